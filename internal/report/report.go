@@ -1,0 +1,180 @@
+// Package report holds the one result type of every command, and writes it in each format.
+package report
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// Schema is the version of the JSON format.
+const Schema = 1
+
+// A Report is the result of one run. It holds no time or host name, so the
+// same job gives the same bytes, and its counts add up over shards.
+type Report struct {
+	Schema  int    `json:"schema"`
+	Command string `json:"command"`           // "check", "sweep", "scan", ...
+	Job     string `json:"job"`               // the command line that defines the work, without --shard, --jobs and output flags
+	Shard   *Shard `json:"shard,omitempty"`   // the part of the job that this is
+	Partial bool   `json:"partial,omitempty"` // interrupted
+
+	Cases                 int64  `json:"cases"`
+	BoundaryDisagreements *int64 `json:"boundary_disagreements,omitempty"` // diff, sweep and fuzz
+
+	Oracles []Oracle  `json:"oracles"`
+	Missing []Missing `json:"missing,omitempty"`
+
+	Findings []Finding `json:"findings"`
+	Notes    []Finding `json:"notes,omitempty"`  // advice, which fails no run
+	Fixed    []Finding `json:"fixed,omitempty"`  // in the baseline, and gone
+	Stale    []Stale   `json:"stale,omitempty"`  // known divergences that no longer occur
+	Errors   []string  `json:"errors,omitempty"` // parts of the job that could not be done
+
+	Subjects []Subject `json:"subjects,omitempty"`
+	Maps     []Map     `json:"maps,omitempty"`
+
+	*Scan
+}
+
+// A Shard is part Index, from 0, of Count.
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+}
+
+// Owns reports whether the nth unit of a job falls to this shard. No shard is the whole job.
+func (s *Shard) Owns(n int64) bool { return s == nil || n%int64(s.Count) == int64(s.Index) }
+
+// An Oracle is a judge that took part. Two builds of a library share a name, and differ in Label.
+type Oracle struct {
+	Name    string `json:"name"`
+	Label   string `json:"label,omitempty"` // "capstone#2" for the second of a name
+	Version string `json:"version"`
+	Judged  int64  `json:"judged"` // instructions on which it did not abstain
+}
+
+// Missing is an oracle or assembler that was looked for and not found.
+type Missing struct {
+	Name    string `json:"name"`
+	Reason  string `json:"reason"`
+	Install string `json:"install,omitempty"`
+}
+
+// A Finding is one cause, however many cases hit it.
+type Finding struct {
+	ID      string      `json:"id"`
+	Rule    string      `json:"rule"`
+	Subject string      `json:"subject"` // who is wrong: an encoder, a decoder or a file
+	Mode    oracle.Mode `json:"mode"`
+	Bytes   string      `json:"bytes"` // the smallest witness, in hex
+	Count   int64       `json:"count"`
+
+	Known    bool   `json:"known"`
+	KnownAs  string `json:"known_as,omitempty"` // the id of a known divergence, or "baseline"
+	Reason   string `json:"reason,omitempty"`   // of the known divergence
+	Advisory bool   `json:"advisory,omitempty"` // on a decoder while an encoder is judged, so it does not fail the run
+
+	Message   string `json:"message"` // holds no count, so that merging need not rewrite it
+	Reproduce string `json:"reproduce"`
+
+	Request string   `json:"request,omitempty"` // as in the protocol, without the ID
+	Context string   `json:"context,omitempty"` // of the request, unless plain
+	Offset  int      `json:"offset,omitempty"`  // in Bytes, of the instruction at fault
+	Answers []Answer `json:"answers,omitempty"` // of each oracle, on that instruction
+	Output  string   `json:"output,omitempty"`  // the target's own words
+	Demo    *Demo    `json:"demo,omitempty"`
+	Place   *Place   `json:"place,omitempty"`
+
+	// Rank orders the witnesses of one cause. Merging adds the counts and
+	// keeps everything else from the finding whose rank sorts first.
+	Rank string `json:"rank,omitempty"`
+}
+
+// Fails reports whether the finding fails the run.
+func (f *Finding) Fails() bool { return !f.Known && !f.Advisory }
+
+// ID gives a finding its stable name. The cause must hold nothing that varies
+// with the witness, the version of a tool, or the order of the cases.
+func ID(rule, subject string, mode oracle.Mode, cause string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q", rule, subject, mode, cause))
+	return rule + "-" + hex.EncodeToString(sum[:6])
+}
+
+// An Answer is what one oracle said of one instruction.
+type Answer struct {
+	Oracle string       `json:"oracle,omitempty"`
+	Status string       `json:"status"`
+	Length int          `json:"length"`
+	Class  oracle.Class `json:"class,omitempty"`
+	Text   string       `json:"text,omitempty"`    // its disassembly or description
+	Wrong  bool         `json:"departs,omitempty"` // it departs from the CPU or the model
+}
+
+// A Demo shows an assembler's fault without nopdiff.
+type Demo struct {
+	File    string `json:"file"`
+	Source  string `json:"source"`
+	Command string `json:"command"`
+}
+
+// A Place is where in a file a finding lies.
+type Place struct {
+	File    string `json:"file"`
+	Section string `json:"section,omitempty"`
+	Symbol  string `json:"symbol,omitempty"`
+	Address uint64 `json:"address"`
+}
+
+// Stale is a known divergence whose witness the oracle now gets right.
+type Stale struct {
+	ID      string `json:"id"`
+	Oracle  string `json:"oracle"`
+	Version string `json:"version"`
+}
+
+// A Subject is what one encoder did in one mode.
+type Subject struct {
+	Name     string      `json:"name"`
+	Version  string      `json:"version,omitempty"`
+	Mode     oracle.Mode `json:"mode"`
+	Coverage []Coverage  `json:"coverage"`
+
+	// Paddings counts the right paddings that the next three fields describe.
+	// Merging leaves out a shard that has none, then intersects Styles, takes
+	// the NaClRefuses that is shortest and sorts first, and joins Splits.
+	Paddings    int64    `json:"paddings"`
+	Styles      []string `json:"styles,omitempty"`       // the known styles that give the same bytes
+	NaClRefuses string   `json:"nacl_refuses,omitempty"` // in hex, an instruction that NaCl's validator refuses; "" if none, or in 16-bit mode
+	Splits      []Split  `json:"splits,omitempty"`       // by length; of two with one length, the one with the lesser Bytes stays
+}
+
+// Coverage counts the requests of one operation.
+type Coverage struct {
+	Op      string `json:"op"`
+	Passed  int64  `json:"passed"`
+	Failed  int64  `json:"failed"`
+	Skipped int64  `json:"skipped"`
+}
+
+// A Split is an encoder's padding of one small length.
+type Split struct {
+	Length int    `json:"length"`
+	Bytes  string `json:"bytes"`
+}
+
+// A Map shows where one decoder departs from the truth, by opcode and ModRM.
+type Map struct {
+	Oracle string      `json:"oracle"` // its label, or else its name
+	Mode   oracle.Mode `json:"mode"`
+	Rows   []MapRow    `json:"rows"` // sorted by opcode
+}
+
+// A MapRow has 256 counts of each kind, by ModRM.
+type MapRow struct {
+	Opcode   string  `json:"opcode"` // in hex, as "0f1f"
+	Cases    []int64 `json:"cases"`
+	Departed []int64 `json:"departed"`
+}

@@ -1,0 +1,42 @@
+package report
+
+// Scan is what `diffrun scan` adds to a report.
+type Scan struct {
+	Instructions int64         `json:"instructions"`
+	Padding      Padding       `json:"padding"`
+	Marks        []Mark        `json:"marks"`
+	Files        []ScannedFile `json:"files"`
+}
+
+// Padding is how much of the code pads.
+type Padding struct {
+	Bytes    int64   `json:"bytes"`
+	ByForm   []Share `json:"by_form"`
+	ByLength []Share `json:"by_length"`
+	ByPlace  []Share `json:"by_place"`
+}
+
+// A Share is one row of a breakdown. Merging adds rows of one name.
+type Share struct {
+	Name  string `json:"name"`
+	Count int64  `json:"count"`
+	Bytes int64  `json:"bytes"`
+}
+
+// A Mark is an IACA or SSC mark on an instruction boundary.
+type Mark struct {
+	Kind string `json:"kind"` // "start", "end" or "ssc"
+	Form string `json:"form"`
+	Tag  uint32 `json:"tag"`
+	Place
+}
+
+// A ScannedFile is one file, or one member of an archive.
+type ScannedFile struct {
+	Name     string   `json:"name"`
+	Format   string   `json:"format"`
+	Code     int64    `json:"code_bytes"`     // in executable sections
+	Examined int64    `json:"examined_bytes"` // of those, known to be code or padding
+	Padding  int64    `json:"padding_bytes"`
+	Styles   []string `json:"styles,omitempty"` // that wrote its padding
+}

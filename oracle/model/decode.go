@@ -1,0 +1,228 @@
+package model
+
+import (
+	"encoding/binary"
+
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// Decode takes apart the first instruction of code. It never reads past code.
+func Decode(code []byte, mode oracle.Mode) Inst {
+	var in Inst
+	in.Decode(code, mode)
+	return in
+}
+
+// Decode is the function [Decode] without the copy, for hot loops.
+func (in *Inst) Decode(code []byte, mode oracle.Mode) {
+	*in = Inst{Mode: mode}
+	if len(code) > oracle.MaxLength {
+		code = code[:oracle.MaxLength]
+	}
+	forms := &firstByteForms[mode>>6&1]
+
+	at := 0
+	var seen Prefixes
+	var rex byte
+	for ; at < len(code) && forms[code[at]] == prefix; at++ {
+		if rex != 0 {
+			seen, rex = seen|StaleREX, 0
+		}
+		switch p := legacyPrefixes[code[at]]; {
+		case p == 0:
+			rex = code[at]
+		case p&(Rep|RepNE) != 0 && seen&(Rep|RepNE)&^p != 0:
+			seen = seen&^(Rep|RepNE) | p | OverruledRep
+		default:
+			seen |= p
+		}
+	}
+	if rex != 0 {
+		seen |= ActiveREX
+	}
+	in.Prefixes, in.REX, in.OpcodeAt = seen, rex, uint8(at)
+	if at >= len(code) {
+		in.runOut(code)
+		return
+	}
+
+	opcode := code[at]
+	shape := forms[opcode]
+	at++
+	switch shape {
+	case escape:
+		for shape == escape {
+			if at >= len(code) {
+				in.runOut(code)
+				return
+			}
+			switch opcode {
+			case 0x0f:
+				in.Map, shape = 1, twoByteForms[code[at]]
+			case 0x38:
+				in.Map, shape = 2, modRM
+			default:
+				in.Map, shape = 3, modRMByte
+			}
+			opcode = code[at]
+			at++
+		}
+	case vector:
+		if at += in.vectorPrefix(opcode, code[at:]); at > len(code) {
+			in.runOut(code)
+			return
+		}
+		if shape = modRM; in.Encoding != Legacy {
+			opcode = code[at-1]
+			shape = vectorForm(in.Encoding, in.Map, opcode)
+		}
+	}
+	in.Opcode, in.ModRMAt = opcode, uint8(at)
+	in.SIBAt, in.DispAt = uint8(at), uint8(at)
+
+	switch shape {
+	case undefined:
+		in.Class, in.Flaw = oracle.Invalid, UnknownOpcode
+		return
+	case modRM, modRMByte, modRMWord, modRMLong, unary, control, bitField:
+		at = in.operand(code, at, shape == control)
+	}
+	in.ImmAt = uint8(at)
+	if shape != modRM && shape != bare {
+		at += in.immediateBytes(shape)
+	}
+	if in.Map == 1 && (opcode == 0xff || opcode == 0xb9) && in.Encoding == Legacy {
+		in.Effect |= oracle.Varies // UD0 and UD1 take a ModRM on some CPUs only
+	}
+	if at > len(code) {
+		in.runOut(code)
+		return
+	}
+	in.Length = uint8(at)
+	if shape == relByte || shape == relWord {
+		in.Disp = signed(code[in.ImmAt:at])
+	}
+	in.classify()
+}
+
+// runOut records that the instruction needs more than code, which is at most 15 bytes.
+func (in *Inst) runOut(code []byte) {
+	in.Status, in.Class, in.Flaw = oracle.Refused, oracle.Truncated, CutOff
+	if len(code) == oracle.MaxLength {
+		in.Class, in.Flaw = oracle.Invalid, TooLong
+	}
+}
+
+// vectorPrefix reads what follows C4, C5, 62 or 8F. If that makes a VEX, EVEX
+// or XOP prefix, it returns the bytes that remain of it and of the opcode.
+func (in *Inst) vectorPrefix(first byte, rest []byte) int {
+	if len(rest) == 0 {
+		return 1
+	}
+	next := rest[0]
+	switch {
+	case first == 0x8f:
+		if next&0x1f < 8 {
+			return 0 // POP
+		}
+		in.Encoding, in.Map = XOP, next&0x1f
+		return 3
+	case in.Mode != oracle.Mode64 && next < 0xc0:
+		return 0 // LES, LDS or BOUND, which take no register operand
+	case first == 0xc5:
+		in.Encoding, in.Map = VEX, 1
+		return 2
+	case first == 0xc4:
+		in.Encoding, in.Map = VEX, next&0x1f
+		return 3
+	}
+	in.Encoding, in.Map = EVEX, next&7
+	return 4
+}
+
+// operand reads ModRM, SIB and displacement, and returns their end, which may lie past code.
+func (in *Inst) operand(code []byte, at int, registersOnly bool) int {
+	if at >= len(code) {
+		return at + 1
+	}
+	modrm := code[at]
+	at++
+	in.ModRM, in.SIBAt, in.DispAt = modrm, uint8(at), uint8(at)
+	if modrm >= 0xc0 || registersOnly {
+		return at
+	}
+	size := displacementBytes[0][modrm]
+	if in.AddressBits() != 16 {
+		size = displacementBytes[1][modrm]
+		if modrm&7 == 4 {
+			if at >= len(code) {
+				return at + 1
+			}
+			in.SIB = code[at]
+			at++
+			in.DispAt = uint8(at)
+			if modrm < 0x40 && in.SIB&7 == 5 {
+				size = 4
+			}
+		}
+	}
+	end := at + int(size)
+	if end <= len(code) {
+		in.Disp = signed(code[at:end])
+	}
+	return end
+}
+
+func (in *Inst) immediateBytes(shape form) int {
+	word := min(in.OperandBits(), 32) / 8
+	switch shape {
+	case immByte, modRMByte, relByte:
+		return 1
+	case imm16:
+		return 2
+	case enter:
+		return 3
+	case modRMLong:
+		return 4
+	case immWord, modRMWord:
+		return word
+	case immFull:
+		return in.OperandBits() / 8
+	case far:
+		return word + 2
+	case offset:
+		return in.AddressBits() / 8
+	case relWord:
+		if in.Mode == oracle.Mode64 && word == 2 {
+			// Intel ignores the 66 and AMD reads two bytes. The length is Intel's.
+			in.Effect |= oracle.Varies
+			return 4
+		}
+		return word
+	case unary:
+		if isTest := in.ModRM>>3&7 < 2; !isTest {
+			return 0
+		}
+		if in.Opcode == 0xf6 {
+			return 1
+		}
+		return word
+	case bitField:
+		if in.Prefixes&(OperandSize|RepNE) != 0 {
+			return 2
+		}
+	}
+	return 0
+}
+
+func signed(field []byte) int32 {
+	switch len(field) {
+	case 1:
+		return int32(int8(field[0]))
+	case 2:
+		return int32(int16(binary.LittleEndian.Uint16(field)))
+	case 4:
+		return int32(binary.LittleEndian.Uint32(field))
+	}
+	return 0
+}
