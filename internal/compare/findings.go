@@ -1,0 +1,138 @@
+package compare
+
+import (
+	"encoding/hex"
+	"fmt"
+
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// Report adds the oracles and their faults to r. With advisory, a decoder's
+// fault does not fail the run; the model against the CPU always does.
+func (p *Panel) Report(r *report.Report, advisory bool) error {
+	for _, s := range p.seats {
+		if !s.predicate {
+			used := report.Oracle{Name: s.info.Name, Version: s.info.Version, Judged: s.judged}
+			if s.label != s.info.Name {
+				used.Label = s.label
+			}
+			r.Oracles = append(r.Oracles, used)
+		}
+	}
+	p.maps.report(p, r)
+	for _, s := range p.seats {
+		if err := s.settle(); err != nil {
+			return err
+		}
+		for c, g := range s.causes {
+			finding, err := p.finding(s, c, g)
+			if err != nil {
+				return err
+			}
+			finding.Advisory = advisory && !finding.Known && c.fault < conflicts
+			r.Findings = append(r.Findings, finding)
+		}
+	}
+	return nil
+}
+
+// ReportStale adds to r the known divergences whose witness a decoder now gets right.
+func (p *Panel) ReportStale(r *report.Report) error {
+	for _, s := range p.seats {
+		for _, d := range s.known {
+			symptoms, err := s.examine(oracle.Batch{Mode: d.Mode, Inputs: []oracle.Input{oracle.NewInput(d.WitnessBytes())}})
+			if err != nil {
+				return err
+			}
+			if oracle.Departure(symptoms[0].fault).String() != d.Departure {
+				r.Stale = append(r.Stale, report.Stale{ID: d.ID, Oracle: s.label, Version: s.info.Version})
+			}
+		}
+	}
+	return nil
+}
+
+var verdicts = [faultKinds]struct {
+	rule        rules.Rule
+	claim       string // about the cause
+	cpu, byRule string // the truth, where the CPU saw it and where it did not
+}{
+	oracle.Refuses:       {rules.SameBoundaries, "refuses %s", "the CPU runs it", "by the model it runs"},
+	oracle.Accepts:       {rules.SameBoundaries, "accepts %s", "the CPU faults", "by the model it faults"},
+	oracle.Missizes:      {rules.SameBoundaries, "gives the wrong length for %s", "the CPU differs", "the model differs"},
+	oracle.HidesEffect:   {rules.SameMeaning, "calls %s harmless", "the CPU changes registers", "by the model it has an effect"},
+	oracle.InventsEffect: {rules.SameMeaning, "calls %s an exchange", "the CPU changes nothing", "by the model it changes nothing"},
+	oracle.Crashes:       {rules.DecoderCrash, "crashes or hangs on %s", "", ""},
+	conflicts:            {rules.ModelAgreesWithCPU, "and the model differ on %s", "", ""},
+	falseYes:             {rules.ReferenceIsNop, "is true for %s", "", ""},
+	falseNo:              {rules.ReferenceIsNop, "is false for %s", "", ""},
+}
+
+func (p *Panel) finding(s *seat, c cause, g *group) (report.Finding, error) {
+	witness, err := s.shrink(g.least, c)
+	if err != nil {
+		return report.Finding{}, err
+	}
+	answers, err := p.Answers(c.mode, witness.Code())
+	if err != nil {
+		return report.Finding{}, err
+	}
+	verdict := verdicts[c.fault]
+	f := report.Finding{
+		Rule: verdict.rule.Name, Subject: s.info.Name, Mode: c.mode, Count: g.count,
+		Bytes: hex.EncodeToString(witness.Code()), Answers: answers,
+		Rank: fmt.Sprintf("%02d %x", g.size, g.least.Code()),
+	}
+	claim := fmt.Sprintf(verdict.claim, c.what)
+	f.ID = report.ID(f.Rule, s.label, c.mode, claim)
+	if c.known != nil {
+		f.Known, f.KnownAs, f.Reason, claim = true, c.known.ID, c.known.Reason, c.known.Summary
+		f.ID = report.ID(f.Rule, s.label, c.mode, c.known.ID)
+	}
+	f.Message = fmt.Sprintf("%s %s %s", s.label, s.info.Version, claim)
+	if truth := verdict.byRule; truth != "" {
+		if p.hardware != nil && p.hardware.results[0].Status != oracle.Abstained {
+			truth = verdict.cpu
+		}
+		f.Message += "; " + truth
+	}
+	f.Reproduce = fmt.Sprintf("echo %s | diffrun diff - --mode %d%s", f.Bytes, c.mode, p.Flags)
+	return f, nil
+}
+
+// Answers gives each oracle's answer on the first instruction of code, with its own words.
+func (p *Panel) Answers(mode oracle.Mode, code []byte) ([]report.Answer, error) {
+	input := oracle.NewInput(code)
+	answers, err := p.AnswerAll(oracle.Batch{Mode: mode, Inputs: []oracle.Input{input}})
+	if err != nil {
+		return nil, err
+	}
+	for i := range answers[0] {
+		answers[0][i].Text = p.seats[i].oracle.Describe(mode, input.Code())
+	}
+	return answers[0], nil
+}
+
+// AnswerAll gives each oracle's answer on each input, without words and without tallying.
+func (p *Panel) AnswerAll(batch oracle.Batch) ([][]report.Answer, error) {
+	if err := p.ask(batch); err != nil {
+		return nil, err
+	}
+	all := make([][]report.Answer, len(batch.Inputs))
+	for i := range all {
+		for _, s := range p.seats {
+			if got := s.results[i]; !s.predicate {
+				all[i] = append(all[i], report.Answer{
+					Oracle: s.label, Status: got.Status.String(), Length: int(got.Length), Class: got.Class,
+					Wrong: s.info.Role == oracle.Decoder && s.fault(p.modelled[i], p.truth[i], got) != noFault,
+				})
+			}
+		}
+	}
+	return all, nil
+}
+
+// Truth returns the truth about the last batch.
+func (p *Panel) Truth() []oracle.Result { return p.truth }

@@ -1,0 +1,147 @@
+// Package shape reduces an encoding to the few features on which decoders go
+// wrong, so that millions of encodings fall into a few thousand shapes.
+package shape
+
+import (
+	"fmt"
+	"math/bits"
+	"strings"
+
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+)
+
+// A Shape is an encoding without its addresses, its constants, and the order
+// and number of its prefixes. It is 8 bytes, which makes it a fast map key.
+type Shape struct {
+	Traits   Traits
+	Mode     oracle.Mode
+	Flaw     model.Flaw
+	Encoding model.Encoding
+	Map      uint8
+	Opcode   byte
+	ModRM    byte // mod is 0 or 3; rm is 0, except in the register forms of 0F 1E, where it is an opcode
+}
+
+// Of gives the shape of an instruction.
+func Of(inst *model.Inst) Shape {
+	modrm := inst.ModRM & 0x38
+	if inst.ModRM >= 0xc0 {
+		if modrm |= 0xc0; inst.Opcode == 0x1e {
+			modrm = inst.ModRM
+		}
+	}
+	traits := Traits(inst.Prefixes)
+	if inst.REX&8 != 0 {
+		traits |= rexW
+	}
+	if inst.REX&1 != 0 {
+		traits |= rexB
+	}
+	return Shape{traits, inst.Mode, inst.Flaw, inst.Encoding, inst.Map, inst.Opcode, modrm}
+}
+
+// Traits is a set of features of the prefixes: model.Prefixes, and two bits of REX.
+type Traits uint16
+
+const (
+	rexW = Traits(model.StaleREX) << (1 + iota)
+	rexB
+)
+
+// traitTable is in the order of the bits.
+var traitTable = []struct{ name, phrase, bytes string }{
+	{"66", "66", "\x66"},
+	{"67", "67", "\x67"},
+	{"segment", "a segment prefix", "\x2e"},
+	{"lock", "LOCK", "\xf0"},
+	{"f2", "F2", "\xf2"},
+	{"f3", "F3", "\xf3"},
+	{"f2+f3", "both F2 and F3", ""},
+	{"rex", "a REX", ""},
+	{"stale-rex", "a REX before another prefix", ""},
+	{"rex.w", "REX.W", ""},
+	{"rex.b", "REX.B", ""},
+}
+
+// UnmarshalText reads names separated by spaces, as in "f3 rex.w".
+func (t *Traits) UnmarshalText(text []byte) error {
+	*t = 0
+next:
+	for name := range strings.FieldsSeq(string(text)) {
+		for bit, trait := range traitTable {
+			if strings.EqualFold(name, trait.name) {
+				*t |= 1 << bit
+				continue next
+			}
+		}
+		return fmt.Errorf("unknown prefix trait %q", name)
+	}
+	return nil
+}
+
+// String names the traits for a sentence, as in "F3 and REX.W".
+func (t Traits) String() string {
+	var phrases []string
+	for bit, trait := range traitTable {
+		if t>>bit&1 != 0 {
+			phrases = append(phrases, trait.phrase)
+		}
+	}
+	return strings.Join(phrases, " and ")
+}
+
+// Subsets lists the subsets of a size, in a fixed order.
+func (t Traits) Subsets(size int) []Traits {
+	var subsets []Traits
+	for subset := Traits(0); ; subset = (subset - t) & t {
+		if bits.OnesCount16(uint16(subset)) == size {
+			subsets = append(subsets, subset)
+		}
+		if subset == t {
+			return subsets
+		}
+	}
+}
+
+// Instance builds the plainest encoding of a shape. It is empty for VEX, EVEX
+// and XOP, whose prefix holds more than a shape keeps.
+func (s Shape) Instance() oracle.Input {
+	if s.Encoding != model.Legacy {
+		return oracle.Input{}
+	}
+	has := func(p model.Prefixes) bool { return s.Traits&Traits(p) != 0 }
+	code := make([]byte, 0, 32)
+	if has(model.StaleREX) {
+		code = append(code, 0x48)
+		if s.Traits == Traits(model.StaleREX) {
+			code = append(code, 0x2e)
+		}
+	}
+	if has(model.OverruledRep) && has(model.RepNE) {
+		code = append(code, 0xf3)
+	} else if has(model.OverruledRep) {
+		code = append(code, 0xf2, 0xf3)
+	}
+	for bit, trait := range traitTable {
+		if s.Traits>>bit&1 != 0 {
+			code = append(code, trait.bytes...)
+		}
+	}
+	if has(model.ActiveREX) || s.Traits&(rexW|rexB) != 0 {
+		code = append(code, 0x40|byte(s.Traits&rexW/rexW)<<3|byte(s.Traits&rexB/rexB))
+	}
+	code = append(append(code, s.OpcodeBytes()...), s.ModRM)
+	return oracle.NewInput(code[:oracle.MaxLength])
+}
+
+// OpcodeBytes gives the escape bytes and the opcode of a legacy encoding.
+func (s Shape) OpcodeBytes() []byte {
+	return append([]byte([...]string{"", "\x0f", "\x0f\x38", "\x0f\x3a"}[s.Map&3]), s.Opcode)
+}
+
+// Family tells which part of the padding family the shape is in.
+func (s Shape) Family() model.Family {
+	inst := model.Inst{Encoding: s.Encoding, Map: s.Map, Opcode: s.Opcode, ModRM: s.ModRM}
+	return inst.Family()
+}
