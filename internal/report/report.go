@@ -1,4 +1,5 @@
-// Package report holds the one result type of every command, and writes it in each format.
+// Package report holds the one result type of every command, and reads, joins and judges it.
+// Package render writes it.
 package report
 
 import (

@@ -1,0 +1,97 @@
+package report
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Baseline is the KnownAs of a finding that an earlier report holds.
+const Baseline = "baseline"
+
+// ApplyBaseline makes the findings that old holds count as known. It lists
+// those that are gone as fixed, but only where this run could have seen them.
+func (r *Report) ApplyBaseline(old *Report) {
+	gone := make(map[string]bool, len(old.Findings))
+	for i := range old.Findings {
+		gone[old.Findings[i].ID] = true
+	}
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		if gone[f.ID] && !f.Known {
+			f.Known, f.KnownAs = true, Baseline
+		}
+		delete(gone, f.ID)
+	}
+	r.Fixed = nil
+	if !r.Partial && !r.isPart() && len(r.Errors) == 0 {
+		covers := r.coverage(old)
+		for i := range old.Findings {
+			if f := &old.Findings[i]; gone[f.ID] && covers(f) {
+				r.Fixed = append(r.Fixed, *f)
+			}
+		}
+	}
+	sortFindings(r.Findings)
+	sortFindings(r.Fixed)
+}
+
+var (
+	oraclesFlag = regexp.MustCompile(` --oracles[= ]\S+`)
+	// ruleFlags finds the flags without which a rule is not applied.
+	ruleFlags = regexp.MustCompile(`--(cpu|expect|bundle|contexts)[= ]\S+|--jcc|--cross-check`)
+)
+
+// coverage returns a test of whether r did the work that gave a finding of old.
+func (r *Report) coverage(old *Report) func(*Finding) bool {
+	// Another build of a decoder on the same input is how its fix is seen.
+	sameInput := oraclesFlag.ReplaceAllString(r.Job, "") == oraclesFlag.ReplaceAllString(old.Job, "")
+	sameRules := r.Command == old.Command && sameRuleFlags(r.Job, old.Job)
+	judged, scanned := map[string]bool{}, map[string]bool{}
+	for _, o := range r.Oracles {
+		judged[cmp.Or(o.Label, o.Name)] = o.Judged > 0
+	}
+	if r.Scan != nil {
+		for _, file := range r.Files {
+			scanned[file.Name] = file.Examined > 0
+		}
+	}
+	return func(f *Finding) bool {
+		switch {
+		case judged[f.Subject]:
+			return sameInput
+		case f.Place != nil:
+			return sameRules && scanned[f.Place.File]
+		}
+		// Only the default cases of check are the same from one job to another.
+		return (sameInput || sameRules && r.Command == "check") && r.asked(f)
+	}
+}
+
+// sameRuleFlags lets the new job leave out --contexts, which then means all.
+func sameRuleFlags(job, oldJob string) bool {
+	flags, oldFlags := ruleFlags.FindAllString(job, -1), ruleFlags.FindAllString(oldJob, -1)
+	for _, flag := range oldFlags {
+		if !slices.Contains(flags, flag) && !strings.HasPrefix(flag, "--contexts") {
+			return false
+		}
+	}
+	for _, flag := range flags {
+		if !slices.Contains(oldFlags, flag) && strings.HasPrefix(flag, "--contexts") {
+			return false
+		}
+	}
+	return true
+}
+
+// asked reports whether the finding's encoder answered requests of its operation in its mode.
+func (r *Report) asked(f *Finding) bool {
+	op, _, _ := strings.Cut(f.Request, " ")
+	for i := range r.Subjects {
+		if s := &r.Subjects[i]; s.Name == f.Subject && s.Mode == f.Mode {
+			return slices.ContainsFunc(s.Coverage, func(c Coverage) bool { return (c.Op == op || op == "") && c.Passed > 0 })
+		}
+	}
+	return false
+}

@@ -1,0 +1,156 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// Join adds the results of other parts of a run to r, which keeps its own
+// Command, Job and Shard. The parts stay as they are. A call takes time in
+// proportion to the findings of r as well, so pass many parts in one call.
+func (r *Report) Join(parts ...*Report) {
+	joinFindings(r, parts, func(r *Report) *[]Finding { return &r.Findings })
+	joinFindings(r, parts, func(r *Report) *[]Finding { return &r.Notes })
+	joinFindings(r, parts, func(r *Report) *[]Finding { return &r.Fixed })
+	for _, part := range parts {
+		r.Partial = r.Partial || part.Partial
+		r.Cases += part.Cases
+		if part.BoundaryDisagreements != nil {
+			r.BoundaryDisagreements = new(*cmp.Or(r.BoundaryDisagreements, new(int64)) + *part.BoundaryDisagreements)
+		}
+		r.Oracles = joinRows(r.Oracles, part.Oracles, Oracle.key, func(sum *Oracle, o Oracle) { sum.Judged += o.Judged })
+		r.Subjects = joinRows(r.Subjects, part.Subjects, Subject.key, (*Subject).join)
+		r.Maps = joinRows(r.Maps, part.Maps, Map.key, (*Map).join)
+		r.Missing = union(r.Missing, part.Missing)
+		r.Stale = union(r.Stale, part.Stale)
+		r.Errors = append(r.Errors, part.Errors...)
+		if part.Scan != nil {
+			r.Scan = cmp.Or(r.Scan, new(Scan))
+			r.Scan.join(part.Scan)
+		}
+	}
+}
+
+func joinFindings(r *Report, parts []*Report, list func(*Report) *[]Finding) {
+	if !slices.ContainsFunc(parts, func(part *Report) bool { return len(*list(part)) > 0 }) {
+		return
+	}
+	var all Findings
+	all.addAll(*list(r))
+	for _, part := range parts {
+		all.addAll(*list(part))
+	}
+	*list(r) = all.list
+}
+
+// A rowKey is the fields of a row that say what it is about.
+type rowKey struct {
+	name, label, version string
+	number               int
+	mode                 oracle.Mode
+}
+
+// joinRows adds each of more to the row with its key. The key function
+// returns it with an empty row of that key, to start from where there is none.
+func joinRows[T any](rows, more []T, key func(T) (rowKey, T), add func(*T, T)) []T {
+	if len(more) == 0 {
+		return rows
+	}
+	index := make(map[rowKey]int, len(rows))
+	for i, row := range rows {
+		k, _ := key(row)
+		index[k] = i
+	}
+	for _, row := range more {
+		k, empty := key(row)
+		i, seen := index[k]
+		if !seen {
+			i, index[k] = len(rows), len(rows)
+			rows = append(rows, empty)
+		}
+		add(&rows[i], row)
+	}
+	return rows
+}
+
+func (o Oracle) key() (rowKey, Oracle) {
+	o.Judged = 0
+	return rowKey{name: o.Name, label: o.Label, version: o.Version}, o
+}
+
+func (s Subject) key() (rowKey, Subject) {
+	return rowKey{name: s.Name, version: s.Version, mode: s.Mode}, Subject{Name: s.Name, Version: s.Version, Mode: s.Mode}
+}
+
+func (m Map) key() (rowKey, Map) {
+	return rowKey{name: m.Oracle, mode: m.Mode}, Map{Oracle: m.Oracle, Mode: m.Mode}
+}
+
+func (c Coverage) key() (rowKey, Coverage) { return rowKey{name: c.Op}, Coverage{Op: c.Op} }
+func (s Split) key() (rowKey, Split)       { return rowKey{number: s.Length}, s }
+func (m MapRow) key() (rowKey, MapRow)     { return rowKey{name: m.Opcode}, MapRow{Opcode: m.Opcode} }
+func (s Share) key() (rowKey, Share)       { return rowKey{name: s.Name}, Share{Name: s.Name} }
+
+func (s *Subject) join(other Subject) {
+	s.Coverage = joinRows(s.Coverage, other.Coverage, Coverage.key, func(sum *Coverage, c Coverage) {
+		sum.Passed += c.Passed
+		sum.Failed += c.Failed
+		sum.Skipped += c.Skipped
+	})
+	if other.Paddings == 0 {
+		return
+	}
+	styles := slices.Clone(other.Styles)
+	if s.Paddings > 0 {
+		styles = slices.DeleteFunc(styles, func(style string) bool { return !slices.Contains(s.Styles, style) })
+	}
+	s.Styles = styles
+	s.Paddings += other.Paddings
+	if a, b := other.NaClRefuses, s.NaClRefuses; b == "" || a != "" && cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) < 0 {
+		s.NaClRefuses = a
+	}
+	s.Splits = joinRows(s.Splits, other.Splits, Split.key, func(kept *Split, split Split) { kept.Bytes = min(kept.Bytes, split.Bytes) })
+}
+
+func (m *Map) join(other Map) {
+	m.Rows = joinRows(m.Rows, other.Rows, MapRow.key, func(sum *MapRow, row MapRow) {
+		sum.Cases = addCounts(sum.Cases, row.Cases)
+		sum.Departed = addCounts(sum.Departed, row.Departed)
+	})
+}
+
+func addCounts(sum, more []int64) []int64 {
+	if len(sum) < len(more) {
+		sum = append(sum, make([]int64, len(more)-len(sum))...)
+	}
+	for i, n := range more {
+		sum[i] += n
+	}
+	return sum
+}
+
+func (s *Scan) join(other *Scan) {
+	add := func(sum *Share, share Share) {
+		sum.Count += share.Count
+		sum.Bytes += share.Bytes
+	}
+	s.Instructions += other.Instructions
+	s.Padding.Bytes += other.Padding.Bytes
+	s.Padding.ByForm = joinRows(s.Padding.ByForm, other.Padding.ByForm, Share.key, add)
+	s.Padding.ByLength = joinRows(s.Padding.ByLength, other.Padding.ByLength, Share.key, add)
+	s.Padding.ByPlace = joinRows(s.Padding.ByPlace, other.Padding.ByPlace, Share.key, add)
+	s.Marks = append(s.Marks, other.Marks...)
+	s.Files = append(s.Files, other.Files...)
+}
+
+// union is for lists of a few items.
+func union[T comparable](list, more []T) []T {
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}

@@ -1,0 +1,172 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// A table is facts that text, Markdown and HTML all show. Its cells are untrusted.
+type table struct {
+	Title   string
+	Head    []string
+	Numeric []bool // by column
+	Rows    [][]string
+	Omitted int // rows
+}
+
+// newTable takes the names of the columns, with "#" before those that hold numbers.
+func newTable(title string, columns ...string) *table {
+	t := &table{Title: title}
+	for _, column := range columns {
+		name, numeric := strings.CutPrefix(column, "#")
+		t.Head, t.Numeric = append(t.Head, name), append(t.Numeric, numeric)
+	}
+	return t
+}
+
+func (t *table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
+
+// keep cuts the table to its first rows.
+func (t *table) keep(rows int) {
+	if len(t.Rows) > rows {
+		t.Rows, t.Omitted = t.Rows[:rows], t.Omitted+len(t.Rows)-rows
+	}
+}
+
+// tables gives the facts of a report that are not findings.
+func tables(r *report.Report) []*table {
+	all := []*table{subjectTable(r.Subjects)}
+	if r.Scan != nil {
+		all = append(all, fileTable(r.Files))
+		for _, b := range breakdowns(r.Scan) {
+			all = append(all, b.table(r.Padding.Bytes))
+		}
+		all = append(all, markTable(r.Marks))
+	}
+	all = append(all, oracleTable(r.Oracles))
+	return slices.DeleteFunc(all, func(t *table) bool { return len(t.Rows) == 0 })
+}
+
+func subjectTable(subjects []report.Subject) *table {
+	var ops []string
+	for _, s := range subjects {
+		for _, c := range s.Coverage {
+			ops = append(ops, c.Op)
+		}
+	}
+	slices.SortFunc(ops, report.CompareOps)
+	ops = slices.Compact(ops)
+	ops = ops[:min(len(ops), 16)] // the protocol has 8; only a forged report has more
+	columns := []string{"encoder", "#mode"}
+	for _, op := range ops {
+		columns = append(columns, "#"+op)
+	}
+	t := newTable("Requests passed", append(columns, "style", "NaCl")...)
+	for _, s := range subjects {
+		row := make([]string, 2+len(ops))
+		row[0], row[1] = joinSome(" ", s.Name, s.Version), fmt.Sprint(s.Mode)
+		for i, op := range ops {
+			row[2+i] = "-"
+			if at := slices.IndexFunc(s.Coverage, func(c report.Coverage) bool { return c.Op == op }); at >= 0 {
+				row[2+i] = coverageWords(s.Coverage[at])
+			}
+		}
+		t.add(append(row, cmp.Or(strings.Join(s.Styles, ", "), "-"), naclWords(s))...)
+	}
+	return t
+}
+
+func coverageWords(c report.Coverage) string {
+	text := number(c.Passed)
+	if c.Failed > 0 {
+		text += " (" + number(c.Failed) + " failed)"
+	}
+	switch {
+	case c.Skipped > 0 && c.Passed+c.Failed == 0:
+		return "skipped"
+	case c.Skipped > 0:
+		text += " (" + number(c.Skipped) + " skipped)"
+	}
+	return strings.Replace(text, ") (", ", ", 1)
+}
+
+func naclWords(s report.Subject) string {
+	switch {
+	case s.Paddings == 0 || s.Mode == oracle.Mode16:
+		return "-"
+	case s.NaClRefuses != "":
+		return "refuses " + s.NaClRefuses
+	}
+	return "accepts"
+}
+
+func oracleTable(oracles []report.Oracle) *table {
+	t := newTable("Oracles", "oracle", "#judged", "version")
+	for _, o := range oracles {
+		t.add(cmp.Or(o.Label, o.Name), number(o.Judged), o.Version)
+	}
+	return t
+}
+
+func fileTable(files []report.ScannedFile) *table {
+	t := newTable("Files", "file", "format", "#code bytes", "#examined", "#padding bytes", "#of examined", "style")
+	add := func(f report.ScannedFile) {
+		t.add(f.Name, f.Format, number(f.Code), percent(f.Examined, f.Code),
+			number(f.Padding), percent(f.Padding, f.Examined), strings.Join(f.Styles, ", "))
+	}
+	if len(files) > 1 {
+		total := report.ScannedFile{Name: "all " + plural(len(files), "file")}
+		for _, f := range files {
+			total.Code += f.Code
+			total.Examined += f.Examined
+			total.Padding += f.Padding
+		}
+		add(total)
+	}
+	for _, f := range files {
+		add(f)
+	}
+	return t
+}
+
+func markTable(marks []report.Mark) *table {
+	t := newTable("Marks", "mark", "form", "#tag", "place")
+	for _, m := range marks {
+		t.add(m.Kind, m.Form, fmt.Sprint(m.Tag), placeName(&m.Place))
+	}
+	return t
+}
+
+// A breakdown divides the padding of a scan in one way.
+type breakdown struct {
+	by     string
+	shares []report.Share
+}
+
+func breakdowns(s *report.Scan) []breakdown {
+	return []breakdown{{"form", s.Padding.ByForm}, {"length", s.Padding.ByLength}, {"place", s.Padding.ByPlace}}
+}
+
+func (b breakdown) table(total int64) *table {
+	t := newTable("Padding by "+b.by, b.by, "#count", "#bytes", "#share")
+	for _, share := range b.shares {
+		t.add(share.Name, number(share.Count), number(share.Bytes), percent(share.Bytes, total))
+	}
+	return t
+}
+
+// totals gives the figures of a run that are in no table, or "".
+func totals(r *report.Report) string {
+	switch {
+	case r.Scan != nil:
+		return plural(r.Instructions, "instruction") + ", " + plural(r.Padding.Bytes, "byte") + " of padding."
+	case r.BoundaryDisagreements != nil:
+		return plural(*r.BoundaryDisagreements, "boundary disagreement") + " (cases on which the oracles differ in validity or length)."
+	}
+	return ""
+}

@@ -1,0 +1,226 @@
+package render
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"unicode/utf8"
+
+	"github.com/fatih/color"
+
+	"github.com/nopdiff/nopdiff/internal/report"
+)
+
+// briefRows is how many rows of a table are printed without Verbose.
+const briefRows = 50
+
+// A page is plain text in the making.
+type page struct {
+	out   io.Writer
+	color bool
+}
+
+// writeText puts what matters most last, where a terminal leaves it in view.
+func writeText(w *bufio.Writer, r *report.Report, options Options) error {
+	p := page{w, options.Color}
+	for _, t := range tables(r) {
+		if !options.Verbose {
+			t.keep(briefRows)
+		}
+		p.table(t)
+	}
+	for _, m := range r.Missing {
+		p.tagged("missing", missingWords(m))
+	}
+	p.endBlock(len(r.Missing))
+
+	failing := r.Failing()
+	p.findings(r.Findings[failing:], "", options.Verbose)
+	p.findings(r.Notes, "note", options.Verbose)
+	p.findings(r.Fixed, "fixed", false)
+	for _, s := range r.Stale {
+		p.tagged("stale", staleWords(s))
+	}
+	p.endBlock(len(r.Stale))
+	p.findings(r.Findings[:failing], "FAIL", true)
+	for _, problem := range r.Errors {
+		fmt.Fprintf(w, "%s %s\n", p.tag("error:"), strings.Join(plainLines(problem), "\n  "))
+	}
+	p.endBlock(len(r.Errors))
+
+	if text := totals(r); text != "" {
+		fmt.Fprintln(w, text)
+	}
+	v := verdictOf(r)
+	fmt.Fprintf(w, "%s %s\n", p.tag(v.Word+":"), v.Detail)
+	return nil
+}
+
+func (p page) paint(text string, attributes ...color.Attribute) string {
+	if !p.color {
+		return text
+	}
+	c := color.New(attributes...)
+	c.EnableColor()
+	return c.Sprint(text)
+}
+
+func (p page) tag(word string) string {
+	switch strings.TrimSuffix(word, ":") {
+	case "FAIL", "ERROR", "error":
+		return p.paint(word, color.FgRed, color.Bold)
+	case "OK", "fixed":
+		return p.paint(word, color.FgGreen, color.Bold)
+	case "note":
+		return p.paint(word, color.FgCyan)
+	}
+	return p.paint(word, color.FgYellow)
+}
+
+func (p page) tagged(tag, text string) { fmt.Fprintf(p.out, "%s %s\n", p.tag(tag), Plain(text)) }
+
+func (p page) endBlock(lines int) {
+	if lines > 0 {
+		fmt.Fprintln(p.out)
+	}
+}
+
+// findings prints a list under one tag or, if that is empty, each under its status.
+func (p page) findings(list []report.Finding, listTag string, full bool) {
+	for i := range list {
+		f, tag := &list[i], listTag
+		if tag == "" {
+			tag = status(f)
+		}
+		if !full {
+			p.tagged(tag, joinSome("  ", modeName(f.Mode), oneLine(f)))
+			continue
+		}
+		fmt.Fprintf(p.out, "%s %s\n", p.tag(tag), p.paint(Plain(who(f)+": "+f.Rule), color.Bold)+" ("+howMany(f)+")")
+		p.details(f)
+		fmt.Fprintln(p.out)
+	}
+	if !full {
+		p.endBlock(len(list))
+	}
+}
+
+// detailsText is the body of a finding, for the formats that embed plain text.
+func detailsText(f *report.Finding) string {
+	var out strings.Builder
+	page{out: &out}.details(f)
+	return out.String()
+}
+
+func (p page) details(f *report.Finding) {
+	fmt.Fprintf(p.out, "  %s\n", Plain(f.Message))
+	if f.Place != nil {
+		p.field("place", Plain(placeName(f.Place)))
+	}
+	p.field("request", Plain(request(f)))
+	p.field("bytes", p.bytes(f)...)
+	p.field("oracles", p.answers(f.Answers)...)
+	p.field("output", plainLines(f.Output)...)
+	if d := f.Demo; d != nil {
+		p.field("source", append([]string{Plain(d.File) + ":"}, indent(plainLines(d.Source))...)...)
+		p.field("command", plainLines(d.Command)...)
+	}
+	p.field("known as", Plain(knownAs(f)))
+	p.field("reproduce", Plain(f.Reproduce))
+	p.field("id", Plain(f.ID))
+}
+
+func indent(lines []string) []string {
+	for i := range lines {
+		lines[i] = "  " + lines[i]
+	}
+	return lines
+}
+
+func (p page) field(label string, lines ...string) {
+	if len(lines) == 1 && lines[0] == "" {
+		return
+	}
+	for _, line := range lines {
+		fmt.Fprintf(p.out, "    %s %s\n", p.paint(fmt.Sprintf("%-10s", label), color.Faint), line)
+		label = ""
+	}
+}
+
+// bytes gives a line for each instruction, at its offset.
+func (p page) bytes(f *report.Finding) []string {
+	pieces := witness(f)
+	switch len(pieces) {
+	case 0:
+		return []string{Plain(clip(f.Bytes, 200))}
+	case 1:
+		return []string{pieces[0].String()}
+	}
+	width := len(fmt.Sprint(pieces[len(pieces)-1].at))
+	lines := make([]string, len(pieces))
+	for i, piece := range pieces {
+		text := piece.String()
+		if piece.faulty {
+			text = p.paint(text+"  <- here", color.FgRed)
+		}
+		lines[i] = fmt.Sprintf("+%-*d  %s", width, piece.at, text)
+	}
+	return lines
+}
+
+func (p page) answers(answers []report.Answer) []string {
+	rows := make([][]string, len(answers))
+	for i, a := range answers {
+		rows[i] = []string{a.Oracle, answerWords(a), a.Text}
+	}
+	lines := columns(rows, nil)
+	for i, a := range answers {
+		if a.Wrong {
+			lines[i] = p.paint(lines[i]+"  <- wrong", color.FgRed)
+		}
+	}
+	return lines
+}
+
+func (p page) table(t *table) {
+	fmt.Fprintln(p.out, p.paint(t.Title, color.Bold))
+	lines := columns(append([][]string{t.Head}, t.Rows...), t.Numeric)
+	lines[0] = p.paint(lines[0], color.Faint)
+	if t.Omitted > 0 {
+		lines = append(lines, "and "+number(t.Omitted)+" more: see --verbose or --format json")
+	}
+	fmt.Fprintf(p.out, "%s\n\n", strings.Join(indent(lines), "\n"))
+}
+
+// columns lines up untrusted cells, a line a row.
+func columns(rows [][]string, numeric []bool) []string {
+	// tabwriter aligns all columns one way, so numbers are padded first.
+	widths := make([]int, len(numeric))
+	for _, row := range rows {
+		for i := range numeric {
+			if numeric[i] {
+				widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))
+			}
+		}
+	}
+	var out strings.Builder
+	aligner := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = Plain(cell)
+			if i < len(widths) {
+				cells[i] = fmt.Sprintf("%*s", widths[i], cells[i])
+			}
+		}
+		fmt.Fprintln(aligner, strings.Join(cells, "\t"))
+	}
+	aligner.Flush()
+	var lines []string
+	for line := range strings.Lines(out.String()) {
+		lines = append(lines, strings.TrimRight(line, " \n"))
+	}
+	return lines
+}

@@ -1,0 +1,175 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// This file has the phrases that every format shares. They may hold untrusted text.
+
+func number[N int | int64](n N) string { return message.NewPrinter(language.English).Sprint(n) }
+
+func plural[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+func percent(part, whole int64) string {
+	if whole == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(whole))
+}
+
+// joinSome joins the parts that are not empty.
+func joinSome(separator string, parts ...string) string {
+	var some []string
+	for _, part := range parts {
+		if part != "" {
+			some = append(some, part)
+		}
+	}
+	return strings.Join(some, separator)
+}
+
+func modeName(mode oracle.Mode) string {
+	if mode == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d-bit", mode)
+}
+
+// A verdict is the outcome of a run in one line.
+type verdict struct {
+	Word   string // OK, FAIL, ERROR or INCOMPLETE
+	Detail string
+}
+
+func verdictOf(r *report.Report) verdict {
+	failing, known := r.Failing(), 0
+	for i := range r.Findings {
+		if r.Findings[i].Known {
+			known++
+		}
+	}
+	some := func(n int, text string) string {
+		if n == 0 {
+			return ""
+		}
+		return text
+	}
+	found := plural(failing, "finding")
+	if failing == 0 {
+		found = "no " + some(len(r.Findings), "new ") + "findings"
+	}
+	found += " in " + plural(r.Cases, "case")
+	if r.Scan != nil {
+		found = strings.TrimSuffix(found, plural(r.Cases, "case")) + plural(len(r.Files), "file")
+	}
+	if r.Shard != nil {
+		found += " of shard " + r.Shard.String()
+	}
+	advisory := len(r.Findings) - failing - known
+	detail := joinSome("; ", found, joinSome(", ",
+		some(known, number(known)+" known"),
+		some(advisory, number(advisory)+" advisory"),
+		some(len(r.Fixed), number(len(r.Fixed))+" fixed"),
+		some(len(r.Stale), number(len(r.Stale))+" stale"),
+		some(len(r.Notes), plural(len(r.Notes), "note"))))
+	if r.Partial {
+		detail = "interrupted, so the report is partial; " + detail
+	}
+	switch code := r.ExitCode(); {
+	case len(r.Errors) > 0:
+		return verdict{"ERROR", plural(len(r.Errors), "part") + " of the job could not be done; " + detail}
+	case code == 2 && r.Partial:
+		return verdict{"INCOMPLETE", detail}
+	case code == 2:
+		return verdict{"ERROR", "nothing was judged"}
+	case code == 1:
+		return verdict{"FAIL", detail}
+	}
+	return verdict{"OK", detail}
+}
+
+// status is the one word for what a finding means to the run.
+func status(f *report.Finding) string {
+	switch {
+	case f.Known:
+		return "known"
+	case f.Advisory:
+		return "advisory"
+	}
+	return "fail"
+}
+
+// who names the subject of a finding, with its mode.
+func who(f *report.Finding) string { return joinSome(", ", f.Subject, modeName(f.Mode)) }
+
+func howMany(f *report.Finding) string {
+	switch {
+	case f.Place != nil:
+		return plural(f.Count, "place")
+	case f.Request != "":
+		return plural(f.Count, "request")
+	}
+	return plural(f.Count, "encoding")
+}
+
+// oneLine says who is wrong, why and how often.
+func oneLine(f *report.Finding) string {
+	text := strings.TrimSuffix(f.Message, ".")
+	if !strings.HasPrefix(text, f.Subject) {
+		text = f.Subject + ": " + text
+	}
+	return text + "; " + howMany(f)
+}
+
+func request(f *report.Finding) string {
+	if f.Context == "" {
+		return f.Request
+	}
+	return f.Request + " (" + f.Context + ")"
+}
+
+func knownAs(f *report.Finding) string { return joinSome(": ", f.KnownAs, f.Reason) }
+
+func placeName(p *report.Place) string {
+	name := joinSome(" ", p.File, p.Section, fmt.Sprintf("%#x", p.Address))
+	if p.Symbol != "" {
+		name += " in " + p.Symbol
+	}
+	return name
+}
+
+func answerWords(a report.Answer) string {
+	length, class := a.Status, ""
+	if a.Length > 0 {
+		length = plural(a.Length, "byte")
+	}
+	if a.Class != oracle.Unknown {
+		class = a.Class.String()
+	}
+	return joinSome(", ", length, class)
+}
+
+func staleWords(s report.Stale) string {
+	return fmt.Sprintf("%s no longer shows the known divergence %s", joinSome(" ", s.Oracle, s.Version), s.ID)
+}
+
+func missingWords(m report.Missing) string {
+	text := m.Name + ": " + cmp.Or(m.Reason, "not found")
+	if m.Install != "" {
+		text += "; to get it: " + m.Install
+	}
+	return text
+}
