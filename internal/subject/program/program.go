@@ -1,0 +1,132 @@
+// Package program asks an encoder that is a separate program, through the target protocol.
+package program
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+const defaultTimeout = 10 * time.Second
+
+// Bounds on the work that a failing target causes. Past them requests stay Unasked.
+const (
+	// maxPenalty is for one operation and mode in one Ask, so that a broken
+	// operation does not keep the others from being checked.
+	maxPenalty   = 48
+	crashPenalty = 1
+	hangPenalty  = 16
+
+	maxStarts = 1000 // in one Ask
+	maxHangs  = 6    // that are waited out, in the life of the subject
+)
+
+type program struct {
+	command string
+	timeout time.Duration
+
+	answered bool          // it has replied to something
+	quickest time.Duration // the least quiet of a run with every reply: about the time that it takes to start
+	window   int           // how many requests a run gets, if it is too slow for all
+	starts   int           // in this Ask
+	hangs    int
+	hung     map[subject.Request]subject.Reply // requests that hang it alone, and need not be waited out again
+}
+
+// New returns the subject that the shell starts with command. Timeout is how
+// long it may take over one request, or zero for the default.
+func New(command string, timeout time.Duration) subject.Subject {
+	return &program{
+		command: command,
+		timeout: cmp.Or(timeout, defaultTimeout),
+		window:  math.MaxInt / 2,
+		hung:    map[subject.Request]subject.Reply{},
+	}
+}
+
+func (p *program) Name() string { return p.command }
+
+// kind is the requests that are given up together.
+type kind struct {
+	op   subject.Op
+	mode oracle.Mode
+}
+
+func (p *program) Ask(ctx context.Context, requests []subject.Request) ([]subject.Reply, error) {
+	replies := unasked(len(requests))
+	pending := make([]int, 0, len(requests))
+	for i, request := range requests {
+		if reply, ok := p.hung[request]; ok {
+			replies[i] = reply
+		} else {
+			pending = append(pending, i)
+		}
+	}
+	penalties := map[kind]int{}
+	for p.starts = 0; len(pending) > 0 && p.starts < maxStarts; {
+		indexes := pending[:min(len(pending), p.window)]
+		b := &batch{program: p, requests: make([]subject.Request, len(indexes)), replies: unasked(len(indexes)), culprit: -1}
+		for i, index := range indexes {
+			b.requests[i] = requests[index]
+		}
+		starts := p.starts
+		if err := b.ask(ctx); err != nil {
+			return nil, err
+		}
+		for i, index := range indexes {
+			replies[index] = b.replies[i]
+		}
+		if b.culprit < 0 {
+			p.starts = starts // a slow target is started as often as it needs
+		} else {
+			request := b.requests[b.culprit]
+			penalties[kind{request.Op, request.Mode}] += penalty(b.replies[b.culprit].Status)
+		}
+		pending = slices.DeleteFunc(pending, func(i int) bool {
+			return replies[i].Status != subject.Unasked || penalties[kind{requests[i].Op, requests[i].Mode}] >= maxPenalty
+		})
+	}
+	return replies, nil
+}
+
+func penalty(status subject.Status) int {
+	switch status {
+	case subject.Crash:
+		return crashPenalty
+	case subject.Hang:
+		return hangPenalty
+	}
+	return maxPenalty
+}
+
+// greet tells an encoder that fails on its first request from a command that is no encoder, by asking it others.
+func (p *program) greet(ctx context.Context, requests []subject.Request, failed *run) error {
+	others := []subject.Request{{Op: subject.Nop, Mode: requests[0].Mode, Length: 1}, requests[len(requests)-1]}
+	if !failed.silent { // these cost no waiting
+		others = append(others, requests[len(requests)/2], requests[len(requests)/4], requests[0])
+	}
+	for _, request := range others {
+		r, err := p.run(ctx, []subject.Request{request}, p.timeout)
+		if err != nil {
+			return err
+		}
+		if p.answered {
+			p.quickest = r.quiet
+			return nil
+		}
+	}
+	what := "it ended with " + failed.status.String()
+	if failed.silent {
+		what = fmt.Sprintf("it was silent for %v", p.timeout)
+	}
+	if failed.partial != "" {
+		what += " after writing " + quote(failed.partial) + " with no line end"
+	}
+	return fmt.Errorf("%q replied to no request: %s%s", p.command, what, failed.diagnosis())
+}
