@@ -1,0 +1,200 @@
+package object
+
+import (
+	"debug/macho"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// From Apple's mach-o/loader.h and mach-o/nlist.h.
+const (
+	loadFunctionStarts = 0x26
+	loadDataInCode     = 0x29
+	loadMain           = 0x80000028
+	holdsInstructions  = 0x80000400 // S_ATTR_PURE_INSTRUCTIONS and S_ATTR_SOME_INSTRUCTIONS
+	symbolKind         = 0xee       // N_STAB and N_TYPE
+	symbolInSection    = 0x0e
+)
+
+func isMachO(head []byte) bool {
+	return len(head) >= 4 && (binary.LittleEndian.Uint32(head)&^1 == macho.Magic32 || binary.BigEndian.Uint32(head)&^1 == macho.Magic32)
+}
+
+// isFat tells a universal binary from a Java class, which has the same magic
+// number and then a version of 45 or more.
+func isFat(head []byte) bool {
+	return len(head) >= 8 && binary.BigEndian.Uint32(head) == macho.MagicFat && binary.BigEndian.Uint32(head[4:]) < 45
+}
+
+// fatMembers lists the slices of a universal binary. Those of a static library
+// are archives, which macho.NewFatFile refuses.
+func fatMembers(file *io.SectionReader) ([]member, error) {
+	slices := make([]macho.FatArchHeader, binary.BigEndian.Uint32(header(file)[4:]))
+	if err := binary.Read(io.NewSectionReader(file, 8, file.Size()), binary.BigEndian, slices); err != nil {
+		return nil, malformed("Mach-O", err)
+	}
+	var members []member
+	for _, slice := range slices {
+		name, isX86 := map[macho.Cpu]string{macho.Cpu386: "i386", macho.CpuAmd64: "x86_64"}[slice.Cpu]
+		if !isX86 {
+			continue
+		}
+		if err := (&source{file: file}).holds("the slice "+name, uint64(slice.Offset), uint64(slice.Size)); err != nil {
+			return members, err
+		}
+		content := io.NewSectionReader(file, int64(slice.Offset), int64(slice.Size))
+		if !strings.HasPrefix(string(header(content)), archiveMagic) {
+			members = append(members, member{name, content})
+			continue
+		}
+		inner, err := archiveMembers(content)
+		for _, m := range inner {
+			members = append(members, member{name + ":" + m.name, m.content})
+		}
+		if err != nil {
+			return members, err
+		}
+	}
+	return members, nil
+}
+
+type machoReader struct {
+	*Object
+	from *source
+	file *macho.File
+	code map[int]*Section // by section number, from 1
+}
+
+func readMachO(from *source) (*Object, error) {
+	file, err := macho.NewFile(from.file)
+	if err != nil {
+		return nil, malformed("Mach-O", err)
+	}
+	r := machoReader{&Object{Format: "mach-o", Mode: oracle.Mode64, Linked: file.Type != macho.TypeObj}, from, file, map[int]*Section{}}
+	switch file.Cpu {
+	case macho.CpuAmd64:
+	case macho.Cpu386:
+		r.Mode = oracle.Mode32
+	default:
+		return nil, fmt.Errorf("%w: it is a Mach-O file for the architecture %s", ErrForeign, strings.TrimPrefix(file.Cpu.String(), "Cpu"))
+	}
+	for _, step := range []func() error{r.readCode, r.readSymbols, r.readTables, r.readCommands} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return r.Object, nil
+}
+
+func (r *machoReader) readCode() error {
+	for _, load := range r.file.Loads {
+		if segment, ok := load.(*macho.Segment); ok {
+			if err := r.from.holds("segment "+segment.Name, segment.Offset, segment.Filesz); err != nil {
+				return err
+			}
+		}
+	}
+	for i, s := range r.file.Sections {
+		if s.Flags&holdsInstructions == 0 || s.Offset == 0 {
+			continue
+		}
+		section, err := r.addSection(r.from, s.Name, s.Addr, uint64(s.Offset), s.Size)
+		if err != nil {
+			return err
+		}
+		r.code[i+1] = section
+		for _, rel := range s.Relocs {
+			section.addRelocation(uint64(rel.Addr))
+		}
+	}
+	r.sortSections()
+	return nil
+}
+
+// readSymbols gives labels: Mach-O does not say which symbols are functions.
+func (r *machoReader) readSymbols() error {
+	if r.file.Symtab == nil {
+		return nil
+	}
+	for _, sym := range r.file.Symtab.Syms {
+		if section := r.code[int(sym.Sect)]; section != nil && sym.Type&symbolKind == symbolInSection {
+			section.addLabel(sym.Value - section.Address)
+			section.addSymbol(sym.Name, sym.Value-section.Address, 0)
+		}
+	}
+	return nil
+}
+
+func (r *machoReader) readTables() error {
+	for _, s := range r.file.Sections {
+		if !r.Linked || s.Offset == 0 || s.Name != "__gopclntab" && s.Name != "__eh_frame" {
+			continue
+		}
+		content, err := r.from.read("section "+s.Name, uint64(s.Offset), s.Size)
+		if err != nil {
+			return err
+		}
+		if s.Name == "__gopclntab" {
+			r.addGoFunctions(content)
+		} else if err := r.addFrames(unwindTable{content, s.Addr, int(r.Mode) / 8}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *machoReader) readCommands() error {
+	var base uint64 // from which the commands count; an object has no such segment
+	if text := r.file.Segment("__TEXT"); text != nil {
+		base = text.Addr
+	}
+	for _, load := range r.file.Loads {
+		raw := load.Raw()
+		if len(raw) < 16 {
+			continue
+		}
+		switch command := word(raw[:4]); command {
+		case loadMain:
+			r.Entry = base + word(raw[8:16])
+		case loadFunctionStarts, loadDataInCode:
+			content, err := r.from.read("a load command's table", word(raw[8:12]), word(raw[12:16]))
+			if err != nil {
+				return err
+			}
+			if command == loadFunctionStarts {
+				r.addFunctionStarts(content, base)
+			} else {
+				r.addDataInCode(content, base)
+			}
+		}
+	}
+	return nil
+}
+
+// addFunctionStarts reads distances from each start to the next. The linker
+// lists named tables too, so they are labels.
+func (r *machoReader) addFunctionStarts(content []byte, address uint64) {
+	for {
+		distance, n := binary.Uvarint(content)
+		if n <= 0 || distance == 0 {
+			return
+		}
+		address, content = address+distance, content[n:]
+		r.addLabel(address)
+	}
+}
+
+// addDataInCode reads the offset, length and kind of each jump table.
+func (r *machoReader) addDataInCode(content []byte, base uint64) {
+	// Even in an object, Mach-O's sections share one space of addresses.
+	whole := Object{Linked: true, Sections: r.Sections}
+	for ; len(content) >= 8; content = content[8:] {
+		if i, offset, ok := whole.Locate(base + word(content[:4])); ok {
+			r.Sections[i].addData(uint64(offset), word(content[4:6]))
+		}
+	}
+}

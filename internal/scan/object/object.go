@@ -1,0 +1,332 @@
+// Package object reads the executable sections of x86 binaries, and what the
+// file says about them: where functions, data and relocations lie.
+package object
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// MaxSection is the most bytes that one section, table or raw dump may have.
+const MaxSection = 1<<31 - 1
+
+var (
+	// ErrUnknown is for a file in none of the formats.
+	ErrUnknown = errors.New("not an ELF, PE, COFF, Mach-O or ar file")
+	// ErrForeign is for a file in a known format that holds no x86 object.
+	ErrForeign = errors.New("not x86 code")
+)
+
+// An Object is one program, library, relocatable object or dump.
+type Object struct {
+	Name     string // of an archive's member: "libc.a(printf.o)"
+	Format   string
+	Mode     oracle.Mode
+	Sections []*Section // if Linked, sorted by address
+
+	// Linked is false where each section has addresses of its own.
+	Linked bool
+	// Entry is the address at which a program starts, or 0.
+	Entry uint64
+}
+
+// A Section is executable bytes. Its offsets count from the start of Code.
+type Section struct {
+	Name    string
+	Address uint64
+	Code    []byte
+
+	Functions   []Span // sorted and disjoint: overlapping ones are joined
+	Starts      []int  // of functions, whether or not their size is known; sorted
+	Labels      []int  // places that are named or pointed at, and may be code or data; sorted
+	Data        []Span // declared to be no code
+	Relocations []int  // where the linker has yet to write a value
+
+	symbols       []symbol
+	symbolsSorted bool
+}
+
+// A Span is the offsets from Start up to End.
+type Span struct{ Start, End int }
+
+type symbol struct {
+	name         string
+	offset, size int // size is 0 if unknown
+}
+
+// Raw makes an object of bytes that the user declares to be code.
+func Raw(name, format string, code []byte, mode oracle.Mode, base uint64) *Object {
+	section := &Section{Address: base, Code: code}
+	section.addFunction(0, uint64(len(code)))
+	return &Object{Name: name, Format: format, Mode: mode, Sections: []*Section{section}}
+}
+
+// Read yields the objects of a file one at a time. A broken member of an
+// archive yields an error, and the other members still follow. Each error
+// begins with the name of the file or member.
+func Read(name string, file *io.SectionReader) iter.Seq2[*Object, error] {
+	return func(yield func(*Object, error) bool) {
+		var members []member
+		var err error
+		switch head := header(file); {
+		case bytes.HasPrefix(head, []byte(archiveMagic)):
+			members, err = archiveMembers(file)
+		case bytes.HasPrefix(head, []byte(thinArchiveMagic)):
+			err = fmt.Errorf("%w: a thin archive only names its members, so scan those", ErrForeign)
+		case isFat(head):
+			members, err = fatMembers(file)
+		default:
+			yield(readOne(name, file))
+			return
+		}
+		found := false
+		for _, m := range members {
+			object, err := readOne(name+"("+m.name+")", m.content)
+			if errors.Is(err, ErrUnknown) || errors.Is(err, ErrForeign) {
+				continue
+			}
+			if found = true; !yield(object, err) {
+				return
+			}
+		}
+		if err == nil && !found {
+			err = fmt.Errorf("%w: no member is an x86 object", ErrForeign)
+		}
+		if err != nil {
+			yield(nil, fmt.Errorf("%s: %w", name, err))
+		}
+	}
+}
+
+// A member is a file inside an archive or a universal binary.
+type member struct {
+	name    string
+	content *io.SectionReader
+}
+
+func header(file *io.SectionReader) []byte {
+	head := make([]byte, 64)
+	n, _ := file.ReadAt(head, 0) // a short header matches no format
+	return head[:n]
+}
+
+func readOne(name string, file *io.SectionReader) (object *Object, err error) {
+	defer func() {
+		// Go's debug packages are documented to panic on some malformed files.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("corrupt file: %v", cause)
+		}
+		if err != nil {
+			object, err = nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}()
+	from := &source{file: file}
+	switch head := header(file); {
+	case bytes.HasPrefix(head, []byte("\x7fELF")):
+		object, err = readELF(from)
+	case isMachO(head):
+		object, err = readMachO(from)
+	case isPE(head, file), isCOFF(head, file.Size()):
+		object, err = readPE(from)
+	case bytes.HasPrefix(head, []byte(bigCOFFMagic)):
+		err = errors.New("COFF objects in the /bigobj format are not supported: scan the linked program")
+	default:
+		err = ErrUnknown
+	}
+	if err != nil {
+		return nil, err
+	}
+	object.Name = name
+	for _, section := range object.Sections {
+		section.sort()
+	}
+	return object, nil
+}
+
+// malformed words an error of Go's debug packages.
+func malformed(format string, err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("cut-off or corrupt %s file: its headers point past its end", format)
+	}
+	return fmt.Errorf("corrupt %s file: %w", format, err)
+}
+
+// A source hands out parts of a file, and believes no size that the file states.
+type source struct {
+	file  *io.SectionReader
+	taken uint64
+}
+
+func (s *source) holds(what string, offset, size uint64) error {
+	if total := uint64(s.file.Size()); size > 0 && (offset > total || size > total-offset) {
+		return fmt.Errorf("cut-off or corrupt file: %s has %d bytes at offset %d, but the file has %d", what, size, offset, total)
+	}
+	return nil
+}
+
+func (s *source) read(what string, offset, size uint64) ([]byte, error) {
+	if err := s.holds(what, offset, size); err != nil || size == 0 {
+		return nil, err
+	}
+	if size > MaxSection {
+		return nil, fmt.Errorf("%s has %d bytes, and the limit is 2 GiB", what, size)
+	}
+	// A table may lie inside an executable segment, so a byte can be read twice.
+	if s.taken += size; s.taken > 2*uint64(s.file.Size()) {
+		return nil, fmt.Errorf("corrupt file: %s overlaps other sections", what)
+	}
+	content := make([]byte, size)
+	if _, err := s.file.ReadAt(content, int64(offset)); err != nil {
+		return nil, fmt.Errorf("reading %s: %w", what, err)
+	}
+	return content, nil
+}
+
+// addSection reads an executable section. Call sortSections after the last.
+func (o *Object) addSection(from *source, name string, address, offset, size uint64) (*Section, error) {
+	code, err := from.read("section "+name, offset, size)
+	section := &Section{Name: name, Address: address, Code: code}
+	if len(code) > 0 {
+		o.Sections = append(o.Sections, section)
+	}
+	return section, err
+}
+
+func (o *Object) sortSections() {
+	if o.Linked {
+		slices.SortStableFunc(o.Sections, func(a, b *Section) int { return cmp.Compare(a.Address, b.Address) })
+	}
+}
+
+// Locate finds an address of a linked object: the index of its section, and the offset in it.
+func (o *Object) Locate(address uint64) (section, offset int, ok bool) {
+	i, exact := slices.BinarySearchFunc(o.Sections, address, func(s *Section, a uint64) int { return cmp.Compare(s.Address, a) })
+	if !exact {
+		i--
+	}
+	if !o.Linked || i < 0 || address-o.Sections[i].Address >= uint64(len(o.Sections[i].Code)) {
+		return 0, 0, false
+	}
+	return i, int(address - o.Sections[i].Address), true
+}
+
+func (o *Object) addFunction(address, size uint64) {
+	if i, offset, ok := o.Locate(address); ok {
+		o.Sections[i].addFunction(uint64(offset), size)
+	}
+}
+
+func (o *Object) addLabel(address uint64) {
+	if i, offset, ok := o.Locate(address); ok {
+		o.Sections[i].addLabel(uint64(offset))
+	}
+}
+
+// span cuts a range that the file states down to the section.
+func (s *Section) span(offset, size uint64) (Span, bool) {
+	total := uint64(len(s.Code))
+	if offset >= total {
+		return Span{}, false
+	}
+	return Span{int(offset), int(offset + min(size, total-offset))}, true
+}
+
+// addFunction takes a size of 0 for unknown.
+func (s *Section) addFunction(offset, size uint64) {
+	if span, ok := s.span(offset, size); ok {
+		s.Starts = append(s.Starts, span.Start)
+		if size > 0 {
+			s.Functions = append(s.Functions, span)
+		}
+	}
+}
+
+func (s *Section) addLabel(offset uint64) {
+	if span, ok := s.span(offset, 0); ok {
+		s.Labels = append(s.Labels, span.Start)
+	}
+}
+
+func (s *Section) addData(offset, size uint64) {
+	if span, ok := s.span(offset, max(size, 1)); ok {
+		s.Data = append(s.Data, span)
+	}
+}
+
+func (s *Section) addRelocation(offset uint64) {
+	if span, ok := s.span(offset, 0); ok {
+		s.Relocations = append(s.Relocations, span.Start)
+	}
+}
+
+func (s *Section) addSymbol(name string, offset, size uint64) {
+	if span, ok := s.span(offset, size); ok && name != "" {
+		s.symbols = append(s.symbols, symbol{name, span.Start, span.End - span.Start})
+	}
+}
+
+func (s *Section) sort() {
+	slices.Sort(s.Starts)
+	slices.Sort(s.Labels)
+	s.Starts, s.Labels = slices.Compact(s.Starts), slices.Compact(s.Labels)
+	s.Functions, s.Data = joined(s.Functions), joined(s.Data)
+}
+
+func joined(spans []Span) []Span {
+	slices.SortFunc(spans, func(a, b Span) int { return a.Start - b.Start })
+	out := spans[:0]
+	for _, span := range spans {
+		if last := len(out) - 1; last >= 0 && span.Start < out[last].End {
+			out[last].End = max(out[last].End, span.End)
+		} else {
+			out = append(out, span)
+		}
+	}
+	return out
+}
+
+// Function returns the function that holds an offset. If none does, it returns
+// the gap between functions that holds it.
+func (s *Section) Function(offset int) (span Span, inside bool) {
+	i, _ := slices.BinarySearchFunc(s.Functions, offset+1, func(f Span, end int) int { return f.End - end })
+	gap := Span{0, len(s.Code)}
+	if i < len(s.Functions) {
+		if s.Functions[i].Start <= offset {
+			return s.Functions[i], true
+		}
+		gap.End = s.Functions[i].Start
+	}
+	if i > 0 {
+		gap.Start = s.Functions[i-1].End
+	}
+	return gap, false
+}
+
+// Symbol names the function or label that holds an offset, or is "".
+func (s *Section) Symbol(offset int) string {
+	if !s.symbolsSorted {
+		// Few files have a finding, so the sort waits for the first.
+		slices.SortStableFunc(s.symbols, func(a, b symbol) int { return cmp.Or(a.offset-b.offset, a.size-b.size) })
+		s.symbolsSorted = true
+	}
+	i, _ := slices.BinarySearchFunc(s.symbols, offset+1, func(sym symbol, next int) int { return sym.offset - next })
+	if i == 0 {
+		return ""
+	}
+	nearest := s.symbols[i-1]
+	if nearest.size > 0 && offset >= nearest.offset+nearest.size {
+		return ""
+	}
+	// A label says nothing of a nameless function that starts after it.
+	if function, inside := s.Function(offset); nearest.size == 0 && inside && function.Start > nearest.offset {
+		return ""
+	}
+	return nearest.name
+}
