@@ -2,14 +2,20 @@ package oracles
 
 import (
 	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/capstone"
+	"github.com/nopdiff/nopdiff/oracle/llvm"
 	"github.com/nopdiff/nopdiff/oracle/model"
 	"github.com/nopdiff/nopdiff/oracle/xarch"
+	"github.com/nopdiff/nopdiff/oracle/zydis"
 )
 
 // registry has a line for each oracle, in the order in which reports list them.
 var registry = []entry{
 	{"model", builtIn, embedded(model.New), ""},
 	{"x86asm", builtIn, embedded(xarch.New), ""},
+	{"capstone", library, capstone.Open, "apt-get install libcapstone-dev"},
+	{"zydis", library, zydis.Open, "apt-get install libzydis-dev"},
+	{"llvm", library, llvm.Open, "apt-get install llvm"},
 }
 
 type entry struct {

@@ -1,0 +1,109 @@
+// Package disasm turns what a disassembler says into the class that it claims.
+package disasm
+
+import (
+	"bytes"
+
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// OnlyPrefixes reports whether every byte of code is a prefix in the mode.
+func OnlyPrefixes(code []byte, mode oracle.Mode) bool {
+	for _, b := range code {
+		switch b {
+		case 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf0, 0xf2, 0xf3:
+		default:
+			if b&0xf0 != 0x40 || mode != oracle.Mode64 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Is90 reports whether a whole instruction is opcode 90 with any prefixes.
+func Is90(inst []byte) bool {
+	last := len(inst) - 1
+	return last >= 0 && inst[last] == 0x90 && OnlyPrefixes(inst[:last], oracle.Mode64)
+}
+
+// Class gives the claim that Intel-syntax text makes of a whole instruction: see [oracle.Result].
+func Class(text, inst []byte) oracle.Class {
+	for len(text) > 0 {
+		var word []byte
+		word, text = nextWord(text)
+		switch class := named(word); {
+		case class == oracle.Other:
+			first, rest := nextWord(text)
+			second, _ := nextWord(rest)
+			if !Is90(inst) || bytes.Equal(first, second) {
+				return oracle.Unknown
+			}
+			return class
+		case class != oracle.Unknown:
+			return class
+		}
+	}
+	return oracle.Unknown
+}
+
+// named gives the class of a mnemonic. For Other, the operands decide.
+func named(mnemonic []byte) oracle.Class {
+	switch string(mnemonic) {
+	case "nop":
+		return oracle.Nop
+	case "pause":
+		return oracle.Hint
+	case "xchg":
+		return oracle.Other
+	}
+	return oracle.Unknown
+}
+
+func nextWord(text []byte) (word, rest []byte) {
+	start := 0
+	for start < len(text) && separates(text[start]) {
+		start++
+	}
+	end := start
+	for end < len(text) && !separates(text[end]) {
+		end++
+	}
+	return text[start:end], text[end:]
+}
+
+func separates(c byte) bool { return c <= ' ' || c == ',' }
+
+// Tidy puts text on one line, with single spaces.
+func Tidy(text []byte) string { return string(bytes.Join(bytes.Fields(text), []byte{' '})) }
+
+// A Numbered is a decoder that gives each mnemonic a number. The numbers change
+// between releases, so it is asked for the name of each, once.
+type Numbered struct {
+	Name func(id uint16) string
+	Text func(mode oracle.Mode, code []byte) []byte
+
+	claims [1 << 16]oracle.Class // of the mnemonic, plus 1
+}
+
+// Accept gives the answer for an input that the decoder took.
+func (n *Numbered) Accept(id uint16, length uint8, mode oracle.Mode, in *oracle.Input) oracle.Result {
+	class := n.claims[id] - 1
+	if class >= oracle.Other {
+		class = n.lookCloser(id, mode, in.Bytes[:min(length, in.Len)])
+	}
+	return oracle.Result{Status: oracle.Accepted, Length: length, Class: class}
+}
+
+func (n *Numbered) lookCloser(id uint16, mode oracle.Mode, inst []byte) oracle.Class {
+	if n.claims[id] == 0 {
+		n.claims[id] = named([]byte(n.Name(id))) + 1
+	}
+	switch class := n.claims[id] - 1; {
+	case class != oracle.Other:
+		return class
+	case Is90(inst):
+		return Class(n.Text(mode, inst), inst)
+	}
+	return oracle.Unknown
+}

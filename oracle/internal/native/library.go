@@ -1,0 +1,115 @@
+// Package native calls C libraries that are loaded at run time, without cgo.
+package native
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"unsafe"
+)
+
+// A Library is a shared library, for one goroutine. It stays loaded until the
+// process ends, since not every library survives being unloaded.
+type Library struct {
+	Path string // as given to the loader
+
+	handle uintptr
+	args   []uintptr // reused, so that a call does not allocate
+	err    error
+}
+
+// Load loads the library at path or, if that is empty, the first of names that it finds.
+func Load(path string, names []string) (*Library, error) {
+	if errUnsupported != nil {
+		return nil, errUnsupported
+	}
+	if path == "" {
+		path = search(names)
+	} else if _, err := os.Stat(path); err == nil {
+		// The loader would look for a bare file name anywhere but here.
+		if path, err = filepath.Abs(path); err != nil {
+			return nil, err
+		}
+	}
+	if path != "" {
+		return load(path)
+	}
+	for _, name := range names {
+		if library, err := load(name); err == nil {
+			return library, nil
+		}
+	}
+	return nil, errors.New("its library was not found")
+}
+
+func load(path string) (*Library, error) {
+	// The loader keeps its last error for each thread.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	handle, err := dlopen(path)
+	if err != nil {
+		return nil, err
+	}
+	return &Library{Path: path, handle: handle}, nil
+}
+
+// search looks in the usual directories. Asked for a bare name, the loader
+// would answer with any other build of that name that is already loaded.
+func search(names []string) string {
+	multiarch := map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH] + "-linux-gnu"
+	dirs := append(filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")),
+		"/usr/local/lib", "/usr/lib/"+multiarch, "/usr/lib64", "/usr/lib", "/opt/homebrew/lib", "/opt/homebrew/opt/llvm/lib")
+	for _, dir := range dirs {
+		for _, name := range names {
+			path := filepath.Join(dir, name)
+			if _, err := os.Stat(path); err == nil && dir != "" {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+// Optional gives the address of a function, or 0 if the library has none of that name.
+func (l *Library) Optional(name string) uintptr { return dlsym(l.handle, name) }
+
+// Func gives the address of a function. Check [Library.Err] before calling it.
+func (l *Library) Func(name string) uintptr {
+	fn := l.Optional(name)
+	if fn == 0 && l.err == nil {
+		l.err = fmt.Errorf("%s has no function %s", l.Path, name)
+	}
+	return fn
+}
+
+// Err names the first function that [Library.Func] did not find.
+func (l *Library) Err() error { return l.err }
+
+// Call calls a function whose arguments and result are integers or pointers.
+func (l *Library) Call(fn uintptr, args ...uintptr) uintptr {
+	l.args = append(l.args[:0], args...)
+	return call(fn, l.args)
+}
+
+// Address makes an argument of a pointer. It must point into a heap object
+// that the caller keeps alive, as the fields of an open oracle do.
+func Address[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
+
+// String copies the C string that a function returned.
+func String(address uintptr) string {
+	start := *(**byte)(unsafe.Pointer(&address))
+	n := 0
+	for start != nil && *(*byte)(unsafe.Add(unsafe.Pointer(start), n)) != 0 {
+		n++
+	}
+	return string(unsafe.Slice(start, n))
+}
+
+// Text gives the C string in a buffer, without copying it.
+func Text(buffer []byte) []byte {
+	text, _, _ := bytes.Cut(buffer, []byte{0})
+	return text
+}

@@ -1,0 +1,22 @@
+//go:build (linux || darwin) && (amd64 || arm64)
+
+package native
+
+import "github.com/ebitengine/purego"
+
+var errUnsupported error
+
+// Local symbols let two builds of one library stand side by side.
+func dlopen(path string) (uintptr, error) {
+	return purego.Dlopen(path, purego.RTLD_LAZY|purego.RTLD_LOCAL)
+}
+
+func dlsym(handle uintptr, name string) uintptr {
+	address, _ := purego.Dlsym(handle, name)
+	return address
+}
+
+func call(fn uintptr, args []uintptr) uintptr {
+	result, _, _ := purego.SyscallN(fn, args...)
+	return result
+}

@@ -1,0 +1,156 @@
+// Package llvm is the oracle "llvm": the disassembler behind llvm-mc,
+// llvm-objdump and LLDB, loaded at run time from libLLVM.
+//
+// LLVM gives some prefixes, such as a leading LOCK, as instructions of their
+// own. They are joined to the instruction that follows, as a reader would.
+package llvm
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/internal/disasm"
+	"github.com/nopdiff/nopdiff/oracle/internal/native"
+)
+
+// libraryNames lists the newest release first. The pattern changed with release 18.
+func libraryNames() (names []string) {
+	for major := 30; major >= 11; major-- {
+		if major >= 18 {
+			names = append(names, fmt.Sprintf("libLLVM.so.%d.1", major), fmt.Sprintf("libLLVM-%d.so", major))
+		} else {
+			names = append(names, fmt.Sprintf("libLLVM-%d.so.1", major), fmt.Sprintf("libLLVM-%d.so", major))
+		}
+	}
+	return append(names, "libLLVM.so", "libLLVM.dylib")
+}
+
+// triples are by mode/32.
+var triples = [3]string{"i386-unknown-unknown-code16", "i386-unknown-unknown", "x86_64-unknown-unknown"}
+
+// otherSyntax is LLVMDisassembler_Option_AsmPrinterVariant, which selects Intel syntax.
+const otherSyntax = 4
+
+type decoder struct {
+	library  *native.Library
+	version  string
+	dispose  uintptr
+	contexts [3]uintptr // by mode/32
+	loop     native.Loop
+	joined   []byte
+
+	// What the library reads and writes.
+	numbers [3]uint32
+	line    [256]byte
+	one     oracle.Input
+}
+
+// opening guards LLVM's registry of targets, which has no lock.
+var opening sync.Mutex
+
+// Open loads LLVM from path, or the newest of the system's if path is empty.
+func Open(path string) (oracle.Oracle, error) {
+	library, err := native.Load(path, libraryNames())
+	if err != nil {
+		return nil, err
+	}
+	d := &decoder{library: library, dispose: library.Func("LLVMDisasmDispose")}
+	create, setOptions := library.Func("LLVMCreateDisasm"), library.Func("LLVMSetDisasmOptions")
+	initializers := []uintptr{
+		library.Func("LLVMInitializeX86TargetInfo"), library.Func("LLVMInitializeX86TargetMC"), library.Func("LLVMInitializeX86Disassembler"),
+	}
+	d.loop.Func = library.Func("LLVMDisasmInstruction")
+	if err := library.Err(); err != nil {
+		return nil, err
+	}
+	d.version = d.readVersion()
+	d.loop.Args[4], d.loop.Args[5] = native.Address(&d.line), uintptr(len(d.line))
+	d.loop.CodeAt, d.loop.SizeAt, d.loop.Output = &d.loop.Args[1], &d.loop.Args[2], (*[native.OutputBytes]byte)(d.line[:])
+
+	opening.Lock()
+	defer opening.Unlock()
+	for _, initialize := range initializers {
+		library.Call(initialize)
+	}
+	for i, triple := range triples {
+		copy(d.line[:], triple+"\x00")
+		d.contexts[i] = library.Call(create, native.Address(&d.line), 0, 0, 0, 0)
+		if d.contexts[i] == 0 || int32(library.Call(setOptions, d.contexts[i], otherSyntax)) == 0 {
+			d.Close()
+			return nil, fmt.Errorf("%s has no disassembler for %s", library.Path, triple)
+		}
+	}
+	return d, nil
+}
+
+func (d *decoder) readVersion() string {
+	if get := d.library.Optional("LLVMGetVersion"); get != 0 {
+		d.library.Call(get, native.Address(&d.numbers[0]), native.Address(&d.numbers[1]), native.Address(&d.numbers[2]))
+		return fmt.Sprintf("%d.%d.%d", d.numbers[0], d.numbers[1], d.numbers[2])
+	}
+	// Before release 16 there is only llvm::LTOCodeGenerator::getVersionString.
+	if get := d.library.Optional("_ZN4llvm16LTOCodeGenerator16getVersionStringEv"); get != 0 {
+		if _, version, ok := strings.Cut(native.String(d.library.Call(get)), "version "); ok {
+			return version
+		}
+	}
+	return "unknown"
+}
+
+func (d *decoder) Info() oracle.Info { return oracle.Info{Name: "llvm", Version: d.version} }
+
+func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
+	d.loop.Args[0] = d.contexts[batch.Mode/32]
+	for inputs := batch.Inputs; len(inputs) > 0; {
+		replies := d.loop.Run(inputs)
+		for i := range replies {
+			code := inputs[i].Code()
+			length, text := int(replies[i].Value), native.Text(replies[i].Output[:])
+			if length > 0 && length <= len(code) && disasm.OnlyPrefixes(code[:length], batch.Mode) {
+				length, text = d.join(batch.Mode, code, length, text)
+			}
+			out[i] = oracle.Result{Status: oracle.Refused}
+			if length > 0 && length <= len(code) {
+				out[i] = oracle.Result{Status: oracle.Accepted, Length: uint8(length), Class: disasm.Class(text, code[:length])}
+			}
+		}
+		inputs, out = inputs[len(replies):], out[len(replies):]
+	}
+	return nil
+}
+
+// join decodes on from some prefixes, whose length and text it is given, to
+// the end of an instruction. The length is 0 if there is none.
+func (d *decoder) join(mode oracle.Mode, code []byte, length int, text []byte) (int, []byte) {
+	d.one = oracle.NewInput(code)
+	code = d.one.Code()
+	d.joined = append(d.joined[:0], text...)
+	for disasm.OnlyPrefixes(code[:length], mode) {
+		left := len(code) - length
+		more := int(d.library.Call(d.loop.Func, d.contexts[mode/32], native.Address(&d.one)+uintptr(length), uintptr(left),
+			0, native.Address(&d.line), uintptr(len(d.line))))
+		if more == 0 || more > left {
+			return 0, nil
+		}
+		length += more
+		d.joined = append(append(d.joined, ' '), native.Text(d.line[:])...)
+	}
+	return length, d.joined
+}
+
+func (d *decoder) Describe(mode oracle.Mode, code []byte) string {
+	_, text := d.join(mode, code, 0, nil)
+	return disasm.Tidy(text)
+}
+
+func (d *decoder) Close() error {
+	for i, context := range d.contexts {
+		if context != 0 {
+			d.library.Call(d.dispose, context)
+			d.contexts[i] = 0
+		}
+	}
+	return nil
+}

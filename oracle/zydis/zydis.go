@@ -1,0 +1,122 @@
+// Package zydis is the oracle "zydis": the Zydis decoder, release 4, with its
+// default options, loaded at run time from its shared library.
+package zydis
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/internal/disasm"
+	"github.com/nopdiff/nopdiff/oracle/internal/native"
+)
+
+var libraryNames = []string{
+	"libZydis.so.4.1", "libZydis.so.4.0", "libZydis.so.4", "libZydis.so",
+	"libZydis.4.1.dylib", "libZydis.4.0.dylib", "libZydis.dylib",
+}
+
+// From Zydis's headers. The offsets are those of ZydisDecodedInstruction.
+const (
+	mnemonicAt        = 4
+	lengthAt          = 8
+	visibleOperandsAt = 25
+	styleIntel        = 1
+)
+
+// These are ZYDIS_MACHINE_MODE_LONG_COMPAT_16, LONG_COMPAT_32 and LONG_64, and the ZydisStackWidth of each.
+func machineMode(mode oracle.Mode) uintptr { return uintptr(2 - mode/32) }
+func stackWidth(mode oracle.Mode) uintptr  { return uintptr(mode / 32) }
+
+func failed(status uintptr) bool { return int32(status) < 0 }
+
+type decoder struct {
+	library            *native.Library
+	version            string
+	decodeFull, format uintptr
+	numbered           disasm.Numbered
+	loop               native.Loop
+
+	// What the library reads and writes. Minor releases change the sizes of
+	// these structures, so each has at least twice the room that it needs.
+	decoders    [3][64]byte // by mode/32
+	instruction [1024]byte
+	operands    [2048]byte
+	formatter   [2048]byte
+	line        [256]byte
+	one         oracle.Input
+}
+
+// Open loads Zydis from path, or from the system's libraries if path is empty.
+func Open(path string) (oracle.Oracle, error) {
+	library, err := native.Load(path, libraryNames)
+	if err != nil {
+		return nil, err
+	}
+	d := &decoder{library: library}
+	if getVersion := library.Func("ZydisGetVersion"); getVersion != 0 {
+		v := uint64(library.Call(getVersion))
+		d.version = fmt.Sprintf("%d.%d.%d", v>>48, uint16(v>>32), uint16(v>>16))
+		if v>>48 != 4 {
+			return nil, fmt.Errorf("%s is Zydis %s, and only version 4 is supported", library.Path, d.version)
+		}
+	}
+	initDecoder, initFormatter := library.Func("ZydisDecoderInit"), library.Func("ZydisFormatterInit")
+	name := library.Func("ZydisMnemonicGetString")
+	d.decodeFull, d.format = library.Func("ZydisDecoderDecodeFull"), library.Func("ZydisFormatterFormatInstruction")
+	d.loop.Func = library.Func("ZydisDecoderDecodeInstruction")
+	if err := library.Err(); err != nil {
+		return nil, err
+	}
+	for _, mode := range []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64} {
+		if failed(library.Call(initDecoder, native.Address(&d.decoders[mode/32]), machineMode(mode), stackWidth(mode))) {
+			return nil, fmt.Errorf("%s cannot decode %d-bit code", library.Path, mode)
+		}
+	}
+	if failed(library.Call(initFormatter, native.Address(&d.formatter), styleIntel)) {
+		return nil, fmt.Errorf("%s cannot print Intel syntax", library.Path)
+	}
+	d.loop.Args[4] = native.Address(&d.instruction)
+	d.loop.CodeAt, d.loop.SizeAt, d.loop.Output = &d.loop.Args[2], &d.loop.Args[3], (*[native.OutputBytes]byte)(d.instruction[:])
+	d.numbered.Text = d.text
+	d.numbered.Name = func(id uint16) string { return native.String(library.Call(name, uintptr(id))) }
+	return d, nil
+}
+
+func (d *decoder) Info() oracle.Info { return oracle.Info{Name: "zydis", Version: d.version} }
+
+func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
+	d.loop.Args[0] = native.Address(&d.decoders[batch.Mode/32])
+	for inputs := batch.Inputs; len(inputs) > 0; {
+		replies := d.loop.Run(inputs)
+		for i := range replies {
+			reply := &replies[i]
+			if failed(reply.Value) {
+				out[i] = oracle.Result{Status: oracle.Refused}
+				continue
+			}
+			out[i] = d.numbered.Accept(binary.LittleEndian.Uint16(reply.Output[mnemonicAt:]), reply.Output[lengthAt], batch.Mode, &inputs[i])
+		}
+		inputs, out = inputs[len(replies):], out[len(replies):]
+	}
+	return nil
+}
+
+func (d *decoder) text(mode oracle.Mode, code []byte) []byte {
+	d.one = oracle.NewInput(code)
+	instruction, operands := native.Address(&d.instruction), native.Address(&d.operands)
+	if failed(d.library.Call(d.decodeFull, native.Address(&d.decoders[mode/32]),
+		native.Address(&d.one), uintptr(d.one.Len), instruction, operands)) {
+		return nil
+	}
+	const runtimeAddress, userData = 0, 0
+	if failed(d.library.Call(d.format, native.Address(&d.formatter), instruction, operands,
+		uintptr(d.instruction[visibleOperandsAt]), native.Address(&d.line), uintptr(len(d.line)), runtimeAddress, userData)) {
+		return nil
+	}
+	return native.Text(d.line[:])
+}
+
+func (d *decoder) Describe(mode oracle.Mode, code []byte) string { return string(d.text(mode, code)) }
+
+func (*decoder) Close() error { return nil }
