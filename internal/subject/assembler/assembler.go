@@ -1,0 +1,172 @@
+// Package assembler asks real assemblers for padding. Each is a driver: a
+// description of its syntax and command line, which one runner acts on.
+package assembler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+const defaultTimeout = 10 * time.Second
+
+// Options say how to run an assembler.
+type Options struct {
+	Tool    string        // the program, if not the driver's usual one on PATH
+	Flags   string        // more arguments, quoted as for a shell
+	Timeout time.Duration // for one process, or zero for the default
+	Matrix  bool          // go through the tool's CPU and tuning switches
+}
+
+// A MissingError says that an assembler is not installed.
+type MissingError struct {
+	Missing report.Missing
+}
+
+func (e *MissingError) Error() string {
+	return fmt.Sprintf("%s: %s (to install it: %s)", e.Missing.Name, e.Missing.Reason, e.Missing.Install)
+}
+
+// Names returns the name of each driver.
+func Names() []string {
+	var names []string
+	for _, d := range drivers {
+		names = append(names, d.name)
+	}
+	return names
+}
+
+// Open returns an assembler, first as it is and then in each of its variants.
+// The name of a variant, such as "gas/-mtune=i686", opens only that.
+func Open(name string, options Options) ([]subject.Subject, error) {
+	driverName, variantName, isVariant := strings.Cut(name, "/")
+	i := slices.Index(Names(), driverName)
+	if i < 0 {
+		return nil, fmt.Errorf("no assembler is called %q: want one of %s", driverName, strings.Join(Names(), ", "))
+	}
+	t, err := find(drivers[i], options)
+	if err != nil {
+		return nil, err
+	}
+	variants := append([]variant{{}}, t.variants...)
+	if t.matrix != nil && (options.Matrix || isVariant && !isFlag(variantName)) {
+		matrix := t.matrix(t.output)
+		if len(matrix) == 0 {
+			return nil, fmt.Errorf("%s lists no CPUs for --matrix to go through", t.program)
+		}
+		variants = append(variants, matrix...)
+	}
+	if isVariant {
+		if variants, err = pick(variants, variantName); err != nil {
+			return nil, fmt.Errorf("%s: %w", driverName, err)
+		}
+	}
+	var subjects []subject.Subject
+	for _, v := range variants {
+		subjects = append(subjects, &assembler{tool: t, variant: v, refusals: map[oracle.Mode]*failure{}})
+	}
+	return subjects, nil
+}
+
+func pick(variants []variant, name string) ([]variant, error) {
+	if isFlag(name) {
+		return flagVariants("", name), nil
+	}
+	var names []string
+	for _, v := range variants[1:] {
+		if v.name == name {
+			return []variant{v}, nil
+		}
+		names = append(names, v.name)
+	}
+	if len(names) == 0 || isFlag(names[0]) {
+		names = []string{"a flag"}
+	}
+	return nil, fmt.Errorf("no variant is called %q: want %s", name, strings.Join(names, ", "))
+}
+
+func isFlag(word string) bool { return strings.HasPrefix(word, "-") || isSetting(word) }
+
+// isSetting reports whether a word has the form NAME=VALUE.
+var isSetting = regexp.MustCompile(`^[A-Z][A-Z0-9_]*=`).MatchString
+
+// A tool is an installed assembler.
+type tool struct {
+	*driver
+	program string // a name on PATH, or an absolute path
+	flags   []string
+	timeout time.Duration
+	release func() string
+}
+
+func find(d *driver, options Options) (*tool, error) {
+	t := &tool{driver: d, program: cmp.Or(options.Tool, d.tool), timeout: cmp.Or(options.Timeout, defaultTimeout)}
+	var err error
+	if t.flags, err = shellquote.Split(options.Flags); err != nil {
+		return nil, fmt.Errorf("flags %q: %w", options.Flags, err)
+	}
+	if _, err := exec.LookPath(t.program); err != nil {
+		return nil, &MissingError{report.Missing{Name: d.name, Reason: fmt.Sprintf("%s: %v", t.program, errors.Unwrap(err)), Install: d.install}}
+	}
+	if filepath.Base(t.program) != t.program {
+		if t.program, err = filepath.Abs(t.program); err != nil {
+			return nil, err
+		}
+	}
+	t.release = sync.OnceValue(func() string { return versionNumber.FindString(t.output(d.version...)) })
+	return t, nil
+}
+
+var versionNumber = regexp.MustCompile(`\d+(\.\d+)+`)
+
+// output returns what the tool prints, whatever its exit status.
+func (t *tool) output(args ...string) string {
+	text, _, _ := execute(context.Background(), exec.Command(t.program, args...), t.timeout)
+	return text
+}
+
+// An assembler is a tool in one variant.
+type assembler struct {
+	*tool
+	variant variant
+
+	probing  sync.Mutex
+	refusals map[oracle.Mode]*failure // nil for a mode that was tried and works
+}
+
+func (a *assembler) Name() string {
+	if a.variant.name == "" {
+		return a.name
+	}
+	return a.name + "/" + a.variant.name
+}
+
+func (a *assembler) Version() string { return a.release() }
+
+func (a *assembler) Takes(r subject.Request) bool {
+	switch {
+	case !slices.Contains(a.modes, r.Mode) || !slices.Contains(a.contexts, r.Context):
+		return false
+	case r.Pos > subject.MaxLength: // a source file cannot get there
+		return false
+	case r.Context == subject.Bundled && isBundle(r.Op) && r.Boundary != subject.BundledSize:
+		return false
+	}
+	return a.pad(r).source != ""
+}
+
+func isBundle(op subject.Op) bool { return op == subject.Bundle || op == subject.BundleEnd }

@@ -1,0 +1,105 @@
+package assembler
+
+import (
+	"regexp"
+
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// drivers lists every assembler.
+var drivers = []*driver{&gas, &llvmMC, &nasm, &yasm, &fasm, &tcc, &goAsm}
+
+// A driver describes one assembler's syntax and command line.
+type driver struct {
+	name    string
+	tool    string   // the program
+	install string   // how to get it
+	version []string // the arguments that make it print its version
+
+	modes    []oracle.Mode
+	contexts []subject.Context
+	syntax   *syntax
+
+	// pad returns the source that asks for the padding and for the code after
+	// it, or nothing if the tool does not offer that.
+	pad func(subject.Request) code
+
+	// command returns the arguments that assemble in to out. Leading words of
+	// the form NAME=VALUE set the environment.
+	command func(mode oracle.Mode, flags []string, in, out string) []string
+	// refusal matches the message of a tool that ignores a flag and still exits 0.
+	refusal *regexp.Regexp
+
+	variants []variant // always checked
+	// matrix returns the variants for --matrix. Output runs the tool.
+	matrix func(output func(args ...string) string) []variant
+}
+
+// A variant is a setting of a tool that changes its padding.
+type variant struct {
+	name     string
+	flags    []string
+	preamble string // source lines
+}
+
+// flagVariants returns a variant for each value of a flag, named as the flag is written.
+func flagVariants(prefix string, values ...string) []variant {
+	var variants []variant
+	for _, value := range values {
+		variants = append(variants, variant{name: prefix + value, flags: []string{prefix + value}})
+	}
+	return variants
+}
+
+// A syntax is a source language. Each string is whole lines.
+type syntax struct {
+	source, output string // file names
+
+	begin    func(oracle.Mode) string // starts the code, in a mode
+	switchTo func(oracle.Mode) string // for the mixed-mode context
+	bundles  func(size int) string    // for the bundled context and the bundle operations
+
+	cld, hlt, incEAX string
+	byteData         string                    // a format for one byte
+	quadData         string                    // a format for eight
+	fill             func(n int) string        // n bytes of CC
+	alignAnyhow      func(boundary int) string // with any bytes
+
+	// show returns the shell command that prints the bytes in the output file.
+	show func(mode oracle.Mode, output string) string
+}
+
+// code is source lines that ask for padding, and the bytes that they put after it.
+type code struct {
+	source string
+	after  string
+}
+
+// The bytes of the instructions around padding.
+const (
+	cldByte = "\xfc"
+	hltByte = "\xf4"
+)
+
+// incEAXBytes differ in each mode, so they show which mode a tool really assembled for.
+var incEAXBytes = map[oracle.Mode]string{oracle.Mode16: "\x66\x40", oracle.Mode32: "\x40", oracle.Mode64: "\xff\xc0"}
+
+var (
+	allModes        = []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64}
+	flatModes       = allModes[1:]
+	allContexts     = []subject.Context{subject.Plain, subject.AfterData, subject.MixedMode, subject.Bundled}
+	withoutBundles  = allContexts[:3]
+	oneModeContexts = allContexts[:2]
+)
+
+// byMode picks the value for 64-bit mode or for the others.
+func byMode(mode oracle.Mode, legacy, long string) string {
+	if mode == oracle.Mode64 {
+		return long
+	}
+	return legacy
+}
+
+// dumpFlat shows a file that holds nothing but code.
+func dumpFlat(_ oracle.Mode, output string) string { return "od -Ax -v -tx1 " + output }

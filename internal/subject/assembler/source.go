@@ -1,0 +1,145 @@
+package assembler
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// A source file has this layout, whatever the tool and its output format:
+//
+//	tag 0, INC EAX
+//	for each case:  fill, tag, CLD, the padding, the code after it, tag
+//
+// A tag is eight bytes that occur once. So the output need not be parsed, and
+// neither the bytes of a padding nor its length can mislead the reader.
+const (
+	tagSize  = 8
+	tagMagic = 0x5e_d1_7a_a7
+)
+
+func tag(n int) uint64 { return tagMagic<<32 | uint64(n) }
+
+// A setting is what all cases in one file share.
+type setting struct {
+	mode       oracle.Mode
+	context    subject.Context
+	bundleSize int // or 0
+}
+
+func settingOf(r subject.Request) setting {
+	s := setting{mode: r.Mode, context: r.Context}
+	if isBundle(r.Op) {
+		s.bundleSize = r.Boundary
+	} else if r.Context == subject.Bundled {
+		s.bundleSize = subject.BundledSize
+	}
+	return s
+}
+
+// period is the power of two modulo which the position of a padding matters.
+func period(r subject.Request) int { return max(1, r.Boundary, settingOf(r).bundleSize) }
+
+// distance returns how far it is from an offset to the next that is right for the request.
+func distance(offset int, r subject.Request) int {
+	return int((r.Pos - uint64(offset)) & uint64(period(r)-1))
+}
+
+func (a *assembler) header(s setting) string {
+	text := a.syntax.begin(s.mode) + a.variant.preamble
+	if s.bundleSize != 0 {
+		text += a.syntax.bundles(s.bundleSize)
+	}
+	return text
+}
+
+func (a *assembler) footer(s setting) string {
+	switch {
+	case s.context != subject.MixedMode:
+		return ""
+	case s.mode == oracle.Mode16:
+		return a.syntax.switchTo(oracle.Mode32)
+	}
+	return a.syntax.switchTo(oracle.Mode16)
+}
+
+// lead is the one byte before the padding.
+func (a *assembler) lead(s setting) string {
+	if s.context == subject.AfterData {
+		return fmt.Sprintf(a.syntax.byteData, cldByte[0])
+	}
+	return a.syntax.cld
+}
+
+func (a *assembler) fill(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return a.syntax.fill(n)
+}
+
+// write returns the source of the cases, and the bytes that follow each padding.
+func (a *assembler) write(s setting, cases []subject.Request) (source []byte, after []string) {
+	source = fmt.Appendf([]byte(a.header(s)), a.syntax.quadData, tag(0))
+	source = append(source, a.syntax.incEAX...)
+	offset := tagSize + len(incEAXBytes[s.mode])
+	lead := a.lead(s)
+	for i, r := range cases {
+		if i > 0 && period(r) > 1 { // the last padding may have had any length
+			source, offset = append(source, a.syntax.alignAnyhow(period(r))...), 0
+		}
+		source = append(source, a.fill(distance(offset+tagSize+len(cldByte), r))...)
+		pad := a.pad(r)
+		source = fmt.Appendf(source, a.syntax.quadData, tag(2*i+1))
+		source = append(append(source, lead...), pad.source...)
+		source = fmt.Appendf(source, a.syntax.quadData, tag(2*i+2))
+		after = append(after, pad.after)
+	}
+	return append(source, a.footer(s)...), after
+}
+
+// read takes the paddings out of an output file. One that is not where the
+// source puts it gets an Error reply.
+func read(output []byte, mode oracle.Mode, cases []subject.Request, after []string) ([]subject.Reply, *failure) {
+	var tagBytes [tagSize]byte
+	find := func(from, n int) int {
+		binary.LittleEndian.PutUint64(tagBytes[:], tag(n))
+		if i := bytes.Index(output[from:], tagBytes[:]); i >= 0 {
+			return from + i
+		}
+		return -1
+	}
+	origin := find(0, 0)
+	if origin < 0 {
+		return nil, &failure{subject.Error, "its output does not hold the bytes of the source"}
+	}
+	if output = output[origin:]; !bytes.HasPrefix(output[tagSize:], []byte(incEAXBytes[mode])) {
+		return nil, &failure{subject.Error, fmt.Sprintf("its output is not %d-bit x86 code", mode)}
+	}
+	replies := make([]subject.Reply, len(cases))
+	end := 0
+	for i, r := range cases {
+		start := find(end, 2*i+1)
+		if start >= 0 {
+			start += tagSize
+			end = find(start, 2*i+2)
+		}
+		if start < 0 || end < 0 {
+			return nil, &failure{subject.Error, "its output lacks the data around the padding"}
+		}
+		padding, hasLead := bytes.CutPrefix(output[start:end], []byte(cldByte))
+		padding, hasAfter := bytes.CutSuffix(padding, []byte(after[i]))
+		switch {
+		case !hasLead || !hasAfter:
+			replies[i] = subject.Reply{Status: subject.Error, Text: "the instructions next to the padding are not those of the source"}
+		case distance(start+len(cldByte), r) != 0:
+			replies[i] = subject.Reply{Status: subject.Error, Text: "the padding does not start where the source puts it"}
+		default:
+			replies[i].Code = padding[:len(padding):len(padding)]
+		}
+	}
+	return replies, nil
+}

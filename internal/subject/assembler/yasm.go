@@ -1,0 +1,20 @@
+package assembler
+
+var yasm = driver{
+	name:     "yasm",
+	tool:     "yasm",
+	install:  "apt-get install yasm",
+	version:  []string{"--version"},
+	modes:    allModes,
+	contexts: withoutBundles,
+	syntax:   &nasmSyntax,
+	pad:      nasmPad,
+	command:  nasmCommand,
+	matrix: func(func(...string) string) []variant {
+		var variants []variant
+		for _, nops := range []string{"basicnop", "intelnop", "amdnop"} {
+			variants = append(variants, variant{name: nops, preamble: "cpu " + nops + "\n"})
+		}
+		return variants
+	},
+}
