@@ -25,7 +25,7 @@ type Options struct {
 type writer func(*bufio.Writer, *report.Report, Options) error
 
 var writers = map[string]writer{
-	"text": writeText,
+	"text": writeText, "junit": writeJUnit, "sarif": writeSARIF, "html": writeHTML, "markdown": writeMarkdown,
 	"json": func(w *bufio.Writer, r *report.Report, _ Options) error { return writeJSON(w, r) },
 }
 

@@ -3,18 +3,23 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
 // This file has the phrases that every format shares. They may hold untrusted text.
 
-func number[N int | int64](n N) string { return message.NewPrinter(language.English).Sprint(n) }
+var english = sync.OnceValue(func() *message.Printer { return message.NewPrinter(language.English) })
+
+func number[N int | int64](n N) string { return english().Sprint(n) }
 
 func plural[N int | int64](n N, noun string) string {
 	if n != 1 {
@@ -172,4 +177,55 @@ func missingWords(m report.Missing) string {
 		text += "; to get it: " + m.Install
 	}
 	return text
+}
+
+// remarks lists what a run has to say besides findings and errors.
+func remarks(r *report.Report) []string {
+	var lines []string
+	for _, s := range r.Stale {
+		lines = append(lines, "Stale: "+staleWords(s))
+	}
+	for _, m := range r.Missing {
+		lines = append(lines, "Missing "+missingWords(m))
+	}
+	return lines
+}
+
+// problems lists why the job was not done in full.
+func problems(r *report.Report) []string {
+	lines := slices.Clone(r.Errors)
+	if r.Partial {
+		lines = append(lines, "the run was interrupted, so the report is partial")
+	} else if len(lines) == 0 && r.JudgedNothing() {
+		lines = append(lines, "nothing was judged")
+	}
+	return lines
+}
+
+// An entry is a finding under the word for what it means to the run.
+type entry struct {
+	*report.Finding
+	Status string
+}
+
+// entries lists findings, notes and fixed findings, most important first.
+func entries(r *report.Report) []entry {
+	all := make([]entry, 0, len(r.Findings)+len(r.Notes)+len(r.Fixed))
+	for i := range r.Findings {
+		all = append(all, entry{&r.Findings[i], status(&r.Findings[i])})
+	}
+	for i := range r.Notes {
+		all = append(all, entry{&r.Notes[i], "note"})
+	}
+	for i := range r.Fixed {
+		all = append(all, entry{&r.Fixed[i], "fixed"})
+	}
+	return all
+}
+
+func ruleDoc(name string) string {
+	if i := slices.IndexFunc(rules.All, func(rule rules.Rule) bool { return rule.Name == name }); i >= 0 {
+		return rules.All[i].Doc
+	}
+	return ""
 }

@@ -1,0 +1,133 @@
+package render
+
+import (
+	"bufio"
+	"cmp"
+	"crypto/sha256"
+	_ "embed" // the page, its style and its script
+	"encoding/base64"
+	"html/template"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/nopdiff/nopdiff/internal/report"
+)
+
+// These shares, with at most six tables, three plots and two lists, keep any page under 2 MB.
+const (
+	htmlFindings = 850_000
+	htmlPictures = 300_000 // maps, and again splits
+	htmlTable    = 45_000
+	htmlPlot     = 15_000
+	htmlList     = 30_000
+)
+
+var (
+	//go:embed page.html
+	pageSource string
+	//go:embed page.css
+	pageStyle string
+	//go:embed filter.js
+	pageScript string
+)
+
+// pageTemplate is parsed on first use, to keep it out of every command's start-up.
+var pageTemplate = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("page").Funcs(template.FuncMap{
+		"plain": short, "brief": func(text string) string { return Plain(clip(text, 200)) },
+		"lines": func(text string) string { return strings.Join(plainLines(clip(text, 2*longestField)), "\n") },
+		"who":   who, "howMany": howMany, "request": request, "knownAs": knownAs, "place": placeName,
+		"ruleDoc": ruleDoc, "mode": modeName, "number": number[int64], "capital": capital, "lower": strings.ToLower,
+		"diagram": diagramOf,
+	}).Parse(pageSource))
+})
+
+// A part is a list that has been cut to its share of the page.
+type part struct {
+	HTML    template.HTML // from the page's own templates
+	LeftOut string
+}
+
+type htmlTableView struct {
+	Title string
+	Head  []cell
+	Rows  part
+}
+
+type cell struct {
+	Text    string
+	Numeric bool
+}
+
+type htmlPage struct {
+	Verdict              verdict
+	Job, Totals, Version string
+	Statuses             []string
+	Problems, Remarks    part
+	Findings             part
+	Maps, Splits         part
+	Plots                []plot
+	Tables               []htmlTableView
+
+	Style      template.CSS
+	Script     template.JS
+	ScriptHash string
+
+	err error // the first of any template
+}
+
+func writeHTML(w *bufio.Writer, r *report.Report, options Options) error {
+	hash := sha256.Sum256([]byte(pageScript))
+	p := &htmlPage{
+		Verdict: verdictOf(r), Job: r.Job, Totals: totals(r), Version: options.Version,
+		Style: template.CSS(pageStyle), Script: template.JS(pageScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+	}
+	all := entries(r)
+	for _, e := range all {
+		if !slices.Contains(p.Statuses, e.Status) {
+			p.Statuses = append(p.Statuses, e.Status)
+		}
+	}
+	p.Problems = fitPart(p, "item", "error", htmlList, problems(r), same)
+	p.Remarks = fitPart(p, "item", "remark", htmlList, remarks(r), same)
+	p.Findings = fitPart(p, "finding", "finding", htmlFindings, all, same)
+	p.Maps = fitPart(p, "map", "map", htmlPictures, r.Maps, mapPictureOf)
+	withSplits := slices.DeleteFunc(slices.Clone(r.Subjects), func(s report.Subject) bool { return len(s.Splits) == 0 })
+	p.Splits = fitPart(p, "splits", "picture", htmlPictures, withSplits, splitPictureOf)
+	if r.Scan != nil && r.Padding.Bytes > 0 {
+		for _, b := range breakdowns(r.Scan) {
+			p.Plots = append(p.Plots, plot{b.by, fitPart(p, "bar", "bar", htmlPlot, b.shares, barScale(b.shares, r.Padding.Bytes))})
+		}
+	}
+	for _, t := range tables(r) {
+		cells := func(row []string) []cell {
+			cells := make([]cell, len(row))
+			for i, text := range row {
+				cells[i] = cell{text, t.Numeric[i]}
+			}
+			return cells
+		}
+		p.Tables = append(p.Tables, htmlTableView{t.Title, cells(t.Head), fitPart(p, "row", "row", htmlTable, t.Rows, cells)})
+	}
+	if p.err != nil {
+		return p.err
+	}
+	return pageTemplate().Execute(w, p)
+}
+
+func same[T any](item T) T { return item }
+
+// fitPart runs the named template on the view of each item that fits.
+func fitPart[T, View any](p *htmlPage, name, noun string, limit int, items []T, view func(T) View) part {
+	text, omitted := fit(items, limit, func(item T) string {
+		var out strings.Builder
+		p.err = cmp.Or(p.err, pageTemplate().ExecuteTemplate(&out, name, view(item)))
+		return out.String()
+	})
+	result := part{HTML: template.HTML(text)}
+	if omitted > 0 {
+		result.LeftOut = leftOut(omitted, noun)
+	}
+	return result
+}
