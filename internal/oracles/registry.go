@@ -5,6 +5,7 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/capstone"
 	"github.com/nopdiff/nopdiff/oracle/llvm"
 	"github.com/nopdiff/nopdiff/oracle/model"
+	"github.com/nopdiff/nopdiff/oracle/objdump"
 	"github.com/nopdiff/nopdiff/oracle/xarch"
 	"github.com/nopdiff/nopdiff/oracle/zydis"
 )
@@ -16,6 +17,7 @@ var registry = []entry{
 	{"capstone", library, capstone.Open, "apt-get install libcapstone-dev"},
 	{"zydis", library, zydis.Open, "apt-get install libzydis-dev"},
 	{"llvm", library, llvm.Open, "apt-get install llvm"},
+	{"objdump", program, objdump.Open, "apt-get install binutils"},
 }
 
 type entry struct {

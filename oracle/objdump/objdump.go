@@ -1,0 +1,154 @@
+// Package objdump is the oracle "objdump": GNU objdump, run once for each batch.
+//
+// objdump prints some prefixes, such as a REX that is not last, on a line of
+// their own. They are joined to the instruction that follows, as a reader would.
+package objdump
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"time"
+
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/internal/disasm"
+)
+
+const (
+	maxSlots   = 1 << 14     // of one run, which bounds the listing held in memory
+	patience   = time.Minute // for one run, which takes well under a second
+	maxCrashes = 200         // each costs a run for every halving of its batch
+)
+
+var (
+	programNames = []string{"objdump", "x86_64-linux-gnu-objdump", "gobjdump"}
+	machines     = [3]string{"i8086", "i386", "i386:x86-64"} // by mode/32
+	banner       = regexp.MustCompile(`^GNU objdump (?:\(.*\) |version )?(\d+(?:\.\d+)+)`)
+	errCrashed   = errors.New("crashed")
+)
+
+type decoder struct {
+	path, version string
+	crashes       int
+}
+
+// Open finds GNU objdump at path, or on PATH if path is empty.
+func Open(path string) (oracle.Oracle, error) {
+	if path != "" {
+		return open(path)
+	}
+	var first error
+	for _, name := range programNames {
+		o, err := open(name)
+		if err == nil {
+			return o, nil
+		}
+		if first == nil {
+			first = err
+		}
+	}
+	return nil, first
+}
+
+func open(name string) (oracle.Oracle, error) {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return nil, err
+	}
+	d := &decoder{path: path}
+	text, _ := d.run("--version")
+	match := banner.FindSubmatch(text)
+	if match == nil {
+		return nil, fmt.Errorf("%s is not GNU objdump", path)
+	}
+	d.version = string(match[1])
+	if _, err := oracle.JudgeOne(d, oracle.Mode64, []byte{0x90}); err != nil {
+		return nil, fmt.Errorf("this GNU objdump cannot disassemble x86: %w", err)
+	}
+	return d, nil
+}
+
+func (d *decoder) Info() oracle.Info { return oracle.Info{Name: "objdump", Version: d.version} }
+
+func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
+	inputs := batch.Inputs
+	if len(inputs) == 0 {
+		return nil
+	}
+	if len(inputs) <= maxSlots {
+		err := d.disassemble(batch, func(i, length int, text []byte) {
+			out[i] = oracle.Result{Status: oracle.Refused}
+			if length > 0 {
+				out[i] = oracle.Result{Status: oracle.Accepted, Length: uint8(length), Class: disasm.Class(text, inputs[i].Bytes[:length])}
+			}
+		})
+		if !errors.Is(err, errCrashed) {
+			return err
+		}
+		if len(inputs) == 1 {
+			out[0] = oracle.Result{Status: oracle.Crashed}
+			if d.crashes++; d.crashes > maxCrashes {
+				return fmt.Errorf("%s crashed on more than %d inputs, the last %x", d.path, maxCrashes, inputs[0].Code())
+			}
+			return nil
+		}
+	}
+	half := len(inputs) / 2
+	if err := d.Judge(oracle.Batch{Mode: batch.Mode, Inputs: inputs[:half]}, out[:half]); err != nil {
+		return err
+	}
+	return d.Judge(oracle.Batch{Mode: batch.Mode, Inputs: inputs[half:]}, out[half:])
+}
+
+func (d *decoder) Describe(mode oracle.Mode, code []byte) (words string) {
+	batch := oracle.Batch{Mode: mode, Inputs: []oracle.Input{oracle.NewInput(code)}}
+	_ = d.disassemble(batch, func(_, _ int, text []byte) { words = disasm.Tidy(text) })
+	return words
+}
+
+func (*decoder) Close() error { return nil }
+
+func (d *decoder) disassemble(batch oracle.Batch, visit visitor) error {
+	file, err := os.CreateTemp("", "nopdiff-objdump-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(layOut(batch.Inputs))
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	text, err := d.run("--disassemble-all", "--disassemble-zeroes", "--no-show-raw-insn", "--target=binary",
+		"--architecture="+machines[batch.Mode/32], "--disassembler-options=intel", "--", file.Name())
+	if err != nil {
+		return err
+	}
+	if err := readListing(text, batch, visit); err != nil {
+		return fmt.Errorf("%s: %w", d.path, err)
+	}
+	return nil
+}
+
+func (d *decoder) run(args ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, d.path, args...)
+	cmd.Env, cmd.WaitDelay, cmd.SysProcAttr = append(os.Environ(), "LC_ALL=C"), time.Second, ownGroup()
+	text, err := cmd.Output()
+	var exit *exec.ExitError
+	switch {
+	case err == nil:
+		return text, nil
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("%s did not finish in %v", d.path, patience)
+	case !errors.As(err, &exit):
+		return nil, err
+	case !exit.Exited():
+		return nil, fmt.Errorf("%s %w: %w", d.path, errCrashed, err)
+	}
+	return nil, fmt.Errorf("%s: %w: %s", d.path, err, bytes.TrimSpace(exit.Stderr))
+}
