@@ -1,0 +1,238 @@
+// Package oracletest holds the contract that every oracle keeps. It tests the
+// adapter, not the decoder behind it: being wrong about an odd encoding is a
+// finding for diffrun, and no breach of the contract.
+package oracletest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// Run tests the oracles that open gives, with a subtest for each clause of the contract.
+func Run(t *testing.T, open func() (oracle.Oracle, error)) {
+	t.Helper()
+	for _, c := range clauses {
+		t.Run(c.name, func(t *testing.T) {
+			if err := c.hold(open); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+}
+
+type clause struct {
+	name   string
+	copies int // of the oracle, which are checked at the same time
+	check  func(o oracle.Oracle, mode oracle.Mode) error
+}
+
+var clauses = []clause{
+	{"info", 1, checkInfo},
+	{"plain-nops", 1, checkPlainNops},
+	{"classes", 1, checkClasses},
+	{"cut-off", 1, checkCutOff},
+	{"sixteen-bytes", 1, checkSixteenBytes},
+	{"empty-batch", 1, checkEmptyBatch},
+	{"well-formed", 1, checkWellFormed},
+	{"dirty-out", 1, checkDirtyOut},
+	{"batch-order", 1, checkBatchOrder},
+	{"batch-size", 1, checkBatchSize},
+	{"past-len", 1, checkPastLen},
+	{"describe", 1, checkDescribe},
+	{"parallel", 2, checkBatchOrder},
+}
+
+// hold checks the clause in each mode that the oracle knows.
+func (c clause) hold(open func() (oracle.Oracle, error)) error {
+	var group errgroup.Group
+	for range c.copies {
+		group.Go(func() error {
+			o, err := open()
+			if err != nil {
+				return err
+			}
+			return errors.Join(c.holdInModes(o), o.Close())
+		})
+	}
+	return group.Wait()
+}
+
+func (c clause) holdInModes(o oracle.Oracle) error {
+	unjudged := errors.New("it abstains on 90 in every mode")
+	for _, mode := range []oracle.Mode{oracle.Mode64, oracle.Mode16, oracle.Mode32} {
+		r, err := oracle.JudgeOne(o, mode, []byte{0x90})
+		if err == nil && r.Status != oracle.Abstained {
+			unjudged, err = nil, c.check(o, mode)
+		}
+		if err != nil {
+			return fmt.Errorf("%v, %d-bit mode: %w", o.Info(), mode, err)
+		}
+	}
+	return unjudged
+}
+
+func expect(o oracle.Oracle, mode oracle.Mode, code, want string, ok func(oracle.Result) bool) error {
+	r, err := oracle.JudgeOne(o, mode, []byte(code))
+	if err == nil && !ok(r) {
+		err = fmt.Errorf("%q: got %v, want %s", fmt.Sprintf("% x", code), r, want)
+	}
+	return err
+}
+
+func expectAccepted(o oracle.Oracle, mode oracle.Mode, code string, length uint8, class oracle.Class) error {
+	want := oracle.Result{Status: oracle.Accepted, Length: length, Class: class}
+	return expect(o, mode, code, want.String(), func(r oracle.Result) bool {
+		return r.Status == oracle.Accepted && r.Length == length && (r.Class == class || r.Class == oracle.Unknown)
+	})
+}
+
+func checkInfo(o oracle.Oracle, _ oracle.Mode) error {
+	if info := o.Info(); info.Name == "" || info.Version == "" {
+		return fmt.Errorf("%#v lacks a name or a version", info)
+	}
+	return nil
+}
+
+// The last two encodings tell the three modes apart.
+func checkPlainNops(o oracle.Oracle, mode oracle.Mode) error {
+	return errors.Join(
+		expectAccepted(o, mode, "\x90", 1, oracle.Nop),
+		expectAccepted(o, mode, "\x90\x90", 1, oracle.Nop),
+		expectAccepted(o, mode, "\x0f\x1f\x00", 3, oracle.Nop),
+		expectAccepted(o, mode, "\x0f\x1f\x84\x00\x00\x00\x00\x00", [3]uint8{5, 8, 8}[mode/32], oracle.Nop),
+		expectAccepted(o, mode, "\x67\x0f\x1f\x44\x00\x00", [3]uint8{6, 5, 6}[mode/32], oracle.Nop),
+	)
+}
+
+func checkClasses(o oracle.Oracle, mode oracle.Mode) error {
+	err := errors.Join(expectAccepted(o, mode, "\x66\x90", 2, oracle.Nop), expectAccepted(o, mode, "\xf3\x90", 2, oracle.Hint))
+	if mode == oracle.Mode64 {
+		err = errors.Join(err, expectAccepted(o, mode, "\x41\x90", 2, oracle.Other))
+	}
+	if o.Info().Role == oracle.Decoder { // which claims nothing of other exchanges, even one that ends in 90
+		err = errors.Join(err, expectAccepted(o, mode, "\x87\x40\x90", 3, oracle.Unknown), expectAccepted(o, mode, "\x91", 1, oracle.Unknown))
+	}
+	return err
+}
+
+// refuses lets hardware abstain, since it cannot run what has no opcode.
+func refuses(o oracle.Oracle, r oracle.Result) bool {
+	return r.Status == oracle.Refused || r.Status == oracle.Abstained && o.Info().Role == oracle.Hardware
+}
+
+func checkCutOff(o oracle.Oracle, mode oracle.Mode) (err error) {
+	for _, code := range []string{"", "\x66", "\xf0", "\x0f", "\x0f\x1f", "\x0f\x1f\x40", "\x66\x0f\x1f\x80\x00"} {
+		err = errors.Join(err, expect(o, mode, code, "a refusal", func(r oracle.Result) bool { return refuses(o, r) }))
+	}
+	return err
+}
+
+// Some decoders ignore the limit. The adapter must then show it, and not a part of the instruction.
+func checkSixteenBytes(o oracle.Oracle, mode oracle.Mode) error {
+	code := string(bytes.Repeat([]byte{0x66}, oracle.MaxLength)) + "\x90"
+	return expect(o, mode, code, "a refusal, or all 16 bytes from a decoder", func(r oracle.Result) bool {
+		return refuses(o, r) || o.Info().Role == oracle.Decoder && r.Status == oracle.Accepted && r.Length == 16
+	})
+}
+
+func checkEmptyBatch(o oracle.Oracle, mode oracle.Mode) error {
+	return o.Judge(oracle.Batch{Mode: mode}, nil)
+}
+
+func checkWellFormed(o oracle.Oracle, mode oracle.Mode) error {
+	inputs := samples()
+	out, err := judge(o, mode, inputs)
+	if err != nil {
+		return err
+	}
+	if !slices.Equal(inputs, samples()) {
+		return errors.New("it changed its inputs")
+	}
+	for i, r := range out {
+		sized := r.Status == oracle.Accepted || r.Status == oracle.Sized
+		role := o.Info().Role
+		if r.Length > inputs[i].Len || !sized && r.Length != 0 || sized && r.Length == 0 && role != oracle.Hardware ||
+			role == oracle.Decoder && (r.Effect != 0 || r.Next != 0 || !sized && r.Class != oracle.Unknown) {
+			return fmt.Errorf("% x: %#v is not a possible answer", inputs[i].Code(), r)
+		}
+	}
+	return nil
+}
+
+func checkDirtyOut(o oracle.Oracle, mode oracle.Mode) error {
+	return sameAnswers(o, mode, "over old results", func(inputs []oracle.Input, out []oracle.Result) error {
+		for i := range out {
+			out[i] = oracle.Result{Status: oracle.Crashed, Length: 99, Class: oracle.Trap, Effect: oracle.Jumps, Next: -1}
+		}
+		return o.Judge(oracle.Batch{Mode: mode, Inputs: inputs}, out)
+	})
+}
+
+func checkBatchOrder(o oracle.Oracle, mode oracle.Mode) error {
+	return sameAnswers(o, mode, "in reverse order", func(inputs []oracle.Input, out []oracle.Result) error {
+		slices.Reverse(inputs)
+		defer slices.Reverse(out)
+		return o.Judge(oracle.Batch{Mode: mode, Inputs: inputs}, out)
+	})
+}
+
+func checkBatchSize(o oracle.Oracle, mode oracle.Mode) error {
+	return sameAnswers(o, mode, "in smaller batches", func(inputs []oracle.Input, out []oracle.Result) error {
+		for size := 1; len(inputs) > 0; size *= 2 {
+			n := min(size, len(inputs))
+			if err := o.Judge(oracle.Batch{Mode: mode, Inputs: inputs[:n]}, out[:n]); err != nil {
+				return err
+			}
+			inputs, out = inputs[n:], out[n:]
+		}
+		return nil
+	})
+}
+
+func checkPastLen(o oracle.Oracle, mode oracle.Mode) error {
+	return sameAnswers(o, mode, "with other bytes past its end", func(inputs []oracle.Input, out []oracle.Result) error {
+		for i := range inputs {
+			copy(inputs[i].Bytes[inputs[i].Len:], bytes.Repeat([]byte{0x90}, len(inputs[i].Bytes)))
+		}
+		return o.Judge(oracle.Batch{Mode: mode, Inputs: inputs}, out)
+	})
+}
+
+func checkDescribe(o oracle.Oracle, mode oracle.Mode) error {
+	if text := o.Describe(mode, []byte{0x90}); o.Info().Role == oracle.Decoder && text != "nop" {
+		return fmt.Errorf("90 is described as %q, want \"nop\"", text)
+	}
+	return sameAnswers(o, mode, "after Describe", func(inputs []oracle.Input, out []oracle.Result) error {
+		o.Describe(mode, nil)
+		o.Describe(oracle.Mode32, bytes.Repeat([]byte{0xf3}, 100))
+		return o.Judge(oracle.Batch{Mode: mode, Inputs: inputs}, out)
+	})
+}
+
+func judge(o oracle.Oracle, mode oracle.Mode, inputs []oracle.Input) ([]oracle.Result, error) {
+	out := make([]oracle.Result, len(inputs))
+	return out, o.Judge(oracle.Batch{Mode: mode, Inputs: inputs}, out)
+}
+
+// sameAnswers asks about the samples plainly, and then in another way.
+func sameAnswers(o oracle.Oracle, mode oracle.Mode, how string, ask func([]oracle.Input, []oracle.Result) error) error {
+	inputs := samples()
+	want, err := judge(o, mode, inputs)
+	got := make([]oracle.Result, len(inputs))
+	if err := errors.Join(err, ask(slices.Clone(inputs), got)); err != nil {
+		return err
+	}
+	for i := range want {
+		if got[i] != want[i] {
+			return fmt.Errorf("% x: %#v, but %#v %s", inputs[i].Code(), want[i], got[i], how)
+		}
+	}
+	return nil
+}
