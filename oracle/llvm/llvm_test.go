@@ -1,0 +1,46 @@
+package llvm
+
+import (
+	"regexp"
+	"testing"
+
+	"github.com/nopdiff/nopdiff/internal/testenv"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/oracletest"
+)
+
+func open() (oracle.Oracle, error) { return Open("") }
+
+func system(t *testing.T) oracle.Oracle {
+	o, err := open()
+	if err != nil {
+		testenv.Missing(t, err)
+	}
+	t.Cleanup(func() { o.Close() })
+	return o
+}
+
+func TestContract(t *testing.T) {
+	if version := system(t).Info().Version; !regexp.MustCompile(`^\d+\.\d+\.\d+`).MatchString(version) {
+		t.Errorf("the version is %q", version)
+	}
+	oracletest.Run(t, open)
+	oracletest.NoAllocations(t, open)
+}
+
+func TestLonePrefixesAreJoined(t *testing.T) {
+	o := system(t)
+	for code, want := range map[string]string{
+		"\xf0\x01\x00\x90": "3 bytes",
+		"\x41\x66\x90\x90": "3 bytes, nop",
+		"\xf0\xf0":         "refused",
+		"\xf0\x0f\x1f":     "refused",
+	} {
+		if r, err := oracle.JudgeOne(o, oracle.Mode64, []byte(code)); err != nil || r.String() != want {
+			t.Errorf("% x: got %v, %v; want %s", code, r, err, want)
+		}
+	}
+	if text := o.Describe(oracle.Mode64, []byte{0xf0, 0x01, 0x00}); text != "lock add dword ptr [rax], eax" {
+		t.Errorf("f0 01 00 is %q", text)
+	}
+}
