@@ -57,28 +57,20 @@ func diagramOf(f *report.Finding) diagram {
 	return d
 }
 
-// fields cuts an instruction into its parts. Of one that ends early, the rest goes to the part that had begun.
+// fields cuts an instruction into its parts. What the model could not place comes last, in no part.
 func (p piece) fields() []field {
 	if p.kind != instruction {
 		return nil
 	}
-	code := p.code[:min(len(p.code), mostBytes)]
-	parts := []string{"prefix", "opcode", "modrm", "sib", "disp", "imm"}
-	ends := []uint8{p.inst.OpcodeAt, p.inst.ModRMAt, p.inst.SIBAt, p.inst.DispAt, p.inst.ImmAt, 0}
+	code, in := p.code[:min(len(p.code), mostBytes)], &p.inst
+	ends := []uint8{in.OpcodeAt, in.ModRMAt, in.SIBAt, in.DispAt, in.ImmAt, in.Length, mostBytes}
 	var fields []field
 	at := 0
-	for i, part := range parts {
-		end := min(int(ends[i]), len(code))
-		if end < at || i == len(parts)-1 || i > 0 && end == 0 {
-			end = len(code)
-		}
-		if i == 0 && ends[0] == 0 && ends[1] == 0 && p.inst.Prefixes != 0 {
-			end = len(code) // no opcode was reached
-		}
-		if end > at {
+	for i, part := range []string{"prefix", "opcode", "modrm", "sib", "disp", "imm", "rest"} {
+		if end := min(int(ends[i]), len(code)); end > at {
 			fields = append(fields, field{part, fmt.Sprintf("% x", code[at:end])})
+			at = end
 		}
-		at = end
 	}
 	return fields
 }

@@ -39,6 +39,8 @@ func split(code []byte, mode oracle.Mode, fault int) []piece {
 		next := end // bytes that are no instruction stay together
 		if inst.Length > 0 {
 			next = at + int(inst.Length)
+		} else if inst.Flaw == model.IllegalLock && inst.Family() <= model.HintSpace && inst.Family() != model.Outside {
+			next = at + int(inst.ImmAt) // a locked NOP or hint, which has no immediate
 		}
 		pieces = append(pieces, piece{at: at, code: code[at:next], inst: inst, faulty: at == fault})
 		if inst.Flow() == model.Jump && inst.Disp > 0 && int(inst.Disp) <= end-next {

@@ -63,7 +63,7 @@ func sarifResult(e entry) object {
 		"level":               "note",
 		"message":             sarifText(Plain(joinSome(": ", modeName(e.Mode), oneLine(e.Finding))) + "\n" + details),
 		"locations":           []object{sarifLocation(e.Finding)},
-		"partialFingerprints": object{"nopdiffFinding/v1": Plain(e.ID)},
+		"partialFingerprints": object{"primaryLocationLineHash": Plain(e.ID)}, // the only one that GitHub reads
 		"occurrenceCount":     max(e.Count, 1),
 	}
 	switch e.Status {

@@ -46,7 +46,7 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 	p.endBlock(len(r.Stale))
 	p.findings(r.Findings[:failing], "FAIL", true)
 	for _, problem := range r.Errors {
-		fmt.Fprintf(w, "%s %s\n", p.tag("error:"), strings.Join(plainLines(problem), "\n  "))
+		fmt.Fprintf(w, "%s %s\n", p.tag("error:"), strings.Join(plainLines(problem), "\n  | "))
 	}
 	p.endBlock(len(r.Errors))
 
@@ -122,19 +122,22 @@ func (p page) details(f *report.Finding) {
 	p.field("request", Plain(request(f)))
 	p.field("bytes", p.bytes(f)...)
 	p.field("oracles", p.answers(f.Answers)...)
-	p.field("output", plainLines(f.Output)...)
+	p.field("output", quoted(f.Output)...)
 	if d := f.Demo; d != nil {
-		p.field("source", append([]string{Plain(d.File) + ":"}, indent(plainLines(d.Source))...)...)
-		p.field("command", plainLines(d.Command)...)
+		p.field(Plain(d.File), quoted(d.Source)...)
+		p.field("command", Plain(d.Command))
 	}
 	p.field("known as", Plain(knownAs(f)))
 	p.field("reproduce", Plain(f.Reproduce))
 	p.field("id", Plain(f.ID))
 }
 
-func indent(lines []string) []string {
+// quoted puts a bar before each foreign line, so that none can pass for ours,
+// or for a command to a CI runner.
+func quoted(text string) []string {
+	lines := plainLines(text)
 	for i := range lines {
-		lines[i] = "  " + lines[i]
+		lines[i] = "| " + lines[i]
 	}
 	return lines
 }
@@ -191,7 +194,7 @@ func (p page) table(t *table) {
 	if t.Omitted > 0 {
 		lines = append(lines, "and "+number(t.Omitted)+" more: see --verbose or --format json")
 	}
-	fmt.Fprintf(p.out, "%s\n\n", strings.Join(indent(lines), "\n"))
+	fmt.Fprintf(p.out, "  %s\n\n", strings.Join(lines, "\n  "))
 }
 
 // columns lines up untrusted cells, a line a row.
