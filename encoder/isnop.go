@@ -124,11 +124,15 @@ func operandLengths() (addr16, addr32 [256]uint8) {
 // with, as [IsNop] defines them.
 func NopRunLen(code []byte, mode Mode) int {
 	total := 0
-	for {
+	for mode.valid() {
+		for total < len(code) && code[total] == 0x90 {
+			total++
+		}
 		n := NopLen(code[total:], mode)
 		if n == 0 {
-			return total
+			break
 		}
 		total += n
 	}
+	return total
 }

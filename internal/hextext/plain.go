@@ -15,6 +15,23 @@ var nibbles = func() (t [256]byte) {
 
 func pairValue(hi, lo byte) byte { return nibbles[hi]<<4 | nibbles[lo] }
 
+// pairs maps two hex digits, loaded as a little-endian word, to validPair plus
+// their value, and all else to 0. It is large, but text touches little of it.
+var pairs [1 << 16]uint16
+
+const validPair = 0x100
+
+func init() {
+	const digits = "0123456789abcdefABCDEF"
+	for _, hi := range []byte(digits) {
+		for _, lo := range []byte(digits) {
+			pairs[uint16(lo)<<8|uint16(hi)] = validPair | uint16(pairValue(hi, lo))
+		}
+	}
+}
+
+func pairAt(text []byte) uint16 { return pairs[binary.LittleEndian.Uint16(text)] }
+
 // appendPlain is the fast path, for what programs write: hex pairs with nothing
 // or one space between them. It declines all else, and a dst without room.
 func appendPlain(dst, line []byte) ([]byte, bool) {
@@ -25,66 +42,45 @@ func appendPlain(dst, line []byte) ([]byte, bool) {
 	if len(line)%2 != 0 || n > cap(dst)-len(dst) {
 		return dst, false
 	}
-	out := dst[len(dst) : len(dst)+n]
+	out, valid := dst[len(dst):len(dst)+n], uint16(validPair)
 	if n < 4 {
-		var seen byte
 		for i := range out {
-			hi, lo := nibbles[line[2*i]], nibbles[line[2*i+1]]
-			out[i] = hi<<4 | lo
-			seen |= hi | lo
+			v := pairAt(line[2*i : 2*i+2])
+			out[i] = byte(v)
+			valid &= v
 		}
-		return dst[:len(dst)+n], seen < 16
+		return dst[:len(dst)+n], valid != 0
 	}
-	// The last eight digits go first; the loop may overlap them.
-	x := binary.LittleEndian.Uint64(line[len(line)-8:])
-	valid := hexLanes(x)
-	binary.LittleEndian.PutUint32(out[n-4:], packLanes(x))
+	// The last four bytes go first; the loop may overlap them.
+	valid &= decode4((*[4]byte)(out[n-4:]), (*[8]byte)(line[2*n-8:]))
 	for i := 0; i < n-4; i += 4 {
-		x = binary.LittleEndian.Uint64(line[2*i : 2*i+8])
-		valid &= hexLanes(x)
-		binary.LittleEndian.PutUint32(out[i:i+4], packLanes(x))
+		valid &= decode4((*[4]byte)(out[i:i+4]), (*[8]byte)(line[2*i:2*i+8]))
 	}
-	return dst[:len(dst)+n], valid&topBits == topBits
+	return dst[:len(dst)+n], valid != 0
 }
 
-const (
-	lanes   = 0x0101010101010101
-	topBits = 0x80 * lanes
-)
-
-// hexLanes sets the top bit of each byte of x that is a hex digit. Adding
-// 0x80-k to an ASCII byte sets that bit if the byte is at least k. A byte past
-// ASCII may carry into its neighbour, but always fails its own test.
-func hexLanes(x uint64) uint64 {
-	lower := x | 0x20*lanes
-	digit := (x + (0x80-'0')*lanes) &^ (x + (0x7f-'9')*lanes)
-	letter := (lower + (0x80-'a')*lanes) &^ (lower + (0x7f-'f')*lanes)
-	return (digit | letter) &^ x
-}
-
-// packLanes turns eight hex digits into four bytes.
-func packLanes(x uint64) uint32 {
-	x = x&(0x0f*lanes) + (x>>6&lanes)*9 // bit 6 marks a letter
-	x = (x<<4 | x>>8) & 0x00ff00ff00ff00ff
-	x = (x | x>>8) & 0x0000ffff0000ffff
-	return uint32(x | x>>16)
+// decode4 returns a value with validPair set if all of text is hex.
+func decode4(out *[4]byte, text *[8]byte) uint16 {
+	x := binary.LittleEndian.Uint64(text[:])
+	a, b, c, d := pairs[uint16(x)], pairs[uint16(x>>16)], pairs[uint16(x>>32)], pairs[x>>48]
+	*out = [4]byte{byte(a), byte(b), byte(c), byte(d)}
+	return a & b & c & d
 }
 
 func appendSpaced(dst, line []byte) ([]byte, bool) {
-	n := (len(line) + 1) / 3
+	n, valid := (len(line)+1)/3, pairAt(line)
 	// "db 90" has a second reading, which the full parser reports.
-	if len(line)%3 != 2 || n > cap(dst)-len(dst) || n == 2 && pairValue(line[0], line[1]) == 0xdb {
+	if len(line)%3 != 2 || n > cap(dst)-len(dst) || n == 2 && byte(valid) == 0xdb {
 		return dst, false
 	}
-	out := dst[len(dst) : len(dst)+n]
-	seen, gaps := nibbles[line[0]]|nibbles[line[1]], byte(0)
-	out[0] = pairValue(line[0], line[1])
+	out, gaps := dst[len(dst):len(dst)+n], byte(0)
+	out[0] = byte(valid)
 	for i := 1; i < n; i++ {
 		item := line[3*i-1 : 3*i+2]
-		hi, lo := nibbles[item[1]], nibbles[item[2]]
-		out[i] = hi<<4 | lo
-		seen |= hi | lo
+		v := pairAt(item[1:])
+		out[i] = byte(v)
+		valid &= v
 		gaps |= item[0] ^ ' '
 	}
-	return dst[:len(dst)+n], seen < 16 && gaps == 0
+	return dst[:len(dst)+n], valid&validPair != 0 && gaps == 0
 }
