@@ -43,18 +43,19 @@ func (e *Encoder) AppendNop(code []byte, n int) []byte {
 // The stores are not atomic: no thread may be running buf meanwhile.
 func (e *Encoder) Fill(buf []byte) { e.table.fill(buf) }
 
-// extend lengthens code by n bytes, which the caller must then write.
+// extend lengthens code by n bytes, which the caller must then write. It is
+// small enough to inline, and unlike slices.Grow does not read spare capacity.
 func extend(code []byte, n int) []byte {
 	if uint(n) <= uint(cap(code)-len(code)) {
 		return code[:len(code)+n]
 	}
-	return reallocate(code, n)
-}
-
-// reallocate avoids slices.Grow, which reads the spare capacity.
-func reallocate(code []byte, n int) []byte {
 	if n < 0 {
-		panic(fmt.Sprintf("encoder: negative length %d", n))
+		panic(badLength(n))
 	}
 	return append(code, make([]byte, n)...)
 }
+
+// badLength formats its message late, which lets extend be inlined.
+type badLength int
+
+func (n badLength) Error() string { return fmt.Sprintf("encoder: negative length %d", int(n)) }

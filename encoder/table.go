@@ -53,11 +53,14 @@ func (t *table) fill(buf []byte) {
 		move16(buf, src, last-step)
 		move16(buf, src, last)
 	default:
-		rest := len(buf) % t.longest
-		whole := len(buf) - rest
-		repeat(buf[:whole], t.run)
-		t.fill(buf[whole:])
+		t.fillLong(buf)
 	}
+}
+
+func (t *table) fillLong(buf []byte) {
+	whole := len(buf) - len(buf)%t.longest
+	repeat(buf[:whole], t.run)
+	t.fill(buf[whole:])
 }
 
 func move4(dst []byte, src *[shortMax + 1]byte, at uint) {

@@ -42,29 +42,36 @@ func appendPlain(dst, line []byte) ([]byte, bool) {
 	if len(line)%2 != 0 || n > cap(dst)-len(dst) {
 		return dst, false
 	}
-	out, valid := dst[len(dst):len(dst)+n], uint16(validPair)
-	if n < 4 {
+	grown := dst[:len(dst)+n]
+	return grown, decode(grown[len(dst):], line)
+}
+
+// decode fills out from text, which is twice as long, and reports whether that
+// was all hex.
+func decode(out, text []byte) bool {
+	if len(text) < 8 {
+		valid := uint16(validPair)
 		for i := range out {
-			v := pairAt(line[2*i : 2*i+2])
+			v := pairAt(text[2*i : 2*i+2])
 			out[i] = byte(v)
 			valid &= v
 		}
-		return dst[:len(dst)+n], valid != 0
+		return valid != 0
 	}
-	// The last four bytes go first; the loop may overlap them.
-	valid &= decode4((*[4]byte)(out[n-4:]), (*[8]byte)(line[2*n-8:]))
-	for i := 0; i < n-4; i += 4 {
-		valid &= decode4((*[4]byte)(out[i:i+4]), (*[8]byte)(line[2*i:2*i+8]))
+	const allValid = validPair * 0x0001_0001_0001_0001
+	valid, last := uint64(allValid), len(out)-4
+	for i := 0; ; i += 4 {
+		i = min(i, last) // the last step may overlap the one before
+		x := binary.LittleEndian.Uint64(text[2*i : 2*i+8])
+		x = uint64(pairs[uint16(x)]) | uint64(pairs[uint16(x>>16)])<<16 | uint64(pairs[uint16(x>>32)])<<32 | uint64(pairs[x>>48])<<48
+		valid &= x
+		x ^= allValid
+		x |= x >> 8
+		binary.LittleEndian.PutUint32(out[i:i+4], uint32(uint16(x))|uint32(x>>32)<<16)
+		if i == last {
+			return valid == allValid
+		}
 	}
-	return dst[:len(dst)+n], valid != 0
-}
-
-// decode4 returns a value with validPair set if all of text is hex.
-func decode4(out *[4]byte, text *[8]byte) uint16 {
-	x := binary.LittleEndian.Uint64(text[:])
-	a, b, c, d := pairs[uint16(x)], pairs[uint16(x>>16)], pairs[uint16(x>>32)], pairs[x>>48]
-	*out = [4]byte{byte(a), byte(b), byte(c), byte(d)}
-	return a & b & c & d
 }
 
 func appendSpaced(dst, line []byte) ([]byte, bool) {
