@@ -1,0 +1,141 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/nopdiff/nopdiff/internal/cases"
+	"github.com/nopdiff/nopdiff/internal/protocol"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// A cause is what the trials of one finding share.
+type cause struct {
+	rule, what string
+	mode       oracle.Mode
+}
+
+// A witness is the least trial of a cause, and how many there were.
+type witness struct {
+	trial
+	rank  string
+	count int64
+}
+
+type witnesses map[cause]*witness
+
+func causeOf(t *trial, v *rules.Violation) cause { return cause{v.Rule.Name, v.Cause, t.Mode} }
+
+func (all witnesses) add(t *trial, v *rules.Violation) {
+	key, rank := causeOf(t, v), rankOf(t.Request)
+	w := all[key]
+	if w == nil {
+		w = &witness{}
+		all[key] = w
+	}
+	if w.count++; w.count == 1 || rank < w.rank {
+		w.trial, w.rank = trial{Request: t.Request, reply: t.reply, violation: v}, rank
+		w.reply.Code = slices.Clone(t.reply.Code) // or it pins the whole batch
+	}
+}
+
+// rankOf sorts requests from the simplest.
+func rankOf(r subject.Request) string {
+	return fmt.Sprintf("%d %06x %d %06x %016x %06x %x",
+		r.Context, rules.RightLength(r)+len(r.Code), r.Op, r.Boundary, r.Pos, r.Length, r.Code)
+}
+
+func (c *Checker) plainFinding(w *witness) report.Finding {
+	v := w.violation
+	f := report.Finding{
+		ID: report.ID(v.Rule.Name, c.target.Name(), w.Mode, v.Cause), Rule: v.Rule.Name, Subject: c.target.Name(), Mode: w.Mode,
+		Bytes: hex.EncodeToString(w.bytes()), Count: w.count, Message: v.Message, Offset: max(v.Offset, 0),
+		Request: string(protocol.AppendRequest(nil, w.Request)), Output: w.reply.Text, Rank: w.rank,
+	}
+	if w.Context != subject.Plain {
+		f.Context = w.Context.String()
+	}
+	if c.target.Command != "" {
+		f.Reproduce = c.target.Command + " --request " + shellquote.Join(f.Request)
+		if f.Context != "" {
+			f.Reproduce += " --contexts " + f.Context
+		}
+	}
+	return f
+}
+
+// bytes returns the code that the trial is about.
+func (t *trial) bytes() []byte {
+	if t.Op == subject.IsNop {
+		return []byte(t.Code)
+	}
+	return t.reply.Code
+}
+
+// finding confirms a witness on its own, and adds what a reader needs to believe it.
+func (c *Checker) finding(ctx context.Context, least *witness) (report.Finding, error) {
+	w := *least
+	alone := true
+	// Asking again would cost another timeout, and after Ctrl-C there is no asking.
+	if w.reply.Status != subject.Hang && ctx.Err() == nil {
+		again, err := c.firstAlike(ctx, &w, []subject.Request{w.Request})
+		if err != nil {
+			return report.Finding{}, err
+		}
+		alone = again != nil
+		for alone && c.target.Shrink && again != nil {
+			w.trial = *again
+			if again, err = c.firstAlike(ctx, &w, c.simplerRequests(w.Request)); err != nil {
+				return report.Finding{}, err
+			}
+		}
+	}
+
+	f := c.plainFinding(&w)
+	if !alone {
+		f.Message += "; the request is right when asked alone, so earlier requests matter"
+		f.Reproduce = c.target.Rerun
+	}
+	if w.violation.Offset != rules.NoInstruction {
+		c.bench.mu.Lock()
+		answers, err := c.bench.Panel.Answers(w.Mode, w.bytes()[f.Offset:])
+		c.bench.mu.Unlock()
+		if err != nil {
+			return f, err
+		}
+		f.Answers = answers
+	}
+	if tool, ok := c.target.Subject.(subject.Demonstrator); ok && w.reply.Status == subject.Bytes && ctx.Err() == nil {
+		// A demo that does not show the same bytes is left out, never printed unconfirmed.
+		if demo, err := tool.Demonstrate(ctx, w.Request, w.reply.Code); err == nil {
+			f.Demo = (*report.Demo)(&demo)
+		}
+	}
+	return f, nil
+}
+
+// firstAlike returns the first of the requests that fails for the same cause as w, or nil.
+func (c *Checker) firstAlike(ctx context.Context, w *witness, requests []subject.Request) (*trial, error) {
+	trials, err := c.try(ctx, requests, false)
+	for i := range trials {
+		if t := &trials[i]; t.violation != nil && causeOf(t, t.violation) == causeOf(&w.trial, w.violation) {
+			return t, err
+		}
+	}
+	return nil, err
+}
+
+func (c *Checker) simplerRequests(r subject.Request) []subject.Request {
+	rank := rankOf(r)
+	simpler := slices.DeleteFunc(cases.Simplify(r), func(s subject.Request) bool { return rankOf(s) >= rank || !c.target.Asks(s) })
+	slices.SortFunc(simpler, func(a, b subject.Request) int { return cmp.Compare(rankOf(a), rankOf(b)) })
+	return slices.Compact(simpler)
+}

@@ -1,0 +1,84 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nopdiff/nopdiff/internal/cases"
+	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// A Plan gives the batches of requests for a target.
+type Plan func(*Target) iter.Seq[[]subject.Request]
+
+// DefaultPlan is the default coverage, or one shard of it.
+func DefaultPlan(modes []oracle.Mode, shard *report.Shard) Plan {
+	return func(t *Target) iter.Seq[[]subject.Request] { return shardOf(cases.Default(modes, t.Asks), shard) }
+}
+
+// ListPlan is those of some requests that the target takes, or one shard of them.
+func ListPlan(requests []subject.Request, shard *report.Shard) Plan {
+	return func(t *Target) iter.Seq[[]subject.Request] {
+		taken := slices.DeleteFunc(slices.Clone(requests), func(r subject.Request) bool { return !subject.Takes(t.Subject, r) })
+		return shardOf([][]subject.Request{taken}, shard)
+	}
+}
+
+func shardOf(batches [][]subject.Request, shard *report.Shard) iter.Seq[[]subject.Request] {
+	n := int64(-1)
+	for i := range batches {
+		batches[i] = slices.DeleteFunc(batches[i], func(subject.Request) bool { n++; return !shard.Owns(n) })
+	}
+	return slices.Values(batches)
+}
+
+// Run checks up to jobs targets at a time. A target that cannot be checked is
+// one of the report's Errors, and the others still are. If ctx ends first, the report is partial.
+func Run(ctx context.Context, targets []Target, plan Plan, panel *compare.Panel, jobs int) (*report.Report, error) {
+	bench := &Bench{Panel: panel}
+	parts := make([]*report.Report, len(targets))
+	var group errgroup.Group
+	group.SetLimit(jobs)
+	for i := range targets {
+		group.Go(func() error {
+			parts[i] = runOne(ctx, &targets[i], plan, bench)
+			return nil
+		})
+	}
+	_ = group.Wait() // the errors are in the parts
+
+	r := &report.Report{Schema: report.Schema, Partial: ctx.Err() != nil}
+	if err := panel.Report(r, true); err != nil {
+		return nil, err
+	}
+	for _, part := range parts {
+		r.Join(part)
+	}
+	r.Normalize()
+	return r, nil
+}
+
+func runOne(ctx context.Context, target *Target, plan Plan, bench *Bench) *report.Report {
+	checker := New(*target, bench)
+	var failure error
+	for requests := range plan(target) {
+		if failure = checker.Check(ctx, requests); failure != nil {
+			break
+		}
+	}
+	r, err := checker.Report(ctx)
+	if err != nil {
+		r, failure = &report.Report{Schema: report.Schema}, err
+	}
+	if failure != nil && ctx.Err() == nil {
+		r.Errors = append(r.Errors, fmt.Sprintf("%s: %v", target.Name(), failure))
+	}
+	return r
+}

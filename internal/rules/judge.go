@@ -1,0 +1,140 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+)
+
+// A Violation is the first rule that a reply breaks.
+type Violation struct {
+	Rule    Rule
+	Cause   string // the same for every reply that goes wrong in the same way
+	Offset  int    // of the instruction at fault, or NoInstruction
+	Message string
+}
+
+// NoInstruction is the Offset of a fault that lies in no one instruction.
+const NoInstruction = -1
+
+// A Judge holds replies to the rules. The zero value is ready.
+type Judge struct {
+	CPU CPU
+
+	// ExactIsNop requires yes for the class nop and no for every other class.
+	ExactIsNop bool
+
+	// Overruled holds the instructions on which the CPU contradicted the model.
+	Overruled map[Instruction]oracle.Result
+
+	// Visit, if set, is told of each instruction that is examined, once for a run of equal ones.
+	Visit func(code []byte, inst *model.Inst, times int)
+
+	inst model.Inst
+}
+
+// An Instruction is the bytes of one instruction in a mode.
+type Instruction struct {
+	oracle.Input
+	Mode oracle.Mode
+}
+
+// Reply judges one reply, and returns nil if it is right or was not given.
+func (j *Judge) Reply(request subject.Request, reply subject.Reply) *Violation {
+	fails := func(rule Rule, what string) *Violation {
+		return &Violation{rule, request.Op.String(), NoInstruction, "the target " + what}
+	}
+	switch answersYesOrNo := reply.Status == subject.Yes || reply.Status == subject.No; {
+	case reply.Status == subject.Skip, reply.Status == subject.Unasked:
+		return nil
+	case reply.Status == subject.Error:
+		return fails(TargetError, "reports an error for a valid request")
+	case reply.Status == subject.Crash:
+		return fails(TargetCrash, "dies on a valid request")
+	case reply.Status == subject.Hang:
+		return fails(TargetHang, "falls silent on a valid request")
+	case answersYesOrNo != (request.Op == subject.IsNop):
+		return fails(TargetError, "gives the wrong kind of reply: isnop takes yes or no, and all else takes bytes")
+	}
+
+	switch request.Op {
+	case subject.IsNop:
+		return j.isNop([]byte(request.Code), request.Mode, reply.Status == subject.Yes)
+	case subject.IACAStart, subject.IACAEnd:
+		return j.mark(request, reply.Code)
+	}
+	if v := judgeLength(request, len(reply.Code)); v != nil {
+		return v
+	}
+	if request.Op == subject.Trap {
+		return j.traps(reply.Code, request.Mode)
+	}
+	return j.padding(request, reply.Code)
+}
+
+// decode sets j.inst, and returns the bytes that matter to it.
+func (j *Judge) decode(code []byte, mode oracle.Mode) []byte {
+	j.inst.Decode(code, mode)
+	end := len(code)
+	if j.inst.Length != 0 {
+		end = int(j.inst.Length)
+	}
+	code = code[:min(end, len(oracle.Input{}.Bytes))]
+	if len(j.Overruled) > 0 {
+		if truth, ok := j.Overruled[Instruction{oracle.NewInput(code), mode}]; ok {
+			j.inst.Result = truth
+		}
+	}
+	return code
+}
+
+func (j *Judge) visit(code []byte, times int) {
+	if j.Visit != nil {
+		j.Visit(code, &j.inst, times)
+	}
+}
+
+func (j *Judge) isNop(code []byte, mode oracle.Mode, yes bool) *Violation {
+	first := j.decode(code, mode)
+	j.visit(first, 1)
+	class, hint := j.inst.Class, j.inst.HintName()
+	eitherAnswer := class.Pads() || class == oracle.Hint && hint == ""
+	if yes == (class == oracle.Nop) || !j.ExactIsNop && (!yes || eitherAnswer) {
+		return nil
+	}
+	if !yes {
+		return &Violation{IsNopAgreement, "no", 0, fmt.Sprintf("IsNop is false for % X, which is a NOP", first)}
+	}
+	cause := fmt.Sprint("yes ", class, j.inst.Flaw, hint)
+	if class == oracle.Other {
+		cause += effectOf(&j.inst)
+	}
+	return &Violation{IsNopAgreement, cause, 0, fmt.Sprintf("IsNop is true for % X, which %s", first, j.inst.Describe())}
+}
+
+// Disowned is the violation of an encoder whose IsNop is false for a NOP that it emits at offset.
+func Disowned(nop []byte, offset int) *Violation {
+	return &Violation{IsNopAgreement, "no", offset, fmt.Sprintf("IsNop is false for % X, a NOP that the same encoder emits", nop)}
+}
+
+func (j *Judge) mark(request subject.Request, code []byte) *Violation {
+	forms := markForms(request.Op == subject.IACAStart)
+	if !slices.Contains(forms, string(code)) {
+		var spelt []string
+		for _, form := range forms {
+			spelt = append(spelt, fmt.Sprintf("% X", form))
+		}
+		return &Violation{MarkBytes, request.Op.String(), NoInstruction,
+			"analysers will not find this mark: it must be one of " + strings.Join(spelt, "; ")}
+	}
+	for len(code) > 0 {
+		first := j.decode(code, request.Mode)
+		j.visit(first, 1)
+		code = code[len(first):]
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+package subject
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+)
+
+// A Func is an encoder in this process.
+type Func struct {
+	Label string
+
+	// Answer replies to one request. It may reuse the memory of its reply.
+	Answer func(Request) Reply
+
+	// Accepts, if set, limits the requests. The context is always Plain.
+	Accepts func(Request) bool
+
+	// Timeout, if set, is how long Answer may take before it has hung.
+	Timeout time.Duration
+
+	hung bool
+}
+
+// Name returns the label.
+func (f *Func) Name() string { return f.Label }
+
+// Takes reports whether the encoder can be asked the request.
+func (f *Func) Takes(r Request) bool {
+	return r.Context == Plain && (f.Accepts == nil || f.Accepts(r))
+}
+
+// Ask calls Answer for each request. A panic is a Crash. A goroutine cannot be
+// stopped, so after a Hang the encoder is asked nothing more.
+func (f *Func) Ask(ctx context.Context, requests []Request) ([]Reply, error) {
+	var mu sync.Mutex
+	var abandoned bool
+	replies := make([]Reply, 0, len(requests))
+	done := make(chan struct{})
+	work := func() {
+		defer close(done)
+		for _, request := range requests {
+			reply := f.answer(request)
+			mu.Lock()
+			if abandoned {
+				mu.Unlock()
+				return
+			}
+			replies = append(replies, reply)
+			mu.Unlock()
+		}
+	}
+	switch {
+	case f.hung:
+	case f.Timeout == 0:
+		work()
+	default:
+		go work()
+		for answered, waiting := -1, true; waiting; {
+			select {
+			case <-done:
+				waiting = false
+			case <-time.After(f.Timeout):
+				mu.Lock()
+				if len(replies) == answered && answered < len(requests) {
+					replies = append(replies, Reply{Status: Hang, Text: fmt.Sprint("no return within ", f.Timeout)})
+					f.hung, abandoned, waiting = true, true, false
+				}
+				answered = len(replies)
+				mu.Unlock()
+			}
+		}
+	}
+	for len(replies) < len(requests) {
+		replies = append(replies, Reply{Status: Unasked})
+	}
+	return replies, ctx.Err()
+}
+
+func (f *Func) answer(request Request) (reply Reply) {
+	defer func() {
+		if p := recover(); p != nil {
+			reply = Reply{Status: Crash, Text: fmt.Sprint("panic: ", p)}
+		}
+	}()
+	reply = f.Answer(request)
+	reply.Code = slices.Clone(reply.Code)
+	return reply
+}
+
+// YesOrNo is the reply to an IsNop request.
+func YesOrNo(yes bool) Reply {
+	if yes {
+		return Reply{Status: Yes}
+	}
+	return Reply{Status: No}
+}
