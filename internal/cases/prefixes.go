@@ -34,18 +34,20 @@ func runs(alphabet string, count int) []string {
 	return all
 }
 
-// nearTheLimit visits NOPs of each addressing form with enough prefixes to be
-// 13 to 17 bytes long, and some with far more.
-func nearTheLimit(mode oracle.Mode, visit func(code []byte)) {
-	bodies := []string{
+// nopForms begin a NOP of each length that ModRM and SIB can give.
+var nopForms = []string{
 		"\x90", "\x0f\x1f\x00", "\x0f\x1f\xc0", "\x0f\x1f\x04", "\x0f\x1f\x04\x25", "\x0f\x1f\x05", "\x0f\x1f\x06",
 		"\x0f\x1f\x40", "\x0f\x1f\x44", "\x0f\x1f\x80", "\x0f\x1f\x84",
 	}
+
+// nearTheLimit visits NOPs of each addressing form with enough prefixes to be
+// 13 to 17 bytes long, and some with far more.
+func nearTheLimit(mode oracle.Mode, visit func(code []byte)) {
 	lasts := []string{"\x66", "\x2e", "\x67"}
 	if mode == oracle.Mode64 {
 		lasts = append(lasts, "\x48")
 	}
-	for _, body := range bodies {
+	for _, body := range nopForms {
 		for _, last := range lasts {
 			tail := string(Complete([]byte(last+body), mode))
 			for _, total := range []int{13, 14, 15, 16, 17, 24} {

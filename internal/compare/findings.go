@@ -31,11 +31,16 @@ func (p *Panel) Report(r *report.Report, advisory bool) error {
 			if err != nil {
 				return err
 			}
-			finding.Advisory = advisory && !finding.Known && c.fault < conflicts
+			finding.Advisory = advisory && !finding.Known && BlamesDecoder(finding.Rule)
 			r.Findings = append(r.Findings, finding)
 		}
 	}
 	return nil
+}
+
+// BlamesDecoder reports whether a finding of this rule is a decoder's fault.
+func BlamesDecoder(rule string) bool {
+	return rule == rules.SameBoundaries.Name || rule == rules.SameMeaning.Name || rule == rules.DecoderCrash.Name
 }
 
 // ReportStale adds to r the known divergences whose witness a decoder now gets right.
@@ -102,37 +107,3 @@ func (p *Panel) finding(s *seat, c cause, g *group) (report.Finding, error) {
 	return f, nil
 }
 
-// Answers gives each oracle's answer on the first instruction of code, with its own words.
-func (p *Panel) Answers(mode oracle.Mode, code []byte) ([]report.Answer, error) {
-	input := oracle.NewInput(code)
-	answers, err := p.AnswerAll(oracle.Batch{Mode: mode, Inputs: []oracle.Input{input}})
-	if err != nil {
-		return nil, err
-	}
-	for i := range answers[0] {
-		answers[0][i].Text = p.seats[i].oracle.Describe(mode, input.Code())
-	}
-	return answers[0], nil
-}
-
-// AnswerAll gives each oracle's answer on each input, without words and without tallying.
-func (p *Panel) AnswerAll(batch oracle.Batch) ([][]report.Answer, error) {
-	if err := p.ask(batch); err != nil {
-		return nil, err
-	}
-	all := make([][]report.Answer, len(batch.Inputs))
-	for i := range all {
-		for _, s := range p.seats {
-			if got := s.results[i]; !s.predicate {
-				all[i] = append(all[i], report.Answer{
-					Oracle: s.label, Status: got.Status.String(), Length: int(got.Length), Class: got.Class,
-					Wrong: s.info.Role == oracle.Decoder && s.fault(p.modelled[i], p.truth[i], got) != noFault,
-				})
-			}
-		}
-	}
-	return all, nil
-}
-
-// Truth returns the truth about the last batch.
-func (p *Panel) Truth() []oracle.Result { return p.truth }

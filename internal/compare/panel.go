@@ -46,7 +46,7 @@ func NewPanel(oracles []oracle.Oracle, list *known.List) *Panel {
 // Judge asks every oracle, tallies each departure, and returns the truth,
 // which holds until the next call. Input i counts weights[i] times, or once if weights is nil.
 func (p *Panel) Judge(batch oracle.Batch, weights []int64) (truth []oracle.Result, err error) {
-	if err := p.ask(batch); err != nil {
+	if _, err := p.Ask(batch); err != nil {
 		return nil, err
 	}
 	for _, s := range p.seats {
@@ -61,8 +61,8 @@ func (p *Panel) Judge(batch oracle.Batch, weights []int64) (truth []oracle.Resul
 	return p.truth, nil
 }
 
-// ask fills in each seat's results, and the truth.
-func (p *Panel) ask(batch oracle.Batch) error {
+// Ask is Judge without the tally.
+func (p *Panel) Ask(batch oracle.Batch) (truth []oracle.Result, err error) {
 	n := len(batch.Inputs)
 	p.insts, p.modelled = resize(p.insts, n), resize(p.modelled, n)
 	for i := range p.insts {
@@ -78,18 +78,18 @@ func (p *Panel) ask(batch oracle.Batch) error {
 		}
 		s.results = resize(s.results, n)
 		if err := s.judge(batch, s.results); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if p.hardware == nil {
 		p.truth = p.modelled
-		return nil
+		return p.truth, nil
 	}
 	p.truth = resize(p.truth, n)
 	for i, seen := range p.hardware.results {
 		p.truth[i], _ = oracle.Arbitrate(p.modelled[i], seen)
 	}
-	return nil
+	return p.truth, nil
 }
 
 // countDisagreements counts the inputs on which the oracles differ in validity or length.
@@ -113,9 +113,6 @@ func (p *Panel) countDisagreements() {
 		}
 	}
 }
-
-// Disagreements is the number of inputs so far on which the oracles differed in validity or length.
-func (p *Panel) Disagreements() int64 { return p.disagreed }
 
 // Signature sums up input i of the last batch: what kind of instruction it is,
 // and how each oracle answered. A fuzzer keeps the inputs whose signature is new.

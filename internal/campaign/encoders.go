@@ -1,0 +1,82 @@
+package campaign
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/nopdiff/nopdiff/internal/cases"
+	"github.com/nopdiff/nopdiff/internal/check"
+	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/protocol"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// Encoders fuzzes the requests of some targets. A program is started anew for each unit.
+type Encoders struct {
+	Engine  *compare.Engine
+	Modes   []oracle.Mode
+	Targets []check.Target
+}
+
+func (*Encoders) unitSize() int64 { return 4096 }
+
+func (e *Encoders) run(ctx context.Context, s span, shard *report.Shard, _ *state) (*report.Report, error) {
+	return e.check(ctx, func(target *check.Target) iter.Seq[[]subject.Request] {
+		return func(yield func([]subject.Request) bool) {
+			for n := int64(0); ; n++ {
+				random, count := s.unit(n, e.unitSize())
+				if count == 0 {
+					return
+				}
+				if !shard.Owns(s.First + n) {
+					continue
+				}
+				// Drawing stops in the end, for a target that takes next to nothing.
+				var requests []subject.Request
+				for draws := 100*count + 1000; draws > 0 && int64(len(requests)) < count; draws-- {
+					if r := cases.RandomRequest(random, e.Modes[random.IntN(len(e.Modes))]); target.Asks(r) {
+						requests = append(requests, r)
+					}
+				}
+				if !yield(requests) {
+					return
+				}
+				e.Engine.Progress(int(count) / len(e.Targets))
+			}
+		}
+	})
+}
+
+func (e *Encoders) replay(ctx context.Context, findings []report.Finding) (*report.Report, error) {
+	var requests []subject.Request
+	for _, f := range findings {
+		if r, err := protocol.ParseRequest(f.Request); err == nil {
+			r.Context = subject.Context(max(0, slices.Index(subject.ContextNames, f.Context)))
+			requests = append(requests, r)
+		}
+	}
+	r, err := e.check(ctx, check.ListPlan(requests, nil))
+	if err != nil {
+		return nil, err
+	}
+	decoders, err := replayInputs(ctx, e.Engine, findings)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range decoders.Findings {
+		f.Advisory = !f.Known && compare.BlamesDecoder(f.Rule)
+		r.Findings = append(r.Findings, f)
+	}
+	return r, nil
+}
+
+func (e *Encoders) check(ctx context.Context, plan check.Plan) (*report.Report, error) {
+	panel, err := e.Engine.NewPanel(0)
+	if err != nil {
+		return nil, err
+	}
+	return check.Run(ctx, e.Targets, plan, panel, e.Engine.Jobs)
+}

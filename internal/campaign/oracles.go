@@ -1,0 +1,129 @@
+package campaign
+
+import (
+	"context"
+	"encoding/hex"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/nopdiff/nopdiff/internal/cases"
+	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// Oracles fuzzes the decoders, the model and the CPU against one another.
+type Oracles struct {
+	Engine *compare.Engine
+	Modes  []oracle.Mode
+	Seeds  map[oracle.Mode][][]byte // to mutate and splice
+}
+
+// generation is how many cases are judged before a unit learns from the answers.
+const generation = 4096
+
+func (*Oracles) unitSize() int64 { return 8 * generation }
+
+// keptInputs holds, for each combination of answers, the least input that gave it.
+type keptInputs map[uint64]keptInput
+
+type keptInput struct {
+	Mode  oracle.Mode `json:"mode"`
+	Bytes string      `json:"bytes"` // in hex
+}
+
+func (k keptInputs) keep(signature uint64, input keptInput) {
+	have, ok := k[signature]
+	if !ok || len(input.Bytes) < len(have.Bytes) || len(input.Bytes) == len(have.Bytes) && input.Bytes < have.Bytes {
+		k[signature] = input
+	}
+}
+
+// A stretch is a span that workers take unit by unit.
+type stretch struct {
+	*Oracles
+	span
+	shard *report.Shard
+	pool  map[oracle.Mode][][]byte
+	next  atomic.Int64
+
+	mu   sync.Mutex
+	kept keptInputs
+}
+
+func (o *Oracles) run(ctx context.Context, s span, shard *report.Shard, st *state) (*report.Report, error) {
+	work := &stretch{Oracles: o, span: s, shard: shard, pool: map[oracle.Mode][][]byte{}, kept: st.Kept}
+	for mode, seeds := range o.Seeds {
+		work.pool[mode] = slices.Clip(seeds)
+	}
+	for _, signature := range slices.Sorted(maps.Keys(st.Pool)) {
+		input := st.Pool[signature]
+		if code, err := hex.DecodeString(input.Bytes); err == nil {
+			work.pool[input.Mode] = append(work.pool[input.Mode], code)
+		}
+	}
+	return o.Engine.Run(ctx, func() compare.Feed { return &unitFeed{stretch: work, seen: map[uint64]bool{}} })
+}
+
+// A unitFeed is one worker's way through its units.
+type unitFeed struct {
+	*stretch
+	random  *rand.Rand
+	mutator cases.Mutator
+	size, left, turn int64
+	seen    map[uint64]bool
+	batch   *oracle.Batch
+}
+
+func (f *unitFeed) Fill(_ context.Context, batch *oracle.Batch) error {
+	for f.left == 0 {
+		n := f.next.Add(1) - 1
+		if f.random, f.size = f.unit(n, f.unitSize()); f.size == 0 {
+			return io.EOF
+		}
+		if f.shard.Owns(f.First + n) {
+			f.left, f.turn, f.mutator.Found = f.size, f.First+n, f.mutator.Found[:0]
+			clear(f.seen)
+		}
+	}
+	// The modes take turns, in even the smallest campaign.
+	modes := int64(len(f.Modes))
+	count := min(f.left, generation, (f.size+modes-1)/modes)
+	batch.Mode = f.Modes[f.turn%modes]
+	batch.Inputs = f.mutator.Append(batch.Inputs, int(count), f.random, batch.Mode, f.pool[batch.Mode])
+	f.left, f.turn, f.batch = f.left-count, f.turn+1, batch
+	return nil
+}
+
+// Learn keeps the inputs that gave a combination of answers new to this unit.
+func (f *unitFeed) Learn(panel *compare.Panel) {
+	for i := range f.batch.Inputs {
+		if signature := panel.Signature(i); !f.seen[signature] {
+			f.seen[signature] = true
+			input := f.batch.Inputs[i]
+			f.mutator.Found = append(f.mutator.Found, input)
+			f.mu.Lock()
+			f.kept.keep(signature, keptInput{f.batch.Mode, hex.EncodeToString(input.Code())})
+			f.mu.Unlock()
+		}
+	}
+}
+
+func (o *Oracles) replay(ctx context.Context, findings []report.Finding) (*report.Report, error) {
+	return replayInputs(ctx, o.Engine, findings)
+}
+
+// replayInputs judges the witnesses of the findings that are about oracles.
+func replayInputs(ctx context.Context, engine *compare.Engine, findings []report.Finding) (*report.Report, error) {
+	list := &cases.List{}
+	for _, f := range findings {
+		if code, err := hex.DecodeString(f.Bytes); err == nil && f.Request == "" {
+			list.Add(f.Mode, code)
+		}
+	}
+	return engine.Run(ctx, func() compare.Feed { return list })
+}
