@@ -46,7 +46,8 @@ type Options struct {
 	StateDir string // "" keeps nothing
 	Name     string // campaigns of one name share their state
 
-	Waiting func() // called if another run holds the state
+	Elapsed func(time.Duration) // told of the time spent, at each checkpoint
+	Waiting func()              // called if another run holds the state
 }
 
 // checkpointEvery bounds the work that a kill can lose.
@@ -77,6 +78,7 @@ func Run(ctx context.Context, fuzzer Fuzzer, options Options) (*report.Report, e
 			s.Cases = min(s.Cases, st.Remaining)
 		}
 		began := time.Now()
+		options.Elapsed(began.Sub(started))
 		part, err := fuzzer.run(ctx, s, options.Shard, st)
 		if err != nil {
 			return nil, err

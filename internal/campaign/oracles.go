@@ -72,11 +72,11 @@ func (o *Oracles) run(ctx context.Context, s span, shard *report.Shard, st *stat
 // A unitFeed is one worker's way through its units.
 type unitFeed struct {
 	*stretch
-	random  *rand.Rand
-	mutator cases.Mutator
+	random           *rand.Rand
+	mutator          cases.Mutator
 	size, left, turn int64
-	seen    map[uint64]bool
-	batch   *oracle.Batch
+	seen             map[uint64]bool
+	batch            *oracle.Batch
 }
 
 func (f *unitFeed) Fill(_ context.Context, batch *oracle.Batch) error {

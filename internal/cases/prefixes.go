@@ -36,9 +36,9 @@ func runs(alphabet string, count int) []string {
 
 // nopForms begin a NOP of each length that ModRM and SIB can give.
 var nopForms = []string{
-		"\x90", "\x0f\x1f\x00", "\x0f\x1f\xc0", "\x0f\x1f\x04", "\x0f\x1f\x04\x25", "\x0f\x1f\x05", "\x0f\x1f\x06",
-		"\x0f\x1f\x40", "\x0f\x1f\x44", "\x0f\x1f\x80", "\x0f\x1f\x84",
-	}
+	"\x90", "\x0f\x1f\x00", "\x0f\x1f\xc0", "\x0f\x1f\x04", "\x0f\x1f\x04\x25", "\x0f\x1f\x05", "\x0f\x1f\x06",
+	"\x0f\x1f\x40", "\x0f\x1f\x44", "\x0f\x1f\x80", "\x0f\x1f\x84",
+}
 
 // nearTheLimit visits NOPs of each addressing form with enough prefixes to be
 // 13 to 17 bytes long, and some with far more.

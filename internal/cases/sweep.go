@@ -2,7 +2,6 @@ package cases
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -35,10 +34,7 @@ type sweepPart struct {
 }
 
 // NewSweep prepares one shard of a sweep.
-func NewSweep(modes []oracle.Mode, prefixes int, shard *report.Shard) (*Sweep, error) {
-	if prefixes < 0 || prefixes > MostPrefixes {
-		return nil, fmt.Errorf("a sweep takes 0 to %d prefixes, not %d", MostPrefixes, prefixes)
-	}
+func NewSweep(modes []oracle.Mode, prefixes int, shard *report.Shard) *Sweep {
 	s := &Sweep{shard: shard}
 	bodies := familyBodies()
 	for _, mode := range modes {
@@ -54,7 +50,7 @@ func NewSweep(modes []oracle.Mode, prefixes int, shard *report.Shard) (*Sweep, e
 				return appendWhole(inputs, nthRun(alphabet, unit), bodies)
 			}})
 	}
-	return s, nil
+	return s
 }
 
 // Size estimates the number of candidates, for a progress bar.

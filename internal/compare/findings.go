@@ -106,4 +106,3 @@ func (p *Panel) finding(s *seat, c cause, g *group) (report.Finding, error) {
 	f.Reproduce = fmt.Sprintf("echo %s | diffrun diff - --mode %d%s", f.Bytes, c.mode, p.Flags)
 	return f, nil
 }
-

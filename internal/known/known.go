@@ -9,8 +9,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"sync"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -42,17 +46,17 @@ var builtIn []byte
 
 // BuiltIn returns the list that ships with nopdiff.
 var BuiltIn = sync.OnceValue(func() *List {
-	list, err := Parse(builtIn)
+	list, err := Read(bytes.NewReader(builtIn))
 	if err != nil {
 		panic("the built-in list of divergences: " + err.Error())
 	}
 	return list
 })
 
-// Parse reads a list.
-func Parse(data []byte) (*List, error) {
+// Read reads a list.
+func Read(in io.Reader) (*List, error) {
 	var list List
-	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder := json.NewDecoder(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 	decoder.DisallowUnknownFields() // a misspelt condition would widen a pattern
 	err := decoder.Decode(&list)
 	if list.Schema > Schema {
@@ -100,7 +104,7 @@ func (d *Divergence) validate() error {
 
 // WitnessBytes returns the encoding that shows the divergence.
 func (d *Divergence) WitnessBytes() []byte {
-	code, _ := hex.DecodeString(d.Witness) // Parse has checked it
+	code, _ := hex.DecodeString(d.Witness) // Read has checked it
 	return code
 }
 

@@ -1,5 +1,10 @@
 package report
 
+import (
+	"maps"
+	"slices"
+)
+
 // ExitCode is 0 if there is nothing new, 1 if a finding fails the run, and 2
 // if the job could not be done. An interrupted run is never 0.
 func (r *Report) ExitCode() int {
@@ -30,3 +35,25 @@ func (r *Report) Failing() int {
 }
 
 func (r *Report) isPart() bool { return r.Shard != nil && r.Shard.Count > 1 }
+
+// RefuseEmpty adds an error for each subject that skipped all it was asked,
+// and if every oracle abstained on everything. A shard is only judged once merged.
+func (r *Report) RefuseEmpty() {
+	if r.isPart() || r.Partial || len(r.Errors) > 0 {
+		return
+	}
+	judged := map[string]int64{}
+	for _, s := range r.Subjects {
+		for _, row := range s.Coverage {
+			judged[s.Name] += row.Passed + row.Failed
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(judged)) {
+		if judged[name] == 0 {
+			r.Errors = append(r.Errors, name+": it replied skip to every request, so nothing was checked")
+		}
+	}
+	if r.BoundaryDisagreements != nil && r.Cases > 0 && !slices.ContainsFunc(r.Oracles, func(o Oracle) bool { return o.Judged > 0 }) {
+		r.Errors = append(r.Errors, "every oracle abstained on every case, so nothing was judged")
+	}
+}

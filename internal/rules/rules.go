@@ -4,8 +4,8 @@ package rules
 
 // A Rule is one property. Its name is the same in flags, reports, vectors and docs.
 type Rule struct {
-	Name string
-	Doc  string // what must hold, and why
+	Name string `json:"name"`
+	Doc  string `json:"doc"` // what must hold, and why
 }
 
 // Rules for encoders.

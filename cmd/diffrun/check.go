@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/internal/check"
+	"github.com/nopdiff/nopdiff/internal/protocol"
+	"github.com/nopdiff/nopdiff/internal/reference"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/subject/assembler"
+	"github.com/nopdiff/nopdiff/internal/targets"
+)
+
+func checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check TARGET...",
+		Short: "Give a verdict on encoders",
+		Long: `Check asks each target for padding of every kind and holds it to the rules.
+A TARGET is ` + strings.Join(targets.Names(), ", ") + `.
+"all" is every assembler that is installed, and "reference/v8" is one style.
+Your own encoder is a program that speaks the protocol (docs/protocol.md), named with --exec.`,
+		Example: `  diffrun check --exec 'python3 adapters/python/adapter.py'
+  diffrun check gas --mode 64 --flags=-mtune=i686
+  diffrun check llvm-mc --flags=-mcpu=znver2 --expect llvm15 --contexts plain
+  diffrun check all --matrix --out report.html`,
+	}
+	flags := newTargetFlags(newJob(cmd).withModes())
+	cmd.Flags().StringArrayVar(&flags.requests, "request", nil, "ask only this `request`, such as 'nop 64 3'; may be repeated")
+	flags.runs(flags.check)
+	return cmd
+}
+
+// targetFlags are the flags that choose encoders and what they are held to.
+type targetFlags struct {
+	*job
+	commands      []string
+	assembler     assembler.Options
+	ops, contexts []string
+	cpu           rules.CPU
+	expect        encoder.Style
+	requests      []string
+}
+
+func newTargetFlags(j *job) *targetFlags {
+	t := &targetFlags{job: j}
+	cmd := j.cmd
+	cmd.ValidArgsFunction = cobra.FixedCompletions(targets.Names(), cobra.ShellCompDirectiveNoFileComp)
+	cmd.Flags().StringArrayVar(&t.commands, "exec", nil, "a shell `command` that speaks the protocol; may be repeated")
+	cmd.Flags().StringVar(&t.assembler.Flags, "flags", "", "more `arguments` for the assembler")
+	cmd.Flags().StringVar(&t.assembler.Tool, "tool", "", "the assembler's `path`, if not the usual one")
+	cmd.Flags().BoolVar(&t.assembler.Matrix, "matrix", false, "go through each assembler's CPU and tuning switches")
+	cmd.Flags().DurationVar(&t.assembler.Timeout, "timeout", 0, "how long a target may be silent (default 10s)")
+	addFlag(cmd, &t.ops, "ops", "names", "", "only these of "+strings.Join(subject.OpNames, ", "),
+		listOf(oneOf(subject.OpNames...)), subject.OpNames...)
+	addFlag(cmd, &t.contexts, "contexts", "names", "", "for an assembler, only these of "+strings.Join(subject.ContextNames, ", "),
+		listOf(oneOf(subject.ContextNames...)), subject.ContextNames...)
+	addFlag(cmd, &t.expect, "expect", "style", "", "require the bytes of this style", encoder.ParseStyle, styleNames()...)
+	addCPUFlag(cmd, &t.cpu)
+	return t
+}
+
+// open returns the targets, and a report of those that are missing.
+func (t *targetFlags) open(names []string) ([]check.Target, *report.Report, error) {
+	if t.assembler.Timeout < 0 {
+		return nil, nil, errors.New("--timeout must not be negative")
+	}
+	all, missing, err := targets.Open(names, t.commands, t.assembler)
+	for i := range all {
+		target := &all[i]
+		target.Command = "diffrun check " + target.Command + spell(t.cmd, only("cpu", "expect", "oracles", "timeout"))
+		target.Rerun = t.commandLine(names, append(outputFlags, "jobs", "state")...)
+		target.CPU, target.Styles, target.Wants = t.cpu, reference.Styles(), t.wants
+		if t.expect != "" {
+			target.Expect = reference.New(t.expect)
+			target.Expect.Label = t.expect.String()
+		}
+	}
+	return all, &report.Report{Missing: missing}, err
+}
+
+func (t *targetFlags) wants(r subject.Request) bool {
+	return (t.ops == nil || slices.Contains(t.ops, r.Op.String())) &&
+		(t.contexts == nil || slices.Contains(t.contexts, r.Context.String()))
+}
+
+func (t *targetFlags) plan() (check.Plan, error) {
+	if t.requests == nil {
+		return check.DefaultPlan(t.modes, t.shard), nil
+	}
+	var requests []subject.Request
+	for _, text := range t.requests {
+		request, err := protocol.ParseRequest(text)
+		if err != nil {
+			return nil, fmt.Errorf("--request %q: %w", text, err)
+		}
+		for context, name := range subject.ContextNames {
+			if request.Context = subject.Context(context); slices.Contains(t.contexts, name) || t.contexts == nil && request.Context == subject.Plain {
+				requests = append(requests, request)
+			}
+		}
+	}
+	return check.ListPlan(requests, t.shard), nil
+}
+
+func (t *targetFlags) check(ctx context.Context, names []string) (*report.Report, error) {
+	if len(names) == 0 && len(t.commands) == 0 {
+		return nil, fmt.Errorf("name a target (%s), or a program with --exec", strings.Join(targets.Names(), ", "))
+	}
+	plan, err := t.plan()
+	if err != nil {
+		return nil, err
+	}
+	all, r, err := t.open(names)
+	if err != nil {
+		return nil, err
+	}
+	panel, err := t.panel(0)
+	if err != nil {
+		return nil, err
+	}
+	verdicts, err := check.Run(ctx, all, plan, panel, t.jobs)
+	if err != nil {
+		return nil, err
+	}
+	r.Join(verdicts)
+	return r, nil
+}

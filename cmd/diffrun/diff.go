@@ -1,0 +1,34 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nopdiff/nopdiff/internal/cases"
+	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+func diffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff FILE...",
+		Short: "Compare the oracles on the first instruction of each line of hex",
+		Long: `Diff puts the first instruction of each line before the oracles, and groups
+the ways in which they go wrong by cause. A FILE of - is standard input.
+objdump is slow, so it takes part only when it is named.`,
+		Example: `  echo f0 0f 1f 00 | diffrun diff -
+  diffrun diff candidates.txt --oracles capstone=old.so,capstone=new.so`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	job := newJob(cmd)
+	job.bulk = true
+	var mode oracle.Mode
+	addModeFlag(cmd, &mode)
+	job.runs(func(ctx context.Context, files []string) (*report.Report, error) {
+		lines := cases.NewLines(ctx, files, mode, job.shard, job.jobs)
+		return job.engine(-1).Run(ctx, func() compare.Feed { return lines })
+	})
+	return cmd
+}

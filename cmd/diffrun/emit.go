@@ -1,0 +1,119 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/internal/hextext"
+	"github.com/nopdiff/nopdiff/internal/protocol"
+	"github.com/nopdiff/nopdiff/internal/reference"
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+func emitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "emit OPERATION [NUMBER...]",
+		Short: "Print the reference encoder's bytes",
+		Long: `Emit prints the reference's bytes for one operation. Numbers are decimal, or hex after 0x.
+
+  nop N                    N bytes of padding
+  align BOUNDARY POS       padding from POS to a multiple of BOUNDARY, or to the end of a bundle
+  trap BOUNDARY POS        the same in HLT
+  bundle SIZE POS LEN      padding after which LEN bytes lie inside one bundle
+  bundle-end SIZE POS LEN  padding after which LEN bytes end on a bundle boundary
+  jcc POS LEN              padding after which a jump neither crosses nor ends on 32 bytes
+  iaca-start, iaca-end     an IACA mark
+  ssc TAG                  an SSC mark`,
+		Example: `  diffrun emit nop 11
+  diffrun emit align 16 0x401003 --style intel --format c
+  diffrun emit iaca-start --form msvc --format nasm`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	var mode oracle.Mode
+	var style encoder.Style
+	var form encoder.MarkForm
+	var format string
+	formats := append([]string{"raw"}, hextext.Syntaxes...)
+	addModeFlag(cmd, &mode)
+	addStyleFlag(cmd, &style)
+	addFlag(cmd, &form, "form", "name", "ud2", "of an IACA mark: ud2, plain or msvc", encoder.ParseMarkForm, "ud2", "plain", "msvc")
+	addFlag(cmd, &format, "format", "name", "hex", strings.Join(formats, ", "), oneOf(formats...), formats...)
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if _, number, _ := strings.Cut(err.Error(), " in -"); number != "" && strings.Trim(number, "0123456789") == "" {
+			return fmt.Errorf("-%s: a length or position cannot be negative", number)
+		}
+		return cmd.Parent().FlagErrorFunc()(cmd, err)
+	})
+
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if _, err := encoder.New(encoder.Mode(mode), cmp.Or(style, encoder.DefaultStyle(encoder.Mode(mode)))); err != nil {
+			return err
+		}
+		code, err := emit(args, mode, style, form)
+		if err != nil {
+			return fmt.Errorf("emit %s: %w", strings.Join(args, " "), err)
+		}
+		text := string(code)
+		if format != "raw" {
+			if text, err = hextext.Format(code, format); err != nil {
+				return err
+			}
+		}
+		_, err = os.Stdout.WriteString(text)
+		return err
+	}
+	return cmd
+}
+
+func emit(args []string, mode oracle.Mode, style encoder.Style, form encoder.MarkForm) ([]byte, error) {
+	op, numbers := strings.ToLower(args[0]), make([]string, len(args)-1)
+	for i, arg := range args[1:] {
+		numbers[i] = arg
+		if n, err := strconv.ParseUint(arg, 0, 64); err == nil && strings.HasPrefix(strings.ToLower(arg), "0x") {
+			numbers[i] = strconv.FormatUint(n, 10)
+		}
+	}
+	if mode == oracle.Mode16 && (op == "ssc" || strings.HasPrefix(op, "iaca-")) {
+		return nil, errors.New("there are no marks in 16-bit mode")
+	}
+	if op == "ssc" {
+		tag, err := strconv.ParseUint(strings.Join(numbers, " "), 10, 32)
+		if err != nil {
+			return nil, errors.New("it takes one TAG of up to 32 bits")
+		}
+		return encoder.AppendSSCMark(nil, uint32(tag)), nil
+	}
+	request, err := protocol.ParseRequest(fmt.Sprint(op, " ", mode, " ", strings.Join(numbers, " ")))
+	switch {
+	case errors.Is(err, protocol.ErrUnknownOp), op == subject.IsNop.String():
+		return nil, errors.New("unknown operation: see 'diffrun emit --help'")
+	case err != nil:
+		return nil, errors.New(strings.Replace(err.Error(), " MODE", "", 1)) // here the mode is a flag
+	case request.Op == subject.IACAStart:
+		return encoder.AppendMark(nil, form, encoder.MarkStart), nil
+	case request.Op == subject.IACAEnd:
+		return encoder.AppendMark(nil, form, encoder.MarkEnd), nil
+	}
+	return reference.New(style).Answer(request).Code, nil
+}
+
+func addStyleFlag(cmd *cobra.Command, style *encoder.Style) {
+	addFlag(cmd, style, "style", "name", "", strings.Join(styleNames(), ", ")+" (default v8; single in 16-bit mode)",
+		encoder.ParseStyle, styleNames()...)
+}
+
+func styleNames() []string {
+	var names []string
+	for _, style := range encoder.Styles() {
+		names = append(names, style.String())
+	}
+	return names
+}

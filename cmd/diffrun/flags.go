@@ -1,0 +1,142 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// A parsedFlag checks its value as the command line is read.
+type parsedFlag struct {
+	kind, text string
+	parse      func(string) error
+}
+
+func (f *parsedFlag) String() string { return f.text }
+func (f *parsedFlag) Type() string   { return f.kind }
+
+func (f *parsedFlag) Set(text string) error {
+	f.text = text
+	return f.parse(text)
+}
+
+// addFlag defines a flag that parse turns into *value, and that the shell completes from choices.
+func addFlag[T any](cmd *cobra.Command, value *T, name, kind, preset, usage string, parse func(string) (T, error), choices ...string) {
+	flag := &parsedFlag{kind, preset, func(text string) (err error) {
+		*value, err = parse(text)
+		return err
+	}}
+	if preset != "" {
+		cobra.CheckErr(flag.Set(preset))
+	}
+	cmd.Flags().Var(flag, name, usage)
+	complete(cmd, name, choices)
+}
+
+func complete(cmd *cobra.Command, flag string, choices []string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// oneOf parses one of the choices, in any letter case.
+func oneOf(choices ...string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		if text = strings.ToLower(strings.TrimSpace(text)); !slices.Contains(choices, text) {
+			return "", fmt.Errorf("%q is none of %s", text, strings.Join(choices, ", "))
+		}
+		return text, nil
+	}
+}
+
+// listOf parses items separated by commas, and drops those that repeat.
+func listOf[T comparable](parse func(string) (T, error)) func(string) ([]T, error) {
+	return func(text string) (items []T, err error) {
+		for field := range strings.SplitSeq(text, ",") {
+			item, err := parse(field)
+			if err != nil {
+				return nil, err
+			}
+			if !slices.Contains(items, item) {
+				items = append(items, item)
+			}
+		}
+		return items, nil
+	}
+}
+
+// between parses a whole number in a range.
+func between(least, most int) func(string) (int, error) {
+	return func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < least || n > most {
+			return 0, fmt.Errorf("it must be a whole number from %d to %d", least, most)
+		}
+		return n, nil
+	}
+}
+
+const mostShards = 1 << 20
+
+func parseShard(text string) (*report.Shard, error) {
+	index, count, _ := strings.Cut(text, "/")
+	var shard report.Shard
+	var err error
+	if shard.Count, err = between(1, mostShards)(count); err == nil {
+		shard.Index, err = between(0, shard.Count-1)(index)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("a shard is I/N, with I from 0 to N-1 and N at most %d", mostShards)
+	}
+	return &shard, nil
+}
+
+func addModeFlag(cmd *cobra.Command, mode *oracle.Mode) {
+	addFlag(cmd, mode, "mode", "bits", "64", "16, 32 or 64", oracle.ParseMode, "16", "32", "64")
+}
+
+func addCPUFlag(cmd *cobra.Command, cpu *rules.CPU) {
+	addFlag(cmd, cpu, "cpu", "name", "", "the oldest CPU that must run the code, such as i586", rules.ParseCPU, rules.CPUNames()...)
+}
+
+// spell writes the flags that were given and that keep selects, as the shell would read them, each after a space.
+func spell(cmd *cobra.Command, keep func(name string) bool) string {
+	var text strings.Builder
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		if flag.Value.Type() == "stringSlice" {
+			values = []string{strings.Join(values, ",")}
+		}
+		for _, value := range values {
+			if keep(flag.Name) {
+				text.WriteString(" --" + flag.Name + "=" + shellquote.Join(value))
+			}
+		}
+	})
+	return text.String()
+}
+
+func only(names ...string) func(string) bool {
+	return func(name string) bool { return slices.Contains(names, name) }
+}
+
+func allBut(names ...string) func(string) bool {
+	return func(name string) bool { return !slices.Contains(names, name) }
+}
+
+// addListFormatFlag is --format for the commands that give no report.
+func addListFormatFlag(cmd *cobra.Command) *string {
+	format := new(string)
+	addFlag(cmd, format, "format", "name", "text", "text or json", oneOf("text", "json"), "text", "json")
+	return format
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nopdiff/nopdiff/internal/campaign"
+	"github.com/nopdiff/nopdiff/internal/cases"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+const defaultFuzzTime = 10 * time.Second
+
+func fuzzCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "fuzz [TARGET]",
+		Short: "Run a seeded campaign on the oracles, or on an encoder",
+		Long: `Fuzz with no target compares the oracles on generated and mutated instructions.
+With a TARGET or --exec, as for check, it asks that encoder random requests.
+The same --seed and --cases give the same report at any --jobs.
+
+With --state, a run goes on where the last one stopped, and first tries the
+earlier findings again. Its report covers all the runs.`,
+		Example: `  diffrun fuzz --time 1m
+  diffrun fuzz --exec ./my-encoder --cases 1000000 --seed 7
+  diffrun fuzz reference --time 10m --state .fuzz/state`,
+	}
+	flags := newTargetFlags(newJob(cmd).withModes())
+	flags.bulk = true
+	var options campaign.Options
+	cmd.Flags().Uint64Var(&options.Seed, "seed", 1, "the seed of the generator")
+	cmd.Flags().Int64Var(&options.Cases, "cases", 0, "stop after this many cases")
+	cmd.Flags().DurationVar(&options.Time, "time", 0, "stop after this long (default 10s, without --cases)")
+	cmd.Flags().StringVar(&options.StateDir, "state", "", "the `folder` in which the campaign is saved and resumed")
+
+	flags.runs(func(ctx context.Context, names []string) (*report.Report, error) {
+		if cmd.Flags().Changed("cases") && options.Cases <= 0 || cmd.Flags().Changed("time") && options.Time <= 0 {
+			return nil, errors.New("--cases and --time must be above zero")
+		}
+		if options.Cases == 0 && options.Time == 0 {
+			options.Time = defaultFuzzTime
+		}
+		options.Jobs, options.Shard = flags.jobs, flags.shard
+		options.Name = flags.commandLine(names, append(outputFlags, "jobs", "state", "seed", "cases", "time", "timeout")...)
+		options.Waiting = func() { fmt.Fprintln(os.Stderr, "diffrun: waiting for another run of this campaign to end") }
+
+		targets, r, err := flags.open(names)
+		if err != nil {
+			return nil, err
+		}
+		total := options.Cases
+		if total == 0 || flags.shard != nil {
+			total = -1
+		}
+		var fuzzer campaign.Fuzzer
+		if len(names)+len(flags.commands) == 0 {
+			fuzzer = &campaign.Oracles{Engine: flags.engine(total, watchIsNop), Modes: flags.modes, Seeds: seeds(flags.modes)}
+		} else {
+			for i := range targets {
+				targets[i].Shrink = true
+			}
+			fuzzer = &campaign.Encoders{Engine: flags.engine(total), Modes: flags.modes, Targets: targets}
+		}
+		options.Elapsed = flags.showTimeLeft(options.Time)
+		found, err := campaign.Run(ctx, fuzzer, options)
+		if err != nil {
+			return nil, err
+		}
+		r.Join(found)
+		return r, nil
+	})
+	return cmd
+}
+
+// showTimeLeft returns a function that writes what is left of a budget on the progress bar.
+func (j *job) showTimeLeft(budget time.Duration) func(time.Duration) {
+	return func(elapsed time.Duration) {
+		if j.bar != nil && budget != 0 {
+			j.bar.Describe(fmt.Sprint((budget - elapsed).Round(time.Second), " left"))
+		}
+	}
+}
+
+func seeds(modes []oracle.Mode) map[oracle.Mode][][]byte {
+	all := map[oracle.Mode][][]byte{}
+	for _, mode := range modes {
+		for _, code := range cases.HardIsNop(mode) {
+			all[mode] = append(all[mode], []byte(code))
+		}
+	}
+	return all
+}

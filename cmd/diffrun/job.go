@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// A job is what every command that judges and reports has in common.
+type job struct {
+	judges
+	output
+	jobs  int
+	shard *report.Shard
+	modes []oracle.Mode
+	bar   *progressbar.ProgressBar
+}
+
+const mostJobs = 1024
+
+func newJob(cmd *cobra.Command) *job {
+	j := &job{}
+	j.judges.addFlags(cmd)
+	j.addKnownFlag()
+	j.output.addFlags(cmd)
+	addFlag(cmd, &j.jobs, "jobs", "n", strconv.Itoa(runtime.GOMAXPROCS(0)), "how many workers to run", between(1, mostJobs))
+	addFlag(cmd, &j.shard, "shard", "I/N", "", "do only part I, from 0, of N; merge joins the parts", parseShard)
+	return j
+}
+
+func (j *job) withModes() *job {
+	addFlag(j.cmd, &j.modes, "mode", "bits", "32,64", "any of 16, 32 and 64", listOf(oracle.ParseMode), "16", "32", "64")
+	return j
+}
+
+// runs makes work the command's action. Ctrl-C ends its context, and a second one the process.
+func (j *job) runs(work func(ctx context.Context, args []string) (*report.Report, error)) {
+	j.cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := j.prepare(); err != nil {
+			return err
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		defer stop()
+		context.AfterFunc(ctx, stop)
+
+		r, err := work(ctx, args)
+		if j.bar != nil {
+			_ = j.bar.Clear() // only a decoration
+		}
+		j.close()
+		if err != nil {
+			return err
+		}
+		r.Schema, r.Command, r.Shard = report.Schema, strings.TrimPrefix(cmd.CommandPath(), "diffrun "), j.shard
+		r.Job = j.commandLine(args, append(outputFlags, "shard", "jobs", "state")...)
+		r.Missing = append(r.Missing, j.missing()...)
+		return j.deliver(r)
+	}
+}
+
+// commandLine spells the command with its arguments and all but some flags.
+func (j *job) commandLine(args []string, without ...string) string {
+	return strings.TrimSpace(j.cmd.CommandPath()+" "+shellquote.Join(args...)) + spell(j.cmd, allBut(without...))
+}
+
+// engine returns an engine on the chosen oracles. On a terminal it shows a bar
+// of total cases, or of -1 for an unknown number. Equip sets up each panel.
+func (j *job) engine(total int64, equip ...func(*compare.Panel)) *compare.Engine {
+	engine := &compare.Engine{Jobs: j.jobs, Progress: func(int) {}}
+	engine.NewPanel = func(worker int) (*compare.Panel, error) {
+		panel, err := j.panel(worker)
+		for i := 0; err == nil && i < len(equip); i++ {
+			equip[i](panel)
+		}
+		return panel, err
+	}
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		j.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionClearOnFinish(),
+			progressbar.OptionShowIts(), progressbar.OptionSetItsString("cases"), progressbar.OptionShowCount(),
+			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0))
+		engine.Progress = func(cases int) { _ = j.bar.Add(cases) }
+	}
+	return engine
+}

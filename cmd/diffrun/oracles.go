@@ -1,0 +1,51 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/report/render"
+)
+
+func oraclesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "oracles",
+		Short:   "List the oracles that were found, and how to install the rest",
+		Example: "  diffrun oracles\n  diffrun oracles --oracles capstone=/opt/lib/libcapstone.so.5",
+		Args:    cobra.NoArgs,
+	}
+	var judges judges
+	judges.addFlags(cmd)
+	format := addListFormatFlag(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		panel, err := judges.panel(0)
+		if err != nil {
+			return err
+		}
+		defer judges.close()
+		r := report.Report{Missing: judges.missing()}
+		if err := panel.Report(&r, false); err != nil {
+			return err
+		}
+		if *format == "json" {
+			return json.NewEncoder(os.Stdout).Encode(map[string]any{"oracles": r.Oracles, "missing": append([]report.Missing{}, r.Missing...)})
+		}
+		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+		for _, o := range r.Oracles {
+			fmt.Fprintf(table, "%s\t%s\n", o.Name, render.Plain(o.Version))
+		}
+		for _, m := range r.Missing {
+			fmt.Fprintf(table, "%s\tnot found: %s\n", m.Name, render.Plain(m.Reason))
+			if m.Install != "" {
+				fmt.Fprintf(table, "\tto install it: %s\n", m.Install)
+			}
+		}
+		return table.Flush()
+	}
+	return cmd
+}

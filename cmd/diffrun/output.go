@@ -1,0 +1,83 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/fatih/color"
+	"github.com/spf13/cobra"
+
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/report/render"
+	"github.com/nopdiff/nopdiff/internal/safefile"
+)
+
+// output is the flags that say what becomes of a report.
+type output struct {
+	format, file, baselineFile string
+	verbose                    bool
+	baseline                   *report.Report
+}
+
+var outputFlags = []string{"format", "out", "baseline", "verbose"}
+
+var formatByExtension = map[string]string{".json": "json", ".xml": "junit", ".sarif": "sarif", ".html": "html", ".md": "markdown"}
+
+func (o *output) addFlags(cmd *cobra.Command) {
+	addFlag(cmd, &o.format, "format", "name", "", strings.Join(render.Formats, ", ")+" (default: by the extension of --out, or text)",
+		oneOf(render.Formats...), render.Formats...)
+	cmd.Flags().StringVarP(&o.file, "out", "o", "", "write the report to this `file`, and show it as text on standard error")
+	cmd.Flags().StringVar(&o.baselineFile, "baseline", "", "an earlier JSON report `file`, whose findings count as known")
+	cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "give known findings and notes in full")
+}
+
+// prepare finds what would spoil the report before the work is done.
+func (o *output) prepare() (err error) {
+	if o.file == "-" {
+		o.file = ""
+	}
+	o.format = cmp.Or(o.format, formatByExtension[strings.ToLower(filepath.Ext(o.file))], "text")
+	if _, err := os.Stat(filepath.Dir(o.file)); err != nil {
+		return fmt.Errorf("--out %s: %w", o.file, err)
+	}
+	if o.baselineFile != "" {
+		if o.baseline, err = report.ReadFile(o.baselineFile); err != nil {
+			return fmt.Errorf("--baseline: %w", err)
+		}
+	}
+	return nil
+}
+
+// deliver writes the report, and returns its verdict as an exitCode.
+func (o *output) deliver(r *report.Report) error {
+	r.RefuseEmpty()
+	if o.baseline != nil {
+		r.ApplyBaseline(o.baseline)
+	}
+	options := render.Options{Verbose: o.verbose, Version: version()}
+	if o.file == "" {
+		options.Color = !color.NoColor
+		if err := render.Write(os.Stdout, r, o.format, options); err != nil {
+			return err
+		}
+		for _, message := range r.Errors {
+			complain(message)
+		}
+		return exitCode(r.ExitCode())
+	}
+
+	// The text goes first, so that a full disk does not lose the findings.
+	_ = render.Write(os.Stderr, r, "text", options)
+	var file bytes.Buffer
+	if err := render.Write(&file, r, o.format, options); err != nil {
+		return err
+	}
+	if err := safefile.Write(o.file, file.Bytes()); err != nil {
+		return err
+	}
+	return exitCode(r.ExitCode())
+}

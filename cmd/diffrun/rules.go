@@ -1,0 +1,34 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nopdiff/nopdiff/internal/rules"
+)
+
+func rulesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "rules",
+		Short:   "Say what each rule means",
+		Example: "  diffrun rules\n  diffrun rules --format json",
+		Args:    cobra.NoArgs,
+	}
+	format := addListFormatFlag(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		if *format == "json" {
+			return json.NewEncoder(os.Stdout).Encode(map[string]any{"rules": rules.All})
+		}
+		var text strings.Builder
+		for _, rule := range rules.All {
+			fmt.Fprintf(&text, "%s\n    %s\n", rule.Name, rule.Doc)
+		}
+		_, err := os.Stdout.WriteString(text.String())
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nopdiff/nopdiff/internal/cases"
+	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/reference"
+	"github.com/nopdiff/nopdiff/internal/report"
+)
+
+func sweepCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "sweep",
+		Short: "Compare the oracles on every encoding of the padding family",
+		Long: `Sweep tries every run of up to --prefixes prefixes on every opcode of the
+padding family, with every ModRM and the SIB bytes that matter; then runs around
+the 15-byte limit, and truncations. The reference's IsNop is held to the same truth.
+objdump is slow, so it takes part only when it is named.`,
+		Example: `  diffrun sweep
+  diffrun sweep --prefixes 3 --mode 16,32,64 --oracles model,cpu
+  diffrun sweep --prefixes 4 --shard 0/8 --out shard-0.json`,
+		Args: cobra.NoArgs,
+	}
+	job := newJob(cmd).withModes()
+	job.bulk = true
+	var prefixes int
+	addFlag(cmd, &prefixes, "prefixes", "n", "2", "the longest run of prefixes", between(0, cases.MostPrefixes))
+	job.runs(func(ctx context.Context, _ []string) (*report.Report, error) {
+		sweep := cases.NewSweep(job.modes, prefixes, job.shard)
+		return job.engine(sweep.Size(), watchIsNop, (*compare.Panel).DrawMaps).Run(ctx, func() compare.Feed { return sweep })
+	})
+	return cmd
+}
+
+func watchIsNop(panel *compare.Panel) { panel.WatchIsNop(reference.IsNop) }

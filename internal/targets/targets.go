@@ -1,0 +1,111 @@
+// Package targets turns the names on a command line into encoders to check.
+package targets
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/internal/check"
+	"github.com/nopdiff/nopdiff/internal/reference"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/subject/assembler"
+	"github.com/nopdiff/nopdiff/internal/subject/program"
+)
+
+// All names every assembler that is installed.
+const All = "all"
+
+// Names lists the names of targets.
+func Names() []string { return append([]string{reference.Name, All}, assembler.Names()...) }
+
+// Open returns the named targets, then one for each command. The Command of
+// each holds only the words that name it. It lists the assemblers that All did not find.
+func Open(names, commands []string, options assembler.Options) (targets []check.Target, missing []report.Missing, err error) {
+	assemblers := 0
+	for _, name := range names {
+		base, variant, _ := strings.Cut(name, "/")
+		var found []check.Target
+		switch base = strings.ToLower(base); {
+		case base == reference.Name:
+			found, err = references(variant)
+		case base == All && variant == "":
+			assemblers += 2
+			found, missing, err = installed(options)
+		case slices.Contains(assembler.Names(), base):
+			assemblers++
+			found, err = assemblerTargets(base+name[len(base):], options)
+		default:
+			err = fmt.Errorf("unknown target %q: choose from %s, or run a program with --exec", name, strings.Join(Names(), ", "))
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		targets = append(targets, found...)
+	}
+	if (options.Tool != "" || options.Flags != "") && assemblers != 1 {
+		return nil, nil, errors.New("--tool and --flags need exactly one assembler among the targets")
+	}
+	for _, command := range commands {
+		targets = append(targets, check.Target{
+			Subject: program.New(command, options.Timeout), Command: shellquote.Join("--exec", command), Advise: true,
+		})
+	}
+
+	named := map[string]bool{}
+	return slices.DeleteFunc(targets, func(t check.Target) bool {
+		again := named[t.Name()]
+		named[t.Name()] = true
+		return again
+	}), missing, nil
+}
+
+func references(name string) ([]check.Target, error) {
+	styles := encoder.Styles()
+	if name != "" {
+		style, err := encoder.ParseStyle(name)
+		if err != nil {
+			return nil, err
+		}
+		styles = []encoder.Style{style}
+	}
+	var targets []check.Target
+	for _, style := range styles {
+		s := reference.New(style)
+		targets = append(targets, check.Target{Subject: s, Command: s.Name(), ExactIsNop: true})
+	}
+	return targets, nil
+}
+
+func installed(options assembler.Options) (targets []check.Target, missing []report.Missing, err error) {
+	for _, name := range assembler.Names() {
+		found, err := assemblerTargets(name, options)
+		if absent, ok := errors.AsType[*assembler.MissingError](err); ok {
+			missing = append(missing, absent.Missing)
+		} else if err != nil {
+			return nil, nil, err
+		}
+		targets = append(targets, found...)
+	}
+	return targets, missing, nil
+}
+
+func assemblerTargets(name string, options assembler.Options) ([]check.Target, error) {
+	subjects, err := assembler.Open(name, options)
+	var targets []check.Target
+	for _, s := range subjects {
+		words := []string{s.Name()}
+		if options.Tool != "" {
+			words = append(words, "--tool", options.Tool)
+		}
+		if options.Flags != "" {
+			words = append(words, "--flags="+options.Flags)
+		}
+		targets = append(targets, check.Target{Subject: s, Command: shellquote.Join(words...), Advise: true})
+	}
+	return targets, err
+}
