@@ -141,8 +141,10 @@ func evidentCause(s shape.Shape) string {
 		return "a cut-off instruction"
 	case s.Flaw == model.TooLong:
 		return "an instruction over 15 bytes"
+	case s.Flaw == model.IllegalLock && s.Family() == model.LongNop:
+		return "LOCK on 0F 1F"
 	case s.Flaw == model.IllegalLock:
-		return "LOCK on " + familyName(s)
+		return "LOCK on padding other than 0F 1F"
 	case s.Flaw == model.NoAddress:
 		return "LEA of a register"
 	case s.Encoding != model.Legacy:
@@ -155,11 +157,15 @@ func evidentCause(s shape.Shape) string {
 func provenCause(probe shape.Shape) string {
 	family := probe.Family()
 	switch {
+	case probe.Traits&shape.Traits(model.StaleREX) != 0:
+		return "a REX before another prefix" // mishandled before the opcode is read
+	case family == model.HintSpace:
+		return "some encodings of " + familyName(probe) // decoders know a scatter of them
 	case probe.Traits != 0:
 		return fmt.Sprintf("%s with %s", familyName(probe), probe.Traits)
 	case family == model.Outside:
 		return fmt.Sprintf("opcode % X", probe.OpcodeBytes())
-	case family != model.LongNop && family != model.HintSpace:
+	case family != model.LongNop:
 		return familyName(probe)
 	case probe.ModRM >= 0xc0:
 		return "register forms of " + familyName(probe)

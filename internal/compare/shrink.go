@@ -5,10 +5,13 @@ import (
 	"slices"
 
 	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// shrink finds the smallest input that it can with the same cause.
+// shrink finds the smallest input that it can with the same cause, in the same part of the family.
 func (s *seat) shrink(input oracle.Input, want cause) (oracle.Input, error) {
+	whole := model.Decode(input.Code(), want.mode)
+	family := whole.Family()
 	for {
 		smaller := simplifications(input.Code())
 		symptoms, err := s.examine(oracle.Batch{Mode: want.mode, Inputs: smaller})
@@ -18,7 +21,7 @@ func (s *seat) shrink(input oracle.Input, want cause) (oracle.Input, error) {
 		var alike []symptom
 		var inputs []oracle.Input
 		for i, sym := range symptoms {
-			if sym.fault == want.fault {
+			if sym.fault == want.fault && sym.Family() == family {
 				alike, inputs = append(alike, sym), append(inputs, smaller[i])
 			}
 		}

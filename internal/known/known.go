@@ -24,8 +24,9 @@ const Schema = 1
 
 // A List is known divergences. A nil list knows none.
 type List struct {
-	Schema      int          `json:"schema"`
-	Divergences []Divergence `json:"divergences"`
+	Schema      int                 `json:"schema"`
+	Measured    map[string]Versions `json:"measured"` // the releases of each decoder that the list was made from
+	Divergences []Divergence        `json:"divergences"`
 }
 
 // A Divergence is one way in which some releases of a decoder are wrong.
@@ -106,6 +107,16 @@ func (d *Divergence) validate() error {
 func (d *Divergence) WitnessBytes() []byte {
 	code, _ := hex.DecodeString(d.Witness) // Read has checked it
 	return code
+}
+
+// Covers reports whether the list was made from this release of a decoder, so
+// that a departure which is not in it is news.
+func (l *List) Covers(decoder oracle.Info) bool {
+	if l == nil {
+		return false
+	}
+	versions, ok := l.Measured[decoder.Name]
+	return ok && versions.contains(decoder.Version)
 }
 
 // For lists the divergences of one release of a decoder.

@@ -31,23 +31,14 @@ func Of(inst *model.Inst) Shape {
 			modrm = inst.ModRM
 		}
 	}
-	traits := Traits(inst.Prefixes)
-	if inst.REX&8 != 0 {
-		traits |= rexW
-	}
-	if inst.REX&1 != 0 {
-		traits |= rexB
-	}
+	traits := Traits(inst.Prefixes) | Traits(inst.REX&0x0f)<<rexShift
 	return Shape{traits, inst.Mode, inst.Flaw, inst.Encoding, inst.Map, inst.Opcode, modrm}
 }
 
-// Traits is a set of features of the prefixes: model.Prefixes, and two bits of REX.
+// Traits is a set of features of the prefixes: model.Prefixes, then the bits of REX.
 type Traits uint16
 
-const (
-	rexW = Traits(model.StaleREX) << (1 + iota)
-	rexB
-)
+const rexShift = 9
 
 // traitTable is in the order of the bits.
 var traitTable = []struct{ name, phrase, bytes string }{
@@ -60,8 +51,10 @@ var traitTable = []struct{ name, phrase, bytes string }{
 	{"f2+f3", "both F2 and F3", ""},
 	{"rex", "a REX", ""},
 	{"stale-rex", "a REX before another prefix", ""},
-	{"rex.w", "REX.W", ""},
 	{"rex.b", "REX.B", ""},
+	{"rex.x", "REX.X", ""},
+	{"rex.r", "REX.R", ""},
+	{"rex.w", "REX.W", ""},
 }
 
 // UnmarshalText reads names separated by spaces, as in "f3 rex.w".
@@ -128,8 +121,8 @@ func (s Shape) Instance() oracle.Input {
 			code = append(code, trait.bytes...)
 		}
 	}
-	if has(model.ActiveREX) || s.Traits&(rexW|rexB) != 0 {
-		code = append(code, 0x40|byte(s.Traits&rexW/rexW)<<3|byte(s.Traits&rexB/rexB))
+	if has(model.ActiveREX) || s.Traits>>rexShift != 0 {
+		code = append(code, 0x40|byte(s.Traits>>rexShift))
 	}
 	code = append(append(code, s.OpcodeBytes()...), s.ModRM)
 	return oracle.NewInput(code[:oracle.MaxLength])
