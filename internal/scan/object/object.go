@@ -33,6 +33,8 @@ type Object struct {
 
 	// Linked is false where each section has addresses of its own.
 	Linked bool
+	// Dump is set for raw bytes, whose jumps and calls may lead anywhere.
+	Dump bool
 	// Entry is the address at which a program starts, or 0.
 	Entry uint64
 }
@@ -65,7 +67,7 @@ type symbol struct {
 func Raw(name, format string, code []byte, mode oracle.Mode, base uint64) *Object {
 	section := &Section{Address: base, Code: code}
 	section.addFunction(0, uint64(len(code)))
-	return &Object{Name: name, Format: format, Mode: mode, Sections: []*Section{section}}
+	return &Object{Name: name, Format: format, Mode: mode, Dump: true, Sections: []*Section{section}}
 }
 
 // Read yields the objects of a file one at a time. A broken member of an

@@ -1,0 +1,294 @@
+package scan
+
+import (
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/scan/layout"
+	"github.com/nopdiff/nopdiff/internal/scan/object"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+)
+
+// An audit holds one object to the rules.
+type audit struct {
+	*worker
+	path   string // of the file, which may be an archive
+	object *object.Object
+	file   report.ScannedFile
+	causes map[cause]*report.Finding
+	runs   map[string]*int64 // how often each run of NOPs and fillers occurs
+}
+
+// A cause is what the places of one finding have in common.
+type cause struct {
+	rule, detail string
+	note         bool
+}
+
+func (w *worker) audit(path string, o *object.Object) error {
+	a := &audit{
+		worker: w, path: path, object: o, file: report.ScannedFile{Name: o.Name, Format: o.Format},
+		causes: map[cause]*report.Finding{}, runs: map[string]*int64{},
+	}
+	maps := layout.Find(o)
+	for _, m := range maps {
+		a.file.Code += int64(len(m.Code))
+		a.file.Examined += int64(m.Examined())
+		w.facts.instructions += int64(m.Count())
+		a.checkPadding(m)
+		if err := a.checkEveryInstruction(m); err != nil {
+			return err
+		}
+	}
+	a.checkJumpsIntoNops(maps)
+	a.file.Styles = w.styles.name(o.Mode, a.runs)
+	w.facts.files = append(w.facts.files, a.file)
+	for c, finding := range a.causes {
+		if c.note {
+			w.notes.Add(*finding)
+		} else {
+			w.findings.Add(*finding)
+		}
+	}
+	return nil
+}
+
+func (a *audit) place(m *layout.Map, at int) report.Place {
+	return report.Place{File: a.object.Name, Section: m.Name, Symbol: m.Symbol(at), Address: m.Address + uint64(at)}
+}
+
+// add counts one place of a cause. Only the first is put into words.
+func (a *audit) add(c cause, m *layout.Map, at int, witness []byte, format string, args ...any) {
+	if finding := a.causes[c]; finding != nil {
+		finding.Count++
+		return
+	}
+	const longestWitness = 64
+	place := a.place(m, at)
+	a.causes[c] = &report.Finding{
+		ID:   report.ID(c.rule, a.path, m.Mode, fmt.Sprint(c.detail, c.note)),
+		Rule: c.rule, Subject: a.path, Mode: m.Mode, Count: 1,
+		Bytes:     hex.EncodeToString(witness[:min(len(witness), longestWitness)]),
+		Message:   fmt.Sprintf(format, args...),
+		Reproduce: a.options.Reproduce(a.path),
+		Place:     &place,
+		Rank:      fmt.Sprintf("%s %016x", place.File, place.Address),
+	}
+}
+
+// A run is padding items that follow one another.
+type run struct {
+	at, end int
+	entered layout.Passage // whether execution comes to its first byte
+	reached layout.Passage // and to its end
+	pure    bool           // it has only NOPs and fillers
+}
+
+// checkPadding visits the padding, hints and marks of a section in order.
+func (a *audit) checkPadding(m *layout.Map) {
+	var marks []mark
+	current := run{at: -1, end: -1}
+	for item := range m.Notable() {
+		if found, ok := markEndingWith(m, item); ok {
+			marks = append(marks, found)
+			continue
+		}
+		if item.Kind == layout.Code {
+			a.checkHintOrJump(m, item)
+			continue
+		}
+		reached := current.reached
+		if item.At != current.end {
+			reached = passageInto(m, item.At)
+		}
+		if m.IsTarget(item.At) || item.Kind == layout.Zeros && m.Entered(item) {
+			reached = layout.GoesOn
+		}
+		switch {
+		case item.Kind == layout.Trap && item.At != current.end && isRealTrap(m, item, reached):
+			continue
+		case item.Kind == layout.Zeros && reached != layout.GoesOn && item.End < len(m.Code) && !m.Covers(item.End):
+			// These may as well be the first bytes of the data that follows.
+			a.file.Examined -= int64(item.End - item.At)
+			a.facts.instructions--
+			continue
+		case item.At != current.end || m.IsTarget(item.At):
+			a.closeRun(m, current)
+			current = run{at: item.At, entered: reached, pure: true}
+		}
+		a.checkItem(m, item, reached)
+		a.facts.countForm(item)
+		current.end, current.reached = item.End, reached
+		if item.Kind == layout.Trap || item.Kind == layout.Zeros {
+			current.pure, current.reached = false, layout.Stops
+		}
+	}
+	a.closeRun(m, current)
+	a.checkMarks(m, marks)
+}
+
+// passageInto tells whether execution falls into an offset from the instruction before it.
+func passageInto(m *layout.Map, at int) layout.Passage {
+	before, ok := m.Holding(at - 1)
+	if !ok || before.Kind == layout.Zeros {
+		return layout.Stops
+	}
+	return layout.PassageOf(&before.Inst)
+}
+
+// isRealTrap tells an INT3 or HLT that is there to be run from one that fills.
+func isRealTrap(m *layout.Map, item *layout.Item, reached layout.Passage) bool {
+	repeats := item.End < len(m.Code) && m.Code[item.End] == m.Code[item.At]
+	return reached == layout.GoesOn && (!repeats || m.IsTarget(item.At)) || reached == layout.Perhaps && !repeats && item.Inst.Opcode == 0xf4
+}
+
+func (a *audit) checkItem(m *layout.Map, item *layout.Item, reached layout.Passage) {
+	code, in := m.Bytes(item), &item.Inst
+	if item.Kind == layout.Zeros {
+		if fallsIntoZeros(m, item, reached) {
+			a.add(cause{rule: rules.ZeroFill.Name}, m, item.At, code, "execution runs into zero fill, which the CPU takes for an ADD")
+		}
+		return
+	}
+	a.padding.add(m.Mode, code)
+	fault := func(rule rules.Rule, detail, words string) {
+		if reached == layout.Stops {
+			a.add(cause{rule.Name, detail, true}, m, item.At, code, "padding that execution does not reach %s", words)
+		} else {
+			a.add(cause{rule.Name, detail, false}, m, item.At, code, "padding that execution reaches %s", words)
+		}
+	}
+	switch {
+	case item.Kind == layout.Harmful:
+		fault(rules.NoEffect, in.Describe(), in.Describe())
+	case item.Kind == layout.Misfit:
+		fault(rules.WholeInstructions, "16-bit", "is a filler of 16-bit code, which is longer in this mode and swallows what follows")
+	case item.Kind == layout.Malformed && in.Flaw == model.CutOff:
+		fault(rules.WholeInstructions, "cut off", "is a NOP that is cut off")
+	case item.Kind == layout.Malformed:
+		fault(rules.ValidEncoding, in.Describe(), in.Describe())
+	case a.options.CPU.Lacks(in):
+		fault(rules.CPUSupport, "0f1f", "is a 0F 1F NOP, which "+a.options.CPU.Name+" does not have")
+	}
+}
+
+// fallsIntoZeros leaves out the linker's fill after code that never goes on,
+// such as a call of abort or the end of an impossible case.
+func fallsIntoZeros(m *layout.Map, item *layout.Item, reached layout.Passage) bool {
+	bounds, inside := m.Function(item.At)
+	switch {
+	case reached == layout.Stops:
+		return false
+	case m.Entered(item):
+		return true
+	case !inside && bounds.Start > 0 && onlyPadding(m, bounds.Start, item.At):
+		return false
+	case reached == layout.GoesOn:
+		return true
+	}
+	// A call returns if the code after the zeros can be reached in no other way.
+	next, ok := m.Holding(item.End)
+	return ok && next.Kind == layout.Code && item.End < bounds.End && !startsFunction(m, item.End) && (inside || !m.IsTarget(item.End))
+}
+
+func onlyPadding(m *layout.Map, at, end int) bool {
+	for at < end {
+		item, ok := m.Holding(end - 1)
+		if !ok || item.Kind == layout.Code {
+			return false
+		}
+		end = item.At
+	}
+	return true
+}
+
+func startsFunction(m *layout.Map, at int) bool {
+	_, listed := slices.BinarySearch(m.Starts, at)
+	return listed || m.HasPrologue(at)
+}
+
+func (a *audit) checkHintOrJump(m *layout.Map, item *layout.Item) {
+	code, in := m.Bytes(item), &item.Inst
+	switch {
+	case in.Class == oracle.Hint:
+		a.padding.add(m.Mode, code)
+		if a.options.CPU.Lacks(in) {
+			a.add(cause{rule: rules.CPUSupport.Name, detail: in.HintName()}, m, item.At, code,
+				"the instruction %s; %s does not have it", in.Describe(), a.options.CPU.Name)
+		}
+	case in.Effect&oracle.CutsIP != 0 && m.HasWideJumpOverPadding(item.At):
+		a.add(cause{rule: rules.JumpTarget.Name}, m, item.At, code, "the jump over padding %s", in.Describe())
+	}
+}
+
+// closeRun counts a finished run, with the jump that an assembler puts before a long one.
+func (a *audit) closeRun(m *layout.Map, r run) {
+	if r.at < 0 {
+		return
+	}
+	if r.pure && r.end-r.at <= longestStyledRun {
+		count := a.runs[string(m.Code[r.at:r.end])]
+		if count == nil {
+			count = new(int64)
+			a.runs[string(m.Code[r.at:r.end])] = count
+		}
+		*count++
+	}
+	bounds, inside := m.Function(r.at)
+	where := inLine
+	switch {
+	case r.entered != layout.GoesOn && (r.end == len(m.Code) || inside && r.end >= bounds.End || !inside && r.end == bounds.End || startsFunction(m, r.end)):
+		where = betweenFunctions
+	case r.entered == layout.Stops:
+		where = afterJump
+	case m.IsTarget(r.end):
+		where = beforeTarget
+	}
+	const shortestJumpedOver = 12 // below this, no assembler pads with a jump
+	if r.pure && r.entered == layout.Stops && r.end-r.at >= shortestJumpedOver {
+		if jump, ok := m.Holding(r.at - 1); ok && jump.Inst.Flow() == model.Jump && int(jump.Inst.Disp) == r.end-r.at {
+			a.facts.countForm(&jump)
+			r.at, where = jump.At, jumpedOver
+		}
+	}
+	a.facts.countRun(r.end-r.at, where)
+	a.file.Padding += int64(r.end - r.at)
+}
+
+// checkJumpsIntoNops looks for the jumps only if some target lies inside a NOP.
+func (a *audit) checkJumpsIntoNops(maps []*layout.Map) {
+	insideNop := func(m *layout.Map, at int) (layout.Item, bool) {
+		item, ok := m.Holding(at)
+		return item, ok && item.At != at && (item.Kind == layout.Nop || item.Kind == layout.Filler || item.Kind == layout.Harmful)
+	}
+	if !slices.ContainsFunc(maps, func(m *layout.Map) bool {
+		for at := range m.Strays() {
+			if _, ok := insideNop(m, at); ok {
+				return true
+			}
+		}
+		return false
+	}) {
+		return
+	}
+	for _, m := range maps {
+		for jump := range m.Items() {
+			to, known := m.Destination(&jump.Inst, jump.At)
+			if !known || !layout.IsDirect(jump.Inst.Flow()) {
+				continue
+			}
+			address, landing := m.Address+uint64(to), m
+			if i, offset, ok := a.object.Locate(address); ok {
+				landing, to = maps[i], offset
+			}
+			if nop, ok := insideNop(landing, to); ok {
+				a.add(cause{rule: rules.JumpIntoNop.Name}, m, jump.At, m.Bytes(jump),
+					"a jump to %#x lands inside the NOP %x at %#x", address, landing.Bytes(&nop), landing.Address+uint64(nop.At))
+			}
+		}
+	}
+}

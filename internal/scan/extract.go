@@ -1,0 +1,72 @@
+package scan
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/safefile"
+	"github.com/nopdiff/nopdiff/internal/scan/layout"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+)
+
+// A region is the code between a start mark and its end mark.
+type region struct {
+	report.Place
+	mode oracle.Mode
+	code []byte
+}
+
+func newRegion(place report.Place, m *layout.Map, at, end int) region {
+	return region{place, m.Mode, bytes.Clone(m.Code[at:max(at, end)])}
+}
+
+var unsafeInFileName = regexp.MustCompile(`[^\pL\pN._+-]+`)
+
+// extract writes each region into dir as NAME.N.bin and NAME.N.s, and returns what went wrong.
+func extract(dir string, regions []region, disassembler oracle.Oracle) (failures []string) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return []string{"--extract: " + err.Error()}
+	}
+	slices.SortStableFunc(regions, func(a, b region) int { return cmp.Compare(a.File, b.File) })
+	counts := map[string]int{}
+	for _, r := range regions {
+		const longestName = 48 // characters
+		name := unsafeInFileName.ReplaceAllString(fmt.Sprintf("%.*s", longestName, filepath.Base(r.File)), "_")
+		counts[name]++
+		stem := filepath.Join(dir, fmt.Sprint(name, ".", counts[name]))
+		err := safefile.Write(stem+".bin", r.code)
+		if err == nil {
+			err = r.writeAssembly(stem+".s", disassembler)
+		}
+		if err != nil {
+			failures = append(failures, fmt.Sprintf("%s: extracting the region at %#x: %v", r.File, r.Address, err))
+		}
+	}
+	return failures
+}
+
+// writeAssembly takes LLVM's own disassembly, which is what llvm-mca reads best.
+func (r region) writeAssembly(path string, llvm oracle.Oracle) error {
+	if llvm == nil {
+		return errors.New("the text for llvm-mca needs the llvm oracle: see `diffrun oracles`")
+	}
+	text := fmt.Appendf(nil, "# %q, section %q, address %#x\n.code%d\n# LLVM-MCA-BEGIN\n", r.File, r.Section, r.Address, r.mode)
+	for at := 0; at < len(r.code); {
+		length := int(model.Decode(r.code[at:], r.mode).Length)
+		line := llvm.Describe(r.mode, r.code[at:at+length])
+		if length == 0 || line == "" {
+			return fmt.Errorf("LLVM knows no instruction at %#x, so only the bytes were written", r.Address+uint64(at))
+		}
+		text = fmt.Appendf(text, "\t%s\n", line)
+		at += length
+	}
+	return safefile.Write(path, append(text, "# LLVM-MCA-END\n"...))
+}

@@ -1,0 +1,164 @@
+package scan
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/nopdiff/nopdiff/internal/hextext"
+	"github.com/nopdiff/nopdiff/internal/scan/object"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// Input is how files are read.
+type Input uint8
+
+// The ways to read a file.
+const (
+	Detect Input = iota // as an object; else, if it was named, as hex text; else, with a mode, as a dump
+	Raw
+	Hex
+)
+
+// A file is one unit of work.
+type file struct {
+	path  string
+	named bool // not just found in a folder
+}
+
+// listFiles opens out folders, without following the links in them.
+func listFiles(paths []string) (files []file, failures []string) {
+	seen := map[string]int{}
+	add := func(f file) {
+		if i, again := seen[filepath.Clean(f.path)]; again {
+			files[i].named = files[i].named || f.named
+			return
+		}
+		seen[filepath.Clean(f.path)] = len(files)
+		files = append(files, f)
+	}
+	for _, path := range paths {
+		if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
+			add(file{path, true})
+			continue
+		}
+		// The separator makes WalkDir enter a folder that is named by a link.
+		_ = filepath.WalkDir(path+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+			if err != nil {
+				failures = append(failures, err.Error())
+			} else if entry.Type().IsRegular() {
+				add(file{filepath.Clean(path), false})
+			}
+			return nil
+		})
+	}
+	return files, failures
+}
+
+// scanFile audits each object of a file. It returns an error only if an oracle broke.
+func (w *worker) scanFile(f file) error {
+	content, done, err := w.open(f.path)
+	if err != nil {
+		w.failures = append(w.failures, err.Error())
+		return nil //nolint:nilerr // the other files are still scanned
+	}
+	defer done()
+	if w.options.Input != Detect {
+		return w.scanDump(f.path, content)
+	}
+	for o, err := range object.Read(f.path, content) {
+		switch {
+		case err == nil:
+			if err := w.audit(f.path, o); err != nil {
+				return err
+			}
+		case f.named && errors.Is(err, object.ErrUnknown):
+			return w.scanDump(f.path, content)
+		case f.named, !errors.Is(err, object.ErrUnknown) && !errors.Is(err, object.ErrForeign):
+			w.failures = append(w.failures, err.Error())
+		}
+	}
+	return nil
+}
+
+// maxPiped is the most bytes that are read from a pipe, which must be held in memory.
+const maxPiped = 512 << 20
+
+func (w *worker) open(path string) (content *io.SectionReader, done func(), err error) {
+	stream := w.options.Stdin
+	if path != "-" {
+		f, err := os.Open(path)
+		if err != nil {
+			return nil, nil, err
+		}
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+			return io.NewSectionReader(f, 0, info.Size()), func() { f.Close() }, nil
+		}
+		defer f.Close()
+		stream = f
+	}
+	all, err := io.ReadAll(io.LimitReader(stream, maxPiped+1))
+	if len(all) > maxPiped {
+		err = errors.New("over 512 MiB, the limit for a pipe or device: save it to a file")
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return io.NewSectionReader(bytes.NewReader(all), 0, int64(len(all))), func() {}, nil
+}
+
+func (w *worker) scanDump(path string, content *io.SectionReader) error {
+	code, format, err := w.readDump(content)
+	if err == nil && len(code) == 0 {
+		err = errors.New("it holds no bytes")
+	}
+	if err != nil {
+		w.failures = append(w.failures, fmt.Sprintf("%s: %v", path, err))
+		return nil
+	}
+	mode := cmp.Or(w.options.Mode, oracle.Mode64)
+	format = fmt.Sprintf("%s, %d-bit, at %#x", format, mode, w.options.Base)
+	return w.audit(path, object.Raw(path, format, code, mode, w.options.Base))
+}
+
+func (w *worker) readDump(content *io.SectionReader) (code []byte, format string, err error) {
+	detect, declared := w.options.Input == Detect, w.options.Mode != 0
+	switch {
+	case content.Size() > object.MaxSection:
+		return nil, "", errors.New("it is no object file, and over 2 GiB, the limit for a dump")
+	case w.options.Input == Hex, detect && isText(content):
+		code, err = hextext.ReadAll(io.NewSectionReader(content, 0, content.Size()))
+		if err != nil && detect {
+			err = fmt.Errorf("%w, and not hex (%w); --raw takes any bytes for code", object.ErrUnknown, err)
+		}
+		return code, "hex", err
+	case detect && !declared:
+		return nil, "", fmt.Errorf("%w; if it is a raw dump of code, give its --mode", object.ErrUnknown)
+	}
+	code = make([]byte, content.Size())
+	_, err = io.ReadFull(content, code)
+	return code, "raw", err
+}
+
+// isText reports whether a file starts like text. Code soon has a byte that UTF-8 text has not.
+func isText(content *io.SectionReader) bool {
+	head := make([]byte, 4096)
+	n, _ := content.ReadAt(head, 0)
+	head = head[:n]
+	if bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")) {
+		return true // UTF-16; neither pair is an instruction
+	}
+	runes := bytes.Runes(head)
+	if n == cap(head) {
+		runes = runes[:len(runes)-3] // the last character may be cut
+	}
+	return !slices.ContainsFunc(runes, func(r rune) bool {
+		return r == '\uFFFD' || r < ' ' && r != '\t' && r != '\n' && r != '\r' || r >= 0x7f && r < 0xa0
+	}) && bytes.ContainsFunc(head, func(r rune) bool { return r < 0x7f })
+}

@@ -1,0 +1,120 @@
+package scan
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+)
+
+// A Style is a known way to pad.
+type Style struct {
+	Name string
+	// Pad returns n bytes of padding, or nil in a mode that the style does not have.
+	Pad func(mode oracle.Mode, n int) []byte
+}
+
+// longestStyledRun is the longest run that is matched against the styles.
+const longestStyledRun = 64
+
+// toolchains says who is known to write a style by default.
+var toolchains = map[string]string{
+	"llvm10": "LLVM, GNU ld", "llvm11": "GNU as", "llvm15": "LLVM", "intel": "Go, V8 x64", "lea": "GNU as", "lea7": "GNU as",
+}
+
+// lea7 is the 32-bit table of GNU as 2.40, which some options also select in 64-bit code.
+var lea7 = Style{"lea7", func(mode oracle.Mode, n int) []byte {
+	table := [...]string{
+		"", "\x90", "\x66\x90", "\x8d\x76\x00", "\x8d\x74\x26\x00", "\x8d\x74\x26\x00\x90",
+		"\x8d\xb6\x00\x00\x00\x00", "\x8d\xb4\x26\x00\x00\x00\x00",
+	}
+	if mode == oracle.Mode16 {
+		return nil
+	}
+	return []byte(strings.Repeat(table[7], n/7) + table[n%7])
+}}
+
+// A styleIndex finds the styles that write a run.
+type styleIndex struct {
+	styles []Style
+	byMode map[oracle.Mode]map[string]styleSet
+}
+
+// A styleSet has a bit for each style.
+type styleSet uint64
+
+func newStyleIndex(styles []Style) *styleIndex {
+	return &styleIndex{append(slices.Clone(styles), lea7), map[oracle.Mode]map[string]styleSet{}}
+}
+
+func (x *styleIndex) writers(mode oracle.Mode) map[string]styleSet {
+	if x.byMode[mode] == nil {
+		runs := map[string]styleSet{}
+		for i, style := range x.styles {
+			for n := 1; n <= longestStyledRun; n++ {
+				padding := style.Pad(mode, n)
+				runs[string(padding)] |= 1 << i
+				runs[string(remainderFirst(padding, mode))] |= 1 << i
+			}
+		}
+		x.byMode[mode] = runs
+	}
+	return x.byMode[mode]
+}
+
+// remainderFirst reverses the instructions, to give the order of later releases of GNU as.
+func remainderFirst(padding []byte, mode oracle.Mode) []byte {
+	var parts [][]byte
+	for len(padding) > 0 {
+		n := max(1, model.Decode(padding, mode).Length)
+		parts, padding = append(parts, padding[:n]), padding[n:]
+	}
+	slices.Reverse(parts)
+	return bytes.Join(parts, nil)
+}
+
+// name gives the style that explains most of the padding, then the one that
+// explains most of the rest, and so on: a program is the work of several tools.
+// Styles that the padding does not tell apart are joined by "or".
+func (x *styleIndex) name(mode oracle.Mode, runs map[string]*int64) []string {
+	const leastShare = 50 // a style must explain 1 byte in this many
+	writers := x.writers(mode)
+	unexplained, total := map[styleSet]int64{}, int64(0)
+	for run, count := range runs {
+		if len(run) > 1 { // every style writes a lone 90
+			unexplained[writers[run]] += *count * int64(len(run))
+			total += *count * int64(len(run))
+		}
+	}
+	var names []string
+	for {
+		scores := make([]int64, len(x.styles))
+		for set, size := range unexplained {
+			for i := range scores {
+				scores[i] += size * int64(set>>i&1)
+			}
+		}
+		best := slices.Max(scores)
+		if best == 0 || best*leastShare < total {
+			return names
+		}
+		var tied []string
+		for i, score := range scores {
+			if score == best {
+				tied = append(tied, x.styles[i].Name)
+			}
+		}
+		name := strings.Join(tied, " or ")
+		if tools := toolchains[name]; tools != "" {
+			name += " (" + tools + ")"
+		}
+		names = append(names, name)
+		for set := range unexplained {
+			if set>>slices.Index(scores, best)&1 != 0 {
+				delete(unexplained, set)
+			}
+		}
+	}
+}
