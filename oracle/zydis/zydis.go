@@ -1,5 +1,6 @@
-// Package zydis is the oracle "zydis": the Zydis decoder, release 4, with its
-// default options, loaded at run time from its shared library.
+// Package zydis is the oracle "zydis": the Zydis decoder, release 4, loaded at
+// run time from its shared library. It decodes the instruction sets that Zydis
+// does by default.
 package zydis
 
 import (
@@ -22,6 +23,7 @@ const (
 	lengthAt          = 8
 	visibleOperandsAt = 25
 	styleIntel        = 1
+	minimalMode       = 0
 )
 
 // These are ZYDIS_MACHINE_MODE_LONG_COMPAT_16, LONG_COMPAT_32 and LONG_64, and the ZydisStackWidth of each.
@@ -40,6 +42,7 @@ type decoder struct {
 	// What the library reads and writes. Minor releases change the sizes of
 	// these structures, so each has at least twice the room that it needs.
 	decoders    [3][64]byte // by mode/32
+	minimal     [3][64]byte // the same, but skipping what follows validity, length and mnemonic
 	instruction [1024]byte
 	operands    [2048]byte
 	formatter   [2048]byte
@@ -62,7 +65,7 @@ func Open(path string) (oracle.Oracle, error) {
 		}
 	}
 	initDecoder, initFormatter := library.Func("ZydisDecoderInit"), library.Func("ZydisFormatterInit")
-	name := library.Func("ZydisMnemonicGetString")
+	name, enable := library.Func("ZydisMnemonicGetString"), library.Func("ZydisDecoderEnableMode")
 	d.decodeFull, d.format = library.Func("ZydisDecoderDecodeFull"), library.Func("ZydisFormatterFormatInstruction")
 	d.loop.Func = library.Func("ZydisDecoderDecodeInstruction")
 	if err := library.Err(); err != nil {
@@ -72,6 +75,8 @@ func Open(path string) (oracle.Oracle, error) {
 		if failed(library.Call(initDecoder, native.Address(&d.decoders[mode/32]), machineMode(mode), stackWidth(mode))) {
 			return nil, fmt.Errorf("%s cannot decode %d-bit code", library.Path, mode)
 		}
+		d.minimal[mode/32] = d.decoders[mode/32]
+		library.Call(enable, native.Address(&d.minimal[mode/32]), minimalMode, 1)
 	}
 	if failed(library.Call(initFormatter, native.Address(&d.formatter), styleIntel)) {
 		return nil, fmt.Errorf("%s cannot print Intel syntax", library.Path)
@@ -80,13 +85,19 @@ func Open(path string) (oracle.Oracle, error) {
 	d.loop.CodeAt, d.loop.SizeAt, d.loop.Output = &d.loop.Args[2], &d.loop.Args[3], (*[native.OutputBytes]byte)(d.instruction[:])
 	d.numbered.Text = d.text
 	d.numbered.Name = func(id uint16) string { return native.String(library.Call(name, uintptr(id))) }
+
+	// Zydis promises no layout from one minor release to the next.
+	probe := []byte{0x0f, 0x1f, 0x00}
+	if r, _ := oracle.JudgeOne(d, oracle.Mode64, probe); r.Length != 3 || r.Class != oracle.Nop {
+		return nil, fmt.Errorf("%s is Zydis %s, whose answers cannot be read: % x gives %q", library.Path, d.version, probe, r)
+	}
 	return d, nil
 }
 
 func (d *decoder) Info() oracle.Info { return oracle.Info{Name: "zydis", Version: d.version} }
 
 func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
-	d.loop.Args[0] = native.Address(&d.decoders[batch.Mode/32])
+	d.loop.Args[0] = native.Address(&d.minimal[batch.Mode/32])
 	for inputs := batch.Inputs; len(inputs) > 0; {
 		replies := d.loop.Run(inputs)
 		for i := range replies {

@@ -1,7 +1,10 @@
 package zydis
 
 import (
+	"errors"
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +23,25 @@ func TestContract(t *testing.T) {
 	oracletest.NoAllocations(t, open)
 }
 
+func TestMinimalModeChangesNoAnswer(t *testing.T) {
+	minimal, err := Open("")
+	if err != nil {
+		testenv.Missing(t, err)
+	}
+	full, _ := Open("")
+	full.(*decoder).minimal = full.(*decoder).decoders
+	random := rand.New(rand.NewPCG(1, 4))
+	inputs := make([]oracle.Input, 1<<17)
+	got, want := make([]oracle.Result, len(inputs)), make([]oracle.Result, len(inputs))
+	for _, mode := range []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64} {
+		oracletest.Instructions(random, mode, inputs)
+		batch := oracle.Batch{Mode: mode, Inputs: inputs}
+		if err := errors.Join(minimal.Judge(batch, got), full.Judge(batch, want)); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%d-bit answers differ; error %v", mode, err)
+		}
+	}
+}
+
 func TestHeaders(t *testing.T) {
 	var d decoder
 	fits := func(what string, room int) string { return fmt.Sprintf("2 * sizeof(%s) <= %d", what, room) }
@@ -28,6 +50,7 @@ func TestHeaders(t *testing.T) {
 		"offsetof(ZydisDecodedInstruction, length)":                lengthAt,
 		"offsetof(ZydisDecodedInstruction, operand_count_visible)": visibleOperandsAt,
 
+		"ZYDIS_DECODER_MODE_MINIMAL":        minimalMode,
 		"ZYDIS_FORMATTER_STYLE_INTEL":       styleIntel,
 		"ZYDIS_MACHINE_MODE_LONG_COMPAT_16": machineMode(oracle.Mode16),
 		"ZYDIS_MACHINE_MODE_LONG_COMPAT_32": machineMode(oracle.Mode32),

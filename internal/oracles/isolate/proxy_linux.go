@@ -94,6 +94,7 @@ func (p *proxy) ask() (outcome, error) {
 	if err := p.revive(); err != nil {
 		return lost, fmt.Errorf("%v: %w", p.info, err)
 	}
+	yield()
 	result := lost
 	if ring(p.child.request) {
 		result = p.child.wait(&p.shared.done, p.limits.Patience)

@@ -1,7 +1,12 @@
 package isolate
 
 import (
+	"fmt"
 	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -25,10 +30,12 @@ func Serve(open func() (oracle.Oracle, error)) error {
 		ring(replyFD)
 		return err
 	}
+	dropCleanPages()
 	info := o.Info()
 	s.role = info.Role
 	s.setReply(info.Name+"\n"+info.Version, nil)
 	for ring(replyFD) && await(requestFD) {
+		yield()
 		if s.describe {
 			s.setReply(o.Describe(s.mode, s.inputs[0].Code()), nil)
 		} else {
@@ -48,4 +55,27 @@ func judge(o oracle.Oracle, s *shared) error {
 		from = to
 	}
 	return nil
+}
+
+// dropCleanPages gives up the pages of code and constants that loading read,
+// 40 MB of them for LLVM. The few that decoding needs come back from the file cache.
+func dropCleanPages() {
+	const worthwhileKB = 2048
+	maps, _ := os.ReadFile("/proc/self/smaps")
+	var header string
+	var residentKB int
+	for line := range strings.Lines(string(maps)) {
+		switch key, value, _ := strings.Cut(line, ":"); {
+		case strings.Contains(key, "-"):
+			header = line
+		case key == "Rss":
+			residentKB, _ = strconv.Atoi(strings.Trim(value, " kB\n"))
+		case key == "Anonymous" && residentKB >= worthwhileKB && strings.TrimSpace(value) == "0 kB":
+			var start, end uintptr
+			var access string
+			if _, err := fmt.Sscanf(header, "%x-%x %s", &start, &end, &access); err == nil && !strings.Contains(access, "w") {
+				_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_DONTNEED)
+			}
+		}
+	}
 }

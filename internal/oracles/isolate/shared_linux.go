@@ -1,6 +1,7 @@
 package isolate
 
 import (
+	"runtime"
 	"sync/atomic"
 	"unsafe"
 
@@ -61,6 +62,10 @@ func (s *shared) setReply(text string, err error) {
 }
 
 func (s *shared) replyText() string { return string(s.text[:min(int(s.textSize), len(s.text))]) }
+
+// yield shows Go's scheduler that this goroutine is not stuck. Otherwise its
+// monitor wakes thousands of times a second, which costs a tenth of the decoding.
+func yield() { runtime.Gosched() }
 
 // ring gives the other side its turn. It reports whether that side is still there.
 func ring(fd int) bool { return transfer(unix.Write, fd) }
