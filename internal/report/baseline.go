@@ -2,9 +2,11 @@ package report
 
 import (
 	"cmp"
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/kballard/go-shellquote"
 )
 
 // Baseline is the KnownAs of a finding that an earlier report holds.
@@ -37,17 +39,16 @@ func (r *Report) ApplyBaseline(old *Report) {
 	sortFindings(r.Fixed)
 }
 
-var (
-	oraclesFlag = regexp.MustCompile(` --oracles[= ]\S+`)
-	// ruleFlags finds the flags without which a rule is not applied.
-	ruleFlags = regexp.MustCompile(`--(cpu|expect|bundle|contexts)[= ]\S+|--jcc|--cross-check`)
-)
-
 // coverage returns a test of whether r did the work that gave a finding of old.
 func (r *Report) coverage(old *Report) func(*Finding) bool {
+	job, oldJob := parseJob(r.Job), parseJob(old.Job)
 	// Another build of a decoder on the same input is how its fix is seen.
-	sameInput := oraclesFlag.ReplaceAllString(r.Job, "") == oraclesFlag.ReplaceAllString(old.Job, "")
-	sameRules := r.Command == old.Command && sameRuleFlags(r.Job, old.Job)
+	delete(job, "--oracles")
+	delete(oldJob, "--oracles")
+	sameInput := maps.Equal(job, oldJob) && r.Cases >= old.Cases
+	sameRules := r.Command == old.Command &&
+		oldJob.agreesWith(job, "--cpu", "--expect", "--bundle", "--jcc", "--cross-check") && // these add rules
+		job.agreesWith(oldJob, "--contexts", "--request") // and these leave out cases
 	judged, scanned := map[string]bool{}, map[string]bool{}
 	for _, o := range r.Oracles {
 		judged[cmp.Or(o.Label, o.Name)] = o.Judged > 0
@@ -69,20 +70,28 @@ func (r *Report) coverage(old *Report) func(*Finding) bool {
 	}
 }
 
-// sameRuleFlags lets the new job leave out --contexts, which then means all.
-func sameRuleFlags(job, oldJob string) bool {
-	flags, oldFlags := ruleFlags.FindAllString(job, -1), ruleFlags.FindAllString(oldJob, -1)
-	for _, flag := range oldFlags {
-		if !slices.Contains(flags, flag) && !strings.HasPrefix(flag, "--contexts") {
-			return false
-		}
+// jobFlags holds the values of each --flag=value of a Job, and its other words under "".
+type jobFlags map[string]string
+
+func parseJob(job string) jobFlags {
+	words, err := shellquote.Split(job)
+	if err != nil {
+		return jobFlags{"": job}
 	}
-	for _, flag := range flags {
-		if !slices.Contains(oldFlags, flag) && strings.HasPrefix(flag, "--contexts") {
-			return false
+	flags := jobFlags{}
+	for _, word := range words {
+		name := ""
+		if strings.HasPrefix(word, "--") {
+			name, _, _ = strings.Cut(word, "=")
 		}
+		flags[name] += word + "\n"
 	}
-	return true
+	return flags
+}
+
+// agreesWith reports whether other has the same value for each of these flags that j sets.
+func (j jobFlags) agreesWith(other jobFlags, names ...string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return j[name] != "" && j[name] != other[name] })
 }
 
 // asked reports whether the finding's encoder answered requests of its operation in its mode.

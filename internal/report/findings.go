@@ -76,7 +76,6 @@ func sortFindings(list []Finding) {
 		return cmp.Or(
 			cmp.Compare(a.Subject, b.Subject),
 			cmp.Compare(a.Mode, b.Mode),
-			cmp.Compare(a.Rule, b.Rule),
 			comparePlaces(a.Place, b.Place),
 			cmp.Compare(b.Count, a.Count),
 			cmp.Compare(a.ID, b.ID),

@@ -48,7 +48,7 @@ func (r *Report) Normalize() {
 	}
 }
 
-var protocolOrder = []string{"nop", "align", "trap", "bundle", "bundle-end", "iaca-start", "iaca-end", "isnop"}
+var protocolOrder = []string{"nop", "align", "trap", "bundle", "bundle-end", "iaca-start", "iaca-end", "isnop", "jcc"}
 
 // CompareOps orders operations as the protocol lists them.
 func CompareOps(a, b string) int { return compareListed(protocolOrder, a, b) }

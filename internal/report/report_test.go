@@ -48,8 +48,8 @@ func TestNormalizeOrdersNamesByNumber(t *testing.T) {
 }
 
 func TestBaseline(t *testing.T) {
-	const job = "check gas --cpu i586 --oracles capstone=a"
-	old := &Report{Command: "check", Job: job, Findings: []Finding{
+	const job = "check gas --cpu=i586 --oracles=capstone=a"
+	old := &Report{Command: "check", Job: job, Cases: 1, Findings: []Finding{
 		{ID: "stays", Subject: "gas", Mode: 64},
 		{ID: "encoder", Subject: "gas", Mode: 64, Request: "nop 64 3"},
 		{ID: "decoder", Subject: "capstone", Mode: 64},
@@ -64,10 +64,12 @@ func TestBaseline(t *testing.T) {
 		fixed  []string
 	}{
 		"same job":       {func(*Report) {}, []string{"file", "decoder", "encoder"}},
-		"another build":  {func(r *Report) { r.Job = "check gas --cpu i586 --oracles capstone=b" }, []string{"file", "decoder", "encoder"}},
-		"another mode":   {func(r *Report) { r.Job += " --mode 64" }, []string{"file", "encoder"}},
+		"another build":  {func(r *Report) { r.Job = "check gas --cpu=i586 --oracles=capstone=b" }, []string{"file", "decoder", "encoder"}},
+		"another mode":   {func(r *Report) { r.Job += " --mode=64" }, []string{"file", "encoder"}},
 		"fewer rules":    {func(r *Report) { r.Job = "check gas" }, nil},
-		"fewer contexts": {func(r *Report) { r.Job += " --contexts plain" }, nil},
+		"fewer contexts": {func(r *Report) { r.Job += " --contexts=plain" }, nil},
+		"one request":    {func(r *Report) { r.Job += " --request='nop 64 1'" }, nil},
+		"less input":     {func(r *Report) { r.Cases = 0 }, []string{"file", "encoder"}},
 		"partial":        {func(r *Report) { r.Partial = true }, nil},
 		"shard":          {func(r *Report) { r.Shard = &Shard{0, 2} }, nil},
 		"error":          {func(r *Report) { r.Errors = []string{"x"} }, nil},

@@ -49,6 +49,14 @@ type part struct {
 	LeftOut string
 }
 
+// A card is a finding on the page. Only the first few start open, so that the list can be taken in.
+type card struct {
+	entry
+	Open bool
+}
+
+const openCards = 2
+
 type htmlTableView struct {
 	Title string
 	Head  []cell
@@ -91,7 +99,11 @@ func writeHTML(w *bufio.Writer, r *report.Report, options Options) error {
 	}
 	p.Problems = fitPart(p, "item", "error", htmlList, problems(r), same)
 	p.Remarks = fitPart(p, "item", "remark", htmlList, remarks(r), same)
-	p.Findings = fitPart(p, "finding", "finding", htmlFindings, all, same)
+	shown := 0
+	p.Findings = fitPart(p, "finding", "finding", htmlFindings, all, func(e entry) card {
+		shown++
+		return card{e, e.Status == "fail" && shown <= openCards}
+	})
 	p.Maps = fitPart(p, "map", "map", htmlPictures, r.Maps, mapPictureOf)
 	withSplits := slices.DeleteFunc(slices.Clone(r.Subjects), func(s report.Subject) bool { return len(s.Splits) == 0 })
 	p.Splits = fitPart(p, "splits", "picture", htmlPictures, withSplits, splitPictureOf)

@@ -28,12 +28,12 @@ func TestText(t *testing.T) {
     request    nop 64 6 (after-data)
     bytes      +0  66 90
                +2  8d 74 26 00  <- here
-    oracles    model   4 bytes, other  a LEA
-               x86asm  refused         (bad)  <- wrong
+    oracles    model   4 bytes, other   a LEA
+               x86asm  refused (wrong)  (bad)
     output     | warning: one
                | warning: two
-    pad.s      | nop
-               |     .nops 6
+    pad.s      nop
+                   .nops 6
     command    as pad.s
     reproduce  diffrun check gas
 `)

@@ -61,7 +61,7 @@ func subjectTable(subjects []report.Subject) *table {
 	}
 	slices.SortFunc(ops, report.CompareOps)
 	ops = slices.Compact(ops)
-	ops = ops[:min(len(ops), 16)] // the protocol has 8; only a forged report has more
+	ops = ops[:min(len(ops), 16)] // only a forged report has more
 	columns := []string{"encoder", "#mode"}
 	for _, op := range ops {
 		columns = append(columns, "#"+op)

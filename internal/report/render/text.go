@@ -25,6 +25,11 @@ type page struct {
 // writeText puts what matters most last, where a terminal leaves it in view.
 func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 	p := page{w, options.Color}
+	failing := r.Failing()
+	if excused := r.Findings[failing:]; len(excused) > 0 {
+		fmt.Fprintln(w, p.paint("Findings that do not fail the run", color.Bold))
+		p.findings(excused, "", options.Verbose)
+	}
 	for _, t := range tables(r) {
 		if !options.Verbose {
 			t.keep(briefRows)
@@ -36,8 +41,6 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 	}
 	p.endBlock(len(r.Missing))
 
-	failing := r.Failing()
-	p.findings(r.Findings[failing:], "", options.Verbose)
 	p.findings(r.Notes, "note", options.Verbose)
 	p.findings(r.Fixed, "fixed", false)
 	for _, s := range r.Stale {
@@ -124,7 +127,7 @@ func (p page) details(f *report.Finding) {
 	p.field("oracles", p.answers(f.Answers)...)
 	p.field("output", quoted(f.Output)...)
 	if d := f.Demo; d != nil {
-		p.field(Plain(d.File), quoted(d.Source)...)
+		p.field(Plain(d.File), plainLines(d.Source)...) // ours, and meant to be copied
 		p.field("command", Plain(d.Command))
 	}
 	p.field("known as", Plain(knownAs(f)))
@@ -181,7 +184,7 @@ func (p page) answers(answers []report.Answer) []string {
 	lines := columns(rows, nil)
 	for i, a := range answers {
 		if a.Wrong {
-			lines[i] = p.paint(lines[i]+"  <- wrong", color.FgRed)
+			lines[i] = p.paint(lines[i], color.FgRed)
 		}
 	}
 	return lines

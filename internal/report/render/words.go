@@ -164,6 +164,9 @@ func answerWords(a report.Answer) string {
 	if a.Class != oracle.Unknown {
 		class = a.Class.String()
 	}
+	if a.Wrong {
+		return joinSome(", ", length, class) + " (wrong)"
+	}
 	return joinSome(", ", length, class)
 }
 
