@@ -16,7 +16,7 @@ type diagramLine struct {
 	At       int
 	Fields   []field
 	Words    string // in place of bytes that are not shown
-	Faulty   bool
+	Marked   bool
 	Readings []reading
 }
 
@@ -36,8 +36,9 @@ func diagramOf(f *report.Finding) diagram {
 		readings = append(readings, reading{a, min(max(a.Length, 0), mostBytes), answerWords(a)})
 	}
 	var d diagram
-	for _, p := range witness(f) {
-		line := diagramLine{At: p.at, Fields: p.fields(), Faulty: p.faulty}
+	pieces := witness(f)
+	for _, p := range pieces {
+		line := diagramLine{At: p.at, Fields: p.fields(), Marked: p.faulty && len(pieces) > 1}
 		if line.Fields == nil {
 			line.Words = p.String()
 		} else if len(p.code) > mostBytes {
@@ -68,7 +69,7 @@ func (p piece) fields() []field {
 	at := 0
 	for i, part := range []string{"prefix", "opcode", "modrm", "sib", "disp", "imm", "rest"} {
 		if end := min(int(ends[i]), len(code)); end > at {
-			fields = append(fields, field{part, fmt.Sprintf("% x", code[at:end])})
+			fields = append(fields, field{part, fmt.Sprintf("% X", code[at:end])})
 			at = end
 		}
 	}

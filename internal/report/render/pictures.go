@@ -58,12 +58,14 @@ func shade(departed, cases int64) string {
 		return ""
 	case departed == 0:
 		return "none"
-	case departed >= cases:
-		return "all"
-	case 2*departed >= cases:
-		return "most"
+	case 100*departed < 5*cases:
+		return "few"
+	case 100*departed < 50*cases:
+		return "some"
+	case 100*departed < 80*cases:
+		return "many"
 	}
-	return "some"
+	return "most"
 }
 
 // A splitPicture has a column for each length, cut into its instructions from the bottom up.

@@ -96,7 +96,7 @@ func (p piece) String() string {
 	case p.kind == elided:
 		return "(" + plural(len(p.code), "more byte") + ")"
 	case len(p.code) > mostBytes:
-		return fmt.Sprintf("% x (%s)", p.code[:mostBytes], plural(len(p.code)-mostBytes, "more byte"))
+		return fmt.Sprintf("% X (%s)", p.code[:mostBytes], plural(len(p.code)-mostBytes, "more byte"))
 	}
-	return fmt.Sprintf("% x", p.code)
+	return fmt.Sprintf("% X", p.code)
 }

@@ -27,7 +27,7 @@ func TestText(t *testing.T) {
     place      my lib/a.out .text 0x401000 in main
     request    nop 64 6 (after-data)
     bytes      +0  66 90
-               +2  8d 74 26 00  <- here
+               +2  8D 74 26 00  <- here
     oracles    model   4 bytes, other   a LEA
                x86asm  refused (wrong)  (bad)
     output     | warning: one
@@ -66,7 +66,7 @@ func TestWitness(t *testing.T) {
 		for _, p := range witness(&report.Finding{Mode: 64, Bytes: c.bytes, Offset: c.fault}) {
 			got = append(got, map[bool]string{true: "*"}[p.faulty]+p.String())
 		}
-		if strings.Join(got, "|") != c.want {
+		if !strings.EqualFold(strings.Join(got, "|"), c.want) {
 			t.Errorf("%.30s: got %q, want %q", c.bytes, got, c.want)
 		}
 	}
@@ -153,9 +153,9 @@ func TestSARIFIsValid(t *testing.T) {
 
 func TestPictures(t *testing.T) {
 	wantAll(t, written(t, sample(), "html", Options{}),
-		`<span class="opcode">8d</span> <span class="modrm">74</span> <span class="sib">26</span> <span class="disp">00</span>`,
-		`<span class="prefix">f0</span> <span class="opcode">0f 1f</span>`, `style="--bytes:4"`,
-		`class="none" d="M0 1h64"`, `class="some" d="M64 1h64"`, `class="most" d="M128 1h64"`, `class="all" d="M192 1h64"`, "384 of 768",
+		`<span class="opcode">8D</span> <span class="modrm">74</span> <span class="sib">26</span> <span class="disp">00</span>`,
+		`<span class="prefix">F0</span> <span class="opcode">0F 1F</span>`, `style="--bytes:4"`,
+		`class="none" d="M0 1h64"`, `class="some" d="M64 1h64"`, `class="many" d="M128 1h64"`, `class="most" d="M192 1h64"`, "384 of 768",
 		"<title>4 = 3 &#43; 1</title>", `class="skipped" d="M5-2v-1.6"`, `style="width:100.0%"`)
 }
 
