@@ -101,7 +101,14 @@ func vectorForm(encoding Encoding, opcodeMap uint8, opcode byte) form {
 		return undefined
 	}
 	switch opcodeMap {
+	case 0:
+		if opcode&0xfe == 0x74 && encoding == VEX {
+			return relByte // JKZD and JKNZD of Knights Corner
+		}
 	case 1:
+		if opcode&0xfe == 0x84 && encoding == VEX {
+			return relWord // the same
+		}
 		if opcode == 0x77 && encoding == VEX {
 			return bare
 		}
