@@ -24,7 +24,8 @@ func (pl *place) note(pos int) {
 // cannot be judged alone: 31 is hex beside 0f, but may be decimal beside 0x0f.
 type evidence struct {
 	numbers    int
-	source     bool  // a 0x, an h suffix or a bracket: this is program text
+	bracket    bool
+	marked     bool  // 0x0f or 0Fh
 	bareLetter bool  // a word such as 0f shows that bare words are hex
 	escape     bool  // \x0f
 	bare       place // a word with no mark of its base
@@ -35,7 +36,7 @@ type evidence struct {
 
 // list reads hex numbers, escapes and strings, among separators and brackets.
 func (p *parser) list(dst []byte) ([]byte, error) {
-	ev := evidence{source: p.depth > 0}
+	ev := evidence{bracket: p.depth > 0}
 	for p.skipBlank(); !p.atEnd(); p.skipBlank() {
 		var err error
 		switch c := p.peek(0); {
@@ -48,7 +49,7 @@ func (p *parser) list(dst []byte) ([]byte, error) {
 			dst, err = p.escape(dst)
 		case c == '{' || c == '[' || c == '(':
 			p.depth++
-			ev.source = true
+			ev.bracket = true
 			p.pos++
 		case c == '}' || c == ']' || c == ')':
 			p.depth = max(p.depth-1, 0)
@@ -70,14 +71,15 @@ func (p *parser) list(dst []byte) ([]byte, error) {
 }
 
 func (p *parser) judge(ev *evidence) error {
+	source := ev.bracket || ev.marked // in program text, bare means decimal
 	switch {
 	case ev.escape && ev.bare.seen:
 		return p.badWord(ev.bare.pos, `beside \x escapes may be hex or text`)
-	case ev.wide.seen && (ev.numbers > 1 || p.depth > 0 || bytes.ContainsAny(p.line[:ev.wide.pos], "{[(")):
+	case ev.wide.seen && (ev.numbers > 1 || ev.bracket):
 		return p.badWord(ev.wide.pos, over255)
-	case ev.digit.seen && !ev.source:
+	case ev.digit.seen && !source:
 		return p.badWord(ev.digit.pos, oddDigits)
-	case ev.decimal.seen && ev.source && !ev.bareLetter:
+	case ev.decimal.seen && source && !ev.bareLetter:
 		return p.badWord(ev.decimal.pos, "may be decimal or hex here; write hex as 0x.., or decimal on a .byte line")
 	}
 	return nil
@@ -95,7 +97,7 @@ func (p *parser) number(dst []byte, ev *evidence) ([]byte, error) {
 	decimal := !marked && all(digits, isDigit)
 	switch {
 	case marked:
-		ev.source = true
+		ev.marked = true
 		if len(digits) == 3 && digits[0] == '0' && word[len(word)-1]|0x20 == 'h' {
 			digits = digits[1:] // 0FFh
 		}

@@ -40,6 +40,10 @@ func Parse(dst, line []byte) ([]byte, error) {
 	if out, ok := appendPlain(dst, line); ok {
 		return out, nil
 	}
+	return parseAlone(dst, line)
+}
+
+func parseAlone(dst, line []byte) ([]byte, error) {
 	var p parser
 	out, err := p.parseLine(dst, line)
 	if err == nil && p.inComment {
@@ -72,6 +76,9 @@ func (p *parser) anyForm(dst []byte) ([]byte, error) {
 		p.skipBlockComment()
 	}
 	if p.skipBlank(); p.skipToEncoding() {
+		if list, _, _ := bytes.Cut(p.rest(), []byte("]")); bytes.Contains(list, []byte(",A")) {
+			return dst, p.errorAt(p.pos, "the encoding has a fixup, whose bytes are not known yet")
+		}
 		return p.list(dst)
 	}
 	if p.atEnd() || p.peek(0) == ';' || isHeading(p.rest()) {

@@ -91,7 +91,7 @@ var refused = []struct {
 	{"0: 0f 1f  00", 11, "after the gap"},
 	{"0: 0f,1f", 6, "not hex"},
 	{"\t...", 2, "objdump -z"},
-	{"callq g # encoding: [0xe8,A,A,A,A]", 27, "odd count"},
+	{"callq g # encoding: [0xe8,A,A,A,A]", 21, "fixup"},
 	{strings.Repeat("z", 1000), 1, `z"... is not hex`},
 }
 
