@@ -1,6 +1,7 @@
 package llvm
 
 import (
+	"path/filepath"
 	"regexp"
 	"testing"
 
@@ -26,6 +27,17 @@ func TestContract(t *testing.T) {
 	}
 	oracletest.Run(t, open)
 	oracletest.NoAllocations(t, open)
+}
+
+// Debian and Ubuntu keep several releases side by side.
+func TestEveryInstalledRelease(t *testing.T) {
+	system(t)
+	paths, _ := filepath.Glob("/usr/lib/*/libLLVM-??.so.1")
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			oracletest.Run(t, func() (oracle.Oracle, error) { return Open(path) })
+		})
+	}
 }
 
 func TestLonePrefixesAreJoined(t *testing.T) {
