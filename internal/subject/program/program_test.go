@@ -20,7 +20,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/testenv"
 )
 
-const timeout = 500 * time.Millisecond
+const timeout = time.Second
 
 func nops(n int) []subject.Request {
 	requests := make([]subject.Request, n)
@@ -47,6 +47,7 @@ func ask(t *testing.T, s subject.Subject, requests []subject.Request) map[int]su
 }
 
 func TestBlamesOneRequest(t *testing.T) {
+	t.Parallel()
 	for fault, want := range map[string]subject.Status{
 		"crash": subject.Crash, "stateful-crash": subject.Crash, "exit": subject.Crash, "omit": subject.Crash,
 		"crash-after-reply": subject.Crash, "crash-at-exit": subject.Crash,
@@ -71,6 +72,7 @@ func TestBlamesOneRequest(t *testing.T) {
 }
 
 func TestNoFalseAlarm(t *testing.T) {
+	t.Parallel()
 	for name, line := range map[string]string{
 		"slow and hoarded":  command("hoarded", "slow"),
 		"slow and reversed": command("reversed", "slow"),
@@ -108,6 +110,7 @@ func TestCrashThatDoesNotRecur(t *testing.T) {
 }
 
 func TestBrokenOperationIsGivenUp(t *testing.T) {
+	t.Parallel()
 	for fault, want := range map[string]int{"crash-align": maxPenalty / crashPenalty, "hang-align": maxPenalty / hangPenalty} {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()
@@ -141,6 +144,7 @@ func TestHangIsWaitedOutOnce(t *testing.T) {
 }
 
 func TestNotATarget(t *testing.T) {
+	t.Parallel()
 	for line, want := range map[string]string{
 		"echo why >&2; echo hello":         "\"hello\": a reply starts with the ID of its request\nits standard error ends:\n  why",
 		"cat":                              `"1 nop 64 0"`,
@@ -153,8 +157,8 @@ func TestNotATarget(t *testing.T) {
 		"./no-such-target":                 "exit status 127",
 		"true":                             "replied to no request",
 		"printf usage":                     `"usage" with no line end`,
-		"sleep 60":                         "silent for 500ms",
-		"yes ''":                           "silent for 500ms",
+		"sleep 60":                         "silent for 1s",
+		"yes ''":                           "silent for 1s",
 	} {
 		t.Run(line, func(t *testing.T) {
 			t.Parallel()

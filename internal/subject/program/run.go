@@ -79,8 +79,8 @@ func (p *program) run(ctx context.Context, requests []subject.Request, patience 
 		giveUp.Stop()
 	}
 	if err == nil && r.missing == 1 && r.ended && r.status == 0 {
-		// Only here is a line with no end known to be whole.
-		err = r.take(r.partial)
+		// Only here may a line with no end be whole. If it is no reply, it was cut short.
+		_ = r.take(r.partial)
 	}
 	switch {
 	case ctx.Err() != nil:

@@ -5,6 +5,7 @@ package program
 import (
 	"bufio"
 	"bytes"
+	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -21,6 +22,7 @@ func TestMain(m *testing.M) {
 		target(os.Args[2], os.Args[3])
 		os.Exit(0)
 	}
+	_ = flag.Set("test.parallel", "12") // these tests mostly wait
 	os.Exit(m.Run())
 }
 
@@ -70,7 +72,7 @@ func target(output, fault string) {
 		case fault == "omit" && hit:
 			continue
 		case fault == "slow" && n%10 == 0:
-			time.Sleep(3 * time.Millisecond)
+			time.Sleep(5 * time.Millisecond)
 		case fault == "noisy":
 			_, _ = os.Stderr.Write(bytes.Repeat([]byte("noise\n"), 1000))
 		case fault == "flaky" && hit && os.Mkdir(os.Getenv("ONCE"), 0o700) == nil:
