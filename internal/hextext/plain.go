@@ -58,20 +58,31 @@ func decode(out, text []byte) bool {
 		}
 		return valid != 0
 	}
-	const allValid = validPair * 0x0001_0001_0001_0001
-	valid, last := uint64(allValid), len(out)-4
-	for i := 0; ; i += 4 {
-		i = min(i, last) // the last step may overlap the one before
-		x := binary.LittleEndian.Uint64(text[2*i : 2*i+8])
-		x = uint64(pairs[uint16(x)]) | uint64(pairs[uint16(x>>16)])<<16 | uint64(pairs[uint16(x>>32)])<<32 | uint64(pairs[x>>48])<<48
+	// The last four bytes go first; the loop may overlap them.
+	valid := fourPairs(text[len(text)-8:])
+	binary.LittleEndian.PutUint32(out[len(out)-4:], packPairs(valid))
+	for len(text) > 8 && len(out) > 4 {
+		x := fourPairs(text)
 		valid &= x
-		x ^= allValid
-		x |= x >> 8
-		binary.LittleEndian.PutUint32(out[i:i+4], uint32(uint16(x))|uint32(x>>32)<<16)
-		if i == last {
-			return valid == allValid
-		}
+		binary.LittleEndian.PutUint32(out, packPairs(x))
+		text, out = text[8:], out[4:]
 	}
+	return valid&allValid == allValid
+}
+
+const allValid = validPair * 0x0001_0001_0001_0001
+
+// fourPairs looks up eight digits, into the four 16-bit lanes of its result.
+func fourPairs(text []byte) uint64 {
+	x := binary.LittleEndian.Uint64(text)
+	return uint64(pairs[uint16(x)]) | uint64(pairs[uint16(x>>16)])<<16 | uint64(pairs[uint16(x>>32)])<<32 | uint64(pairs[x>>48])<<48
+}
+
+// packPairs joins the values of four valid lanes.
+func packPairs(x uint64) uint32 {
+	x ^= allValid
+	x |= x >> 8
+	return uint32(uint16(x)) | uint32(x>>32)<<16
 }
 
 func appendSpaced(dst, line []byte) ([]byte, bool) {
