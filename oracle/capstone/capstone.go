@@ -116,7 +116,7 @@ func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
 				out[i] = oracle.Result{Status: oracle.Refused}
 				continue
 			}
-			out[i] = d.numbered.Accept(binary.LittleEndian.Uint16(reply.Output[idAt:]), reply.Output[sizeAt], batch.Mode, &inputs[i])
+			d.numbered.Accept(&out[i], binary.LittleEndian.Uint16(reply.Output[idAt:]), reply.Output[sizeAt], batch.Mode, &inputs[i])
 		}
 		inputs, out = inputs[len(replies):], out[len(replies):]
 	}

@@ -86,13 +86,14 @@ type Numbered struct {
 	claims [1 << 16]oracle.Class // of the mnemonic, plus 1
 }
 
-// Accept gives the answer for an input that the decoder took.
-func (n *Numbered) Accept(id uint16, length uint8, mode oracle.Mode, in *oracle.Input) oracle.Result {
+// Accept sets the answer for an input that the decoder took. A returned
+// Result would be copied by one wide load of narrow stores, which stalls.
+func (n *Numbered) Accept(r *oracle.Result, id uint16, length uint8, mode oracle.Mode, in *oracle.Input) {
 	class := n.claims[id] - 1
 	if class >= oracle.Other {
 		class = n.lookCloser(id, mode, in.Bytes[:min(length, in.Len)])
 	}
-	return oracle.Result{Status: oracle.Accepted, Length: length, Class: class}
+	r.Status, r.Length, r.Class, r.Effect, r.Next = oracle.Accepted, length, class, 0, 0
 }
 
 func (n *Numbered) lookCloser(id uint16, mode oracle.Mode, inst []byte) oracle.Class {
