@@ -53,9 +53,7 @@ func (e *Encoder) AppendBundleAlignEnd(code []byte, pos uint64, size, length int
 	// Extend once: if the whole does not fit, the old array stays untouched.
 	start := len(code)
 	code = extend(code, before+after)
-	e.table.fill(code[start : start+before])
-	e.table.fill(code[start+before:])
-	return code
+	return e.AppendNop(e.AppendNop(code[:start], before), after)
 }
 
 // AppendBundlePadToEnd appends NOPs up to the end of the bundle, or nothing if

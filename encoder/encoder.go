@@ -32,16 +32,11 @@ func (e *Encoder) MaxNopLen() int { return e.table.longest }
 
 // AppendNop appends exactly n bytes of instructions that have no effect.
 // It panics if n is negative.
-func (e *Encoder) AppendNop(code []byte, n int) []byte {
-	start := len(code)
-	code = extend(code, n)
-	e.table.fill(code[start:])
-	return code
-}
+func (e *Encoder) AppendNop(code []byte, n int) []byte { return e.table.append(code, n) }
 
 // Fill overwrites buf with the bytes that AppendNop gives for len(buf).
 // The stores are not atomic: no thread may be running buf meanwhile.
-func (e *Encoder) Fill(buf []byte) { e.table.fill(buf) }
+func (e *Encoder) Fill(buf []byte) { e.table.append(buf[:0], len(buf)) }
 
 // extend lengthens code by n bytes, which the caller must then write. It is
 // small enough to inline, and unlike slices.Grow does not read spare capacity.

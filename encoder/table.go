@@ -27,40 +27,42 @@ func newTable(instructions []string) *table {
 	return t
 }
 
-// fill writes the padding of len(buf) bytes. Lengths are as good as random, so
-// the branches in copy cost more than its stores. Short paddings take a fixed
-// number of overlapping stores instead, all inside buf.
-func (t *table) fill(buf []byte) {
-	n := uint(len(buf))
+// append adds the padding of length bytes. Lengths are as good as random, so
+// the branches in copy cost more than its stores. Short paddings fall into three
+// wide classes instead, each a few overlapping stores inside the added bytes.
+func (t *table) append(code []byte, length int) []byte {
+	n, start := uint(length), len(code)
+	if n > shortMax || length > cap(code)-start {
+		return t.appendSlow(code, length)
+	}
+	code = code[:start+length]
+	buf, src := code[start:], &t.short[n]
 	switch {
-	case n == 0:
-	case n < 16:
-		src := &t.short[n]
-		buf[0], buf[n/2], buf[n-1] = src[0], src[n/2], src[n-1]
-		// That was all of 1 to 3 bytes, whose four wider stores go to spare.
-		var spare [4]byte
-		dst := [2][]byte{spare[:], buf}[(n+12)/16]
-		last := uint(len(dst)) - 4
-		step := n / 8 * 4
-		move4(dst, src, 0)
-		move4(dst, src, step)
-		move4(dst, src, last-step)
-		move4(dst, src, last)
-	case n <= shortMax:
-		src, last, step := &t.short[n], n-16, n/32*16
+	case n >= 16:
+		last, step := n-16, n/32*16
 		move16(buf, src, 0)
 		move16(buf, src, step)
 		move16(buf, src, last-step)
 		move16(buf, src, last)
-	default:
-		t.fillLong(buf)
+	case n >= 4:
+		last, step := n-4, n/8*4
+		move4(buf, src, 0)
+		move4(buf, src, step)
+		move4(buf, src, last-step)
+		move4(buf, src, last)
+	case n > 0:
+		buf[0], buf[n/2], buf[n-1] = src[0], src[n/2], src[n-1]
 	}
+	return code
 }
 
-func (t *table) fillLong(buf []byte) {
-	whole := len(buf) - len(buf)%t.longest
-	repeat(buf[:whole], t.run)
-	t.fill(buf[whole:])
+// appendSlow is append for a long padding, or one that needs a new array.
+func (t *table) appendSlow(code []byte, length int) []byte {
+	start := len(code)
+	code = extend(code, length)
+	whole := length - length%t.longest
+	repeat(code[start:start+whole], t.run)
+	return t.append(code[:start+whole], length-whole)
 }
 
 func move4(dst []byte, src *[shortMax + 1]byte, at uint) {
