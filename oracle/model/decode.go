@@ -216,9 +216,7 @@ func signed(code []byte, from, to int) int32 {
 	if from+4 <= len(code) {
 		field = [4]byte(code[from:])
 	} else {
-		for i, b := range code[from:to] {
-			field[i] = b
-		}
+		copy(field[:], code[from:to])
 	}
 	unused := uint(32 - 8*(to-from))
 	return int32(binary.LittleEndian.Uint32(field[:])) << unused >> unused
