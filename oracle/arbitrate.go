@@ -1,5 +1,11 @@
 package oracle
 
+import (
+"fmt"
+"slices"
+"strings"
+)
+
 // Arbitrate joins the answers of the model and the CPU into the truth that
 // encoders and decoders are held to. The CPU decides what it can see, and the
 // model the rest. A conflict between the two is always worth a finding.
@@ -52,8 +58,18 @@ const (
 	Crashes                 // dies or hangs
 )
 
-func (d Departure) String() string {
-	return [...]string{"agrees", "refuses", "accepts", "missizes", "hides-effect", "invents-effect", "crashes"}[d]
+var departureNames = []string{"agrees", "refuses", "accepts", "missizes", "hides-effect", "invents-effect", "crashes"}
+
+func (d Departure) String() string { return departureNames[d] }
+
+// UnmarshalText reads the name of a departure.
+func (d *Departure) UnmarshalText(text []byte) error {
+	i := slices.Index(departureNames, string(text))
+	if i <= 0 {
+		return fmt.Errorf("departure %q is none of %s", text, strings.Join(departureNames[1:], ", "))
+	}
+	*d = Departure(i)
+	return nil
 }
 
 // Depart holds a decoder's answer against the truth.

@@ -55,10 +55,11 @@ func (s *seat) diagnose(symptoms []symptom) ([]cause, error) {
 	causes := make([]cause, len(symptoms))
 	var open []int
 	for i, sym := range symptoms {
-		causes[i] = cause{mode: sym.Mode, fault: sym.fault}
-		if causes[i].known = s.known.Find(oracle.Departure(sym.fault), sym.Shape); causes[i].known != nil {
+		if d := s.known.Find(oracle.Departure(sym.fault), sym.Shape); d != nil {
+			causes[i] = cause{mode: sym.Mode, fault: fault(d.Departures[0]), known: d}
 			continue
 		}
+		causes[i] = cause{mode: sym.Mode, fault: sym.fault}
 		if causes[i].what = evidentCause(sym.Shape); causes[i].what == "" {
 			open = append(open, i)
 		}

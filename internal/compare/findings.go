@@ -51,7 +51,7 @@ func (p *Panel) ReportStale(r *report.Report) error {
 			if err != nil {
 				return err
 			}
-			if oracle.Departure(symptoms[0].fault).String() != d.Departure {
+			if symptoms[0].fault != fault(d.Departures[0]) {
 				r.Stale = append(r.Stale, report.Stale{ID: d.ID, Oracle: s.label, Version: s.info.Version})
 			}
 		}
@@ -97,9 +97,10 @@ func (p *Panel) finding(s *seat, c cause, g *group) (report.Finding, error) {
 		f.ID = report.ID(f.Rule, s.label, c.mode, c.known.ID)
 	}
 	f.Message = fmt.Sprintf("%s %s %s", s.label, s.info.Version, claim)
-	if truth := verdict.byRule; truth != "" {
+	shown := verdicts[s.fault(p.modelled[0], p.truth[0], s.results[0])] // a known divergence may have several faces
+	if truth := shown.byRule; truth != "" {
 		if p.hardware != nil && p.hardware.results[0].Status != oracle.Abstained {
-			truth = verdict.cpu
+			truth = shown.cpu
 		}
 		f.Message += "; " + truth
 	}

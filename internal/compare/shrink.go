@@ -21,7 +21,7 @@ func (s *seat) shrink(input oracle.Input, want cause) (oracle.Input, error) {
 		var alike []symptom
 		var inputs []oracle.Input
 		for i, sym := range symptoms {
-			if sym.fault == want.fault && sym.Family() == family {
+			if sym.fault != noFault && sym.Family() == family {
 				alike, inputs = append(alike, sym), append(inputs, smaller[i])
 			}
 		}

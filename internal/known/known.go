@@ -34,7 +34,7 @@ type Divergence struct {
 	ID        string      `json:"id"`
 	Oracle    string      `json:"oracle"`
 	Versions  Versions    `json:"versions"`
-	Departure string      `json:"departure"` // as oracle.Departure names it
+	Departures []oracle.Departure `json:"departures"` // the first is the witness's
 	Summary   string      `json:"summary"`   // follows the decoder's name in a sentence
 	Reason    string      `json:"reason"`
 	Mode      oracle.Mode `json:"mode"` // of the witness
@@ -81,18 +81,11 @@ func Read(in io.Reader) (*List, error) {
 }
 
 func (d *Divergence) validate() error {
-	if d.ID == "" || d.Oracle == "" || d.Summary == "" || d.Reason == "" {
-		return errors.New("id, oracle, summary and reason are all required")
+	if d.ID == "" || d.Oracle == "" || d.Summary == "" || d.Reason == "" || len(d.Departures) == 0 {
+		return errors.New("id, oracle, departures, summary and reason are all required")
 	}
 	if _, err := oracle.ParseMode(fmt.Sprint(d.Mode)); err != nil {
 		return err
-	}
-	named := false
-	for departure := oracle.Refuses; departure <= oracle.Crashes; departure++ {
-		named = named || departure.String() == d.Departure
-	}
-	if !named {
-		return fmt.Errorf("unknown departure %q", d.Departure)
 	}
 	if _, err := hex.DecodeString(d.Witness); err != nil {
 		return fmt.Errorf("witness: %w", err)

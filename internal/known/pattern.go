@@ -20,7 +20,7 @@ type Divergences []*Divergence
 // Find returns the first divergence that covers a departure on a shape, or nil.
 func (ds Divergences) Find(departure oracle.Departure, s shape.Shape) *Divergence {
 	for _, d := range ds {
-		if d.Departure == departure.String() && d.matches(s) {
+		if slices.Contains(d.Departures, departure) && d.matches(s) {
 			return d
 		}
 	}
@@ -37,11 +37,11 @@ func shapeOf(code []byte, mode oracle.Mode) shape.Shape {
 }
 
 // A Pattern is conditions that must all hold. One that is left out holds,
-// except that Flaw and Encoding then mean a sound legacy encoding.
+// except that Flaws and Encodings then mean a sound legacy encoding.
 type Pattern struct {
 	Modes    []int        `json:"modes"`
-	Flaw     string       `json:"flaw"`     // cut-off, too-long, lock, no-address
-	Encoding string       `json:"encoding"` // VEX, EVEX, XOP, or any
+	Flaws     []string       `json:"flaws"`     // none, cut-off, too-long, lock, no-address
+	Encodings []string       `json:"encodings"` // legacy, VEX, EVEX, XOP
 	Opcodes  ranges       `json:"opcodes"`  // as "90 0f18-0f1e"
 	Operand  string       `json:"operand"`  // register or memory
 	Reg      []int        `json:"reg"`      // values of ModRM.reg
@@ -52,20 +52,17 @@ type Pattern struct {
 }
 
 var flawNames = [...]string{
-	model.CutOff: "cut-off", model.TooLong: "too-long", model.IllegalLock: "lock",
+	model.Sound: "none", model.CutOff: "cut-off", model.TooLong: "too-long", model.IllegalLock: "lock",
 	model.NoAddress: "no-address", model.UnknownOpcode: "unknown-opcode",
 }
 
 func (p *Pattern) matches(s shape.Shape) bool {
-	encoding, operand := "", "memory"
-	if s.Encoding != model.Legacy {
-		encoding = s.Encoding.String()
-	}
+	operand := "memory"
 	if s.ModRM >= 0xc0 {
 		operand = "register"
 	}
-	return p.Flaw == flawNames[s.Flaw] &&
-		(p.Encoding == encoding || p.Encoding == "any") &&
+	return (p.Flaws == nil && s.Flaw == model.Sound || slices.Contains(p.Flaws, flawNames[s.Flaw])) &&
+		(p.Encodings == nil && s.Encoding == model.Legacy || slices.Contains(p.Encodings, s.Encoding.String())) &&
 		s.Traits&p.With == p.With && s.Traits&p.Without == 0 &&
 		(p.WithAny == 0 || s.Traits&p.WithAny != 0) &&
 		(p.Operand == "" || p.Operand == operand) &&
