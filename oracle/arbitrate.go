@@ -1,9 +1,9 @@
 package oracle
 
 import (
-"fmt"
-"slices"
-"strings"
+	"fmt"
+	"slices"
+	"strings"
 )
 
 // Arbitrate joins the answers of the model and the CPU into the truth that

@@ -31,15 +31,15 @@ type List struct {
 
 // A Divergence is one way in which some releases of a decoder are wrong.
 type Divergence struct {
-	ID        string      `json:"id"`
-	Oracle    string      `json:"oracle"`
-	Versions  Versions    `json:"versions"`
+	ID         string             `json:"id"`
+	Oracle     string             `json:"oracle"`
+	Versions   Versions           `json:"versions"`
 	Departures []oracle.Departure `json:"departures"` // the first is the witness's
-	Summary   string      `json:"summary"`   // follows the decoder's name in a sentence
-	Reason    string      `json:"reason"`
-	Mode      oracle.Mode `json:"mode"` // of the witness
-	Witness   string      `json:"witness"`
-	Patterns  []Pattern   `json:"patterns"`
+	Summary    string             `json:"summary"`    // follows the decoder's name in a sentence
+	Reason     string             `json:"reason"`
+	Mode       oracle.Mode        `json:"mode"` // of the witness
+	Witness    string             `json:"witness"`
+	Patterns   []Pattern          `json:"patterns"`
 }
 
 //go:embed divergences.json

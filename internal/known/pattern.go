@@ -39,16 +39,16 @@ func shapeOf(code []byte, mode oracle.Mode) shape.Shape {
 // A Pattern is conditions that must all hold. One that is left out holds,
 // except that Flaws and Encodings then mean a sound legacy encoding.
 type Pattern struct {
-	Modes    []int        `json:"modes"`
-	Flaws     []string       `json:"flaws"`     // none, cut-off, too-long, lock, no-address
-	Encodings []string       `json:"encodings"` // legacy, VEX, EVEX, XOP
-	Opcodes  ranges       `json:"opcodes"`  // as "90 0f18-0f1e"
-	Operand  string       `json:"operand"`  // register or memory
-	Reg      []int        `json:"reg"`      // values of ModRM.reg
-	Except   ranges       `json:"except"`   // opcodes with a ModRM, as "0f1efa-0f1efb"
-	With     shape.Traits `json:"with"`     // all of these
-	WithAny  shape.Traits `json:"with_any"` // at least one of these
-	Without  shape.Traits `json:"without"`  // none of these
+	Modes     []int        `json:"modes"`
+	Flaws     []string     `json:"flaws"`     // none, cut-off, too-long, lock, no-address
+	Encodings []string     `json:"encodings"` // legacy, VEX, EVEX, XOP
+	Opcodes   ranges       `json:"opcodes"`   // as "90 0f18-0f1e"
+	Operand   string       `json:"operand"`   // register or memory
+	Reg       []int        `json:"reg"`       // values of ModRM.reg
+	Except    ranges       `json:"except"`    // opcodes with a ModRM, as "0f1efa-0f1efb"
+	With      shape.Traits `json:"with"`      // all of these
+	WithAny   shape.Traits `json:"with_any"`  // at least one of these
+	Without   shape.Traits `json:"without"`   // none of these
 }
 
 var flawNames = [...]string{
