@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/internal/campaign"
 	"github.com/nopdiff/nopdiff/internal/cases"
 	"github.com/nopdiff/nopdiff/internal/report"
@@ -92,6 +93,11 @@ func seeds(modes []oracle.Mode) map[oracle.Mode][][]byte {
 	for _, mode := range modes {
 		for _, code := range cases.HardIsNop(mode) {
 			all[mode] = append(all[mode], []byte(code))
+		}
+	}
+	for _, v := range corpus.BuiltIn() {
+		if v.Kind.IsEncoding() && all[v.Mode] != nil {
+			all[v.Mode] = append(all[v.Mode], v.Bytes)
 		}
 	}
 	return all

@@ -2,14 +2,10 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
-
-	"github.com/nopdiff/nopdiff/internal/reference"
-	"github.com/nopdiff/nopdiff/internal/report"
 )
 
 // release is set by `make dist`.
@@ -40,16 +36,15 @@ Exit status: 0 nothing new, 1 findings, 2 could not do the job.`,
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee '%s --help'.", err, cmd.CommandPath()) //nolint:staticcheck,revive // two lines for a person
 	})
-	job := newJob(cmd).withModes()
-	job.runs(func(ctx context.Context, _ []string) (*report.Report, error) {
-		return (&targetFlags{job: job}).check(ctx, []string{reference.Name})
-	})
+	flags := &targetFlags{job: newJob(cmd).withModes()}
+	flags.runs(flags.selfCheck)
 	cmd.AddCommand(
 		checkCommand(),
 		explainCommand(),
 		diffCommand(),
 		sweepCommand(),
 		fuzzCommand(),
+		corpusCommand(),
 		mergeCommand(),
 		emitCommand(),
 		serveCommand(),

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nopdiff/nopdiff/corpus"
+	"github.com/nopdiff/nopdiff/internal/report/render"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+func corpusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "corpus",
+		Short: "Replay, grow and export the regression vectors",
+		Long: `The corpus is test vectors for x86 padding, in plain JSON (docs/corpus.md).
+One corpus is built in. --corpus names a folder that holds your own.`,
+		Example: `  diffrun corpus replay --exec ./my-encoder
+  diffrun corpus add report.json --corpus testdata/nopdiff
+  diffrun corpus export c --out vectors.h`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return fmt.Errorf("corpus needs a command: see '%s --help'", cmd.CommandPath())
+		},
+	}
+	cmd.AddCommand(corpusReplayCommand(), corpusAddCommand(), corpusMinimizeCommand(), corpusListCommand())
+	return cmd
+}
+
+// A selection is the flags that choose vectors. The zero value is the whole built-in corpus.
+type selection struct {
+	dir                  string
+	own, regressionsOnly bool
+	kinds, names, rules  []string
+	modes                []oracle.Mode
+}
+
+func (s *selection) addFlags(cmd *cobra.Command) {
+	var kinds []string
+	for _, kind := range corpus.Kinds() {
+		kinds = append(kinds, string(kind))
+	}
+	addCorpusFlag(cmd, &s.dir, "a `folder` of your own vectors, to join the built-in ones")
+	cmd.Flags().BoolVar(&s.own, "own", false, "only the vectors of --corpus")
+	cmd.Flags().BoolVar(&s.regressionsOnly, "regressions", false, "only what something once got wrong")
+	cmd.Flags().StringSliceVar(&s.names, "name", nil, "only these vectors; a `name` may be the first parts of one, as style/v8")
+	cmd.Flags().StringSliceVar(&s.rules, "rule", nil, "only wrong replies that break these `rules`")
+	addFlag(cmd, &s.kinds, "kind", "kinds", "", "only these of "+strings.Join(kinds, ", "), listOf(oneOf(kinds...)), kinds...)
+	addFlag(cmd, &s.modes, "mode", "bits", "", "only these of 16, 32 and 64", listOf(oracle.ParseMode), "16", "32", "64")
+}
+
+func addCorpusFlag(cmd *cobra.Command, dir *string, usage string) {
+	cmd.Flags().StringVar(dir, "corpus", "", usage)
+	cobra.CheckErr(cmd.MarkFlagDirname("corpus"))
+}
+
+func (s *selection) vectors() ([]corpus.Vector, error) {
+	var all []corpus.Vector
+	if !s.own {
+		all = slices.Clone(corpus.BuiltIn())
+	} else if s.dir == "" {
+		return nil, errors.New("--own needs --corpus")
+	}
+	if s.dir != "" {
+		folder, err := corpus.ReadDir(s.dir)
+		if err != nil {
+			return nil, err
+		}
+		// The folder may be the one that was built in.
+		builtIn := map[string]int{}
+		for i, v := range all {
+			builtIn[v.Name] = i
+		}
+		for _, v := range folder.Vectors() {
+			if i, taken := builtIn[v.Name]; !taken || !reflect.DeepEqual(all[i], v) {
+				all = append(all, v)
+			}
+		}
+	}
+	if all = slices.DeleteFunc(all, s.omits); len(all) == 0 {
+		return nil, errors.New("no vector is selected: 'diffrun corpus list' shows what there is")
+	}
+	return all, nil
+}
+
+func (s *selection) omits(v corpus.Vector) bool {
+	named := func(name string) bool { return strings.HasPrefix(v.Name+"/", strings.TrimSuffix(name, "/")+"/") }
+	return s.regressionsOnly && !v.Regression ||
+		s.kinds != nil && !slices.Contains(s.kinds, string(v.Kind)) ||
+		s.modes != nil && !slices.Contains(s.modes, v.Mode) ||
+		s.rules != nil && !slices.ContainsFunc(s.rules, func(rule string) bool { return strings.EqualFold(rule, v.Rule) }) ||
+		s.names != nil && !slices.ContainsFunc(s.names, named)
+}
+
+func corpusListCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List vectors",
+		Long:  "List gives a line to each vector. With --format json it writes a file of vectors, with every field.",
+		Example: `  diffrun corpus list --kind fault
+  diffrun corpus list --name style/v8 --mode 64 --format json > v8.json`,
+		Args: cobra.NoArgs,
+	}
+	var chosen selection
+	chosen.addFlags(cmd)
+	format := addListFormatFlag(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		vectors, err := chosen.vectors()
+		if err != nil {
+			return err
+		}
+		if *format == "json" {
+			data, err := (&corpus.File{Vectors: vectors}).Marshal()
+			if err == nil {
+				_, err = os.Stdout.Write(data)
+			}
+			return err
+		}
+		return listVectors("", vectors)
+	}
+	return cmd
+}
+
+func listVectors(verb string, vectors []corpus.Vector) error {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for i := range vectors {
+		fmt.Fprintf(table, "%s%s\t%s\n", verb, vectors[i].Name, render.Plain(vectors[i].Summary()))
+	}
+	_ = table.Flush() // into memory
+	_, err := os.Stdout.WriteString(text.String())
+	return err
+}

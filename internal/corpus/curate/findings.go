@@ -1,0 +1,104 @@
+package curate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/nopdiff/nopdiff/corpus"
+	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/corpus/replay"
+	"github.com/nopdiff/nopdiff/internal/protocol"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/subject"
+)
+
+// longestReply is the most wrong padding that a vector records. Past it, the request alone is kept.
+const longestReply = 4096
+
+// ErrNoVector is the cause when a sound finding has nothing to replay.
+var ErrNoVector = errors.New("it makes no vector")
+
+// Finding drafts the regression vector of one of a report's findings.
+func Finding(r *report.Report, f *report.Finding) (corpus.Vector, error) {
+	var code corpus.Hex
+	if err := code.UnmarshalText([]byte(f.Bytes)); err != nil {
+		return corpus.Vector{}, err
+	}
+	culprit := &corpus.Culprit{Name: cmp.Or(f.Subject, "unknown"), Version: versionOf(r, f.Subject)}
+	why := cmp.Or(f.Message, "a finding under "+f.Rule)
+	var v corpus.Vector
+	switch {
+	case f.Place != nil:
+		return v, fmt.Errorf("%w: it is about a place in a binary", ErrNoVector)
+	case f.Rule == rules.CorpusVector.Name:
+		return v, fmt.Errorf("%w: it is about a vector", ErrNoVector)
+	case f.Request != "":
+		request, err := protocol.ParseRequest(f.Request)
+		if err != nil {
+			return v, fmt.Errorf(`"request": %w`, err)
+		}
+		request.Context = subject.Context(max(slices.Index(subject.ContextNames, f.Context), 0))
+		v = withReply(Request(request, why), request, code, f)
+		if f.Demo != nil {
+			culprit.File, culprit.Source, culprit.Command = f.Demo.File, f.Demo.Source, f.Demo.Command
+		}
+		v.Culprit = culprit
+	case len(code) == 0 || len(code) > corpus.MaxEncoding:
+		return v, fmt.Errorf("%w: it has neither a request nor one instruction", ErrNoVector)
+	default:
+		v = Encoding(f.Mode, code, why)
+		if compare.BlamesDecoder(f.Rule) {
+			v.Kind, v.Culprit = corpus.Divergence, culprit
+			if f.KnownAs != "baseline" {
+				culprit.KnownAs = f.KnownAs
+			}
+		}
+	}
+	v.Regression = true
+	return v, nil
+}
+
+// withReply makes a fault of a request, if the reply alone breaks the finding's rule. A crash has no such reply.
+func withReply(v corpus.Vector, request subject.Request, code []byte, f *report.Finding) corpus.Vector {
+	fault := v
+	fault.Kind, fault.Result, fault.Rule = corpus.Fault, corpus.Invalid, f.Rule
+	if fault.Bytes = code; request.Op == subject.IsNop {
+		fault.Bytes, fault.Answer = nil, "yes"
+	}
+	if f.Rule == rules.CPUSupport.Name {
+		words, _ := shellquote.Split(f.Reproduce)
+		for _, word := range words {
+			if name, ok := strings.CutPrefix(word, "--cpu="); ok {
+				fault.CPU = strings.ToLower(name)
+			}
+		}
+	}
+	if violation := replay.Judge(&fault, nil); violation == nil || violation.Rule.Name != f.Rule || len(code) > longestReply {
+		return v
+	}
+	return fault
+}
+
+func versionOf(r *report.Report, name string) string {
+	for _, s := range r.Subjects {
+		if s.Name == name {
+			return s.Version
+		}
+	}
+	var versions []string
+	for _, o := range r.Oracles {
+		if o.Name == name {
+			versions = append(versions, o.Version)
+		}
+	}
+	if len(versions) != 1 {
+		return "" // of two builds, the message says which
+	}
+	return versions[0]
+}
