@@ -80,18 +80,16 @@ func (in *Inst) Decode(code []byte, mode oracle.Mode) {
 	in.Opcode, in.ModRMAt = opcode, uint8(at)
 	in.SIBAt, in.DispAt = uint8(at), uint8(at)
 
-	if shape == undefined {
+	switch shape {
+	case undefined:
 		in.Class, in.Flaw = oracle.Invalid, UnknownOpcode
 		return
-	}
-	layout := &layouts[shape]
-	if layout.hasModRM {
+	case modRM, modRMByte, modRMWord, modRMLong, unary, control, bitField:
 		at = in.operand(code, at, shape == control)
 	}
 	in.ImmAt = uint8(at)
-	at += int(layout.immediate[in.operandSize()])
-	if layout.irregular {
-		at += in.irregularBytes(shape)
+	if shape != modRM && shape != bare {
+		at += in.immediateBytes(shape)
 	}
 	if in.Map == 1 && (opcode == 0xff || opcode == 0xb9) && in.Encoding == Legacy {
 		in.Effect |= oracle.Varies // UD0 and UD1 take a ModRM on some CPUs only
@@ -101,8 +99,8 @@ func (in *Inst) Decode(code []byte, mode oracle.Mode) {
 		return
 	}
 	in.Length = uint8(at)
-	if layout.relative {
-		in.Disp = signed(code, int(in.ImmAt), at)
+	if shape == relByte || shape == relWord {
+		in.Disp = signed(code[in.ImmAt:at])
 	}
 	in.classify()
 }
@@ -170,21 +168,28 @@ func (in *Inst) operand(code []byte, at int, registersOnly bool) int {
 	}
 	end := at + int(size)
 	if end <= len(code) {
-		in.Disp = signed(code, at, end)
+		in.Disp = signed(code[at:end])
 	}
 	return end
 }
 
-// operandSize is OperandBits as an index: 0 for 16, 1 for 32, and 2 or 3 for 64.
-func (in *Inst) operandSize() uint8 {
-	is16, has66, hasW := uint8(in.Mode/16&1), uint8(in.Prefixes&OperandSize), in.REX/rexW&1
-	return (1 ^ is16 ^ has66) | hasW<<1
-}
-
-// irregularBytes sizes an immediate that depends on more than the operand size.
-func (in *Inst) irregularBytes(shape form) int {
+func (in *Inst) immediateBytes(shape form) int {
 	word := min(in.OperandBits(), 32) / 8
 	switch shape {
+	case immByte, modRMByte, relByte:
+		return 1
+	case imm16:
+		return 2
+	case enter:
+		return 3
+	case modRMLong:
+		return 4
+	case immWord, modRMWord:
+		return word
+	case immFull:
+		return in.OperandBits() / 8
+	case far:
+		return word + 2
 	case offset:
 		return in.AddressBits() / 8
 	case relWord:
@@ -210,14 +215,14 @@ func (in *Inst) irregularBytes(shape form) int {
 	return 0
 }
 
-// signed reads code[from:to], of up to four bytes, with no branch on their number.
-func signed(code []byte, from, to int) int32 {
-	var field [4]byte
-	if from+4 <= len(code) {
-		field = [4]byte(code[from:])
-	} else {
-		copy(field[:], code[from:to])
+func signed(field []byte) int32 {
+	switch len(field) {
+	case 1:
+		return int32(int8(field[0]))
+	case 2:
+		return int32(int16(binary.LittleEndian.Uint16(field)))
+	case 4:
+		return int32(binary.LittleEndian.Uint32(field))
 	}
-	unused := uint(32 - 8*(to-from))
-	return int32(binary.LittleEndian.Uint32(field[:])) << unused >> unused
+	return 0
 }
