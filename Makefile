@@ -1,0 +1,35 @@
+export CGO_ENABLED := 0
+
+.PHONY: run build install test lint bench docs dist
+
+# Install the decoders, and run the main job.
+run: build
+	@ci/setup run
+	bin/diffrun
+
+build:
+	go build -o bin/ ./cmd/diffrun
+
+install:
+	go install ./cmd/diffrun
+
+# NOPDIFF_TEST_ALL turns a missing oracle or assembler into a failure.
+test:
+	@ci/setup test
+	NOPDIFF_TEST_ALL=1 NOPDIFF_TEST_CAPSTONE5="$${NOPDIFF_TEST_CAPSTONE5:-$$PWD/.tools/capstone5/lib/libcapstone.so.5}" go test ./...
+
+lint:
+	@ci/setup lint
+	ci/lint
+
+bench: build
+	@ci/setup bench
+	go run ./internal/bench bin/diffrun
+
+# Write the generated parts of the manual anew.
+docs: build
+	@ci/setup test
+	go run ./internal/docgen
+
+dist:
+	ci/dist
