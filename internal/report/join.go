@@ -28,7 +28,7 @@ func (r *Report) Join(parts ...*Report) {
 		r.Errors = append(r.Errors, part.Errors...)
 		if part.Scan != nil {
 			r.Scan = cmp.Or(r.Scan, new(Scan))
-			r.Scan.join(part.Scan)
+			r.joinScan(part.Scan)
 		}
 	}
 }
@@ -131,7 +131,7 @@ func addCounts(sum, more []int64) []int64 {
 	return sum
 }
 
-func (s *Scan) join(other *Scan) {
+func (s *Scan) joinScan(other *Scan) {
 	add := func(sum *Share, share Share) {
 		sum.Count += share.Count
 		sum.Bytes += share.Bytes

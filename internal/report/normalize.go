@@ -44,7 +44,7 @@ func (r *Report) Normalize() {
 		slices.SortFunc(m.Rows, func(a, b MapRow) int { return cmp.Compare(a.Opcode, b.Opcode) })
 	}
 	if r.Scan != nil {
-		r.Scan.normalize()
+		r.normalizeScan()
 	}
 }
 
@@ -63,7 +63,7 @@ func (s *Subject) normalize() {
 	}
 }
 
-func (s *Scan) normalize() {
+func (s *Scan) normalizeScan() {
 	s.Marks, s.Files = orEmpty(s.Marks), orEmpty(s.Files)
 	slices.SortStableFunc(s.Marks, func(a, b Mark) int { return comparePlaces(&a.Place, &b.Place) })
 	slices.SortStableFunc(s.Files, func(a, b ScannedFile) int { return cmp.Compare(a.Name, b.Name) })

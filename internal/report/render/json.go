@@ -25,7 +25,7 @@ func writeJSON(w *bufio.Writer, value any) error {
 		if number || afterNumber {
 			line = content
 		} else if !first {
-			w.WriteByte('\n')
+			_ = w.WriteByte('\n')
 		}
 		first, afterNumber = false, number
 		writeEscaped(w, line)
@@ -39,10 +39,10 @@ func writeEscaped(w *bufio.Writer, line []byte) {
 	for {
 		at := bytes.IndexFunc(line, func(c rune) bool { return c > '~' && (c == utf8.RuneError || !visible(c)) })
 		if at < 0 {
-			w.Write(line)
+			_, _ = w.Write(line)
 			return
 		}
-		w.Write(line[:at])
+		_, _ = w.Write(line[:at])
 		c, size := utf8.DecodeRune(line[at:])
 		for _, unit := range utf16.AppendRune(nil, c) {
 			fmt.Fprintf(w, `\u%04x`, unit)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/xml"
+	"fmt"
 	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/report"
@@ -68,7 +69,7 @@ func writeJUnit(w *bufio.Writer, r *report.Report, _ Options) error {
 	}
 	suites.addPassing(r, blamed)
 
-	w.WriteString(xml.Header)
+	fmt.Fprint(w, xml.Header)
 	encoder := xml.NewEncoder(w)
 	encoder.Indent("", "  ")
 	if err := encoder.Encode(suites); err != nil {

@@ -37,7 +37,7 @@ func writeMarkdown(w *bufio.Writer, r *report.Report, _ Options) error {
 		markdownPart(w, others, markdownOthers, "finding", func(e entry) string {
 			return "- **" + e.Status + "** " + joinSome(": ", modeName(e.Mode), inline(oneLine(e.Finding))) + "\n"
 		})
-		w.WriteString("</details>\n\n")
+		fmt.Fprint(w, "</details>\n\n")
 	}
 	for _, t := range tables(r) {
 		rule := "|"
