@@ -19,7 +19,8 @@ const (
 // Default returns the requests of the default check, in batches. A program is
 // started anew for each batch.
 func Default(modes []oracle.Mode, wanted func(subject.Request) bool) [][]subject.Request {
-	var all []subject.Request
+	const aboutEachMode = 24_000
+	all := make([]subject.Request, 0, aboutEachMode*len(modes))
 	for _, mode := range modes {
 		for context := range subject.Context(len(subject.ContextNames)) {
 			add := func(r subject.Request) {
