@@ -32,7 +32,9 @@ passes: exact bytes count only with --expect, and for the reference's styles.`,
 	flags := newTargetFlags(newJob(cmd))
 	var chosen selection
 	chosen.addFlags(cmd)
-	flags.runs(func(ctx context.Context, names []string) (*report.Report, error) { return flags.replay(ctx, names, chosen) })
+	flags.runs(func(ctx context.Context, names []string) (*report.Report, error) {
+		return flags.replay(ctx, names, chosen)
+	})
 	return cmd
 }
 

@@ -1,0 +1,129 @@
+package campaign
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/internal/check"
+	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/reference"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+	"github.com/nopdiff/nopdiff/oracle/xarch"
+)
+
+func engine(oracles ...oracle.Oracle) *compare.Engine {
+	return &compare.Engine{Jobs: 1, Progress: func(int) {}, NewPanel: func(int) (*compare.Panel, error) {
+		return compare.NewPanel(oracles, nil), nil
+	}}
+}
+
+// shortWhen fuzzes an encoder that leaves out the last byte of some paddings.
+func shortWhen(when func(subject.Request) bool) Fuzzer {
+	right := reference.New(encoder.Single)
+	broken := &subject.Func{Label: "short", Answer: func(r subject.Request) subject.Reply {
+		reply := right.Answer(r)
+		if when(r) && len(reply.Code) > 0 {
+			reply.Code = reply.Code[1:]
+		}
+		return reply
+	}}
+	return &Encoders{engine(model.New()), []oracle.Mode{64}, []check.Target{{Subject: broken, Shrink: true}}}
+}
+
+func long(r subject.Request) bool { return r.Op == subject.Nop && r.Length > 5000 }
+func never(subject.Request) bool  { return false }
+
+func run(t *testing.T, fuzzer Fuzzer, dir string, cases int64) *report.Report {
+	t.Helper()
+	r, err := Run(t.Context(), fuzzer, Options{Seed: 1, Cases: cases, Jobs: 1, StateDir: dir, Name: "test", Elapsed: func(time.Duration) {}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestAFindingIsShrunkKeptFixedAndFoundAgain(t *testing.T) {
+	dir := t.TempDir()
+	if r := run(t, shortWhen(long), dir, 5000); r.Failing() != 1 || r.Findings[0].Request != "nop 64 5001" || r.Cases != 5000 {
+		t.Fatalf("%+v", r)
+	}
+	// One case more would never find it, so these runs rest on what was saved.
+	if r := run(t, shortWhen(long), dir, 1); r.Failing() != 1 || r.Cases != 5001 {
+		t.Errorf("not kept: %+v", r.Findings)
+	}
+	if r := run(t, shortWhen(never), dir, 1); r.ExitCode() != 0 || len(r.Fixed) != 1 {
+		t.Errorf("not fixed: %+v", r.Findings)
+	}
+	if r := run(t, shortWhen(long), dir, 1); r.Failing() != 1 {
+		t.Errorf("not found again: %+v", r.Findings)
+	}
+}
+
+func TestAFaultOfStateIsNotTakenForFixed(t *testing.T) {
+	afterMany := func() Fuzzer {
+		asked := 0
+		return shortWhen(func(r subject.Request) bool {
+			asked++
+			return asked > 1000 && asked < 2000 && r.Op == subject.Nop
+		})
+	}
+	dir := t.TempDir()
+	for _, cases := range []int64{3000, 1} {
+		if r := run(t, afterMany(), dir, cases); r.Failing() != 1 || len(r.Fixed) > 0 {
+			t.Errorf("%d cases: %+v", cases, r.Findings)
+		}
+	}
+}
+
+func TestInputsWithNewAnswersAreKeptForTheNextRun(t *testing.T) {
+	dir := t.TempDir()
+	fuzzer := &Oracles{Engine: engine(model.New(), xarch.New()), Modes: []oracle.Mode{32, 64}}
+	run(t, fuzzer, dir, 20000)
+	run(t, fuzzer, dir, 1)
+	st, err := openState(t.Context(), Options{StateDir: dir, Name: "test"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer st.close()
+	if len(st.Pool) < 50 || len(st.Pool) > 2000 || st.NextUnit != 2 {
+		t.Errorf("%d inputs, next unit %d", len(st.Pool), st.NextUnit)
+	}
+}
+
+const frozen = "testdata/schema-1"
+
+func TestFrozenStateOpensWhole(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(frozen)); err != nil {
+		t.Fatal(err)
+	}
+	st, err := openState(t.Context(), Options{StateDir: dir, Name: "test"})
+	if err != nil || len(st.Pool) == 0 || len(st.FoundIn) != 1 || len(st.Fixed) == 0 || st.NextUnit != 3 {
+		t.Fatalf("%v: %+v", err, st)
+	}
+	st.close()
+	if r := run(t, shortWhen(long), dir, 1); r.Failing() != 1 || r.Cases != 5021 {
+		t.Errorf("%d cases, %+v", r.Cases, r.Findings)
+	}
+}
+
+func TestBadStateIsRefusedAndLeftAlone(t *testing.T) {
+	saved, _ := filepath.Glob(frozen + "/*.json")
+	for text, want := range map[string]string{`{"schema": 2, "pool": 7}`: "upgrade", `{"schema": 1, "rep`: "damaged", `{}`: "not the state"} {
+		file := filepath.Join(t.TempDir(), filepath.Base(saved[0]))
+		if err := os.WriteFile(file, []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		_, err := Run(t.Context(), shortWhen(never), Options{Cases: 1, Jobs: 1, StateDir: filepath.Dir(file), Name: "test"})
+		if after, _ := os.ReadFile(file); err == nil || !strings.Contains(err.Error(), want) || string(after) != text {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
