@@ -1,6 +1,7 @@
 package assembler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -40,14 +41,22 @@ func (a *assembler) Ask(ctx context.Context, requests []subject.Request) ([]subj
 	replies := make([]subject.Reply, len(requests))
 	var files []*file
 	open := map[setting]*file{}
+	firsts := make(map[subject.Request]int, len(requests))
+	var repeats [][2]int // requests whose source is that of an earlier one
 	for i, r := range requests {
 		if !a.Takes(r) {
 			replies[i].Status = subject.Skip
 			continue
 		}
+		r.Pos &= uint64(period(r) - 1)
+		if first, ok := firsts[r]; ok {
+			repeats = append(repeats, [2]int{i, first})
+			continue
+		}
+		firsts[r] = i
 		s := settingOf(r)
 		f := open[s]
-		if f == nil || len(f.cases) == maxCases || f.size > maxBytes {
+		if f == nil || len(f.cases) == cmp.Or(a.maxCases, maxCases) || f.size > maxBytes {
 			f = &file{assembler: a, setting: s}
 			open[s], files = f, append(files, f)
 		}
@@ -60,6 +69,9 @@ func (a *assembler) Ask(ctx context.Context, requests []subject.Request) ([]subj
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
+	}
+	for _, pair := range repeats {
+		replies[pair[0]] = replies[pair[1]]
 	}
 	return replies, nil
 }
@@ -92,6 +104,7 @@ func (f *file) ask(ctx context.Context) error {
 	}
 	for op := range subject.Op(len(subject.OpNames)) {
 		part := &file{assembler: f.assembler, setting: f.setting}
+		part.realign = true
 		for i, r := range f.cases {
 			if r.Op == op && f.replies[i].Status == subject.Unasked {
 				part.add(r, f.replies[i])

@@ -31,6 +31,9 @@ type driver struct {
 	// refusal matches the message of a tool that ignores a flag and still exits 0.
 	refusal *regexp.Regexp
 
+	// maxCases bounds a file, if the tool's time grows faster than its input.
+	maxCases int
+
 	variants []variant // always checked
 	// matrix returns the variants for --matrix. Output runs the tool.
 	matrix func(output func(args ...string) string) []variant
@@ -40,7 +43,7 @@ type driver struct {
 type variant struct {
 	name     string
 	flags    []string
-	preamble string // source lines
+	preamble string // source lines, which change only the padding that runs
 }
 
 // flagVariants returns a variant for each value of a flag, named as the flag is written.

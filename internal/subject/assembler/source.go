@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -28,6 +29,10 @@ type setting struct {
 	mode       oracle.Mode
 	context    subject.Context
 	bundleSize int // or 0
+
+	// realign starts each case from a boundary. Without it the file is far
+	// quicker to assemble, but a padding of the wrong length misplaces the rest.
+	realign bool
 }
 
 func settingOf(r subject.Request) setting {
@@ -88,11 +93,13 @@ func (a *assembler) write(s setting, cases []subject.Request) (source []byte, af
 	offset := tagSize + len(incEAXBytes[s.mode])
 	lead := a.lead(s)
 	for i, r := range cases {
-		if i > 0 && period(r) > 1 { // the last padding may have had any length
+		if s.realign && i > 0 && period(r) > 1 {
 			source, offset = append(source, a.syntax.alignAnyhow(period(r))...), 0
 		}
-		source = append(source, a.fill(distance(offset+tagSize+len(cldByte), r))...)
-		pad := a.pad(r)
+		offset += tagSize + len(cldByte)
+		gap, pad := distance(offset, r), a.pad(r)
+		offset += gap + rules.RightLength(r) + len(pad.after) + tagSize
+		source = append(source, a.fill(gap)...)
 		source = fmt.Appendf(source, a.syntax.quadData, tag(2*i+1))
 		source = append(append(source, lead...), pad.source...)
 		source = fmt.Appendf(source, a.syntax.quadData, tag(2*i+2))

@@ -10,6 +10,7 @@ var yasm = driver{
 	syntax:   &nasmSyntax,
 	pad:      nasmPad,
 	command:  nasmCommand,
+	maxCases: 128, // 1,000 uses of ALIGN with a fill take it 10 s
 	matrix: func(func(...string) string) []variant {
 		var variants []variant
 		for _, nops := range []string{"basicnop", "intelnop", "amdnop"} {
