@@ -74,8 +74,12 @@ func (t *targetFlags) open(names []string) ([]check.Target, *report.Report, erro
 		return nil, nil, errors.New("--timeout must not be negative")
 	}
 	all, missing, err := targets.Open(names, t.commands, t.assembler)
+	t.diagnoses = map[string]func() string{}
 	for i := range all {
 		target := &all[i]
+		if s, ok := target.Subject.(subject.Diagnosable); ok {
+			t.diagnoses[target.Name()] = s.Diagnosis
+		}
 		target.Command = "diffrun check " + target.Command + spell(t.cmd, only("cpu", "expect", "oracles", "timeout"))
 		target.Rerun = t.commandLine(names, append(outputFlags, "jobs", "state")...)
 		target.CPU, target.Styles, target.Wants = t.cpu, reference.Styles(), t.wants

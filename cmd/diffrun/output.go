@@ -21,6 +21,7 @@ type output struct {
 	format, file, baselineFile string
 	verbose                    bool
 	baseline                   *report.Report
+	diagnoses                  map[string]func() string // by target
 }
 
 var outputFlags = []string{"format", "out", "baseline", "verbose"}
@@ -54,7 +55,7 @@ func (o *output) prepare() (err error) {
 
 // deliver writes the report, and returns its verdict as an exitCode.
 func (o *output) deliver(r *report.Report) error {
-	r.RefuseEmpty()
+	r.RefuseEmpty(o.diagnoses)
 	if o.baseline != nil {
 		r.ApplyBaseline(o.baseline)
 	}

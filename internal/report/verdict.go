@@ -38,7 +38,8 @@ func (r *Report) isPart() bool { return r.Shard != nil && r.Shard.Count > 1 }
 
 // RefuseEmpty adds an error for each subject that skipped all it was asked,
 // and if every oracle abstained on everything. A shard is only judged once merged.
-func (r *Report) RefuseEmpty() {
+// Diagnoses holds, by subject, what to add to its error.
+func (r *Report) RefuseEmpty(diagnoses map[string]func() string) {
 	if r.isPart() || r.Partial || len(r.Errors) > 0 {
 		return
 	}
@@ -50,7 +51,11 @@ func (r *Report) RefuseEmpty() {
 	}
 	for _, name := range slices.Sorted(maps.Keys(judged)) {
 		if judged[name] == 0 {
-			r.Errors = append(r.Errors, name+": it replied skip to every request, so nothing was checked")
+			message := name + ": it replied skip to every request, so nothing was checked"
+			if diagnose := diagnoses[name]; diagnose != nil {
+				message += diagnose()
+			}
+			r.Errors = append(r.Errors, message)
 		}
 	}
 	if r.BoundaryDisagreements != nil && r.Cases > 0 && !slices.ContainsFunc(r.Oracles, func(o Oracle) bool { return o.Judged > 0 }) {

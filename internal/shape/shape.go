@@ -32,13 +32,19 @@ func Of(inst *model.Inst) Shape {
 		}
 	}
 	traits := Traits(inst.Prefixes) | Traits(inst.REX&0x0f)<<rexShift
+	if int(inst.OpcodeAt) > bits.OnesCount16(uint16(inst.Prefixes)) {
+		traits |= repeated
+	}
 	return Shape{traits, inst.Mode, inst.Flaw, inst.Encoding, inst.Map, inst.Opcode, modrm}
 }
 
-// Traits is a set of features of the prefixes: model.Prefixes, then the bits of REX.
+// Traits is a set of features of the prefixes: model.Prefixes, then the bits of REX, then repeated.
 type Traits uint16
 
-const rexShift = 9
+const (
+	rexShift        = 9
+	repeated Traits = 1 << (rexShift + 4) // more prefixes than kinds of them
+)
 
 // traitTable is in the order of the bits.
 var traitTable = []struct{ name, phrase, bytes string }{
@@ -55,6 +61,7 @@ var traitTable = []struct{ name, phrase, bytes string }{
 	{"rex.x", "REX.X", ""},
 	{"rex.r", "REX.R", ""},
 	{"rex.w", "REX.W", ""},
+	{"repeated", "a repeated prefix", ""},
 }
 
 // UnmarshalText reads names separated by spaces, as in "f3 rex.w".
@@ -121,8 +128,13 @@ func (s Shape) Instance() oracle.Input {
 			code = append(code, trait.bytes...)
 		}
 	}
-	if has(model.ActiveREX) || s.Traits>>rexShift != 0 {
-		code = append(code, 0x40|byte(s.Traits>>rexShift))
+	if s.Traits&repeated != 0 {
+		if code = append(code, code...); len(code) == 0 {
+			code = append(code, 0x2e, 0x2e)
+		}
+	}
+	if rex := byte(s.Traits >> rexShift & 0x0f); rex != 0 || has(model.ActiveREX) {
+		code = append(code, 0x40|rex)
 	}
 	code = append(append(code, s.OpcodeBytes()...), s.ModRM)
 	return oracle.NewInput(code[:oracle.MaxLength])

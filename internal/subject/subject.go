@@ -29,6 +29,12 @@ type Versioned interface {
 	Version() string
 }
 
+// A Diagnosable subject has more to say when nothing could be checked.
+type Diagnosable interface {
+	// Diagnosis is "", or lines to append to an error.
+	Diagnosis() string
+}
+
 // A Demonstrator can show a reply without nopdiff, for a bug report.
 type Demonstrator interface {
 	// Demonstrate returns the smallest source file for the request and the

@@ -36,6 +36,7 @@ type program struct {
 	window   int           // how many requests a run gets, if it is too slow for all
 	starts   int           // in this Ask
 	hangs    int
+	last     *run
 	hung     map[subject.Request]subject.Reply // requests that hang it alone, and need not be waited out again
 }
 
@@ -51,6 +52,14 @@ func New(command string, timeout time.Duration) subject.Subject {
 }
 
 func (p *program) Name() string { return p.command }
+
+// Diagnosis gives the end of what the program last wrote to standard error.
+func (p *program) Diagnosis() string {
+	if p.last == nil {
+		return ""
+	}
+	return p.last.diagnosis()
+}
 
 // kind is the requests that are given up together.
 type kind struct {

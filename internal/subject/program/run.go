@@ -49,6 +49,7 @@ func (p *program) run(ctx context.Context, requests []subject.Request, patience 
 	for _, request := range requests {
 		r.room += 2 * (request.Length + request.Boundary)
 	}
+	p.last = r
 	cmd := child.Shell(p.command)
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
