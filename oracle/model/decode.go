@@ -80,16 +80,18 @@ func (in *Inst) Decode(code []byte, mode oracle.Mode) {
 	in.Opcode, in.ModRMAt = opcode, uint8(at)
 	in.SIBAt, in.DispAt = uint8(at), uint8(at)
 
-	switch shape {
-	case undefined:
+	if shape == undefined {
 		in.Class, in.Flaw = oracle.Invalid, UnknownOpcode
 		return
-	case modRM, modRMByte, modRMWord, modRMLong, unary, control, bitField:
+	}
+	layout := &layouts[shape]
+	if layout.hasModRM {
 		at = in.operand(code, at, shape == control)
 	}
 	in.ImmAt = uint8(at)
-	if shape != modRM && shape != bare {
-		at += in.immediateBytes(shape)
+	at += int(layout.immediate[in.operandSize()])
+	if layout.irregular {
+		at += in.irregularBytes(shape)
 	}
 	if in.Map == 1 && (opcode == 0xff || opcode == 0xb9) && in.Encoding == Legacy {
 		in.Effect |= oracle.Varies // UD0 and UD1 take a ModRM on some CPUs only
@@ -99,8 +101,8 @@ func (in *Inst) Decode(code []byte, mode oracle.Mode) {
 		return
 	}
 	in.Length = uint8(at)
-	if shape == relByte || shape == relWord {
-		in.Disp = signed(code[in.ImmAt:at])
+	if layout.relative {
+		in.Disp = signed(code, int(in.ImmAt), at)
 	}
 	in.classify()
 }
@@ -168,28 +170,21 @@ func (in *Inst) operand(code []byte, at int, registersOnly bool) int {
 	}
 	end := at + int(size)
 	if end <= len(code) {
-		in.Disp = signed(code[at:end])
+		in.Disp = signed(code, at, end)
 	}
 	return end
 }
 
-func (in *Inst) immediateBytes(shape form) int {
+// operandSize is OperandBits as an index: 0 for 16, 1 for 32, and 2 or 3 for 64.
+func (in *Inst) operandSize() uint8 {
+	is16, has66, hasW := uint8(in.Mode/16&1), uint8(in.Prefixes&OperandSize), in.REX/rexW&1
+	return (1 ^ is16 ^ has66) | hasW<<1
+}
+
+// irregularBytes sizes an immediate that depends on more than the operand size.
+func (in *Inst) irregularBytes(shape form) int {
 	word := min(in.OperandBits(), 32) / 8
 	switch shape {
-	case immByte, modRMByte, relByte:
-		return 1
-	case imm16:
-		return 2
-	case enter:
-		return 3
-	case modRMLong:
-		return 4
-	case immWord, modRMWord:
-		return word
-	case immFull:
-		return in.OperandBits() / 8
-	case far:
-		return word + 2
 	case offset:
 		return in.AddressBits() / 8
 	case relWord:
@@ -215,14 +210,16 @@ func (in *Inst) immediateBytes(shape form) int {
 	return 0
 }
 
-func signed(field []byte) int32 {
-	switch len(field) {
-	case 1:
-		return int32(int8(field[0]))
-	case 2:
-		return int32(int16(binary.LittleEndian.Uint16(field)))
-	case 4:
-		return int32(binary.LittleEndian.Uint32(field))
+// signed reads a field of up to four bytes that follows an opcode, with no branch on their
+// number: it loads the four that end there, and shifts out the others.
+func signed(code []byte, from, to int) int32 {
+	var last uint32
+	if to >= 4 {
+		last = binary.LittleEndian.Uint32(code[to-4:])
+	} else {
+		last = uint32(code[to-1])<<24 | uint32(code[to-2])<<16
 	}
-	return 0
+	size := to - from
+	keep := -int32(min(size, 1)) // all ones, or nothing of an empty field
+	return int32(last) >> ((32 - 8*size) & 31) & keep
 }

@@ -28,6 +28,31 @@ const (
 	undefined form = '!'
 )
 
+// layouts spells out each form. A table, because a switch on the form is mispredicted.
+var layouts = [256]struct {
+	immediate [4]uint8 // in bytes, by Inst.operandSize
+	hasModRM  bool
+	irregular bool // see Inst.irregularBytes
+	relative  bool // the immediate is a branch's displacement
+}{
+	modRM:     {hasModRM: true},
+	control:   {hasModRM: true},
+	modRMByte: {hasModRM: true, immediate: [4]uint8{1, 1, 1, 1}},
+	modRMWord: {hasModRM: true, immediate: [4]uint8{2, 4, 4, 4}},
+	modRMLong: {hasModRM: true, immediate: [4]uint8{4, 4, 4, 4}},
+	unary:     {hasModRM: true, irregular: true},
+	bitField:  {hasModRM: true, irregular: true},
+	immByte:   {immediate: [4]uint8{1, 1, 1, 1}},
+	imm16:     {immediate: [4]uint8{2, 2, 2, 2}},
+	enter:     {immediate: [4]uint8{3, 3, 3, 3}},
+	immWord:   {immediate: [4]uint8{2, 4, 4, 4}},
+	immFull:   {immediate: [4]uint8{2, 4, 8, 8}},
+	far:       {immediate: [4]uint8{4, 6, 6, 6}},
+	offset:    {irregular: true},
+	relByte:   {relative: true, immediate: [4]uint8{1, 1, 1, 1}},
+	relWord:   {relative: true, irregular: true},
+}
+
 const oneByteForms = "" +
 	"mmmmbz..mmmmbz.+" + // 00
 	"mmmmbz..mmmmbz.." + // 10
