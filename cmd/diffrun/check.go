@@ -28,7 +28,7 @@ func checkCommand() *cobra.Command {
 A TARGET is ` + strings.Join(targets.Names(), ", ") + `.
 "all" is every assembler that is installed, and "reference/v8" is one style.
 Your own encoder is a program that speaks the protocol (docs/protocol.md), named with --exec.`,
-		Example: `  diffrun check --exec 'python3 adapters/python/adapter.py'
+		Example: `  diffrun check --exec 'python3 adapters/adapter.py'
   diffrun check gas --mode 64 --flags=-mtune=i686
   diffrun check llvm-mc --flags=-mcpu=znver2 --expect llvm15 --contexts plain
   diffrun check all --matrix --out report.html`,

@@ -163,7 +163,7 @@ func (a *assembler) Takes(r subject.Request) bool {
 		return false
 	case r.Pos > subject.MaxLength: // a source file cannot get there
 		return false
-	case r.Op == subject.Trap && a.variant.preamble != "": // the same as without it
+	case a.variant.takes != nil && !a.variant.takes(r):
 		return false
 	case r.Context == subject.Bundled && isBundle(r.Op) && r.Boundary != subject.BundledSize:
 		return false

@@ -43,7 +43,8 @@ type driver struct {
 type variant struct {
 	name     string
 	flags    []string
-	preamble string // source lines, which change only the padding that runs
+	preamble string                     // source lines
+	takes    func(subject.Request) bool // narrows the requests, if set
 }
 
 // flagVariants returns a variant for each value of a flag, named as the flag is written.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -22,7 +23,15 @@ var nasm = driver{
 }
 
 func smartalign(mode string) variant {
-	return variant{name: "smartalign-" + mode, preamble: "%use smartalign\nalignmode " + mode + "\n"}
+	return variant{name: "smartalign-" + mode, preamble: "%use smartalign\nalignmode " + mode + "\n", takes: smartalignTakes}
+}
+
+// smartalignTakes leaves out traps, which smartalign does not change. Past the
+// reach of a short jump every padding is a jump over 90s, which nasm writes
+// slowly, so of those over 256 bytes only the longest of each boundary is asked.
+func smartalignTakes(r subject.Request) bool {
+	length := rules.RightLength(r)
+	return r.Op == subject.Align && (length <= 256 || length == r.Boundary-1)
 }
 
 var nasmSyntax = syntax{
