@@ -24,7 +24,7 @@ lint:
 
 bench: build
 	@ci/setup bench
-	go run ./internal/bench bin/diffrun
+	go run ./internal/bench
 
 # Write the generated parts of the manual anew.
 docs: build

@@ -1,0 +1,102 @@
+// Bench prints nopdiff's speed as ratios to baselines that it builds and runs
+// side by side, and then the time of each command at three sizes. Run it with
+// `make bench` on an idle machine. An argument of "ratios" or "commands" picks one table.
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// rounds is how often each side runs, in turn. The least time counts, since noise only adds.
+const rounds = 5
+
+// A workshop is a scratch folder in which shell commands run, with diffrun on PATH and the repository at $ROOT.
+type workshop struct {
+	dir string
+	env []string
+}
+
+func main() {
+	root := must(os.Getwd())
+	w := workshop{must(os.MkdirTemp("", "nopdiff-bench")), append(os.Environ(), "ROOT="+root, "PATH="+root+"/bin:"+os.Getenv("PATH"))}
+	defer os.RemoveAll(w.dir)
+	if !slices.Contains(os.Args, "commands") {
+		w.ratios()
+	}
+	if !slices.Contains(os.Args, "ratios") {
+		w.commands()
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Panic(err)
+	}
+	return value
+}
+
+// A usage is what a command and its children took, in seconds.
+type usage struct {
+	wall, cpu float64
+	output    string
+}
+
+// run runs a command that may report findings, but must do its job.
+func (w workshop) run(command string) usage {
+	var output, complaints bytes.Buffer
+	cmd := exec.Command("sh", "-c", command)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = w.dir, w.env, &output, &complaints
+	start := time.Now()
+	if err := cmd.Run(); err != nil && (cmd.ProcessState.ExitCode() != 1 || !strings.Contains(command, "diffrun")) {
+		log.Panicf("%s: %v\n%s", command, err, &complaints)
+	}
+	return usage{time.Since(start).Seconds(), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), output.String()}
+}
+
+func (w workshop) write(name string, data []byte) {
+	must(0, os.WriteFile(filepath.Join(w.dir, name), data, 0o666))
+}
+
+// A timing measures something once, in seconds.
+type timing func() float64
+
+func (w workshop) wall(command string) timing { return func() float64 { return w.run(command).wall } }
+func (w workshop) cpu(command string) timing  { return func() float64 { return w.run(command).cpu } }
+
+// printed is the time that a peer prints first, multiplied.
+func (w workshop) printed(command string, times int) timing {
+	return func() float64 {
+		return float64(times) * must(strconv.ParseFloat(strings.Fields(w.run(command).output)[0], 64))
+	}
+}
+
+// least runs the timings in turn, for all the rounds or about ten seconds.
+func least(timings ...timing) []float64 {
+	best := slices.Repeat([]float64{math.Inf(1)}, len(timings))
+	for round, start := 0, time.Now(); round < rounds && time.Since(start) < 10*time.Second; round++ {
+		for i, measure := range timings {
+			best[i] = min(best[i], measure())
+		}
+	}
+	return best
+}
+
+func seconds(s float64) string {
+	for _, unit := range []string{"s", "ms", "µs"} {
+		if s >= 1 {
+			return fmt.Sprintf("%.3g %s", s, unit)
+		}
+		s *= 1000
+	}
+	return fmt.Sprintf("%.3g ns", s)
+}

@@ -1,0 +1,162 @@
+package main
+
+import (
+	"encoding/hex"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/internal/cases"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+	"github.com/nopdiff/nopdiff/oracle/zydis"
+)
+
+const libLLVM = `"$(llvm-config --libdir)/libLLVM.so"`
+
+func (w workshop) ratios() {
+	w.run(`cc -O2 "$ROOT"/internal/bench/peers/floor.c -o floor -lcapstone -lZydis &&
+		cc -O2 "$ROOT"/internal/bench/peers/step.c -o step && c++ -O2 "$ROOT"/internal/bench/peers/xbyak.cpp -o xbyak`)
+	family := nopFamily()
+	running := slices.DeleteFunc(slices.Clone(family), func(code []byte) bool { return model.Decode(code, 64).Class == oracle.Invalid })
+	w.write("family.bin", slices.Concat(family...))
+	w.write("family.txt", hexLines(family))
+	w.write("running.txt", hexLines(running))
+
+	const diff = "diffrun diff family.txt --oracles capstone,zydis --format json --jobs "
+	count := strings.Fields(w.run("./floor < family.bin").output)[1]
+	if !strings.Contains(w.run(diff+"1").output, `"boundary_disagreements": `+count+",") {
+		log.Panicf("diffrun does not count the floor's %s disagreements", count)
+	}
+
+	fmt.Println("| nopdiff | baseline | ours | theirs | times as fast | goal |\n|---|---|--:|--:|--:|--:|")
+	row := func(ours, theirs string, goal float64, timings ...timing) {
+		best := least(timings...)
+		ratio, verdict := best[1]/best[0], ""
+		if ratio < goal {
+			verdict = " (missed)"
+		}
+		fmt.Printf("| %s | %s | %s | %s | %.3g | %.3g%s |\n", ours, theirs, seconds(best[0]), seconds(best[1]), ratio, goal, verdict)
+	}
+	row("`diff --oracles capstone,zydis`, CPU time", "the C floor", 1/1.3, w.cpu(diff+"1"), w.printed("./floor < family.bin", 1))
+	row("the same with `--jobs 2`, wall time", "`--jobs 1`", 1.8, w.wall(diff+"2"), w.wall(diff+"1"))
+	const onCPU = "diffrun diff --oracles model,cpu --jobs 1 "
+	row("`diff --oracles model,cpu --jobs 1`", "single-stepping", 10, w.wall(onCPU+"family.txt"), w.printed("./step", len(family)))
+	row("the same, on what does not fault", "single-stepping", 100, w.wall(onCPU+"running.txt"), w.printed("./step", len(running)))
+
+	decoder := must(zydis.Open(""))
+	defer decoder.Close()
+	batch := acceptedBy(decoder)
+	row("the model, random instructions", "Zydis, minimal mode", 3, judging(model.New(), batch), judging(decoder, batch))
+	for _, longest := range []int{15, 63, 4096} {
+		row(fmt.Sprintf("`AppendNop`, n in 1..%d", longest), "Xbyak", 2, appendingNops(longest), w.printed(fmt.Sprint("./xbyak ", longest), 1))
+	}
+	nops := nopsOfEveryStyle()
+	row("`IsNop`", "x86asm", 20,
+		asking(nops, func(code []byte) bool { return encoder.IsNop(code, encoder.Mode64) }),
+		asking(nops, func(code []byte) bool {
+			inst, err := x86asm.Decode(code, 64)
+			return err == nil && inst.Op == x86asm.NOP
+		}))
+	row("`scan` of libLLVM, CPU time", "`objdump -d`", 20, w.cpu("diffrun scan "+libLLVM), w.cpu("objdump -d "+libLLVM+" > /dev/null"))
+	fmt.Println()
+}
+
+// nopFamily is 90 and 0F 18..1F with every ModRM, after up to two prefixes, filled to 15 bytes and shuffled.
+func nopFamily() [][]byte {
+	runs := []string{""}
+	for _, first := range []byte(cases.Prefixes(64)) {
+		runs = append(runs, string([]byte{first}))
+		for _, second := range []byte(cases.Prefixes(64)) {
+			runs = append(runs, string([]byte{first, second}))
+		}
+	}
+	var all [][]byte
+	for _, run := range runs {
+		add := func(body ...byte) {
+			all = append(all, append(append(make([]byte, 0, 15), run...), body...)[:15])
+		}
+		add(0x90)
+		for n := range 8 * 256 {
+			add(0x0f, 0x18+byte(n>>8), byte(n))
+		}
+	}
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	return all
+}
+
+func hexLines(codes [][]byte) (text []byte) {
+	for _, code := range codes {
+		text = append(hex.AppendEncode(text, code), '\n')
+	}
+	return text
+}
+
+func acceptedBy(decoder oracle.Oracle) oracle.Batch {
+	batch := oracle.Batch{Mode: 64}
+	for random := rand.New(rand.NewPCG(1, 2)); len(batch.Inputs) < 1<<19; {
+		code := cases.AppendGeneral(nil, random, 64)
+		if must(oracle.JudgeOne(decoder, 64, code)).Status == oracle.Accepted {
+			batch.Inputs = append(batch.Inputs, oracle.NewInput(code))
+		}
+	}
+	return batch
+}
+
+func each(calls int, work func()) timing {
+	return func() float64 {
+		start := time.Now()
+		work()
+		return time.Since(start).Seconds() / float64(calls)
+	}
+}
+
+func judging(o oracle.Oracle, batch oracle.Batch) timing {
+	out := make([]oracle.Result, len(batch.Inputs))
+	return each(len(out), func() { must(0, o.Judge(batch, out)) })
+}
+
+func appendingNops(longest int) timing {
+	var lengths [1 << 16]int
+	random := rand.New(rand.NewPCG(1, 3))
+	for i := range lengths {
+		lengths[i] = 1 + random.IntN(longest)
+	}
+	const calls = 1 << 22
+	e, code := must(encoder.New(encoder.Mode64, encoder.Intel)), make([]byte, 0, longest)
+	return each(calls, func() {
+		for i := range calls {
+			code = e.AppendNop(code[:0], lengths[i%len(lengths)])
+		}
+	})
+}
+
+// nopsOfEveryStyle is the NOPs that encoders emit, in random order.
+func nopsOfEveryStyle() [][]byte {
+	nops := make([][]byte, 1<<12)
+	random := rand.New(rand.NewPCG(1, 4))
+	for i := range nops {
+		style := []encoder.Style{encoder.V8, encoder.Intel, encoder.LLVM10, encoder.LLVM15}[i%4]
+		nops[i] = must(encoder.New(encoder.Mode64, style)).AppendNop(nil, 1+random.IntN(15))
+	}
+	return nops
+}
+
+func asking(nops [][]byte, isNop func([]byte) bool) timing {
+	const passes = 200
+	return each(passes*len(nops), func() {
+		for range passes {
+			for _, code := range nops {
+				if !isNop(code) {
+					log.Panicf("%x is taken for no NOP", code)
+				}
+			}
+		}
+	})
+}

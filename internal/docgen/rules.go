@@ -1,0 +1,15 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/nopdiff/nopdiff/internal/rules"
+)
+
+func rulesPage() (string, error) {
+	text := "| rule | what must hold |\n|---|---|\n"
+	for _, rule := range rules.All {
+		text += fmt.Sprintf("| `%s` | %s |\n", rule.Name, rule.Doc)
+	}
+	return text, nil
+}
