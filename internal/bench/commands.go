@@ -37,7 +37,7 @@ func (w workshop) commands() {
 	for _, args := range sized {
 		fmt.Printf("| `%s` |", args)
 		for _, size := range sizes {
-			fmt.Printf(" %s |", seconds(least(w.wall("diffrun "+strings.ReplaceAll(args, "N", fmt.Sprint(size))+" > /dev/null"))[0]))
+			fmt.Printf(" %s |", seconds(least(w.wall("diffrun " + strings.ReplaceAll(args, "N", fmt.Sprint(size)) + " > /dev/null"))[0]))
 		}
 		fmt.Println()
 	}

@@ -114,6 +114,9 @@ func (p *Panel) countDisagreements() {
 	}
 }
 
+// Disagreements is the number of inputs so far on which the oracles differed in validity or length.
+func (p *Panel) Disagreements() int64 { return p.disagreed }
+
 // Signature sums up input i of the last batch: what kind of instruction it is,
 // and how each oracle answered. A fuzzer keeps the inputs whose signature is new.
 func (p *Panel) Signature(i int) uint64 {
