@@ -77,7 +77,7 @@ func Open(name string, options Options) ([]subject.Subject, error) {
 	}
 	var subjects []subject.Subject
 	for _, v := range variants {
-		subjects = append(subjects, &assembler{tool: t, variant: v, refusals: map[oracle.Mode]*failure{}})
+		subjects = append(subjects, &assembler{tool: t, variant: v, swept: options.Matrix && !isVariant && v.name != "", refusals: map[oracle.Mode]*failure{}})
 	}
 	return subjects, nil
 }
@@ -143,6 +143,7 @@ func (t *tool) output(args ...string) string {
 type assembler struct {
 	*tool
 	variant variant
+	swept   bool // one of many in a matrix, which the user did not name
 
 	probing  sync.Mutex
 	refusals map[oracle.Mode]*failure // nil for a mode that was tried and works
@@ -167,8 +168,16 @@ func (a *assembler) Takes(r subject.Request) bool {
 		return false
 	case r.Context == subject.Bundled && isBundle(r.Op) && r.Boundary != subject.BundledSize:
 		return false
+	case a.swept && a.refuses(r.Mode): // a CPU that has none of the modes asked for must not fail the run
+		return false
 	}
 	return a.pad(r).source != ""
+}
+
+// refuses leaves an error for Ask to report.
+func (a *assembler) refuses(mode oracle.Mode) bool {
+	ok, err := a.canDo(context.Background(), mode)
+	return !ok && err == nil
 }
 
 func isBundle(op subject.Op) bool { return op == subject.Bundle || op == subject.BundleEnd }
