@@ -1,0 +1,26 @@
+// Package cpu makes the machine's own processor a judge. It executes each
+// candidate in 16, 32 or 64-bit mode and reports its length, its fault or
+// trap, where it jumps, and whether it changed registers, flags or memory.
+//
+// Only the padding family runs, and the oracle abstains on all else. It runs in
+// a child process that can make no system call, holds no file, and dies with
+// its parent. That needs Linux 5.9 or later on amd64.
+package cpu
+
+import (
+	"fmt"
+
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+//go:generate nasm -f bin -o child.bin child.asm
+
+// Open starts a child process and returns the CPU as an oracle, or says why
+// this machine cannot have one. Close ends the child. Any number may be open.
+func Open() (oracle.Oracle, error) {
+	o, err := open()
+	if err != nil {
+		return nil, fmt.Errorf("cannot run code on this CPU: %w", err)
+	}
+	return o, nil
+}
