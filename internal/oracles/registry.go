@@ -3,6 +3,7 @@ package oracles
 import (
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/capstone"
+	"github.com/nopdiff/nopdiff/oracle/cpu"
 	"github.com/nopdiff/nopdiff/oracle/llvm"
 	"github.com/nopdiff/nopdiff/oracle/model"
 	"github.com/nopdiff/nopdiff/oracle/objdump"
@@ -13,6 +14,7 @@ import (
 // registry has a line for each oracle, in the order in which reports list them.
 var registry = []entry{
 	{"model", builtIn, embedded(model.New), ""},
+	{"cpu", builtIn, func(string) (oracle.Oracle, error) { return cpu.Open() }, ""},
 	{"x86asm", builtIn, embedded(xarch.New), ""},
 	{"capstone", library, capstone.Open, "apt-get install libcapstone-dev"},
 	{"zydis", library, zydis.Open, "apt-get install libzydis-dev"},
