@@ -20,6 +20,7 @@ var registry = []entry{
 	{"zydis", library, zydis.Open, "apt-get install libzydis-dev"},
 	{"llvm", library, llvm.Open, "apt-get install llvm"},
 	{"objdump", program, objdump.Open, "apt-get install binutils"},
+	{"cpu", builtIn, func(string) (oracle.Oracle, error) { return cpu.Open() }, "use Linux 5.9 or later on amd64"},
 }
 
 type entry struct {
