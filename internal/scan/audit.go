@@ -4,6 +4,9 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
 
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
@@ -74,10 +77,18 @@ func (a *audit) add(c cause, m *layout.Map, at int, witness []byte, format strin
 		Rule: c.rule, Subject: a.path, Mode: m.Mode, Count: 1,
 		Bytes:     hex.EncodeToString(witness[:min(len(witness), longestWitness)]),
 		Message:   fmt.Sprintf(format, args...),
-		Reproduce: a.options.Reproduce(a.path),
+		Reproduce: a.options.Command + " " + operand(a.path),
 		Place:     &place,
 		Rank:      fmt.Sprintf("%s %016x", place.File, place.Address),
 	}
+}
+
+// operand spells a path so that neither the shell nor the parser of flags changes it.
+func operand(path string) string {
+	if path != "-" && strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	return shellquote.Join(path)
 }
 
 // A run is padding items that follow one another.

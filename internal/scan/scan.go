@@ -36,11 +36,11 @@ type Options struct {
 	Jobs   int
 	Shard  *report.Shard // of the files
 
-	// NewPanel seats the oracles. It is called once, and with CrossCheck once for each worker.
-	NewPanel func() (*compare.Panel, error)
-	// Reproduce gives the command that scans one file in the same way.
-	Reproduce func(path string) string
-	// Progress, if set, is called from any goroutine after each file.
+	// NewPanel seats the oracles of worker 0, and with CrossCheck those of each other worker.
+	NewPanel func(worker int) (*compare.Panel, error)
+	// Command, with a file's name after it, scans that file in the same way.
+	Command string
+	// Progress, if set, is told of each finished file, from any goroutine.
 	Progress func(files int)
 }
 
@@ -74,7 +74,7 @@ func Run(ctx context.Context, paths []string, options Options) (*report.Report, 
 		workers[i] = &worker{options: &options, styles: newStyleIndex(options.Styles)}
 		if i == 0 || options.CrossCheck {
 			var err error
-			if workers[i].panel, err = options.NewPanel(); err != nil {
+			if workers[i].panel, err = options.NewPanel(i); err != nil {
 				return nil, err
 			}
 		}
@@ -93,7 +93,7 @@ func Run(ctx context.Context, paths []string, options Options) (*report.Report, 
 					return err
 				}
 				if options.Progress != nil {
-					options.Progress(len(files))
+					options.Progress(1)
 				}
 			}
 			return w.everything.judge(w.panel)

@@ -13,6 +13,7 @@ import (
 type Style struct {
 	Name string
 	// Pad returns n bytes of padding, or nil in a mode that the style does not have.
+	// Workers call it at the same time.
 	Pad func(mode oracle.Mode, n int) []byte
 }
 

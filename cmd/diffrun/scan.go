@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"math/bits"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/scan"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/llvm"
+)
+
+func scanCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "scan FILE...",
+		Short: "Audit the padding in binaries",
+		Long: `Scan finds the code in ELF, PE, COFF and Mach-O files, archives, raw dumps and
+hex text, and reports padding that has an effect, zero fill that execution falls
+into, malformed NOPs, jumps into a NOP and unpaired IACA marks. It also says how
+much of the code pads, and in which style. What cannot be told to be code is
+counted as not examined.
+
+A FILE may be a folder, in which all but x86 objects is passed over, or - for
+standard input. An object's header gives its mode and addresses; --mode and
+--base are for dumps and hex.`,
+		Example: `  diffrun scan ./a.out build/
+  diffrun scan --cpu i586 libfoo.a
+  diffrun scan --mode 64 --base 0x7f3a00001000 --jcc jit.bin
+  diffrun scan --extract regions kernel.o`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	job := newJob(cmd)
+	job.bulk = true
+	options := scan.Options{Stdin: os.Stdin, Styles: scanStyles()}
+	flags := cmd.Flags()
+	addFlag(cmd, &options.Mode, "mode", "bits", "", "16, 32 or 64; a named file that is no object is then a dump (hex: default 64)", oracle.ParseMode, "16", "32", "64")
+	addFlag(cmd, &options.Base, "base", "address", "0", "the address of a dump's first byte, such as 0x401000", parseAddress)
+	raw := flags.Bool("raw", false, "take every file for a raw dump, whatever it starts with")
+	hex := flags.Bool("hex", false, "take every file for hex text")
+	cmd.MarkFlagsMutuallyExclusive("raw", "hex")
+	addCPUFlag(cmd, &options.CPU)
+	addFlag(cmd, &options.Bundle, "bundle", "size", "", "require that no instruction crosses a bundle of this size, and that functions start on one", parseBundle, "16", "32", "64")
+	flags.BoolVar(&options.JCC, "jcc", false, "require that no jump crosses or ends on a 32-byte boundary")
+	flags.BoolVar(&options.CrossCheck, "cross-check", false, "put every instruction before the oracles, and fail if one is wrong")
+	flags.StringVar(&options.Extract, "extract", "", "write each region between IACA marks into this `folder`, as bytes and as text for llvm-mca")
+
+	job.runs(func(ctx context.Context, paths []string) (*report.Report, error) {
+		switch {
+		case *raw:
+			options.Input = scan.Raw
+		case *hex:
+			options.Input = scan.Hex
+		}
+		if options.Extract != "" {
+			// Without LLVM the bytes are still written, and the report says what is missing.
+			if disassembler, err := llvm.Open(llvmPath(job.names)); err == nil {
+				defer disassembler.Close()
+				options.Disassembler = disassembler
+			}
+		}
+		engine := job.engine(-1)
+		options.Jobs, options.Shard, options.NewPanel, options.Progress = job.jobs, job.shard, engine.NewPanel, engine.Progress
+		settings := spell(cmd, only("mode", "base", "raw", "hex", "cpu", "bundle", "jcc"))
+		options.Command = "diffrun scan" + settings
+		return scan.Run(ctx, paths, options)
+	})
+	return cmd
+}
+
+// llvmPath gives the PATH of llvm=PATH among the names of --oracles, or "".
+func llvmPath(names []string) string {
+	for _, name := range names {
+		if name, path, _ := strings.Cut(name, "="); strings.EqualFold(name, "llvm") {
+			return path
+		}
+	}
+	return ""
+}
+
+func scanStyles() []scan.Style {
+	var styles []scan.Style
+	for _, style := range encoder.Styles() {
+		styles = append(styles, scan.Style{Name: style.String(), Pad: func(mode oracle.Mode, n int) []byte {
+			e, err := encoder.New(encoder.Mode(mode), style)
+			if err != nil {
+				return nil
+			}
+			return e.AppendNop(nil, n)
+		}})
+	}
+	return styles
+}
+
+func parseAddress(text string) (uint64, error) {
+	digits, base := strings.ToLower(text), 10
+	if rest, isHex := strings.CutPrefix(digits, "0x"); isHex {
+		digits, base = rest, 16
+	}
+	address, err := strconv.ParseUint(digits, base, 64)
+	if err != nil || base == 10 && len(digits) > 1 && digits[0] == '0' {
+		return 0, errors.New("an address has at most 64 bits, and is hex after 0x or decimal with no leading zero")
+	}
+	return address, nil
+}
+
+func parseBundle(text string) (int, error) {
+	size, err := between(2, 1<<16)(text)
+	if err != nil || bits.OnesCount(uint(size)) != 1 {
+		return 0, errors.New("it must be a power of two from 2 to 65536")
+	}
+	return size, nil
+}
