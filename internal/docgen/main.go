@@ -17,8 +17,9 @@ import (
 
 // pages gives, for docs/NAME.md, what stands between its two markers.
 var pages = map[string]func() (string, error){
-	"decoders": decodersPage,
-	"rules":    rulesPage,
+	"assemblers": assemblersPage,
+	"decoders":   decodersPage,
+	"rules":      rulesPage,
 }
 
 const (
