@@ -60,7 +60,7 @@ func judge(o oracle.Oracle, s *shared) error {
 // dropCleanPages gives up the pages of code and constants that loading read,
 // 40 MB of them for LLVM. The few that decoding needs come back from the file cache.
 func dropCleanPages() {
-	const worthwhileKB = 2048
+	const worthwhileKB = 256
 	maps, _ := os.ReadFile("/proc/self/smaps")
 	var header string
 	var residentKB int
