@@ -14,6 +14,9 @@ func TestFrozenReportsStillOpen(t *testing.T) {
 			f := r.Findings[0]
 			return r.ExitCode() == 1 && f.Bytes == "8d7600" && f.Demo.Source != "" && len(r.Subjects[0].Splits) > 0
 		},
+		"scan": func(r *Report) bool {
+			return r.ExitCode() == 1 && r.Findings[0].Place.Symbol == "main" && r.Padding.Bytes == 86 && len(r.Files) == 1
+		},
 		"sweep": func(r *Report) bool {
 			return r.ExitCode() == 0 && r.Shard.Count == 2 && r.Findings[0].Known && *r.BoundaryDisagreements > 0 && len(r.Maps) == 1
 		},
