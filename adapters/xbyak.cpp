@@ -6,7 +6,7 @@
 #include <string>
 #include <xbyak/xbyak.h>
 
-int main() {
+int main() try {
     const size_t longest = 1 << 20; // no request asks for more
     Xbyak::CodeGenerator code(3 * longest, Xbyak::DontSetProtectRWE);
     for (std::string line; std::getline(std::cin, line);) {
@@ -30,4 +30,7 @@ int main() {
             std::printf("%s error %s\n", id.c_str(), error.what());
         }
     }
+} catch (const std::exception &error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
 }

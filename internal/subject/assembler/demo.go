@@ -23,9 +23,13 @@ func (a *assembler) Demonstrate(ctx context.Context, r subject.Request, padding 
 	}
 	s, pad := settingOf(r), a.pad(r)
 	demo := subject.Demo{
-		File:    a.syntax.source,
-		Source:  a.header(s) + a.fill(distance(len(cldByte), r)) + a.lead(s) + pad.source + a.footer(s),
-		Command: a.shellCommand(r.Mode) + " && " + a.syntax.show(r.Mode, a.syntax.output),
+		File:   a.syntax.source,
+		Source: a.header(s) + a.fill(distance(len(cldByte), r)) + a.lead(s) + pad.source + a.footer(s),
+	}
+	if a.syntax.listFlag != "" {
+		demo.Command = a.shellCommand(r.Mode, a.syntax.listFlag)
+	} else {
+		demo.Command = a.shellCommand(r.Mode) + " && " + a.syntax.show(r.Mode, a.syntax.output)
 	}
 	output, fail, err := a.build(ctx, []byte(demo.Source), a.timeout, func(dir string) *exec.Cmd {
 		cmd := child.Shell(demo.Command)
@@ -44,8 +48,8 @@ func (a *assembler) Demonstrate(ctx context.Context, r subject.Request, padding 
 }
 
 // shellCommand assembles the source file in the current directory.
-func (a *assembler) shellCommand(mode oracle.Mode) string {
-	settings, argv := a.commandLine(mode, a.syntax.source, a.syntax.output)
+func (a *assembler) shellCommand(mode oracle.Mode, moreFlags ...string) string {
+	settings, argv := a.commandLine(mode, a.syntax.source, a.syntax.output, moreFlags...)
 	var words []string
 	for _, setting := range settings {
 		name, value, _ := strings.Cut(setting, "=")

@@ -72,6 +72,8 @@ type syntax struct {
 
 	// show returns the shell command that prints the bytes in the output file.
 	show func(mode oracle.Mode, output string) string
+	// listFlag, in place of show, makes the tool itself print them.
+	listFlag string
 }
 
 // code is source lines that ask for padding, and the bytes that they put after it.

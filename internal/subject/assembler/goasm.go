@@ -29,7 +29,7 @@ var goAsm = driver{
 			return strings.Repeat("QUAD $0xcccccccccccccccc\n", n/8) + strings.Repeat("BYTE $0xcc\n", n%8)
 		},
 		alignAnyhow: func(boundary int) string { return fmt.Sprintf("PCALIGN $%d\n", boundary) },
-		show:        func(_ oracle.Mode, output string) string { return "go tool objdump " + output },
+		listFlag:    "-S", // go tool objdump would first have to be built
 	},
 	pad: func(r subject.Request) code {
 		if r.Op != subject.Align || r.Boundary < 8 || r.Boundary > 2048 { // the range of PCALIGN

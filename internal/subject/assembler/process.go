@@ -76,8 +76,8 @@ func failed(status subject.Status, what, printed string) *failure {
 }
 
 // commandLine returns the settings of the environment, and the program with its arguments.
-func (a *assembler) commandLine(mode oracle.Mode, in, out string) (settings, argv []string) {
-	words := a.command(mode, slices.Concat(a.flags, a.variant.flags), in, out)
+func (a *assembler) commandLine(mode oracle.Mode, in, out string, moreFlags ...string) (settings, argv []string) {
+	words := a.command(mode, slices.Concat(a.flags, a.variant.flags, moreFlags), in, out)
 	n := 0
 	for n < len(words) && isSetting(words[n]) {
 		n++

@@ -63,7 +63,7 @@ func TestBlamesOneRequest(t *testing.T) {
 				if len(odd) != 1 || odd[culprit].Status != want {
 					t.Fatalf("got %d odd replies: %.500s", len(odd), fmt.Sprint(odd))
 				}
-				if text := odd[culprit].Text; strings.Contains(fault, "crash") && !(strings.Contains(text, "signal 9") && strings.HasSuffix(text, `last \x1b[31mwords`)) {
+				if text := odd[culprit].Text; strings.Contains(fault, "crash") && (!strings.Contains(text, "signal 9") || !strings.HasSuffix(text, `last \x1b[31mwords`)) {
 					t.Errorf("text is %q", text)
 				}
 			})
