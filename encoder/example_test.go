@@ -103,3 +103,14 @@ func ExampleFindMarks() {
 	// 13 10 end ud2 222
 	// 23 8 ssc plain 7
 }
+
+func ExampleNew_padAndAlign() {
+	e, err := encoder.New(encoder.Mode64, encoder.V8)
+	if err != nil {
+		panic(err) // the style is wrong in that mode
+	}
+	code := e.AppendNop(nil, 3)
+	code = e.AppendAlign(code, 0x40100e, 16)
+	fmt.Printf("%x %v\n", code, encoder.IsNop(code, encoder.Mode64))
+	// Output: 0f1f006690 true
+}

@@ -13,6 +13,7 @@ import (
 
 var (
 	consoleBlock = regexp.MustCompile("(?ms)^```console\n(.*?)^```")
+	goBlock      = regexp.MustCompile("(?ms)^```go\n(.*?)^```")
 	prompt       = regexp.MustCompile(`(?m)^\$ `)
 	localLink    = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
 	// Figures and versions in sample output vary with the machine.
@@ -71,6 +72,32 @@ func runAsShown(t *testing.T, dir, command, shown string) {
 			if _, rest, found = strings.Cut(rest, varying.ReplaceAllString(piece, "")); !found {
 				t.Errorf("%s: the manual shows\n%sbut the output is\n%s", command, line, output)
 				return
+			}
+		}
+	}
+}
+
+// TestManualGo runs each whole program, and finds each other Go block in a test, which runs it.
+func TestManualGo(t *testing.T) {
+	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	tests, err := exec.Command("find", "../../encoder", "../../corpus", "../../fuzz", "-name", "*_test.go", "-exec", "cat", "{}", "+").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for file, text := range manual(t) {
+		for _, block := range goBlock.FindAllStringSubmatch(text, -1) {
+			if !strings.HasPrefix(block[1], "package main") {
+				if !strings.Contains(squeeze(string(tests)), squeeze(block[1])) {
+					t.Errorf("%s: no test has\n%s", file, block[1])
+				}
+				continue
+			}
+			program := filepath.Join(t.TempDir(), "main.go")
+			if err := os.WriteFile(program, []byte(block[1]), 0o666); err != nil {
+				t.Fatal(err)
+			}
+			if output, err := exec.Command("go", "run", program).CombinedOutput(); err != nil {
+				t.Errorf("%s: %v\n%s", file, err, output)
 			}
 		}
 	}

@@ -63,3 +63,10 @@ func (c CPU) Lacks(inst *model.Inst) bool {
 	family := inst.Family()
 	return family == model.LongNop || family == model.HintSpace && inst.Opcode != 0x0d
 }
+
+var cpuSupport = instructionRule{CPUSupport, func(s *step) (cause, why string) {
+	if !s.cpu.Lacks(s.Inst) {
+		return "", ""
+	}
+	return "", "is no instruction on the CPU " + s.cpu.Name
+}}

@@ -35,6 +35,7 @@ type Judge struct {
 	Visit func(code []byte, inst *model.Inst, times int)
 
 	inst model.Inst
+	step step
 }
 
 // An Instruction is the bytes of one instruction in a mode.

@@ -9,35 +9,61 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
+// An instructionRule holds for each instruction that execution meets in padding.
+type instructionRule struct {
+	Rule
+	// broken gives why a step breaks the rule, to follow its bytes in a
+	// sentence, or "". Steps with the same cause are one finding.
+	broken func(*step) (cause, why string)
+}
+
+// instructionRules are tried in this order, so each may assume those before it.
+var instructionRules = []instructionRule{
+	wholeInstructions,
+	validEncoding,
+	jumpTarget,
+	noEffect,
+	cpuSupport,
+	bundleCrossing,
+}
+
+// A step is one instruction on the way through padding. Unless the code is
+// bundled, it stands for a whole run of equal NOPs or fillers.
+type step struct {
+	*model.Inst
+	code     []byte
+	at, next int // offsets in the padding: of the instruction, and of execution after the step
+	size     int // of the padding
+	pos      uint64
+	bundle   int // the size of a bundle, or 0
+	cpu      CPU
+}
+
 // padding follows execution from the first byte of code to its end.
 func (j *Judge) padding(request subject.Request, code []byte) *Violation {
-	bundle := 0
-	if request.Context == subject.Bundled {
-		bundle = subject.BundledSize
-	}
+	s := &j.step
+	*s = step{Inst: &j.inst, size: len(code), pos: request.Pos, cpu: j.CPU}
 	if request.Op == subject.Bundle || request.Op == subject.BundleEnd {
-		bundle = request.Boundary
+		s.bundle = request.Boundary
+	} else if request.Context == subject.Bundled {
+		s.bundle = subject.BundledSize
 	}
-	for at := 0; at < len(code); {
-		first := j.decode(code[at:], request.Mode)
+	for ; s.at < len(code); s.at = s.next {
+		s.code = j.decode(code[s.at:], request.Mode)
 		times := 1
-		if j.inst.Class.Pads() && bundle == 0 {
-			times = repeats(code[at:], len(first))
+		if s.Class.Pads() && s.bundle == 0 {
+			times = repeats(code[s.at:], len(s.code))
 		}
-		j.visit(first, times)
-
-		next := at + times*int(j.inst.Length)
-		if j.inst.Effect&oracle.Jumps != 0 {
-			next = at + j.jumpDistance()
+		j.visit(s.code, times)
+		if s.next = s.at + times*int(s.Length); s.Effect&oracle.Jumps != 0 {
+			s.next += displacement(s.Inst)
 		}
-		rule, cause, why := j.instruction(first, at, next, len(code))
-		if why == "" && bundle != 0 && Crosses(request.Pos+uint64(at), len(first), bundle) {
-			rule, why = BundleCrossing, fmt.Sprintf("crosses a boundary of the %d-byte bundles", bundle)
+		for i := range instructionRules {
+			if cause, why := instructionRules[i].broken(s); why != "" {
+				shown := s.code[:min(len(s.code), oracle.MaxLength+1)]
+				return &Violation{instructionRules[i].Rule, cause, s.at, fmt.Sprintf("% X %s", shown, why)}
+			}
 		}
-		if why != "" {
-			return &Violation{rule, cause, at, fmt.Sprintf("% X %s", first[:min(len(first), oracle.MaxLength+1)], why)}
-		}
-		at = next
 	}
 	return nil
 }
@@ -55,59 +81,11 @@ func repeats(code []byte, size int) int {
 	return end / size
 }
 
-func (j *Judge) jumpDistance() int {
-	if inst := &j.inst; inst.Mode == oracle.Mode16 && inst.Length-inst.ImmAt == 2 {
-		return int(inst.Length) + int(uint16(inst.Disp)) // IP wraps, so rel16 reaches the whole segment
+func displacement(jump *model.Inst) int {
+	if jump.Mode == oracle.Mode16 && jump.Length-jump.ImmAt == 2 {
+		return int(uint16(jump.Disp)) // IP wraps, so rel16 reaches the whole segment
 	}
-	return int(j.inst.Length) + int(j.inst.Disp)
-}
-
-// instruction says why the instruction at offset at, after which execution is
-// at next, does not belong in padding of a size. why is "" if it does.
-func (j *Judge) instruction(code []byte, at, next, size int) (rule Rule, cause, why string) {
-	inst := &j.inst
-	switch {
-	case inst.Class == oracle.Truncated:
-		// What it is matters more than that it is cut off: a lone 00 is zero fill.
-		filled := oracle.NewInput(code)
-		if whole := model.Decode(filled.Bytes[:], inst.Mode); inst.ModRMAt > 0 && whole.Status == oracle.Sized {
-			return NoEffect, effectOf(&whole), "with the code after it " + whole.Describe()
-		}
-		return WholeInstructions, "", "runs past the end of the padding, and swallows the code that follows"
-	case inst.Class == oracle.Invalid:
-		return ValidEncoding, fmt.Sprint(inst.Flaw), inst.Describe()
-	case inst.Effect&oracle.CutsIP != 0:
-		return JumpTarget, "16-bit", inst.Describe()
-	case inst.Effect&oracle.Jumps != 0:
-		if next < at+int(inst.Length) {
-			return JumpTarget, "backward", "jumps backward"
-		}
-		if next > size {
-			return JumpTarget, "beyond", fmt.Sprintf("jumps to offset %d, past the end of the padding at %d", next, size)
-		}
-	case !inst.Class.Pads():
-		return NoEffect, effectOf(inst), inst.Describe()
-	case j.CPU.Lacks(inst):
-		return CPUSupport, "", "is no instruction on the CPU " + j.CPU.Name
-	}
-	return Rule{}, "", ""
-}
-
-// effectOf names the kind of harm, whichever register or length it comes with.
-func effectOf(inst *model.Inst) string {
-	switch {
-	case inst.Class != oracle.Other:
-		return inst.Class.String()
-	case inst.SelfAssigns():
-		return "clears-top"
-	case inst.Family() == model.OneByteNop:
-		return "exchanges"
-	case inst.Family() != model.Outside:
-		return "assigns"
-	case inst.Is(0, 0x00):
-		return "zeros"
-	}
-	return "not-padding"
+	return int(jump.Disp)
 }
 
 // traps enters code at every byte.

@@ -81,10 +81,14 @@ var (
 )
 
 // All lists every rule, in the order of the manual.
-var All = []Rule{
-	ExactLength, LeastLength, WholeInstructions, ValidEncoding, NoEffect, JumpTarget, BundleCrossing,
-	TrapPadding, MarkBytes, IsNopAgreement, CPUSupport, ExpectedStyle, TargetError, TargetCrash, TargetHang,
-	ManyInstructions, ManyPrefixes,
-	SameBoundaries, SameMeaning, DecoderCrash, ModelAgreesWithCPU, ReferenceIsNop, CorpusVector,
-	ZeroFill, JumpIntoNop, MarkPairing, BundleStart, JCCErratum,
-}
+var All = func() []Rule {
+	all := []Rule{ExactLength, LeastLength}
+	for _, rule := range instructionRules {
+		all = append(all, rule.Rule)
+	}
+	return append(all,
+		TrapPadding, MarkBytes, IsNopAgreement, ExpectedStyle, TargetError, TargetCrash, TargetHang,
+		ManyInstructions, ManyPrefixes,
+		SameBoundaries, SameMeaning, DecoderCrash, ModelAgreesWithCPU, ReferenceIsNop, CorpusVector,
+		ZeroFill, JumpIntoNop, MarkPairing, BundleStart, JCCErratum)
+}()
