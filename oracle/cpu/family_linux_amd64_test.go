@@ -137,6 +137,9 @@ func TestFamilyAgreesWithModel(t *testing.T) {
 		for inputs := range family(mode, prefixRuns(mode, 1), bodies()) {
 			agreeWithModel(t, j, mode, inputs)
 		}
+		for inputs := range family(mode, prefixRuns(mode, 2), bodies()[:6]) {
+			agreeWithModel(t, j, mode, inputs)
+		}
 	}
 }
 

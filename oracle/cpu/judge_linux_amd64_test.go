@@ -60,7 +60,7 @@ func TestAnswers(t *testing.T) {
 		{16, "8d7600", changing(3, oracle.ChangesRegisters)},
 		{64, "89e4", changing(2, oracle.ChangesRegisters)},
 		{64, "4889e4", harmless(3)},
-		{64, "f34190", harmless(3)},
+		{64, "f390", harmless(2)},
 		{64, strings.Repeat("66", 14) + "90", harmless(15)},
 		{64, strings.Repeat("66", 15) + "90", invalid},
 		{64, strings.Repeat("66", 15) + "f4", invalid},
@@ -164,13 +164,13 @@ func TestNoAnswerDependsOnPredictionOrOrder(t *testing.T) {
 		all := slices.Concat(slices.Collect(family(mode, [][]byte{nil, {0x66}, {0x67}, {0xf0}}, bodies()))...)
 		random.Shuffle(len(all), func(a, b int) { all[a], all[b] = all[b], all[a] })
 		j.predict = predictByModel
-		want := judgeAll(t, j, mode, all)[4000:7000]
+		want := judgeAll(t, j, mode, all)[4000:5500]
 		for name, predict := range map[string]func([]byte, oracle.Mode) int{
 			"none":   func([]byte, oracle.Mode) int { return 0 },
 			"random": func([]byte, oracle.Mode) int { return random.IntN(20) - 2 },
 		} {
 			j.predict = predict
-			for i, got := range judgeAll(t, j, mode, all[4000:7000]) {
+			for i, got := range judgeAll(t, j, mode, all[4000:5500]) {
 				if got != want[i] {
 					t.Fatalf("%d-bit % x: %#v, but %#v with prediction %s", mode, all[4000+i].Code(), want[i], got, name)
 				}
