@@ -87,7 +87,7 @@ const (
 	ChangesMemory
 	Jumps  // a direct jump: see Result.Next
 	CutsIP // the jump keeps only 16 bits of the address, so where it lands depends on where it is
-	Varies // CPUs differ on validity or length, so no answer is wrong
+	Varies // CPUs differ on validity, length or effect, so no answer is wrong
 
 	ChangesState = ChangesRegisters | ChangesFlags | ChangesMemory
 )

@@ -25,7 +25,7 @@ standard input. Findings and crashers become regressions, and a crasher is
 shrunk first. Each HEX is one instruction, but single bytes are joined.
 Adding the same thing again changes nothing.`,
 		Example: `  diffrun corpus add report.json --corpus testdata/nopdiff
-  diffrun corpus add f3 41 90 --why 'PAUSE beats REX.B' --corpus testdata/nopdiff
+  diffrun corpus add 41 66 90 --why 'a stale REX is ignored' --corpus testdata/nopdiff
   diffrun corpus add fuzz/testdata/fuzz --corpus corpus/vectors`,
 	}
 	var judges judges

@@ -56,6 +56,9 @@ func (in *Inst) classify() {
 	case OneByteNop:
 		if in.Prefixes&Rep != 0 {
 			in.Class = oracle.Hint
+			if in.REX&rexB != 0 {
+				in.Effect |= oracle.Varies // PAUSE on Intel, an exchange with R8 on AMD
+			}
 		} else if in.REX&rexB == 0 {
 			in.Class = oracle.Nop
 		}

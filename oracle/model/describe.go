@@ -22,6 +22,8 @@ func (in *Inst) Describe() string {
 	switch {
 	case in.Class == oracle.Nop:
 		return "is a NOP"
+	case in.Is(0, 0x90) && in.Effect&oracle.Varies != 0:
+		return "is PAUSE on Intel, but an exchange with R8 on AMD"
 	case in.Class == oracle.Hint && in.HintName() != "":
 		return "is " + in.HintName() + ", a hint"
 	case in.Class == oracle.Hint:
