@@ -69,15 +69,19 @@ type kind struct {
 
 func (p *program) Ask(ctx context.Context, requests []subject.Request) ([]subject.Reply, error) {
 	replies := unasked(len(requests))
-	pending := make([]int, 0, len(requests))
-	for i, request := range requests {
-		if reply, ok := p.hung[request]; ok {
+	penalties := map[kind]int{}
+	settled := func(i int) bool {
+		if reply, ok := p.hung[requests[i]]; ok {
 			replies[i] = reply
-		} else {
+		}
+		return replies[i].Status != subject.Unasked || penalties[kind{requests[i].Op, requests[i].Mode}] >= maxPenalty
+	}
+	pending := make([]int, 0, len(requests))
+	for i := range requests {
+		if !settled(i) {
 			pending = append(pending, i)
 		}
 	}
-	penalties := map[kind]int{}
 	for p.starts = 0; len(pending) > 0 && p.starts < maxStarts; {
 		indexes := pending[:min(len(pending), p.window)]
 		b := &batch{program: p, requests: make([]subject.Request, len(indexes)), replies: unasked(len(indexes)), culprit: -1}
@@ -97,9 +101,7 @@ func (p *program) Ask(ctx context.Context, requests []subject.Request) ([]subjec
 			request := b.requests[b.culprit]
 			penalties[kind{request.Op, request.Mode}] += penalty(b.replies[b.culprit].Status)
 		}
-		pending = slices.DeleteFunc(pending, func(i int) bool {
-			return replies[i].Status != subject.Unasked || penalties[kind{requests[i].Op, requests[i].Mode}] >= maxPenalty
-		})
+		pending = slices.DeleteFunc(pending, settled)
 	}
 	return replies, nil
 }

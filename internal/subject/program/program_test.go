@@ -137,7 +137,7 @@ func TestBrokenOperationIsGivenUp(t *testing.T) {
 func TestHangIsWaitedOutOnce(t *testing.T) {
 	t.Parallel()
 	p := New(command("buffered", "hang"), timeout).(*program)
-	ask(t, p, nops(2000))
+	ask(t, p, append(nops(2000), nops(2000)...))
 	if odd := ask(t, p, nops(2000)); odd[culprit].Status != subject.Hang || p.hangs != 1 {
 		t.Errorf("got %.500s after %d hangs", fmt.Sprint(odd), p.hangs)
 	}
