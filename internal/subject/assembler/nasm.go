@@ -26,12 +26,13 @@ func smartalign(mode string) variant {
 	return variant{name: "smartalign-" + mode, preamble: "%use smartalign\nalignmode " + mode + "\n", takes: smartalignTakes}
 }
 
-// smartalignTakes leaves out traps, which smartalign does not change. Past the
-// reach of a short jump every padding is a jump over 90s, which nasm writes
-// slowly, so of those over 256 bytes only the longest of each boundary is asked.
+// smartalignTakes leaves out what a macro on the position cannot change:
+// traps, and the padding after data. Past the reach of a short jump, paddings
+// differ only in a count and nasm writes them slowly, so of those over 256
+// bytes only the longest of each boundary is asked.
 func smartalignTakes(r subject.Request) bool {
 	length := rules.RightLength(r)
-	return r.Op == subject.Align && (length <= 256 || length == r.Boundary-1)
+	return r.Op == subject.Align && r.Context != subject.AfterData && (length <= 256 || length == r.Boundary-1)
 }
 
 var nasmSyntax = syntax{
