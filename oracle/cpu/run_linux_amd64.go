@@ -76,7 +76,8 @@ func (r *run) add(code *[codeSize]byte, s *segment, index int, in *oracle.Input,
 	*(*[16]byte)(slot) = [16]byte(in.Bytes[:])
 	binary.LittleEndian.PutUint64(slot[length:], cmcAndNops)
 	at := length + max(1, slack)
-	*(*[32]byte)(slot[at:]) = s.epilogue
+	// In halves, which the compiler moves without a call.
+	*(*[16]byte)(slot[at:]), *(*[16]byte)(slot[at+16:]) = [16]byte(s.epilogue[:]), [16]byte(s.epilogue[16:])
 	moved := uint32(s.epilogueAt - (codeAt + r.nextSlot + at))
 	binary.LittleEndian.PutUint32(slot[at+s.callField:], binary.LittleEndian.Uint32(s.epilogue[s.callField:])+moved)
 	r.nextSlot += at + s.epilogueSize
