@@ -2,6 +2,7 @@
 package targets
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,9 +24,10 @@ const All = "all"
 // Names lists the names of targets.
 func Names() []string { return append([]string{reference.Name, All}, assembler.Names()...) }
 
-// Open returns the named targets, then one for each command. The Command of
+// Open returns the named targets, then one for each command, called commandName if that is set.
+// The Command of
 // each holds only the words that name it. It lists the assemblers that All did not find.
-func Open(names, commands []string, options assembler.Options) (targets []check.Target, missing []report.Missing, err error) {
+func Open(names, commands []string, commandName string, options assembler.Options) (targets []check.Target, missing []report.Missing, err error) {
 	assemblers := 0
 	for _, name := range names {
 		base, variant, _ := strings.Cut(name, "/")
@@ -52,7 +54,7 @@ func Open(names, commands []string, options assembler.Options) (targets []check.
 	}
 	for _, command := range commands {
 		targets = append(targets, check.Target{
-			Subject: program.New(command, options.Timeout), Command: shellquote.Join("--exec", command), Advise: true,
+			Subject: program.Named(cmp.Or(commandName, command), command, options.Timeout), Command: shellquote.Join("--exec", command), Advise: true,
 		})
 	}
 

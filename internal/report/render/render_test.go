@@ -19,8 +19,11 @@ import (
 
 func TestText(t *testing.T) {
 	out := written(t, sample(), "text", Options{})
+	sweep := sample()
+	sweep.Subjects, sweep.BoundaryDisagreements = nil, new(int64(1))
+	wantAll(t, written(t, sweep, "text", Options{}), "known 64-bit  capstone 4.0.2 accepts LOCK on 0F 1F; the CPU faults; 192 encodings\n")
 	wantAll(t, out,
-		"known 64-bit  capstone 4.0.2 accepts LOCK on 0F 1F; the CPU faults; 192 encodings\n",
+		"Known faults of decoders met on the way: 1.",
 		"3,000 (1,200 failed, 1 skipped)", "refuses 66660f1f00", "apt-get install libzydis4.0", "old-fault", "fixed 64-bit", "95.0%",
 		`FAIL gas, 64-bit: no-effect (1,200 places)
   8d 74 26 00 clears the top half of RSI

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"unicode/utf8"
@@ -26,7 +27,11 @@ type page struct {
 func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 	p := page{w, options.Color}
 	failing := r.Failing()
-	if excused := r.Findings[failing:]; len(excused) > 0 {
+	excused := r.Findings[failing:]
+	if aboutDecoders := r.BoundaryDisagreements != nil && len(r.Subjects) == 0; !aboutDecoders && !options.Verbose {
+		excused = slices.DeleteFunc(slices.Clone(excused), func(f report.Finding) bool { return f.Known && f.KnownAs != report.Baseline })
+	}
+	if len(excused) > 0 {
 		fmt.Fprintln(w, p.paint("Findings that do not fail the run", color.Bold))
 		p.findings(excused, "", options.Verbose)
 	}
@@ -55,6 +60,9 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 
 	if text := totals(r); text != "" {
 		fmt.Fprintln(w, text)
+	}
+	if hidden := len(r.Findings) - failing - len(excused); hidden > 0 {
+		fmt.Fprintf(w, "Known faults of decoders met on the way: %d. --verbose lists them.\n", hidden)
 	}
 	v := verdictOf(r)
 	fmt.Fprintf(w, "%s %s\n", p.tag(v.Word+":"), v.Detail)

@@ -28,8 +28,8 @@ const (
 )
 
 type program struct {
-	command string
-	timeout time.Duration
+	name, command string
+	timeout       time.Duration
 
 	answered bool          // it has replied to something
 	quickest time.Duration // the least quiet of a run with every reply: about the time that it takes to start
@@ -43,7 +43,13 @@ type program struct {
 // New returns the subject that the shell starts with command. Timeout is how
 // long it may take over one request, or zero for the default.
 func New(command string, timeout time.Duration) subject.Subject {
+	return Named(command, command, timeout)
+}
+
+// Named is New with a name other than the command.
+func Named(name, command string, timeout time.Duration) subject.Subject {
 	return &program{
+		name:    name,
 		command: command,
 		timeout: cmp.Or(timeout, defaultTimeout),
 		window:  math.MaxInt / 2,
@@ -51,7 +57,7 @@ func New(command string, timeout time.Duration) subject.Subject {
 	}
 }
 
-func (p *program) Name() string { return p.command }
+func (p *program) Name() string { return p.name }
 
 // Diagnosis gives the end of what the program last wrote to standard error.
 func (p *program) Diagnosis() string {
