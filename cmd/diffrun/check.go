@@ -56,7 +56,7 @@ func newTargetFlags(j *job) *targetFlags {
 	cmd := j.cmd
 	cmd.ValidArgsFunction = cobra.FixedCompletions(targets.Names(), cobra.ShellCompDirectiveNoFileComp)
 	cmd.Flags().StringArrayVar(&t.commands, "exec", nil, "a shell `command` that speaks the protocol; may be repeated")
-	cmd.Flags().StringVar(&t.name, "name", "", "the `name` of the one --exec target in reports and baselines (default: its command)")
+	cmd.Flags().StringVar(&t.name, "label", "", "the `name` of the one --exec target in reports and baselines (default: its command)")
 	cmd.Flags().StringVar(&t.assembler.Flags, "flags", "", "more `arguments` for the assembler")
 	cmd.Flags().StringVar(&t.assembler.Tool, "tool", "", "the assembler's `path`, if not the usual one")
 	cmd.Flags().BoolVar(&t.assembler.Matrix, "matrix", false, "go through each assembler's CPU and tuning switches")
@@ -76,7 +76,7 @@ func (t *targetFlags) open(names []string) ([]check.Target, *report.Report, erro
 		return nil, nil, errors.New("--timeout must not be negative")
 	}
 	if t.name != "" && len(t.commands) != 1 {
-		return nil, nil, errors.New("--name needs exactly one --exec")
+		return nil, nil, errors.New("--label needs exactly one --exec")
 	}
 	all, missing, err := targets.Open(names, t.commands, t.name, t.assembler)
 	t.diagnoses = map[string]func() string{}
@@ -85,7 +85,7 @@ func (t *targetFlags) open(names []string) ([]check.Target, *report.Report, erro
 		if s, ok := target.Subject.(subject.Diagnosable); ok {
 			t.diagnoses[target.Name()] = s.Diagnosis
 		}
-		target.Command = "diffrun check " + target.Command + spell(t.cmd, only("name", "cpu", "expect", "oracles", "timeout"))
+		target.Command = "diffrun check " + target.Command + spell(t.cmd, only("label", "cpu", "expect", "oracles", "timeout"))
 		target.Rerun = t.commandLine(names, append(outputFlags, "jobs", "state")...)
 		target.CPU, target.Styles, target.Wants = t.cpu, reference.Styles(), t.wants
 		if t.expect != "" {
