@@ -38,7 +38,7 @@ func New(style encoder.Style) *subject.Func {
 			case r.Op == subject.IsNop:
 				return subject.YesOrNo(IsNop([]byte(r.Code), r.Mode))
 			}
-			buffer = appendCode(buffer[:0], encoders[r.Mode], r)
+			buffer = Append(buffer[:0], encoders[r.Mode], r)
 			return subject.Reply{Code: buffer}
 		},
 	}
@@ -58,7 +58,8 @@ func Styles() []*subject.Func {
 // IsNop is encoder.IsNop.
 func IsNop(code []byte, mode oracle.Mode) bool { return encoder.IsNop(code, encoder.Mode(mode)) }
 
-func appendCode(code []byte, e *encoder.Encoder, r subject.Request) []byte {
+// Append adds what e gives for a request of any operation but IsNop.
+func Append(code []byte, e *encoder.Encoder, r subject.Request) []byte {
 	switch r.Op {
 	case subject.Align:
 		return e.AppendAlign(code, r.Pos, r.Boundary)

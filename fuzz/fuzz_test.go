@@ -1,0 +1,127 @@
+package fuzz
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/nopdiff/nopdiff/internal/cases"
+	"github.com/nopdiff/nopdiff/internal/fuzzcase"
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+func FuzzNop(f *testing.F) {
+	h := start(f, fuzzcase.NopTarget)
+	f.Fuzz(func(t *testing.T, mode, style uint8, length uint32) {
+		must(t, h.padding(fuzzcase.Nop(mode, style, length)))
+	})
+}
+
+func FuzzAlign(f *testing.F) {
+	h := start(f, fuzzcase.AlignTarget)
+	f.Fuzz(func(t *testing.T, mode, style uint8, trap bool, power uint8, pos []byte) {
+		must(t, h.padding(fuzzcase.Align(mode, style, trap, power, pos)))
+	})
+}
+
+func FuzzBundle(f *testing.F) {
+	h := start(f, fuzzcase.BundleTarget)
+	f.Fuzz(func(t *testing.T, mode, style, op, size, length uint8, pos []byte) {
+		must(t, h.padding(fuzzcase.Bundle(mode, style, op, size, length, pos)))
+	})
+}
+
+func FuzzIsNop(f *testing.F) {
+	h := start(f, fuzzcase.IsNopTarget)
+	h.jury = newJury(arbiters(h.oracles))
+	f.Fuzz(func(t *testing.T, mode uint8, code []byte) {
+		must(t, h.predicate(fuzzcase.IsNop(mode, code)))
+	})
+}
+
+func FuzzIACA(f *testing.F) {
+	h := start(f, fuzzcase.IACATarget)
+	f.Fuzz(func(t *testing.T, mode, form uint8, tag, body []byte) {
+		must(t, h.marks(mode, form, tag, body))
+	})
+}
+
+// FuzzDecoders compares all the oracles, and IsNop as one more.
+func FuzzDecoders(f *testing.F) {
+	h := start(f, fuzzcase.DecodersTarget)
+	f.Fuzz(func(t *testing.T, code []byte, mode uint8) {
+		must(t, h.predicate(fuzzcase.Decoders(code, mode)))
+	})
+}
+
+func FuzzProgram(f *testing.F) {
+	h := start(f, fuzzcase.ProgramTarget)
+	f.Fuzz(func(t *testing.T, mode, style uint8, data []byte) {
+		must(t, h.program(fuzzcase.NewProgram(mode, style, data)))
+	})
+}
+
+func start(f *testing.F, target string) *harness {
+	for _, args := range seeds()[target] {
+		f.Add(args...)
+	}
+	return newHarness(f)
+}
+
+func must(t *testing.T, err error) {
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// arbiters leaves out the decoders, whose faults on odd bytes are FuzzDecoders' to find.
+func arbiters(all []oracle.Oracle) (kept []oracle.Oracle) {
+	for _, o := range all {
+		if o.Info().Role != oracle.Decoder {
+			kept = append(kept, o)
+		}
+	}
+	return kept
+}
+
+// seeds gives each target's arguments, for every mode and style.
+func seeds() map[string][][]any {
+	all := map[string][][]any{}
+	add := func(target string, args []any) { all[target] = append(all[target], args) }
+	random := rand.New(rand.NewPCG(1, 1))
+	for index, mode := range []oracle.Mode{oracle.Mode64, oracle.Mode32, oracle.Mode16} {
+		for i, style := range fuzzcase.Styles(mode) {
+			for _, r := range []subject.Request{
+				{Op: subject.Nop},
+				{Op: subject.Nop, Length: 3 + i},
+				{Op: subject.Nop, Length: 31},
+				{Op: subject.Nop, Length: 255 << i},
+				{Op: subject.Align, Boundary: 16, Pos: 3},
+				{Op: subject.Align, Boundary: 16 << i, Pos: 1<<31 + 1},
+				{Op: subject.Trap, Boundary: 32, Pos: 1<<47 - 5},
+				{Op: subject.Bundle, Boundary: 32, Pos: 30, Length: 7},
+				{Op: subject.Bundle, Boundary: 16, Pos: 1<<32 + 9, Length: 7},
+				{Op: subject.BundleEnd, Boundary: 32, Pos: 30, Length: 7},
+				{Op: subject.JCC, Pos: 26, Length: 6},
+			} {
+				r.Mode = mode
+				add(fuzzcase.Seed(cases.Fit(r), style))
+			}
+			data := make([]byte, 160)
+			for i := range data {
+				data[i] = byte(random.Uint32())
+			}
+			add(fuzzcase.ProgramTarget, fuzzcase.ProgramSeed(mode, style, data))
+		}
+		for i, code := range cases.HardIsNop(mode) {
+			if i%8 == 0 {
+				add(fuzzcase.IsNopTarget, fuzzcase.IsNopSeed(mode, []byte(code)))
+				add(fuzzcase.DecodersTarget, fuzzcase.DecodersSeed(mode, []byte(code)))
+			}
+		}
+		for form := range uint8(3) {
+			add(fuzzcase.IACATarget, []any{uint8(index), form, []byte{1, 2, 3, 4}, []byte("\x0f\x0b\xbb\x6f\x00\x00\x00\x64\x67")})
+		}
+	}
+	return all
+}

@@ -1,0 +1,108 @@
+package fuzz
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/known"
+	"github.com/nopdiff/nopdiff/internal/oracles"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/shape"
+	"github.com/nopdiff/nopdiff/internal/testenv"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+)
+
+// mostRemembered keeps memory flat.
+const mostRemembered = 1 << 16
+
+// A jury asks the oracles about each distinct instruction once.
+type jury struct {
+	oracles  []oracle.Oracle
+	infos    []oracle.Info
+	known    []known.Divergences
+	answers  []oracle.Result
+	accepted map[rules.Instruction]oracle.Result
+}
+
+// openOracles returns every oracle that is found, but for those that start a program for each batch.
+func openOracles(t testing.TB) []oracle.Oracle {
+	set, err := oracles.Open(oracles.Options{Bulk: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = set.Close() })
+	return set.Oracles
+}
+
+func TestCapstoneIsAmongTheOracles(t *testing.T) {
+	if !slices.ContainsFunc(openOracles(t), func(o oracle.Oracle) bool { return o.Info().Name == "capstone" }) {
+		testenv.Missing(t, errors.New("the targets run without Capstone"))
+	}
+}
+
+func newJury(all []oracle.Oracle) *jury {
+	j := &jury{oracles: all, answers: make([]oracle.Result, len(all)), accepted: map[rules.Instruction]oracle.Result{}}
+	for _, o := range all {
+		j.infos, j.known = append(j.infos, o.Info()), append(j.known, known.BuiltIn().For(o.Info()))
+	}
+	return j
+}
+
+// confirm returns the truth about the first instruction of code, or the oracles' unexplained faults on it.
+func (j *jury) confirm(mode oracle.Mode, code []byte) (oracle.Result, error) {
+	key := rules.Instruction{Input: oracle.NewInput(code), Mode: mode}
+	if truth, ok := j.accepted[key]; ok {
+		return truth, nil
+	}
+	batch := oracle.Batch{Mode: mode, Inputs: []oracle.Input{key.Input}}
+	inst := model.Decode(key.Code(), mode)
+	truth, suspect := inst.Result, false
+	for i, o := range j.oracles {
+		if err := o.Judge(batch, j.answers[i:i+1]); err != nil {
+			return truth, fmt.Errorf("oracle %s: %w", j.infos[i], err)
+		}
+		if j.infos[i].Role == oracle.Hardware {
+			truth, suspect = oracle.Arbitrate(inst.Result, j.answers[i])
+		}
+	}
+	for i, info := range j.infos {
+		if departure := oracle.Depart(truth, j.answers[i]); info.Role == oracle.Decoder && departure != oracle.Agrees {
+			suspect = suspect || known.BuiltIn().Covers(info) && j.known[i].Find(departure, shape.Of(&inst)) == nil
+		}
+	}
+	if suspect {
+		if err := j.verdict(batch); err != nil {
+			return truth, err
+		}
+	}
+	if len(j.accepted) == mostRemembered {
+		clear(j.accepted)
+	}
+	j.accepted[key] = truth
+	return truth, nil
+}
+
+// verdict is that of diffrun diff. It shrinks each departure, so it is kept for suspects.
+func (j *jury) verdict(batch oracle.Batch) error {
+	panel := compare.NewPanel(j.oracles, known.BuiltIn())
+	if _, err := panel.Judge(batch, nil); err != nil {
+		return err
+	}
+	var r report.Report
+	faults := []error{panel.Report(&r, false)}
+	for _, f := range r.Findings {
+		// Of a release that was never measured, nobody can tell which faults are news.
+		unmeasured := slices.ContainsFunc(j.infos, func(info oracle.Info) bool {
+			return info.Name == f.Subject && info.Role == oracle.Decoder && !known.BuiltIn().Covers(info)
+		})
+		if f.Fails() && !unmeasured {
+			faults = append(faults, fmt.Errorf("%s: %s\n\t%s", f.Rule, f.Message, f.Reproduce))
+		}
+	}
+	return errors.Join(faults...)
+}

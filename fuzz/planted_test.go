@@ -1,0 +1,145 @@
+package fuzz
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/internal/fuzzcase"
+	"github.com/nopdiff/nopdiff/internal/reference"
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/xarch"
+)
+
+// run is what a target does with its arguments.
+func (h *harness) run(args []any) error {
+	switch target, c := fuzzcase.Decode(args); target {
+	case fuzzcase.IsNopTarget, fuzzcase.DecodersTarget:
+		return h.predicate(c)
+	case fuzzcase.IACATarget:
+		return h.marks(args[0].(uint8), args[1].(uint8), args[2].([]byte), args[3].([]byte))
+	case fuzzcase.ProgramTarget:
+		return h.program(fuzzcase.NewProgram(args[0].(uint8), args[1].(uint8), args[2].([]byte)))
+	default:
+		return h.padding(c)
+	}
+}
+
+func asking(change func(*subject.Request)) func(*harness) {
+	return func(h *harness) {
+		h.append = func(code []byte, e *encoder.Encoder, r subject.Request) []byte {
+			change(&r)
+			return reference.Append(code, e, r)
+		}
+	}
+}
+
+// after lets spoil change the whole buffer, in which the padding begins at start.
+func after(spoil func(code []byte, start int)) func(*harness) {
+	return func(h *harness) {
+		h.append = func(code []byte, e *encoder.Encoder, r subject.Request) []byte {
+			longer := reference.Append(code, e, r)
+			spoil(longer, len(code))
+			return longer
+		}
+	}
+}
+
+func replacing(right, wrong string) func(*harness) {
+	return after(func(code []byte, start int) {
+		copy(code[start:], bytes.ReplaceAll(code[start:], []byte(right), []byte(wrong)))
+	})
+}
+
+// longer is x86asm with a fault that no list knows.
+type longer struct{ oracle.Oracle }
+
+func (o longer) Judge(batch oracle.Batch, out []oracle.Result) error {
+	err := o.Oracle.Judge(batch, out)
+	for i := range out {
+		if out[i].Status == oracle.Accepted {
+			out[i].Length++
+		}
+	}
+	return err
+}
+
+func TestEachTargetCatchesPlantedFaults(t *testing.T) {
+	likeV8 := func(h *harness) {
+		h.isNop = func(code []byte, _ encoder.Mode) bool {
+			rest := string(bytes.TrimLeft(code, "\x66"))
+			return strings.HasPrefix(rest, "\x90") || strings.HasPrefix(rest, "\x0f\x1f")
+		}
+	}
+	badDecoder := func(h *harness) { h.jury = newJury([]oracle.Oracle{longer{xarch.New()}}) }
+	changesEarlierByte := after(func(code []byte, start int) {
+		if start > 0 {
+			code[start-1]++
+		}
+	})
+	sound, all := newHarness(t), seeds()
+	for _, fault := range []struct {
+		target, want string
+		plant        func(*harness)
+	}{
+		{"FuzzNop", "exact-length", asking(func(r *subject.Request) { r.Length &= 0xff })},
+		{"FuzzNop", "no-effect", replacing("\x0f\x1f\x00", "\x8d\x76\x00")},
+		{"FuzzNop", "before the padding", changesEarlierByte},
+		{"FuzzNop", "past the result", after(func(code []byte, _ int) { clear(code[len(code):cap(code)]) })},
+		{"FuzzNop", "with Fill", func(h *harness) { h.fill = func(e *encoder.Encoder, buf []byte) { e.Fill(buf[:len(buf)&^1]) } }},
+		{"FuzzNop", "allocates", func(h *harness) {
+			h.append = func(code []byte, e *encoder.Encoder, r subject.Request) []byte {
+				return reference.Append(slices.Clip(code), e, r)
+			}
+		}},
+		{"FuzzAlign", "exact-length", asking(func(r *subject.Request) { r.Pos = min(r.Pos, 1<<31) })},
+		{"FuzzAlign", "trap-padding", replacing("\xf4", "\x90")},
+		{"FuzzAlign", "trap-padding", func(h *harness) {
+			h.function = func(e *encoder.Encoder, code []byte, pos uint64) []byte { return e.AppendAlign(code, pos, 32) }
+		}},
+		{"FuzzBundle", "jcc", asking(func(r *subject.Request) {
+			if r.Op == subject.JCC {
+				r.Op, r.Boundary = subject.Bundle, 32
+			}
+		})},
+		{"FuzzBundle", "bundle-crossing", asking(func(r *subject.Request) {
+			if r.Op == subject.BundleEnd {
+				r.Op, r.Pos = subject.Align, r.Pos+uint64(r.Length)
+			}
+		})},
+		{"FuzzBundle", "exact-length", func(h *harness) {
+			h.padToEnd = func(e *encoder.Encoder, code []byte, pos uint64, size int) []byte {
+				return e.AppendAlign(code, pos, size/2)
+			}
+		}},
+		{"FuzzIsNop", "IsNop is", likeV8},
+		{"FuzzIsNop", "NopLen", func(h *harness) {
+			h.nopLen = func(code []byte, mode encoder.Mode) int { return min(9, encoder.NopLen(code, mode)) }
+		}},
+		{"FuzzIACA", "mark-bytes", replacing("\x64\x67", "\x67\x64")},
+		{"FuzzIACA", "SSC", func(h *harness) {
+			h.sscMark = func(code []byte, tag uint32) []byte { return encoder.AppendSSCMark(code, tag&0xffff) }
+		}},
+		{"FuzzIACA", "FindMarks", func(h *harness) {
+			h.findMarks = func(code []byte) []encoder.Mark { return encoder.FindMarks(code)[1:] }
+		}},
+		{"FuzzDecoders", "IsNop is", likeV8},
+		{"FuzzDecoders", "same-boundaries", badDecoder},
+		{"FuzzProgram", "same-boundaries", badDecoder},
+		{"FuzzProgram", "is lost", changesEarlierByte},
+		{"FuzzProgram", "whole-instructions", replacing("\x0f\x1f\x00", "\x0f\x1f\x80")},
+	} {
+		h := *sound
+		h.judge.Visit = h.visit
+		fault.plant(&h)
+		if !slices.ContainsFunc(all[fault.target], func(args []any) bool {
+			err := h.run(args)
+			return err != nil && strings.Contains(err.Error(), fault.want) && sound.run(args) == nil
+		}) {
+			t.Errorf("no seed of %s fails with %q", fault.target, fault.want)
+		}
+	}
+}
