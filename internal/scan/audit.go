@@ -188,14 +188,12 @@ func (a *audit) checkItem(m *layout.Map, item *layout.Item, reached layout.Passa
 }
 
 // fallsIntoZeros leaves out the linker's fill after code that never goes on,
-// such as a call of abort or the end of an impossible case.
+// such as a call of abort, or an impossible case that ends its function.
 func fallsIntoZeros(m *layout.Map, item *layout.Item, reached layout.Passage) bool {
 	bounds, inside := m.Function(item.At)
 	switch {
 	case reached == layout.Stops:
 		return false
-	case m.Entered(item):
-		return true
 	case !inside && bounds.Start > 0 && onlyPadding(m, bounds.Start, item.At):
 		return false
 	case reached == layout.GoesOn:
@@ -206,10 +204,11 @@ func fallsIntoZeros(m *layout.Map, item *layout.Item, reached layout.Passage) bo
 	return ok && next.Kind == layout.Code && item.End < bounds.End && !startsFunction(m, item.End) && (inside || !m.IsTarget(item.End))
 }
 
+// onlyPadding reports whether a range holds padding alone, and nothing enters it.
 func onlyPadding(m *layout.Map, at, end int) bool {
 	for at < end {
 		item, ok := m.Holding(end - 1)
-		if !ok || item.Kind == layout.Code {
+		if !ok || item.Kind == layout.Code || m.IsTarget(item.At) {
 			return false
 		}
 		end = item.At

@@ -7,12 +7,10 @@ type bitset []uint64
 
 func newBitset(size int) bitset { return make(bitset, size/64+1) }
 
-func bitsetOf(size int, offsets ...[]int) bitset {
+func bitsetOf(size int, offsets []int) bitset {
 	b := newBitset(size)
-	for _, list := range offsets {
-		for _, at := range list {
-			b.set(at)
-		}
+	for _, at := range offsets {
+		b.set(at)
 	}
 	return b
 }

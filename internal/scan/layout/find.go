@@ -56,11 +56,9 @@ func Find(o *object.Object) []*Map {
 				f.pending[certain] = append(f.pending[certain], place{m, at})
 			}
 		}
-		if !o.Linked {
-			f.pending[likely] = append(f.pending[likely], place{m, 0})
-		}
+		f.label(place{m, 0})
 		for _, at := range m.Labels {
-			f.pending[likely] = append(f.pending[likely], place{m, at})
+			f.label(place{m, at})
 		}
 	}
 	slices.Reverse(f.pending[certain])
@@ -83,7 +81,7 @@ func newMap(s *object.Section, mode oracle.Mode) *Map {
 	m := &Map{
 		Section: s, Mode: mode,
 		covered: newBitset(size), starts: newBitset(size), notable: newBitset(size),
-		targets: bitsetOf(size, s.Starts), named: bitsetOf(size, s.Starts, s.Labels),
+		targets: bitsetOf(size, s.Starts), named: bitsetOf(size, s.Starts),
 	}
 	if len(s.Relocations) > 0 {
 		m.relocated = bitsetOf(size, s.Relocations)
@@ -93,6 +91,12 @@ func newMap(s *object.Section, mode oracle.Mode) *Map {
 		m.covered.fill(data.Start, data.End, true)
 	}
 	return m
+}
+
+// label notes a place at which execution may enter.
+func (f *finder) label(p place) {
+	p.m.named.set(p.at)
+	f.pending[likely] = append(f.pending[likely], p)
 }
 
 // resolve finds an offset that may lie in another section.
@@ -196,7 +200,7 @@ func (f *finder) followEntry() {
 			ok = false
 		}
 		if ok {
-			f.pending[likely] = append(f.pending[likely], loaded)
+			f.label(loaded)
 		}
 	}
 }
@@ -244,8 +248,7 @@ func (f *finder) searchGaps(m *Map) {
 // nextOpening gives the next offset at which a function could start or known code does.
 func (m *Map) nextOpening(at, limit int) int {
 	for ; at < limit && !m.covered.has(at); at++ {
-		before := m.Code[at-1]
-		if m.HasPrologue(at) || m.aligned(at, 16) && (before == 0xcc || before == 0xc3 || before == 0x90) {
+		if m.HasPrologue(at) || m.aligned(at, 16) && (m.hasAt(at-1, "\xcc") || m.hasAt(at-1, "\xc3") || m.hasAt(at-2, "\x90\x90")) {
 			break
 		}
 	}
@@ -253,13 +256,16 @@ func (m *Map) nextOpening(at, limit int) int {
 }
 
 // claimPadding claims the padding that follows code, and returns its end.
-// Unless pastLabels is set it stops at a label, which may name a table.
-func (m *Map) claimPadding(at, limit int, pastLabels bool) int {
+// Until all other evidence is in (lastly), it stops at a label, which may name
+// a table, and at a lone zero, which may begin an ADD.
+func (m *Map) claimPadding(at, limit int, lastly bool) int {
 	var in model.Inst
-	for at < limit && !m.covered.has(at) && (pastLabels || !m.named.has(at)) && !m.isRelocated(at) {
+	for at < limit && !m.covered.has(at) && (lastly || !m.named.has(at)) && !m.isRelocated(at) {
 		n := 0
 		if m.Code[at] == 0 {
-			n = m.zeros(at, limit)
+			if n = m.zeros(at, limit); n == 1 && !(lastly && (at+1 == limit || m.covered.has(at+1) || m.aligned(at+1, 16))) {
+				break
+			}
 		} else if in.Decode(m.free(at, limit), m.Mode); in.Length == 0 {
 			n = m.malformedNop(at, m.freeEnd(at, limit))
 		} else if m.kindOf(&in, at) != Code {

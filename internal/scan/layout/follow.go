@@ -1,6 +1,8 @@
 package layout
 
 import (
+	"slices"
+
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/scan/object"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -27,6 +29,7 @@ type trial struct {
 	instructions int
 	common       bool // it met an instruction that programs are full of
 	faulty       bool // it met padding that would be a finding
+	garbled      bool // that was zeros, a malformed NOP or a jump into an instruction, all usual in data
 	anchored     bool // it calls or jumps far to known code, which data does not by chance
 }
 
@@ -67,7 +70,7 @@ func (t *trial) convinces(s standing) bool {
 	if s == likely {
 		return t.common || t.anchored || !t.faulty && t.instructions > 1
 	}
-	return t.anchored || t.m.HasPrologue(t.start) || t.common && !t.faulty && t.instructions >= convincingRun
+	return t.m.HasPrologue(t.start) || !t.garbled && (t.anchored || t.common && t.instructions >= convincingRun)
 }
 
 func (t *trial) undo() {
@@ -89,6 +92,12 @@ func (t *trial) record(at, end int) {
 	}
 }
 
+// owns reports whether this trial claimed a byte.
+func (t *trial) owns(at int) bool {
+	t.budget -= len(t.claimed)
+	return t.budget > 0 && slices.ContainsFunc(t.claimed, func(s object.Span) bool { return s.Start <= at && at < s.End })
+}
+
 // block follows straight-line code, and reports whether it ends as code does.
 func (t *trial) block(at int) bool {
 	m := t.m
@@ -96,9 +105,14 @@ func (t *trial) block(at int) bool {
 	var in model.Inst
 	for first := at; at < bounds.End; {
 		if m.covered.has(at) {
+			if !m.starts.has(at) {
+				// Only a jump within the code on trial is believed to be that wrong.
+				t.garbled = t.garbled || !m.hasAt(at-1, "\xf0") // a jump over LOCK is an idiom
+				return at == first && t.common && t.owns(at)
+			}
 			// Padding was claimed as soon as it was seen, so the code after it may still be new.
 			if !m.notable.has(at) || m.Code[at] == 0xcc || m.Code[at] == 0xf4 || at != first && m.targets.has(at) {
-				return m.starts.has(at) && (at == first || t.mayRunOn()) || at == first && t.common
+				return at == first || t.mayRunOn()
 			}
 			at = m.itemEnd(at)
 			continue
@@ -107,7 +121,7 @@ func (t *trial) block(at int) bool {
 			if !t.sure && !t.common && (t.start != 0 || m.Code[at] == 0) {
 				return false
 			}
-			t.faulty = true
+			t.faulty, t.garbled = true, true
 			m.claim(at, at+n, true)
 			t.record(at, at+n)
 			at += n

@@ -108,7 +108,9 @@ func (r *machoReader) readCode() error {
 		}
 		r.code[i+1] = section
 		for _, rel := range s.Relocs {
-			section.addRelocation(uint64(rel.Addr))
+			if r.Mode == oracle.Mode64 || rel.Type != uint8(macho.GENERIC_RELOC_PAIR) { // which has no address
+				section.addRelocation(uint64(rel.Addr))
+			}
 		}
 	}
 	r.sortSections()
