@@ -17,7 +17,7 @@ func TestProgramsThatGoCrossCompiles(t *testing.T) {
 			t.Setenv("GOARCH", target.arch)
 			t.Setenv("CGO_ENABLED", "0")
 			path := filepath.Join(t.TempDir(), "planted")
-			run(t, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "./testdata/planted")
+			execute(t, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "./testdata/planted")
 			r := scanFiles(t, Options{}, path)
 			if len(r.Findings) != 1 || r.Findings[0].Rule != target.rule || r.Findings[0].Count != 1 || r.Findings[0].Place.Symbol != "main.planted" {
 				t.Fatalf("got %+v, %q; want only the planted %s", r.Findings, r.Errors, target.rule)

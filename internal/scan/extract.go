@@ -58,7 +58,7 @@ func (r region) writeAssembly(path string, llvm oracle.Oracle) error {
 	if llvm == nil {
 		return errors.New("the text for llvm-mca needs the llvm oracle: see `diffrun oracles`")
 	}
-	text := fmt.Appendf(nil, "# %q, section %q, address %#x\n.code%d\n# LLVM-MCA-BEGIN\n", r.File, r.Section, r.Address, r.mode)
+	text := fmt.Appendf(nil, "# %q, section %q, address %#x\n.intel_syntax noprefix\n.code%d\n# LLVM-MCA-BEGIN\n", r.File, r.Section, r.Address, r.mode)
 	for at := 0; at < len(r.code); {
 		length := int(model.Decode(r.code[at:], r.mode).Length)
 		line := llvm.Describe(r.mode, r.code[at:at+length])

@@ -19,7 +19,7 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/zydis"
 )
 
-func run(t testing.TB, tool string, args ...string) string {
+func execute(t testing.TB, tool string, args ...string) string {
 	t.Helper()
 	out, err := exec.Command(testenv.Tool(t, tool), args...).CombinedOutput()
 	if err != nil {
@@ -29,7 +29,7 @@ func run(t testing.TB, tool string, args ...string) string {
 }
 
 func libc(t testing.TB, mode string) string {
-	path := run(t, "gcc", mode, "-print-file-name=libc.so.6")
+	path := execute(t, "gcc", mode, "-print-file-name=libc.so.6")
 	if !filepath.IsAbs(path) {
 		testenv.Missing(t, errors.New("libc for gcc "+mode))
 	}
@@ -45,7 +45,7 @@ func libLLVM(t testing.TB) string {
 }
 
 func TestStockBinariesAreClean(t *testing.T) {
-	goCommand := filepath.Join(run(t, "go", "env", "GOROOT"), "bin", "go")
+	goCommand := filepath.Join(execute(t, "go", "env", "GOROOT"), "bin", "go")
 	r := scanFiles(t, Options{Jobs: 2}, libc(t, "-m64"), libc(t, "-m32"), goCommand, libLLVM(t))
 	if checkSums(t, r); summary(r) != "" || len(r.Files) != 4 {
 		t.Errorf("%d files gave %s", len(r.Files), summary(r))
@@ -126,7 +126,7 @@ func compiled(t testing.TB, flags ...string) []byte {
 	if err := os.WriteFile(source, []byte("int main(int n, char **v) { int s = 0; while (n--) s += *v[n]; return s; }"), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	run(t, "clang", append(flags, "-O2", source, "-o", out)...)
+	execute(t, "clang", append(flags, "-O2", source, "-o", out)...)
 	content, err := os.ReadFile(out)
 	if err != nil {
 		t.Fatal(err)

@@ -55,7 +55,9 @@ func (t unwindTable) frames(visit func(frame)) error {
 		if id := r.fixed(4); id == 0 {
 			common[at] = r.commonEntry()
 		} else if parent := common[idAt-int(id)]; parent.usable {
-			f := frame{field: r.at, start: r.pointer(parent.encoding), size: r.pointer(parent.encoding & encodingFormat)}
+			f := frame{field: r.at}
+			f.start = r.pointer(parent.encoding)
+			f.size = r.pointer(parent.encoding & encodingFormat)
 			if !r.short && f.size > 0 {
 				visit(f)
 			}
