@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/safefile"
@@ -58,15 +59,32 @@ func (r region) writeAssembly(path string, llvm oracle.Oracle) error {
 	if llvm == nil {
 		return errors.New("the text for llvm-mca needs the llvm oracle: see `diffrun oracles`")
 	}
-	text := fmt.Appendf(nil, "# %q, section %q, address %#x\n.intel_syntax noprefix\n.code%d\n# LLVM-MCA-BEGIN\n", r.File, r.Section, r.Address, r.mode)
-	for at := 0; at < len(r.code); {
-		length := int(model.Decode(r.code[at:], r.mode).Length)
-		line := llvm.Describe(r.mode, r.code[at:at+length])
-		if length == 0 || line == "" {
-			return fmt.Errorf("LLVM knows no instruction at %#x, so only the bytes were written", r.Address+uint64(at))
-		}
-		text = fmt.Appendf(text, "\t%s\n", line)
-		at += length
+	type line struct {
+		address uint64
+		text    string
 	}
-	return safefile.Write(path, append(text, "# LLVM-MCA-END\n"...))
+	var lines []line
+	targets := map[uint64]bool{}
+	for at := 0; at < len(r.code); {
+		in, address := model.Decode(r.code[at:], r.mode), r.Address+uint64(at)
+		text := llvm.Describe(r.mode, r.code[at:at+int(in.Length)])
+		if in.Length == 0 || text == "" {
+			return fmt.Errorf("LLVM knows no instruction at %#x, so only the bytes were written", address)
+		}
+		if layout.IsDirect(in.Flow()) {
+			// LLVM writes a distance, and in Intel's syntax reads only a label.
+			target := address + uint64(int64(in.Length)+int64(in.Disp))
+			text, targets[target] = fmt.Sprintf("%sat_%x", text[:strings.LastIndexByte(text, ' ')+1], target), true
+		}
+		lines = append(lines, line{address, text})
+		at += int(in.Length)
+	}
+	source := fmt.Appendf(nil, "# %q, section %q, address %#x\n.intel_syntax noprefix\n.code%d\n# LLVM-MCA-BEGIN\n", r.File, r.Section, r.Address, r.mode)
+	for _, l := range lines {
+		if targets[l.address] {
+			source = fmt.Appendf(source, "at_%x:\n", l.address)
+		}
+		source = fmt.Appendf(source, "\t%s\n", l.text)
+	}
+	return safefile.Write(path, append(source, "# LLVM-MCA-END\n"...))
 }
