@@ -1,0 +1,131 @@
+package encodertest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nopdiff/nopdiff/internal/check"
+	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// An Encoder is the functions to check. Set those that you have; at least one.
+//
+// mode is 16, 32 or 64, and pos is the address of the padding's first byte. A
+// function returns the padding alone, and may reuse its memory in the next
+// call. Calls do not overlap. A panic or a hang is a finding.
+type Encoder struct {
+	// Nop returns n bytes of padding.
+	Nop func(mode, n int) []byte
+	// Align returns the least padding that takes pos to a multiple of boundary.
+	Align func(mode int, pos uint64, boundary int) []byte
+	// Trap is like Align, with bytes that trap wherever they are entered.
+	Trap func(mode int, pos uint64, boundary int) []byte
+	// Bundle returns the least padding after which length bytes lie inside one bundle.
+	Bundle func(mode int, pos uint64, size, length int) []byte
+	// BundleEnd returns the least padding after which length bytes end on a bundle boundary.
+	BundleEnd func(mode int, pos uint64, size, length int) []byte
+	// JCC returns the least padding after which a jump of length bytes neither
+	// crosses nor ends on a multiple of 32.
+	JCC func(mode int, pos uint64, length int) []byte
+	// IACAStart and IACAEnd return a mark in any form. They are not called in 16-bit mode.
+	IACAStart, IACAEnd func(mode int) []byte
+	// IsNop reports whether the first instruction of code is a NOP. It is never cut short.
+	IsNop func(mode int, code []byte) bool
+
+	// Modes are those to check. The default is 32 and 64.
+	Modes []int
+	// CPU is the oldest processor that must run the code, such as "i586".
+	CPU string
+	// MinNopLength and MaxNopLength limit the n that Nop is given. A MaxNopLength of 0 means 65,536.
+	MinNopLength, MaxNopLength int
+	// Timeout is how long a call may take. The default is 5 seconds. A call
+	// that hangs cannot be stopped, and no more are made.
+	Timeout time.Duration
+}
+
+// defaultTimeout is below the 10 seconds after which Go's fuzzer kills a worker without a reason.
+const defaultTimeout = 5 * time.Second
+
+func (e *Encoder) has(op subject.Op) bool {
+	return [...]bool{
+		subject.Nop: e.Nop != nil, subject.Align: e.Align != nil, subject.Trap: e.Trap != nil,
+		subject.Bundle: e.Bundle != nil, subject.BundleEnd: e.BundleEnd != nil, subject.JCC: e.JCC != nil,
+		subject.IACAStart: e.IACAStart != nil, subject.IACAEnd: e.IACAEnd != nil, subject.IsNop: e.IsNop != nil,
+	}[op]
+}
+
+func (e *Encoder) answer(r subject.Request) (reply subject.Reply) {
+	switch mode := int(r.Mode); r.Op {
+	case subject.Nop:
+		reply.Code = e.Nop(mode, r.Length)
+	case subject.Align:
+		reply.Code = e.Align(mode, r.Pos, r.Boundary)
+	case subject.Trap:
+		reply.Code = e.Trap(mode, r.Pos, r.Boundary)
+	case subject.Bundle:
+		reply.Code = e.Bundle(mode, r.Pos, r.Boundary, r.Length)
+	case subject.BundleEnd:
+		reply.Code = e.BundleEnd(mode, r.Pos, r.Boundary, r.Length)
+	case subject.JCC:
+		reply.Code = e.JCC(mode, r.Pos, r.Length)
+	case subject.IACAStart:
+		reply.Code = e.IACAStart(mode)
+	case subject.IACAEnd:
+		reply.Code = e.IACAEnd(mode)
+	case subject.IsNop:
+		reply = subject.YesOrNo(e.IsNop(mode, slices.Clip([]byte(r.Code))))
+	}
+	return reply
+}
+
+func (e *Encoder) target() (check.Target, []oracle.Mode, error) {
+	modes, modesErr := e.modes()
+	cpu, cpuErr := rules.ParseCPU(e.CPU)
+	if err := cmp.Or(modesErr, cpuErr, e.validate(modes)); err != nil {
+		return check.Target{}, nil, fmt.Errorf("encodertest: %w", err)
+	}
+	return check.Target{CPU: cpu, Shrink: true, Subject: &subject.Func{
+		Label: "encoder", Answer: e.answer, Timeout: cmp.Or(e.Timeout, defaultTimeout),
+		Accepts: func(r subject.Request) bool {
+			inRange := r.Length >= e.MinNopLength && (e.MaxNopLength == 0 || r.Length <= e.MaxNopLength)
+			return e.has(r.Op) && slices.Contains(modes, r.Mode) && (r.Op != subject.Nop || inRange)
+		},
+	}}, modes, nil
+}
+
+func (e *Encoder) modes() (modes []oracle.Mode, err error) {
+	if len(e.Modes) == 0 {
+		return []oracle.Mode{oracle.Mode32, oracle.Mode64}, nil
+	}
+	for _, bits := range slices.Compact(slices.Sorted(slices.Values(e.Modes))) {
+		mode, err := oracle.ParseMode(strconv.Itoa(bits))
+		if err != nil {
+			return nil, err
+		}
+		modes = append(modes, mode)
+	}
+	return modes, nil
+}
+
+func (e *Encoder) validate(modes []oracle.Mode) error {
+	const longestEveryLength = 1024
+	switch {
+	case e.Timeout < 0, e.MinNopLength < 0, e.MaxNopLength < 0:
+		return errors.New("the timeout and the NOP lengths must not be negative")
+	case e.MinNopLength > min(cmp.Or(e.MaxNopLength, longestEveryLength), longestEveryLength):
+		return errors.New("MinNopLength is above MaxNopLength or 1,024")
+	}
+	for op := range subject.Op(len(subject.OpNames)) {
+		isMark := op == subject.IACAStart || op == subject.IACAEnd
+		if e.has(op) && (!isMark || !slices.Equal(modes, []oracle.Mode{oracle.Mode16})) {
+			return nil
+		}
+	}
+	return errors.New("the Encoder has no function to check in its modes")
+}

@@ -1,0 +1,149 @@
+// Package encodertest checks an x86 padding encoder written in Go, with the
+// cases and rules of diffrun check.
+//
+//	var subject = encodertest.Encoder{Nop: myNop, Align: myAlign}
+//
+//	func TestPadding(t *testing.T) {
+//		if err := encodertest.Check(subject); err != nil {
+//			t.Fatal(err)
+//		}
+//	}
+//
+//	func FuzzPadding(f *testing.F) { encodertest.Fuzz(f, subject) }
+//
+// It judges what the bytes do, so any right table of NOPs passes.
+package encodertest
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/nopdiff/nopdiff/internal/cases"
+	"github.com/nopdiff/nopdiff/internal/check"
+	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/fuzzcase"
+	"github.com/nopdiff/nopdiff/internal/known"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/report/render"
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+	"github.com/nopdiff/nopdiff/oracle/xarch"
+)
+
+// Check asks e for padding of every kind that it has, and returns nil if all
+// of it is right. Findings come as an [*Error]. Any other error means that the
+// check could not be done.
+//
+// The model and x86asm always judge. More oracles, such as those of the
+// packages oracle/cpu and oracle/capstone, join them; the caller closes those.
+// A fault of a decoder never fails a right encoder.
+func Check(e Encoder, more ...oracle.Oracle) error {
+	target, modes, err := e.target()
+	if err != nil {
+		return err
+	}
+	r, err := check.Run(context.Background(), []check.Target{target}, check.DefaultPlan(modes, nil), newPanel(more), 1)
+	if err != nil {
+		return err
+	}
+	return verdict(r)
+}
+
+// Fuzz makes f a fuzz target that asks e one request an execution, and judges
+// as [Check] does. It adds seeds, so a plain go test runs it too.
+func Fuzz(f *testing.F, e Encoder, more ...oracle.Oracle) {
+	f.Helper()
+	target, modes, err := e.target()
+	if err != nil {
+		f.Fatal(err)
+	}
+	for _, r := range seeds(&target, modes) {
+		f.Add(fuzzcase.RequestSeed(r)...)
+	}
+	bench := &check.Bench{Panel: newPanel(more)}
+	f.Fuzz(func(t *testing.T, mode, op uint8, length uint32, power uint8, data []byte) {
+		requests := fuzzcase.Request(mode, op, length, power, data).Requests
+		if !target.Asks(requests[0]) {
+			return
+		}
+		checker := check.New(target, bench)
+		if err := checker.Check(t.Context(), requests); err != nil {
+			t.Fatal(err)
+		}
+		r, err := checker.Report(t.Context())
+		if err == nil && r.Failing() > 0 {
+			err = verdict(r)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+// seeds draws a few requests of each operation and mode.
+func seeds(target *check.Target, modes []oracle.Mode) (drawn []subject.Request) {
+	const each = 16
+	all := cases.Default(modes, target.Asks)[0]
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	counts := map[subject.Request]int{}
+	for _, r := range all {
+		kind := subject.Request{Op: r.Op, Mode: r.Mode}
+		if counts[kind]++; counts[kind] <= each {
+			drawn = append(drawn, r)
+		}
+	}
+	return drawn
+}
+
+func newPanel(more []oracle.Oracle) *compare.Panel {
+	all := slices.DeleteFunc([]oracle.Oracle{model.New(), xarch.New()}, func(embedded oracle.Oracle) bool {
+		return slices.ContainsFunc(more, func(o oracle.Oracle) bool { return o.Info() == embedded.Info() })
+	})
+	return compare.NewPanel(append(all, more...), known.BuiltIn())
+}
+
+// An Error lists what is wrong with an encoder. Its text is the report of diffrun check.
+type Error struct {
+	Findings []Finding
+	text     string
+}
+
+func (e *Error) Error() string { return e.text }
+
+// A Finding is one cause of wrong padding, however many requests met it.
+type Finding struct {
+	Rule    string // as diffrun rules lists it, such as "exact-length"
+	Mode    int
+	Request string // the smallest that shows it, such as "nop 64 3"
+	Bytes   string // the reply to that request, in hex
+	Message string
+	Count   int64
+}
+
+func verdict(r *report.Report) error {
+	if len(r.Errors) > 0 {
+		return errors.New("encodertest: " + strings.Join(r.Errors, "; "))
+	}
+	if r.JudgedNothing() {
+		return errors.New("encodertest: no request was judged")
+	}
+	failing := &report.Report{Schema: report.Schema, Cases: r.Cases}
+	failing.Findings = slices.DeleteFunc(r.Findings, func(f report.Finding) bool { return !f.Fails() })
+	if len(failing.Findings) == 0 {
+		return nil
+	}
+	var text strings.Builder
+	if err := render.Write(&text, failing, "text", render.Options{}); err != nil {
+		return err
+	}
+	e := &Error{text: strings.TrimSpace(text.String())}
+	for _, f := range failing.Findings {
+		e.Findings = append(e.Findings, Finding{f.Rule, int(f.Mode), f.Request, f.Bytes, f.Message, f.Count})
+	}
+	return e
+}

@@ -1,0 +1,123 @@
+package encodertest_test
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/encoder/encodertest"
+	"github.com/nopdiff/nopdiff/internal/testenv"
+	"github.com/nopdiff/nopdiff/oracle/capstone"
+)
+
+func reference() encodertest.Encoder {
+	in := map[int]*encoder.Encoder{}
+	for _, mode := range []encoder.Mode{16, 32, 64} {
+		in[int(mode)], _ = encoder.New(mode, encoder.DefaultStyle(mode))
+	}
+	return encodertest.Encoder{
+		Modes:     []int{16, 32, 64},
+		Nop:       func(m, n int) []byte { return in[m].AppendNop(nil, n) },
+		Align:     func(m int, pos uint64, b int) []byte { return in[m].AppendAlign(nil, pos, b) },
+		Trap:      func(m int, pos uint64, b int) []byte { return in[m].AppendTrapAlign(nil, pos, b) },
+		Bundle:    func(m int, pos uint64, size, n int) []byte { return in[m].AppendBundlePad(nil, pos, size, n) },
+		BundleEnd: func(m int, pos uint64, size, n int) []byte { return in[m].AppendBundleAlignEnd(nil, pos, size, n) },
+		JCC:       func(m int, pos uint64, n int) []byte { return in[m].AppendJCCPad(nil, pos, n) },
+		IACAStart: func(m int) []byte { return in[m].AppendIACAStart(nil) },
+		IACAEnd:   func(m int) []byte { return in[m].AppendIACAEnd(nil) },
+		IsNop:     func(m int, code []byte) bool { return encoder.IsNop(code, encoder.Mode(m)) },
+	}
+}
+
+func FuzzReference(f *testing.F) { encodertest.Fuzz(f, reference()) }
+
+func TestTheReferencePasses(t *testing.T) {
+	if err := encodertest.Check(reference()); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestADecodersFaultFailsNoRightEncoder(t *testing.T) {
+	decoder, err := capstone.Open("")
+	if err != nil {
+		testenv.Missing(t, err)
+	}
+	defer decoder.Close()
+	registerForm := func(int, int) []byte { return []byte{0x48, 0x0f, 0x1f, 0xc0} }
+	e := encodertest.Encoder{Nop: registerForm, MinNopLength: 4, MaxNopLength: 4, Modes: []int{64}}
+	if err := encodertest.Check(e, decoder); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestFindings(t *testing.T) {
+	right, never := reference(), make(chan []byte)
+	defer close(never)
+	for rule, e := range map[string]encodertest.Encoder{
+		"exact-length":    {JCC: func(m int, pos uint64, n int) []byte { return right.Bundle(m, pos, 32, n) }},
+		"trap-padding":    {Trap: right.Align},
+		"mark-bytes":      {IACAEnd: right.IACAStart},
+		"cpu-support":     {Nop: right.Nop, CPU: "i586"},
+		"isnop-agreement": {Nop: right.Nop, IsNop: func(_ int, code []byte) bool { return code[0] == 0x90 }},
+		"bundle-crossing": {BundleEnd: func(m int, pos uint64, size, n int) []byte { return right.Align(m, pos+uint64(n), size) }},
+		"target-crash":    {Nop: func(_, n int) []byte { return bytes.Repeat([]byte{0x90}, 99)[:n:n] }},
+		"target-hang":     {Nop: func(int, int) []byte { return <-never }, Timeout: 20 * time.Millisecond},
+	} {
+		err := encodertest.Check(e)
+		wrong, ok := errors.AsType[*encodertest.Error](err)
+		if !ok || slices.ContainsFunc(wrong.Findings, func(f encodertest.Finding) bool { return f.Rule != rule }) ||
+			!strings.Contains(err.Error(), wrong.Findings[0].Request) {
+			t.Errorf("want only %s, got %v", rule, err)
+		}
+	}
+}
+
+func TestWhatCannotBeCheckedIsAnError(t *testing.T) {
+	right := reference()
+	for want, e := range map[string]encodertest.Encoder{
+		"no function":  {},
+		"in its modes": {IACAEnd: right.IACAEnd, Modes: []int{16}},
+		"not 16, 32":   {Nop: right.Nop, Modes: []int{8}},
+		"unknown CPU":  {Nop: right.Nop, CPU: "z80"},
+		"negative":     {Nop: right.Nop, MaxNopLength: -1},
+		"MinNopLength": {Nop: right.Nop, MinNopLength: 9, MaxNopLength: 8},
+	} {
+		if err := encodertest.Check(e); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func TestFromAnotherModule(t *testing.T) {
+	root, _ := filepath.Abs("../..")
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/user")); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"go.mod", "go.sum"} { // the same versions, so nothing is fetched
+		data, err := os.ReadFile(filepath.Join(root, name))
+		if err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), data, 0o666)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	expect := func(passes bool, want string, args ...string) {
+		t.Helper()
+		cmd := exec.Command("go", args...)
+		cmd.Dir = dir
+		if output, err := cmd.CombinedOutput(); (err == nil) != passes || !strings.Contains(string(output), want) {
+			t.Fatalf("go %s: %v, and want %q in:\n%s", args, err, want, output)
+		}
+	}
+	const module = "github.com/nopdiff/nopdiff"
+	expect(true, "", "mod", "edit", "-module=example.com/jit", "-require="+module+"@v0.0.0", "-replace="+module+"="+root)
+	expect(true, "ok", "test")
+	expect(false, "Failing input written to", "test", "-run=^$", "-fuzz=FuzzPadding", "-fuzztime=500000x", "-fuzzminimizetime=50x", "-parallel=1")
+	expect(false, "exact-length", "test", "-run=FuzzPadding")
+}

@@ -1,0 +1,28 @@
+package jit
+
+import (
+	"bytes"
+	"testing"
+
+	"github.com/nopdiff/nopdiff/encoder/encodertest"
+)
+
+func nop(_, n int) []byte { return bytes.Repeat([]byte{0x90}, n) }
+
+// align is wrong only at addresses that neither Check nor a seed has.
+func align(mode int, pos uint64, boundary int) []byte {
+	if pos>>48 != 0 {
+		pos++
+	}
+	return nop(mode, int(-pos%uint64(boundary)))
+}
+
+var subject = encodertest.Encoder{Nop: nop, Align: align}
+
+func TestPadding(t *testing.T) {
+	if err := encodertest.Check(subject); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func FuzzPadding(f *testing.F) { encodertest.Fuzz(f, subject) }
