@@ -114,7 +114,7 @@ func (a *audit) checkPadding(m *layout.Map) {
 		}
 		reached := current.reached
 		if item.At != current.end {
-			reached = passageInto(m, item.At)
+			reached = passageInto(m, item)
 		}
 		if m.IsTarget(item.At) || item.Kind == layout.Zeros && m.Entered(item) {
 			reached = layout.GoesOn
@@ -140,21 +140,6 @@ func (a *audit) checkPadding(m *layout.Map) {
 	}
 	a.closeRun(m, current)
 	a.checkMarks(m, marks)
-}
-
-// passageInto tells whether execution falls into an offset from the instruction before it.
-func passageInto(m *layout.Map, at int) layout.Passage {
-	before, ok := m.Holding(at - 1)
-	if !ok || before.Kind == layout.Zeros {
-		return layout.Stops
-	}
-	return layout.PassageOf(&before.Inst)
-}
-
-// isRealTrap tells an INT3 or HLT that is there to be run from one that fills.
-func isRealTrap(m *layout.Map, item *layout.Item, reached layout.Passage) bool {
-	repeats := item.End < len(m.Code) && m.Code[item.End] == m.Code[item.At]
-	return reached == layout.GoesOn && (!repeats || m.IsTarget(item.At)) || reached == layout.Perhaps && !repeats && item.Inst.Opcode == 0xf4
 }
 
 func (a *audit) checkItem(m *layout.Map, item *layout.Item, reached layout.Passage) {
@@ -185,40 +170,6 @@ func (a *audit) checkItem(m *layout.Map, item *layout.Item, reached layout.Passa
 	case a.options.CPU.Lacks(in):
 		fault(rules.CPUSupport, "0f1f", "is a 0F 1F NOP, which "+a.options.CPU.Name+" does not have")
 	}
-}
-
-// fallsIntoZeros leaves out the linker's fill after code that never goes on,
-// such as a call of abort, or an impossible case that ends its function.
-func fallsIntoZeros(m *layout.Map, item *layout.Item, reached layout.Passage) bool {
-	bounds, inside := m.Function(item.At)
-	switch {
-	case reached == layout.Stops:
-		return false
-	case !inside && bounds.Start > 0 && onlyPadding(m, bounds.Start, item.At):
-		return false
-	case reached == layout.GoesOn:
-		return true
-	}
-	// A call returns if the code after the zeros can be reached in no other way.
-	next, ok := m.Holding(item.End)
-	return ok && next.Kind == layout.Code && item.End < bounds.End && !startsFunction(m, item.End) && (inside || !m.IsTarget(item.End))
-}
-
-// onlyPadding reports whether a range holds padding alone, and nothing enters it.
-func onlyPadding(m *layout.Map, at, end int) bool {
-	for at < end {
-		item, ok := m.Holding(end - 1)
-		if !ok || item.Kind == layout.Code || m.IsTarget(item.At) {
-			return false
-		}
-		end = item.At
-	}
-	return true
-}
-
-func startsFunction(m *layout.Map, at int) bool {
-	_, listed := slices.BinarySearch(m.Starts, at)
-	return listed || m.HasPrologue(at)
 }
 
 func (a *audit) checkHintOrJump(m *layout.Map, item *layout.Item) {

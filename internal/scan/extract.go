@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -71,7 +72,11 @@ func (r region) writeAssembly(path string, llvm oracle.Oracle) error {
 		if in.Length == 0 || text == "" {
 			return fmt.Errorf("LLVM knows no instruction at %#x, so only the bytes were written", address)
 		}
-		if layout.IsDirect(in.Flow()) {
+		isXBEGIN := in.Is(0, 0xc7) && in.ModRM == 0xf8 && in.Length-in.ImmAt == 4
+		if isXBEGIN {
+			in.Disp = int32(binary.LittleEndian.Uint32(r.code[at+int(in.ImmAt):]))
+		}
+		if isXBEGIN || layout.IsDirect(in.Flow()) {
 			// LLVM writes a distance, and in Intel's syntax reads only a label.
 			target := address + uint64(int64(in.Length)+int64(in.Disp))
 			text, targets[target] = fmt.Sprintf("%sat_%x", text[:strings.LastIndexByte(text, ' ')+1], target), true

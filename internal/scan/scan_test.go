@@ -81,6 +81,7 @@ func TestRules(t *testing.T) {
 		{"jumped over", Options{}, "eb03 8d7600 c3", "(no-effect@2)"},
 		{"in the case of a switch", Options{}, "ffe0 31c0 8d742600 c3", "no-effect@4"},
 		{"after a call", Options{}, "ffd0 8d7600 c3", "no-effect@2"},
+		{"after a call that ends its function", Options{}, "ffd0 8d7600 90 554889e5 5d c3", "(no-effect@2)"},
 		{"a MOV that zero-extends", Options{}, "6690 89c0 89f6 8bff c3", ""},
 		{"the shortest LEAs, which zero-extend", Options{}, "8d36 8d6d00 458d6d00 458d2424 c3", ""},
 		{"a constant that the linker made 0", Options{}, "8d8000000000 c3", ""},

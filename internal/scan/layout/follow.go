@@ -119,6 +119,7 @@ func (t *trial) block(at int) bool {
 		}
 		if n := t.fault(at, bounds.End); n != 0 {
 			if !t.sure && !t.common && (t.start != 0 || m.Code[at] == 0) {
+				t.budget -= n
 				return false
 			}
 			t.faulty, t.garbled = true, true
@@ -133,7 +134,7 @@ func (t *trial) block(at int) bool {
 		}
 		at += int(in.Length)
 		passage := PassageOf(&in)
-		if passage == GoesOn || in.Is(1, 0x0b) && m.hasAt(at, rules.MarkMove) && m.hasAt(at+5, rules.MarkNop) {
+		if passage == GoesOn || in.Is(1, 0x0b) && m.touchesMark(at-int(in.Length), at) {
 			continue
 		}
 		end := m.claimPadding(at, bounds.End, false)
@@ -147,6 +148,12 @@ func (t *trial) block(at int) bool {
 		t.resumes = append(t.resumes, place{m, at})
 	}
 	return t.mayRunOn()
+}
+
+// touchesMark reports whether a UD2 belongs to a mark. Marked code is for analysers, which read on.
+func (m *Map) touchesMark(at, end int) bool {
+	const moveLength = 5
+	return m.hasAt(end, rules.MarkMove) && m.hasAt(end+moveLength, rules.MarkNop) || m.hasAt(at-len(rules.MarkNop), rules.MarkNop)
 }
 
 // mayRunOn reports whether the code so far may end without a jump or return.

@@ -8,6 +8,7 @@ package layout
 
 import (
 	"iter"
+	"math/bits"
 
 	"github.com/nopdiff/nopdiff/internal/scan/object"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -94,7 +95,13 @@ func (m *Map) Holding(at int) (item Item, ok bool) {
 }
 
 func (m *Map) itemEnd(at int) int {
-	return m.covered.nextUnset(at+1, m.starts.next(at+1, len(m.Code)))
+	// A word at a time, since either kind of end may be far away while the other is near.
+	for at++; at < len(m.Code); at = at&^63 + 64 {
+		if ends := (m.starts[at>>6] | ^m.covered[at>>6]) >> (at & 63); ends != 0 {
+			return at + bits.TrailingZeros64(ends)
+		}
+	}
+	return len(m.Code)
 }
 
 func (m *Map) load(item *Item, at int) {

@@ -1,0 +1,67 @@
+package scan
+
+import (
+	"slices"
+
+	"github.com/nopdiff/nopdiff/internal/scan/layout"
+)
+
+// passageInto tells whether execution falls into padding from the instruction before it.
+func passageInto(m *layout.Map, item *layout.Item) layout.Passage {
+	before, ok := m.Holding(item.At - 1)
+	if !ok || before.Kind == layout.Zeros {
+		return layout.Stops
+	}
+	passage := layout.PassageOf(&before.Inst)
+	if passage == layout.Perhaps && item.Kind != layout.Trap && endsFunction(m, &before) {
+		return layout.Stops
+	}
+	return passage
+}
+
+// endsFunction reports whether only padding follows an instruction in its function.
+func endsFunction(m *layout.Map, last *layout.Item) bool {
+	bounds, _ := m.Function(last.At)
+	for at := last.End; at < bounds.End && !startsFunction(m, at); {
+		next, ok := m.Holding(at)
+		if !ok || next.Kind == layout.Code {
+			return !ok
+		}
+		at = next.End
+	}
+	return true
+}
+
+func startsFunction(m *layout.Map, at int) bool {
+	_, listed := slices.BinarySearch(m.Starts, at)
+	return listed || m.HasPrologue(at)
+}
+
+// isRealTrap tells an INT3 or HLT that is there to be run from one that fills.
+func isRealTrap(m *layout.Map, item *layout.Item, reached layout.Passage) bool {
+	repeats := item.End < len(m.Code) && m.Code[item.End] == m.Code[item.At]
+	return reached == layout.GoesOn && (!repeats || m.IsTarget(item.At)) || reached == layout.Perhaps && !repeats && item.Inst.Opcode == 0xf4
+}
+
+// fallsIntoZeros leaves out the linker's fill after code that never goes on,
+// such as a call of abort, or an impossible case that ends its function.
+func fallsIntoZeros(m *layout.Map, item *layout.Item, reached layout.Passage) bool {
+	bounds, inside := m.Function(item.At)
+	if reached == layout.Stops || !inside && bounds.Start > 0 && onlyPadding(m, bounds.Start, item.At) {
+		return false
+	}
+	// Without bounds, a target after a call may be the next function.
+	return reached == layout.GoesOn || inside || !m.IsTarget(item.End)
+}
+
+// onlyPadding reports whether a range holds padding alone, and nothing enters it.
+func onlyPadding(m *layout.Map, at, end int) bool {
+	for at < end {
+		item, ok := m.Holding(end - 1)
+		if !ok || item.Kind == layout.Code || m.IsTarget(item.At) {
+			return false
+		}
+		end = item.At
+	}
+	return true
+}
