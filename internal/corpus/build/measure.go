@@ -1,0 +1,124 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/nopdiff/nopdiff/corpus"
+	"github.com/nopdiff/nopdiff/internal/known"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// measure makes the vector of an encoding, without the model. The CPU gives
+// length, fault and effect; the opcode tells the harmless classes apart; and
+// decoders give a length where the CPU cannot see one or may not run the bytes.
+func (b *builder) measure(mode oracle.Mode, code []byte) corpus.Vector {
+	v := corpus.Vector{Kind: corpus.Encoding, Mode: mode, Bytes: code, IsNop: "no"}
+	p := split(mode, code)
+	seen := b.judge(b.cpu, mode, code)
+	if seen.Status != oracle.Abstained {
+		v.Truth = append(v.Truth, b.cpuSource())
+	}
+	if p.varies() {
+		v.Result, v.Truth = corpus.Acceptable, append(v.Truth, xedISA)
+		if p.opcode == 0x0f0d {
+			v.IsNop = string(corpus.Acceptable)
+		}
+		return v
+	}
+	v.Class, v.Length = seen.Class, int(seen.Length)
+	for _, decoder := range b.decoders {
+		got := b.judge(decoder, mode, code)
+		if v.Length == 0 && seen.Status != oracle.Refused {
+			v.Length = int(got.Length)
+		}
+		if int(got.Length) == v.Length && (v.Length > 0 || seen.Status == oracle.Refused) {
+			v.Truth = append(v.Truth, corpus.Source{Kind: corpus.FromTool, Name: decoder.Info().String()})
+		}
+	}
+	switch {
+	case seen.Status == oracle.Abstained && v.Length == 0:
+		b.failf("neither the CPU nor a decoder has an answer for % X in %d-bit mode", code, mode)
+	case seen.Status == oracle.Abstained:
+		v.Class = oracle.Other
+	case seen.Class == oracle.Unknown:
+		if v.Class, v.IsNop = p.harmless(); v.Class == oracle.Hint {
+			v.Truth = append(v.Truth, xedHints)
+		}
+	}
+	return v
+}
+
+// parts is as much of an instruction as the tables below look at.
+type parts struct {
+	mode     oracle.Mode
+	prefixes []byte
+	opcode   int // with its 0F
+	modrm    int // or -1
+}
+
+func split(mode oracle.Mode, code []byte) parts {
+	n := 0
+	for n < len(code) && (slices.Contains(legacyPrefixes, code[n]) || mode == oracle.Mode64 && code[n]>>4 == 4) {
+		n++
+	}
+	p, rest := parts{mode, code[:n], -1, -1}, code[n:]
+	if len(rest) > 1 && rest[0] == 0x0f {
+		p.opcode, rest = 0x0f00|int(rest[1]), rest[2:]
+	} else if len(rest) > 0 {
+		p.opcode, rest = int(rest[0]), rest[1:]
+	}
+	if len(rest) > 0 {
+		p.modrm = int(rest[0])
+	}
+	return p
+}
+
+var legacyPrefixes = unhex("26 2e 36 3e 64 65 66 67 f0 f2 f3")
+
+func (p parts) has(prefix byte) bool { return slices.Contains(p.prefixes, prefix) }
+
+func (p parts) hasREXW() bool { return len(p.prefixes) > 0 && p.prefixes[len(p.prefixes)-1]>>3 == 9 }
+
+// varies reports whether Intel and AMD differ: on 0F 0D with a register, and on 66 E9 in 64-bit mode.
+func (p parts) varies() bool {
+	return !p.has(0xf0) && (p.opcode == 0x0f0d && p.modrm >= 0xc0 || p.opcode == 0xe9 && p.mode == oracle.Mode64 && p.has(0x66) && !p.hasREXW())
+}
+
+// harmless classes an instruction that changed nothing, by XED's data files.
+func (p parts) harmless() (class oracle.Class, isNop string) {
+	f3 := bytes.LastIndexByte(p.prefixes, 0xf3) > bytes.LastIndexByte(p.prefixes, 0xf2)
+	bare := !p.has(0x66) && !p.has(0xf2) && !p.has(0xf3)
+	memory, reg := p.modrm < 0xc0, p.modrm>>3&7
+	switch {
+	case p.opcode == 0x90 && !f3, p.opcode == 0x0f1f:
+		return oracle.Nop, "yes"
+	case p.opcode != 0x90 && p.opcode < 0x100:
+		return oracle.Filler, string(corpus.Acceptable)
+	}
+	assigned := map[int]bool{
+		0x90:   true,                   // PAUSE
+		0x0f0d: memory,                 // PREFETCH, PREFETCHW
+		0x0f18: memory && reg != 5,     // PREFETCHh, PREFETCHRST2, PREFETCHIT
+		0x0f1a: memory || !bare,        // MPX
+		0x0f1b: memory || !bare && !f3, // MPX
+		0x0f1c: memory && reg == 0 && bare,
+		0x0f1e: f3 && (!memory && reg == 1 || p.modrm == 0xfa || p.modrm == 0xfb || p.modrm == 0xf8 && p.hasREXW()), // CET, IBHF
+	}
+	if assigned[p.opcode] {
+		return oracle.Hint, "no"
+	}
+	return oracle.Hint, string(corpus.Acceptable)
+}
+
+// divergences gives each known divergence's witness a vector.
+func (b *builder) divergences() {
+	for _, d := range known.BuiltIn().Divergences {
+		v := b.measure(d.Mode, d.WitnessBytes())
+		v.Name, v.Kind, v.Regression = fmt.Sprintf("divergence/%s/%d/%s", d.ID, d.Mode, v.Bytes), corpus.Divergence, true
+		v.Why = d.Oracle + " " + d.Summary
+		v.Culprit = &corpus.Culprit{Name: d.Oracle, Departure: d.Departure, KnownAs: d.ID}
+		b.vectors = append(b.vectors, v)
+	}
+}
