@@ -118,7 +118,7 @@ func (b *builder) divergences() {
 		v := b.measure(d.Mode, d.WitnessBytes())
 		v.Name, v.Kind, v.Regression = fmt.Sprintf("divergence/%s/%d/%s", d.ID, d.Mode, v.Bytes), corpus.Divergence, true
 		v.Why = d.Oracle + " " + d.Summary
-		v.Culprit = &corpus.Culprit{Name: d.Oracle, Departure: d.Departure, KnownAs: d.ID}
+		v.Culprit = &corpus.Culprit{Name: d.Oracle, Departure: d.Departures[0].String(), KnownAs: d.ID}
 		b.vectors = append(b.vectors, v)
 	}
 }
