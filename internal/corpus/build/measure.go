@@ -13,33 +13,40 @@ import (
 // measure makes the vector of an encoding, without the model. The CPU gives
 // length, fault and effect; the opcode tells the harmless classes apart; and
 // decoders give a length where the CPU cannot see one or may not run the bytes.
-func (b *builder) measure(mode oracle.Mode, code []byte) corpus.Vector {
+func (b *builder) measure(mode oracle.Mode, code []byte, distrusted ...string) corpus.Vector {
 	v := corpus.Vector{Kind: corpus.Encoding, Mode: mode, Bytes: code, IsNop: "no"}
 	p := split(mode, code)
 	seen := b.judge(b.cpu, mode, code)
 	if seen.Status != oracle.Abstained {
 		v.Truth = append(v.Truth, b.cpuSource())
 	}
-	if p.varies() {
+	if p.varies() && !p.has(0xf0) {
 		v.Result, v.Truth = corpus.Acceptable, append(v.Truth, xedISA)
 		if p.opcode == 0x0f0d {
 			v.IsNop = string(corpus.Acceptable)
+		} else if p.opcode == 0x90 {
+			v.Truth = append(v.Truth, corpus.Source{Kind: corpus.FromCPU, Name: "GenuineIntel family 6 model 106, for F3 41 90"})
 		}
 		return v
 	}
 	v.Class, v.Length = seen.Class, int(seen.Length)
-	for _, decoder := range b.decoders {
+	for _, decoder := range b.decoders { // the first that accepts it sets the length
+		if slices.Contains(distrusted, decoder.Info().Name) {
+			continue
+		}
 		got := b.judge(decoder, mode, code)
 		if v.Length == 0 && seen.Status != oracle.Refused {
-			v.Length = int(got.Length)
+			if v.Length = int(got.Length); v.Length > 0 {
+				v.Truth = slices.DeleteFunc(v.Truth, func(s corpus.Source) bool { return s.Kind == corpus.FromTool })
+			}
 		}
-		if int(got.Length) == v.Length && (v.Length > 0 || seen.Status == oracle.Refused) {
+		if int(got.Length) == v.Length {
 			v.Truth = append(v.Truth, corpus.Source{Kind: corpus.FromTool, Name: decoder.Info().String()})
 		}
 	}
 	switch {
 	case seen.Status == oracle.Abstained && v.Length == 0:
-		b.failf("neither the CPU nor a decoder has an answer for % X in %d-bit mode", code, mode)
+		v.Result = corpus.Acceptable // no instruction today, but outside the family a later CPU may differ
 	case seen.Status == oracle.Abstained:
 		v.Class = oracle.Other
 	case seen.Class == oracle.Unknown:
@@ -79,16 +86,31 @@ var legacyPrefixes = unhex("26 2e 36 3e 64 65 66 67 f0 f2 f3")
 
 func (p parts) has(prefix byte) bool { return slices.Contains(p.prefixes, prefix) }
 
-func (p parts) hasREXW() bool { return len(p.prefixes) > 0 && p.prefixes[len(p.prefixes)-1]>>3 == 9 }
+const rexB, rexW = 1, 8
 
-// varies reports whether Intel and AMD differ: on 0F 0D with a register, and on 66 E9 in 64-bit mode.
+func (p parts) hasREX(bit byte) bool {
+	return len(p.prefixes) > 0 && p.prefixes[len(p.prefixes)-1]&(0xf0|bit) == 0x40|bit
+}
+
+// hasF3 reports whether F3 is the last of any F2 and F3.
+func (p parts) hasF3() bool {
+	return bytes.LastIndexByte(p.prefixes, 0xf3) > bytes.LastIndexByte(p.prefixes, 0xf2)
+}
+
+// varies reports whether Intel and AMD differ, as the groups called vendors-differ describe.
 func (p parts) varies() bool {
-	return !p.has(0xf0) && (p.opcode == 0x0f0d && p.modrm >= 0xc0 || p.opcode == 0xe9 && p.mode == oracle.Mode64 && p.has(0x66) && !p.hasREXW())
+	switch p.opcode {
+	case 0x0f0d:
+		return p.modrm >= 0xc0
+	case 0xe9:
+		return p.mode == oracle.Mode64 && p.has(0x66) && !p.hasREX(rexW)
+	}
+	return p.opcode == 0x90 && p.hasF3() && p.hasREX(rexB)
 }
 
 // harmless classes an instruction that changed nothing, by XED's data files.
 func (p parts) harmless() (class oracle.Class, isNop string) {
-	f3 := bytes.LastIndexByte(p.prefixes, 0xf3) > bytes.LastIndexByte(p.prefixes, 0xf2)
+	f3 := p.hasF3()
 	bare := !p.has(0x66) && !p.has(0xf2) && !p.has(0xf3)
 	memory, reg := p.modrm < 0xc0, p.modrm>>3&7
 	switch {
@@ -104,7 +126,7 @@ func (p parts) harmless() (class oracle.Class, isNop string) {
 		0x0f1a: memory || !bare,        // MPX
 		0x0f1b: memory || !bare && !f3, // MPX
 		0x0f1c: memory && reg == 0 && bare,
-		0x0f1e: f3 && (!memory && reg == 1 || p.modrm == 0xfa || p.modrm == 0xfb || p.modrm == 0xf8 && p.hasREXW()), // CET, IBHF
+		0x0f1e: f3 && (!memory && reg == 1 || p.modrm == 0xfa || p.modrm == 0xfb || p.modrm == 0xf8 && p.hasREX(rexW)), // CET, IBHF
 	}
 	if assigned[p.opcode] {
 		return oracle.Hint, "no"
@@ -115,7 +137,7 @@ func (p parts) harmless() (class oracle.Class, isNop string) {
 // divergences gives each known divergence's witness a vector.
 func (b *builder) divergences() {
 	for _, d := range known.BuiltIn().Divergences {
-		v := b.measure(d.Mode, d.WitnessBytes())
+		v := b.measure(d.Mode, d.WitnessBytes(), d.Oracle)
 		v.Name, v.Kind, v.Regression = fmt.Sprintf("divergence/%s/%d/%s", d.ID, d.Mode, v.Bytes), corpus.Divergence, true
 		v.Why = d.Oracle + " " + d.Summary
 		v.Culprit = &corpus.Culprit{Name: d.Oracle, Departure: d.Departures[0].String(), KnownAs: d.ID}

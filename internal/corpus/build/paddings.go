@@ -103,7 +103,7 @@ func (b *builder) paddings(mode oracle.Mode) {
 		for _, text := range list(p.codes) {
 			if code := unhex(text); strings.Contains(p.modes, fmt.Sprint(mode)) {
 				v := right(p.name, ask(mode, "nop %d", len(code)), code, p.why, p.source)
-				v.Name += "-" + code[:min(len(code), 4)].String()
+				v.Name += suffix(code)
 				b.addHarmless(v)
 			}
 		}
@@ -119,7 +119,7 @@ func (b *builder) paddings(mode oracle.Mode) {
 	}
 	for _, text := range list("f4*3,cc*3,cc f4 cc") {
 		v := right("trap", ask(mode, "trap 4 1"), unhex(text), "HLT and INT3 trap wherever they are entered", subzero)
-		v.Name += "-" + v.Bytes.String()
+		v.Name += suffix(v.Bytes)
 		b.vectors = append(b.vectors, v)
 	}
 	b.wrongPaddings(mode)
@@ -136,10 +136,21 @@ func (b *builder) wrongPaddings(mode oracle.Mode) {
 			r = ask(mode, "%s", p.request)
 		}
 		v := about(corpus.Padding, p.rule, r, p.why)
-		v.Name += strings.TrimSuffix("-"+code[:min(len(code), 4)].String(), "-")
+		v.Name += suffix(code)
 		v.Bytes = code
 		b.addWrong(v, p.rule)
 	}
+}
+
+// suffix tells apart the names of replies to one request.
+func suffix(code corpus.Hex) string {
+	switch {
+	case len(code) == 0:
+		return "/none"
+	case len(code) > 8:
+		return fmt.Sprintf("/%s-%s", code[:4], code[len(code)-2:])
+	}
+	return "/" + code.String()
 }
 
 // addWrong adds a wrong reply. It cites the CPU if that sees the harm.

@@ -56,12 +56,9 @@ type mismatch struct{ judge, field, got, want string }
 
 // checkEncoding takes the truth that the model and the CPU give together.
 func checkEncoding(v *corpus.Vector, truth oracle.Result) *mismatch {
-	if v.Result == corpus.Acceptable {
-		return nil
-	}
 	want := oracle.Result{Class: v.Class, Length: uint8(min(v.Length, 255))}
 	for i, got := range []oracle.Result{model.Decode(v.Bytes, v.Mode).Result, truth} {
-		if got.Class != want.Class || got.Length != want.Length {
+		if v.Result != corpus.Acceptable && (got.Class != want.Class || got.Length != want.Length) {
 			const form = "class %s and length %d"
 			return &mismatch{[]string{"model", "cpu"}[i], v.Class.String() + " " + got.Class.String(),
 				fmt.Sprintf(form, got.Class, got.Length), fmt.Sprintf(form, v.Class, v.Length)}
