@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -24,13 +23,13 @@ func corpusCommand() *cobra.Command {
 One corpus is built in. --corpus names a folder that holds your own.`,
 		Example: `  diffrun corpus replay --exec ./my-encoder
   diffrun corpus add report.json --corpus testdata/nopdiff
-  diffrun corpus export c --out vectors.h`,
+  diffrun corpus export --format c --out vectors.h`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return fmt.Errorf("corpus needs a command: see '%s --help'", cmd.CommandPath())
 		},
 	}
-	cmd.AddCommand(corpusReplayCommand(), corpusAddCommand(), corpusMinimizeCommand(), corpusListCommand())
+	cmd.AddCommand(corpusReplayCommand(), corpusAddCommand(), corpusMinimizeCommand(), corpusExportCommand(), corpusListCommand())
 	return cmd
 }
 
@@ -73,16 +72,12 @@ func (s *selection) vectors() ([]corpus.Vector, error) {
 		if err != nil {
 			return nil, err
 		}
-		// The folder may be the one that was built in.
-		builtIn := map[string]int{}
-		for i, v := range all {
-			builtIn[v.Name] = i
+		own, names := folder.Vectors(), map[string]bool{}
+		for _, v := range own {
+			names[v.Name] = true
 		}
-		for _, v := range folder.Vectors() {
-			if i, taken := builtIn[v.Name]; !taken || !reflect.DeepEqual(all[i], v) {
-				all = append(all, v)
-			}
-		}
+		// The folder may be a newer copy of the one that was built in.
+		all = append(slices.DeleteFunc(all, func(v corpus.Vector) bool { return names[v.Name] }), own...)
 	}
 	if all = slices.DeleteFunc(all, s.omits); len(all) == 0 {
 		return nil, errors.New("no vector is selected: 'diffrun corpus list' shows what there is")
