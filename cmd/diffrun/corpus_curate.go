@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nopdiff/nopdiff/corpus"
+	"github.com/nopdiff/nopdiff/internal/compare"
 	"github.com/nopdiff/nopdiff/internal/corpus/curate"
 	"github.com/nopdiff/nopdiff/internal/protocol"
 )
@@ -52,6 +53,8 @@ Adding the same thing again changes nothing.`,
 			}
 			intake.Drafts = append(intake.Drafts, curate.Request(request, "added as a request"))
 		}
+		defer judges.close()
+		intake.NewPanel = func() (*compare.Panel, error) { return judges.panel(0) }
 		if err := intake.Take(cmd.Context(), args); err != nil {
 			return err
 		}
@@ -62,8 +65,7 @@ Adding the same thing again changes nothing.`,
 			v := &intake.Drafts[i]
 			v.Why, v.Regression = cmp.Or(why, v.Why), v.Regression || *regression
 		}
-		defer judges.close()
-		panel, err := judges.panel(0)
+		panel, err := intake.NewPanel()
 		if err != nil {
 			return err
 		}

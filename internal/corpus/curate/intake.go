@@ -2,6 +2,7 @@ package curate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,12 +12,13 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/nopdiff/nopdiff/corpus"
+	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/fuzzcase"
 	"github.com/nopdiff/nopdiff/internal/hextext"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -26,6 +28,9 @@ import (
 type Intake struct {
 	Mode        oracle.Mode // of hex
 	AllFindings bool        // take known and advisory findings too
+
+	// NewPanel seats the oracles anew, to run a crasher again.
+	NewPanel func() (*compare.Panel, error)
 
 	Drafts []corpus.Vector
 	Notes  []string // about what was left out
@@ -46,14 +51,17 @@ func (in *Intake) Take(ctx context.Context, args []string) error {
 				if err != nil || entry.IsDir() || entry.Name()[0] == '.' {
 					return err
 				}
-				return in.takeFile(ctx, path)
+				if err = in.takeFile(ctx, path); errors.Is(err, fuzzcase.ErrForeign) {
+					in.Notes, err = append(in.Notes, err.Error()), nil // a parser's crasher, among the others
+				}
+				return err
 			})
 		case err == nil:
 			err = in.takeFile(ctx, arg)
 		default:
 			code, notHex := hextext.Parse(nil, []byte(arg))
 			if notHex != nil || len(code) == 0 {
-				return fmt.Errorf("%q is neither a file (%w) nor hex (%v)", arg, errors.Unwrap(err), cmpError(notHex))
+				return fmt.Errorf("%q is neither a file (%w) nor hex (%w)", arg, errors.Unwrap(err), cmp.Or(notHex, errors.New("no bytes")))
 			}
 			codes, err = append(codes, code), nil
 		}
@@ -70,13 +78,6 @@ func (in *Intake) Take(ctx context.Context, args []string) error {
 		}
 	}
 	return nil
-}
-
-func cmpError(err error) string {
-	if err == nil {
-		return "it has no bytes"
-	}
-	return err.Error()
 }
 
 func (in *Intake) takeCode(code []byte) error {
@@ -107,9 +108,9 @@ func (in *Intake) takeStream(ctx context.Context, name string, stream io.Reader)
 	case isJSONObject(data):
 		var r *report.Report
 		if r, err = report.Read(bytes.NewReader(data)); err == nil {
-			err = in.takeReport(name, r, in.AllFindings)
+			err = in.takeReport(name, r)
 		}
-	case strings.HasPrefix(string(data[:min(len(data), 32)]), "go test fuzz"):
+	case fuzzcase.IsFile(data):
 		err = in.takeCrasher(ctx, name, data)
 	default:
 		err = in.takeLines(data)
@@ -120,11 +121,11 @@ func (in *Intake) takeStream(ctx context.Context, name string, stream io.Reader)
 	return nil
 }
 
-func (in *Intake) takeReport(name string, r *report.Report, all bool) error {
+func (in *Intake) takeReport(name string, r *report.Report) error {
 	left := 0
 	for i := range r.Findings {
 		f := &r.Findings[i]
-		if !all && !f.Fails() {
+		if !in.AllFindings && !f.Fails() {
 			left++
 			continue
 		}

@@ -98,7 +98,7 @@ func paddingTest(v *corpus.Vector, r subject.Request) (file, start, test string)
 	for at := 0; at < len(content); at += 16 {
 		fmt.Fprintf(&lines, "# CHECK-NEXT: %04x", at)
 		for word := range slices.Chunk(content[at:min(at+16, len(content))], 4) {
-			fmt.Fprintf(&lines, " %x", word)
+			fmt.Fprintf(&lines, " %x", []byte(word))
 		}
 		lines.WriteString("{{ }}\n")
 	}
