@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: run build install test lint bench docs dist
+.PHONY: run build install test fuzz lint bench docs dist
 
 # Install the decoders, and run the main job.
 run: build
@@ -17,6 +17,11 @@ install:
 test:
 	@ci/setup test
 	NOPDIFF_TEST_ALL=1 NOPDIFF_TEST_CAPSTONE5="$${NOPDIFF_TEST_CAPSTONE5:-$$PWD/.tools/capstone5/lib/libcapstone.so.5}" go test ./...
+
+# FUZZ_EXECS is the budget that all the native targets share.
+fuzz:
+	@ci/setup run
+	ci/fuzz
 
 lint:
 	@ci/setup lint

@@ -152,8 +152,9 @@ func (h *harness) predicate(c fuzzcase.Case) error {
 	for _, r := range c.Requests {
 		codes = append(codes, []byte(r.Code))
 	}
-	for _, code := range codes {
-		truth, err := h.confirm(c.Mode, code)
+	for _, code := range slices.CompactFunc(codes, bytes.Equal) {
+		// Nothing is remembered: Go's fuzzer drops an input whose coverage a second run does not repeat.
+		truth, err := h.ask(c.Mode, code)
 		if err != nil {
 			return err
 		}

@@ -53,14 +53,26 @@ func newJury(all []oracle.Oracle) *jury {
 	return j
 }
 
-// confirm returns the truth about the first instruction of code, or the oracles' unexplained faults on it.
-func (j *jury) confirm(mode oracle.Mode, code []byte) (oracle.Result, error) {
+// confirm is ask, remembered.
+func (j *jury) confirm(mode oracle.Mode, code []byte) (truth oracle.Result, err error) {
 	key := rules.Instruction{Input: oracle.NewInput(code), Mode: mode}
-	if truth, ok := j.accepted[key]; ok {
+	truth, ok := j.accepted[key]
+	if ok {
 		return truth, nil
 	}
-	batch := oracle.Batch{Mode: mode, Inputs: []oracle.Input{key.Input}}
-	inst := model.Decode(key.Code(), mode)
+	if len(j.accepted) == mostRemembered {
+		clear(j.accepted)
+	}
+	if truth, err = j.ask(mode, code); err == nil {
+		j.accepted[key] = truth
+	}
+	return truth, err
+}
+
+// ask returns the truth about the first instruction of code, or the oracles' unexplained faults on it.
+func (j *jury) ask(mode oracle.Mode, code []byte) (oracle.Result, error) {
+	batch := oracle.Batch{Mode: mode, Inputs: []oracle.Input{oracle.NewInput(code)}}
+	inst := model.Decode(batch.Inputs[0].Code(), mode)
 	truth, suspect := inst.Result, false
 	for i, o := range j.oracles {
 		if err := o.Judge(batch, j.answers[i:i+1]); err != nil {
@@ -76,14 +88,8 @@ func (j *jury) confirm(mode oracle.Mode, code []byte) (oracle.Result, error) {
 		}
 	}
 	if suspect {
-		if err := j.verdict(batch); err != nil {
-			return truth, err
-		}
+		return truth, j.verdict(batch)
 	}
-	if len(j.accepted) == mostRemembered {
-		clear(j.accepted)
-	}
-	j.accepted[key] = truth
 	return truth, nil
 }
 
