@@ -50,8 +50,9 @@ func fallsIntoZeros(m *layout.Map, item *layout.Item, reached layout.Passage) bo
 	if reached == layout.Stops || !inside && bounds.Start > 0 && onlyPadding(m, bounds.Start, item.At) {
 		return false
 	}
-	// Without bounds, a target after a call may be the next function.
-	return reached == layout.GoesOn || inside || !m.IsTarget(item.End)
+	// Without bounds, what follows a call and zeros may be the next function.
+	const functionAlignment = 16
+	return reached == layout.GoesOn || inside || !m.IsTarget(item.End) && (m.Address+uint64(item.End))%functionAlignment != 0
 }
 
 // onlyPadding reports whether a range holds padding alone, and nothing enters it.

@@ -20,7 +20,8 @@ type standing uint8
 
 const (
 	certain  standing = iota // a function starts there, or known code jumps there
-	likely                   // named, pointed at, inside a function, or after a call
+	likely                   // named, pointed at, or after a call
+	enclosed                 // inside a function, though no direct jump leads there
 	possible                 // it follows other code
 )
 
@@ -234,7 +235,7 @@ func (f *finder) searchGaps(m *Map) {
 		}
 		s := possible
 		if inside {
-			s = likely
+			s = enclosed
 		}
 		for !f.follow(place{m, at}, s) {
 			if at, s = m.nextOpening(at+1, bounds.End), possible; at == bounds.End || m.covered.has(at) {
@@ -263,7 +264,9 @@ func (m *Map) claimPadding(at, limit int, lastly bool) int {
 	for at < limit && !m.covered.has(at) && (lastly || !m.named.has(at)) && !m.isRelocated(at) {
 		n := 0
 		if m.Code[at] == 0 {
-			if n = m.zeros(at, limit); n == 1 && !(lastly && (at+1 == limit || m.covered.has(at+1) || m.aligned(at+1, 16))) {
+			n = m.zeros(at, limit)
+			loneFill := lastly && (at+1 == limit || m.covered.has(at+1) || m.aligned(at+1, 16))
+			if n == 1 && !loneFill {
 				break
 			}
 		} else if in.Decode(m.free(at, limit), m.Mode); in.Length == 0 {

@@ -12,6 +12,10 @@ import (
 // bytes are code. One random instruction in four is odd or invalid.
 const convincingRun = 24
 
+// convincingLead is how many common instructions must come before garbled
+// bytes, in a part of a function that no direct jump leads to.
+const convincingLead = 3
+
 // A trial follows control flow from one place. Unless that place is certain,
 // one path that ends in nonsense undoes all of it.
 type trial struct {
@@ -27,6 +31,7 @@ type trial struct {
 	resumes  []place       // after calls, and past the end of a function
 
 	instructions int
+	lead         int  // common instructions before anything garbled
 	common       bool // it met an instruction that programs are full of
 	faulty       bool // it met padding that would be a finding
 	garbled      bool // that was zeros, a malformed NOP or a jump into an instruction, all usual in data
@@ -49,7 +54,7 @@ func (f *finder) follow(from place, s standing) bool {
 		t.blocks = t.blocks[:len(t.blocks)-1]
 		ok = t.block(at) || t.sure
 	}
-	if !t.sure && !(ok && t.convinces(s)) {
+	if !t.sure && (!ok || !t.convinces(s)) {
 		t.undo()
 		return false
 	}
@@ -67,8 +72,13 @@ func (f *finder) follow(from place, s standing) bool {
 }
 
 func (t *trial) convinces(s standing) bool {
-	if s == likely {
+	// Garbled bytes need a better reason than that a linked section starts with them.
+	vouchedFor := s == likely && (t.start != 0 || !t.object.Linked)
+	if vouchedFor || s != possible && !t.garbled {
 		return t.common || t.anchored || !t.faulty && t.instructions > 1
+	}
+	if s == enclosed && t.lead >= convincingLead {
+		return true
 	}
 	return t.m.HasPrologue(t.start) || !t.garbled && (t.anchored || t.common && t.instructions >= convincingRun)
 }
@@ -188,7 +198,11 @@ func (t *trial) take(in *model.Inst, at int) bool {
 	t.record(at, end)
 	t.instructions++
 	t.faulty = t.faulty || kind == Harmful
-	t.common = t.common || kind != Harmful && traitsOf(in)&common != 0
+	if kind != Harmful && traitsOf(in)&common != 0 {
+		if t.common = true; !t.garbled {
+			t.lead++
+		}
+	}
 
 	flow := in.Flow()
 	to, known := m.Destination(in, at)

@@ -124,7 +124,7 @@ func (r *elfReader) readTables() error {
 		switch {
 		case s.Type == elf.SHT_NOBITS:
 		case !r.Linked:
-			if s.Type == elf.SHT_REL || s.Type == elf.SHT_RELA {
+			if s.Type == elf.SHT_REL || s.Type == elf.SHT_RELA { //nolint:misspell // ELF's name
 				use = r.relocationUser(s)
 			}
 		case s.Name == ".eh_frame":
@@ -176,7 +176,7 @@ func (r *elfReader) relocations(content []byte, withAddends bool) []relocation {
 
 // relocationUser returns what to do with a relocation section, or nil if it is of no use.
 func (r *elfReader) relocationUser(s *elf.Section) func([]byte) error {
-	withAddends := s.Type == elf.SHT_RELA
+	withAddends := s.Type == elf.SHT_RELA //nolint:misspell // ELF's name
 	if section := r.code[elf.SectionIndex(s.Info)]; section != nil {
 		return func(content []byte) error {
 			for _, rel := range r.relocations(content, withAddends) {

@@ -7,6 +7,11 @@ import (
 
 // addGoFunctions takes bounds and names from the Go runtime's table of functions.
 func (o *Object) addGoFunctions(pclntab []byte) {
+	// gosym believes the header's count of functions, and would run out of memory.
+	const entrySize = 8
+	if len(pclntab) < 16 || string(pclntab[1:4]) != "\xff\xff\xff" || word(pclntab[8:12]) > uint64(len(pclntab)/entrySize) {
+		return
+	}
 	table, err := gosym.NewTable(nil, gosym.NewLineTable(pclntab, 0))
 	if err != nil || len(table.Funcs) == 0 {
 		return // the code stays for other evidence to find
