@@ -34,6 +34,13 @@ var (
 type decoder struct {
 	path, version string
 	crashes       int
+
+	// A report judges a witness and then describes it, which need not cost two processes.
+	last struct {
+		mode  oracle.Mode
+		input oracle.Input
+		words string
+	}
 }
 
 // Open finds GNU objdump at path, or on PATH if path is empty.
@@ -81,6 +88,9 @@ func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
 	}
 	if len(inputs) <= maxSlots {
 		err := d.disassemble(batch, func(i, length int, text []byte) {
+			if len(inputs) == 1 {
+				d.last.mode, d.last.input, d.last.words = batch.Mode, inputs[0], disasm.Tidy(text)
+			}
 			out[i] = oracle.Result{Status: oracle.Refused}
 			if length > 0 {
 				out[i] = oracle.Result{Status: oracle.Accepted, Length: uint8(length), Class: disasm.Class(text, inputs[i].Bytes[:length])}
@@ -105,6 +115,9 @@ func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
 }
 
 func (d *decoder) Describe(mode oracle.Mode, code []byte) (words string) {
+	if d.last.mode == mode && d.last.input == oracle.NewInput(code) {
+		return d.last.words
+	}
 	batch := oracle.Batch{Mode: mode, Inputs: []oracle.Input{oracle.NewInput(code)}}
 	_ = d.disassemble(batch, func(_, _ int, text []byte) { words = disasm.Tidy(text) })
 	return words
