@@ -116,10 +116,11 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 	}{
 		{`"schema":1`, `"schema":2`, "schema 2, newer than the 1", true},
 		{`"schema":1`, `"novel":{},"schema":2`, "schema 2, newer than the 1", true},
+		{`"schema":1`, `"schema":"1"`, `line 1: "schema": a JSON string`, true},
 		{`"schema":1,`, ``, `lacks "schema"`, true},
 		{`"0f1f00"`, `"0f1f0"`, `line 2: vector "a": "bytes" is "0f1f0"`, true},
 		{`"class":"nop"`, `"class":"noop"`, `line 2: vector "a": class "noop"`, true},
-		{`"class":"nop"`, `"clas":"nop"`, `unknown field "clas"`, true},
+		{`"class":"nop"`, `"sort":"nop"`, `unknown field "sort"`, true},
 		{`"class":"nop",`, ``, `needs a "class"`, true},
 		{`"mode":64`, `"mode":"64"`, `line 2: vector "a": "mode" cannot be a JSON string`, true},
 		{`"mode":64`, `"mode":8`, `want 16, 32 or 64`, true},

@@ -71,9 +71,9 @@ func (p *parser) parse() error {
 		}
 		switch name := strings.ToLower(fmt.Sprint(key)); name {
 		case "schema":
-			err = plain(p.Decode(&p.version))
+			err = p.field(name, &p.version)
 		case "about":
-			err = plain(p.Decode(&p.file.About))
+			err = p.field(name, &p.file.About)
 		case "vectors":
 			err = p.parseVectors()
 		default:
@@ -89,6 +89,13 @@ func (p *parser) parse() error {
 	p.at = p.InputOffset()
 	if _, err := p.Token(); !errors.Is(err, io.EOF) {
 		return errors.New("text follows the end of the JSON")
+	}
+	return nil
+}
+
+func (p *parser) field(name string, value any) error {
+	if err := p.Decode(value); err != nil {
+		return fmt.Errorf("%q: %w", name, plain(err))
 	}
 	return nil
 }

@@ -121,7 +121,7 @@ func (f Folder) marshal(dir string) (texts map[string][]byte, err error) {
 	return texts, nil
 }
 
-var isTemporary = regexp.MustCompile(`^\..+\.json\d{10,}$`).MatchString
+var isTemporary = regexp.MustCompile(`^\..+\.json\d+$`).MatchString
 
 // removeLeftovers removes the temporary files of updates that were killed.
 func removeLeftovers(dir string) {

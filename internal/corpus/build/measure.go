@@ -22,9 +22,10 @@ func (b *builder) measure(mode oracle.Mode, code []byte, distrusted ...string) c
 	}
 	if p.varies() && !p.has(0xf0) {
 		v.Result, v.Truth = corpus.Acceptable, append(v.Truth, xedISA)
-		if p.opcode == 0x0f0d {
+		switch p.opcode {
+		case 0x0f0d:
 			v.IsNop = string(corpus.Acceptable)
-		} else if p.opcode == 0x90 {
+		case 0x90:
 			v.Truth = append(v.Truth, corpus.Source{Kind: corpus.FromCPU, Name: "GenuineIntel family 6 model 106, for F3 41 90"})
 		}
 		return v
