@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/scan/layout"
+	"github.com/nopdiff/nopdiff/internal/scan/object"
 )
 
 // passageInto tells whether execution falls into padding from the instruction before it.
@@ -47,7 +48,7 @@ func isRealTrap(m *layout.Map, item *layout.Item, reached layout.Passage) bool {
 // such as a call of abort, or an impossible case that ends its function.
 func fallsIntoZeros(m *layout.Map, item *layout.Item, reached layout.Passage) bool {
 	bounds, inside := m.Function(item.At)
-	if reached == layout.Stops || !inside && bounds.Start > 0 && onlyPadding(m, bounds.Start, item.At) {
+	if reached == layout.Stops || !inside && bounds.Start > 0 && trailsFunction(m, item, bounds) {
 		return false
 	}
 	// Without bounds, what follows a call and zeros may be the next function.
@@ -55,12 +56,16 @@ func fallsIntoZeros(m *layout.Map, item *layout.Item, reached layout.Passage) bo
 	return reached == layout.GoesOn || inside || !m.IsTarget(item.End) && (m.Address+uint64(item.End))%functionAlignment != 0
 }
 
-// onlyPadding reports whether a range holds padding alone, and nothing enters it.
-func onlyPadding(m *layout.Map, at, end int) bool {
-	for at < end {
+// trailsFunction reports whether zeros are part of the padding at the start of a gap between functions.
+func trailsFunction(m *layout.Map, zeros *layout.Item, gap object.Span) bool {
+	for end := zeros.At; end > gap.Start; {
 		item, ok := m.Holding(end - 1)
-		if !ok || item.Kind == layout.Code || m.IsTarget(item.At) {
+		if !ok || item.Kind == layout.Code {
 			return false
+		}
+		if m.IsTarget(item.At) {
+			// Either unlisted code starts with a NOP, or an impossible case jumps to its function's end.
+			return item.At == gap.Start && (!m.Covers(zeros.End) || startsFunction(m, zeros.End))
 		}
 		end = item.At
 	}
