@@ -21,7 +21,7 @@ test:
 # FUZZ_EXECS is the budget that all the native targets share.
 fuzz:
 	@ci/setup run
-	ci/fuzz
+	ci/fuzz "$${FUZZ_TARGETS:-.}"
 
 lint:
 	@ci/setup lint

@@ -1,0 +1,150 @@
+//go:build linux
+
+package ci
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/nopdiff/nopdiff/internal/testenv"
+)
+
+// A shell runs commands in a folder.
+type shell struct {
+	*testing.T
+	dir string
+	env []string
+}
+
+func (s shell) run(status int, want string, args ...string) string {
+	s.Helper()
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir = s.dir
+	cmd.Env = append(cmd.Environ(), s.env...)
+	output, err := cmd.CombinedOutput()
+	if cmd.ProcessState.ExitCode() != status || !bytes.Contains(output, []byte(want)) {
+		s.Fatalf("%q: %v; want exit %d and %q in:\n%s", args, err, status, want, output)
+	}
+	return string(output)
+}
+
+func (s shell) with(env ...string) shell {
+	s.env = slices.Concat(s.env, env)
+	return s
+}
+
+func (s shell) read(path string) string {
+	s.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		s.Fatal(err)
+	}
+	return string(data)
+}
+
+func (s shell) write(path, text string) {
+	s.Helper()
+	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+		s.Fatal(err)
+	}
+}
+
+// zeros is an encoder that pads with zeros. GNU parallel would expand its {} if it saw them.
+const zeros = `awk '{} $2 == "nop" && $4 == 2 {print $1, "0000"; next} $2 == "nop" && $4 == 1 {print $1, "90"; next} {print $1, "skip"}'`
+
+func TestShardsMergeToTheWholeReport(t *testing.T) {
+	testenv.Tool(t, "parallel")
+	dir := t.TempDir()
+	diffrun := filepath.Join(dir, "diffrun")
+	sh := shell{t, "..", []string{"DIFFRUN=" + diffrun, "PARALLEL_HOME=" + t.TempDir()}}
+	sh.run(0, "", "go", "build", "-o", diffrun, "./cmd/diffrun")
+	shard := func(job string, i int) string { return filepath.Join(dir, job, fmt.Sprintf("shard-%d.json", i)) }
+
+	for name, job := range map[string]struct {
+		status int
+		args   []string
+	}{
+		"sweep":        {0, []string{"sweep", "--prefixes", "1"}},
+		"fuzz":         {0, []string{"fuzz", "--cases", "100000", "--seed", "7"}},
+		"fuzz-encoder": {0, []string{"fuzz", "reference/v8", "--cases", "20000"}},
+		"check":        {0, []string{"check", "reference/llvm15"}},
+		"findings":     {1, []string{"check", "--ops", "nop", "--exec", zeros}},
+	} {
+		args, whole := append(job.args, "--oracles", "model,x86asm"), filepath.Join(dir, name+".json")
+		sh.run(job.status, "", slices.Concat([]string{diffrun}, args, []string{"--out", whole})...)
+		sh.run(job.status, "", append([]string{"ci/shards", "8", filepath.Join(dir, name)}, args...)...)
+		if sh.read(filepath.Join(dir, name, "report.json")) != sh.read(whole) {
+			t.Errorf("%s: the merged report differs from the unsharded one", name)
+		}
+	}
+
+	seven := []string{diffrun, "merge"}
+	for i := range 7 {
+		seven = append(seven, shard("sweep", i))
+	}
+	sh.run(2, "missing", seven...)
+	sh.run(2, "3/8", append(seven, shard("sweep", 7), shard("sweep", 3))...)
+	sh.run(2, "does not match", append(seven, shard("fuzz", 7))...)
+	sh.run(2, "could not do its job", "ci/shards", "8", filepath.Join(dir, "sweep"), "sweep", "--no-such-flag")
+
+	t.Run("kubernetes", func(t *testing.T) {
+		command := regexp.MustCompile(`(?m)- (diffrun sweep .*)$`).FindStringSubmatch(sh.read("kubernetes.yaml"))[1]
+		command = regexp.MustCompile(`--prefixes \d --oracles \S+`).ReplaceAllString(command, "--prefixes 1 --oracles model,x86asm")
+		pod := shell{t, dir, []string{"PATH=" + dir + ":" + os.Getenv("PATH"), "SHARDS=8", "JOB_COMPLETION_INDEX=7", "REPORTS=" + dir}}
+		pod.run(0, "", "sh", "-c", command)
+		if got := pod.read(shard("", 7)); !strings.Contains(got, `"index": 7`) {
+			t.Errorf("the pod wrote %.300s", got)
+		}
+	})
+}
+
+func TestAction(t *testing.T) {
+	script, _ := filepath.Abs("action")
+	dir := t.TempDir()
+	summary, outputs := filepath.Join(dir, "summary"), filepath.Join(dir, "outputs")
+	sh := shell{t, dir, []string{"RUNNER_TEMP=" + dir, "GITHUB_STEP_SUMMARY=" + summary, "GITHUB_OUTPUT=" + outputs, "NOPDIFF_OPS=nop", "NOPDIFF_ORACLES=model"}}
+
+	sh.with("NOPDIFF_EXEC="+zeros).run(1, "no-effect", script)
+	if got := sh.read(summary); !strings.Contains(got, "no-effect") {
+		t.Errorf("the summary is %q", got)
+	}
+	report := strings.TrimSpace(strings.TrimPrefix(sh.read(outputs), "report="))
+	sh.with("NOPDIFF_EXEC="+zeros, "NOPDIFF_BASELINE="+report).run(0, "", script)
+	sh.with("NOPDIFF_TARGETS=reference/v8\nreference/intel ").run(0, "reference/intel", script)
+	sh.with("NOPDIFF_TARGETS=reference", "NOPDIFF_MODE=$(echo 64)").run(2, "$(echo 64)", script)
+}
+
+func TestFuzzRefusesWhatItCannotDo(t *testing.T) {
+	sh := shell{t, "..", []string{"FUZZ_DIR=" + t.TempDir(), "FUZZ_PACKAGES=./fuzz"}}
+	sh.run(2, "no fuzz target", "ci/fuzz", "FuzzNothing")
+	sh.with("FUZZ_EXECS=10s").run(2, "whole number", "ci/fuzz")
+}
+
+// A planted fault is found, becomes a vector, and fails replay until it is fixed.
+func TestTheWholeRound(t *testing.T) {
+	dir := t.TempDir()
+	shell{t, "..", nil}.run(0, "", "cp", "-R", "go.mod", "go.sum", "ci", "cmd", "corpus", "encoder", "fuzz", "internal", "oracle", dir)
+	sh := shell{t, dir, []string{"FUZZ_EXECS=500000", "FUZZ_PACKAGES=./fuzz", "FUZZ_DIR=.fuzz", "FUZZ_VECTORS=corpus/vectors"}}
+	replay := []string{"go", "run", "./cmd/diffrun", "corpus", "replay", "reference/v8", "--oracles", "model"}
+
+	source := filepath.Join(dir, "encoder/align.go")
+	right := sh.read(source)
+	wrong := regexp.MustCompile(`\) AppendAlign\(.*\{`).ReplaceAllString(right, "$0 if pos>>48 != 0 { pos++ }")
+	if wrong == right {
+		t.Fatal("there is no AppendAlign to break")
+	}
+	sh.write(source, wrong)
+	sh.run(0, "", replay...)
+	sh.run(1, "1 added", "ci/fuzz", "FuzzAlign")
+	sh.run(1, " 281474976710656", replay...) // shrunk to 2^48
+	sh.write(source, right)
+	sh.run(0, "", replay...)
+	sh.with("FUZZ_EXECS=500").run(0, "ok    ./fuzz FuzzAlign", "ci/fuzz", "FuzzAlign")
+}
