@@ -143,7 +143,7 @@ func TestTheWholeRound(t *testing.T) {
 	sh.write(source, wrong)
 	sh.run(0, "", replay...)
 	sh.run(1, "1 added", "ci/fuzz", "FuzzAlign")
-	sh.run(1, " 281474976710656", replay...) // shrunk to 2^48
+	sh.run(1, "align 64 2 ", replay...) // shrunk to the least boundary
 	sh.write(source, right)
 	sh.run(0, "", replay...)
 	sh.with("FUZZ_EXECS=500").run(0, "ok    ./fuzz FuzzAlign", "ci/fuzz", "FuzzAlign")
