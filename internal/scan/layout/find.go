@@ -29,7 +29,8 @@ type finder struct {
 	object  *object.Object
 	maps    []*Map
 	pending [likely + 1][]place
-	budget  int   // bytes that failed trials may still read, which keeps the time linear
+	budget  int // bytes that failed trials may still read, which keeps the time linear
+	plain   plainLengths
 	jumps   []int // scratch for sweep
 	trial   trial // scratch for follow
 }
@@ -126,11 +127,15 @@ func (f *finder) sweep(m *Map, function object.Span) bool {
 	var in model.Inst
 	stopsAt := -1 // the end of the last instruction that may stop execution, with any padding after it
 	for at := function.Start; at < len(code); at += int(in.Length) {
+		if at = f.plain.skip(m, code, at); at == len(code) {
+			break
+		}
 		in.Decode(code[at:], m.Mode)
 		if in.Length == 0 {
 			return false
 		}
 		m.starts.set(at)
+		f.plain.learn(&in, code[at:])
 		t := traitsOf(&in)
 		if t&^common == 0 {
 			continue
