@@ -3,6 +3,7 @@ package fuzz
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/shape"
 	"github.com/nopdiff/nopdiff/internal/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/capstone"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
@@ -36,7 +38,16 @@ func openOracles(t testing.TB) []oracle.Oracle {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = set.Close() })
-	return set.Oracles
+	path := os.Getenv("NOPDIFF_TEST_CAPSTONE5")
+	if path == "" {
+		return set.Oracles
+	}
+	second, err := capstone.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = second.Close() })
+	return append(slices.Clip(set.Oracles), second)
 }
 
 func TestCapstoneIsAmongTheOracles(t *testing.T) {
