@@ -1,6 +1,8 @@
 package layout
 
 import (
+	"encoding/binary"
+
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -13,12 +15,10 @@ type plainLengths [2 << 16]uint8
 // longestPlain is the length of REX, opcode, ModRM, SIB, displacement and constant.
 const longestPlain = 12
 
-// plainKey takes apart at least 3 bytes, without a branch that would be hard to predict.
-func plainKey(code []byte, mode oracle.Mode) (key, rexLength uint) {
-	head := uint(code[0]) | uint(code[1])<<8 | uint(code[2])<<16
-	if head&0xf0 == 0x40 {
-		rexLength = uint(mode) >> 6
-	}
+// plainKey takes apart at least 4 bytes, without a branch that would be hard to predict.
+func plainKey(code []byte, mode oracle.Mode) (key, rexLength uint32) {
+	head := binary.LittleEndian.Uint32(code)
+	rexLength = ((head&0xf0 ^ 0x40) - 1) >> 31 & uint32(mode>>6) // 1 for 4x in 64-bit mode
 	return (head>>(8*rexLength&8))&0xffff | (head>>3&rexLength&1)<<16, rexLength
 }
 
@@ -26,8 +26,8 @@ func plainKey(code []byte, mode oracle.Mode) (key, rexLength uint) {
 func (p *plainLengths) skip(m *Map, code []byte, at int) int {
 	starts, mode := m.starts, m.Mode
 	for at+longestPlain <= len(code) {
-		key, rexLength := plainKey(code[at:at+3], mode)
-		length := uint(p[key])
+		key, rexLength := plainKey(code[at:at+4], mode)
+		length := uint32(p[key])
 		if length == 0 {
 			break
 		}
