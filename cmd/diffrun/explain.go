@@ -22,7 +22,7 @@ func explainCommand() *cobra.Command {
 		Long: `Explain takes each argument as one input; arguments that are all single bytes
 are one input together. With -, each line of standard input is one. Hex may be
 written as in C, Go or an assembler, or pasted from objdump.`,
-		Example: `  diffrun explain f3 41 90
+		Example: `  diffrun explain f0 0f 1f 00
   diffrun explain --mode 32 8d7600 '\x0f\x1f\x00'
   diffrun explain - --format json < paddings.txt`,
 		Args: cobra.MinimumNArgs(1),

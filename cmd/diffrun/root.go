@@ -27,7 +27,7 @@ encoder and replays the corpus, on every oracle that it finds.
 Exit status: 0 nothing new, 1 findings, 2 could not do the job.`,
 		Example: `  diffrun check --exec './my-encoder'    a verdict on your encoder
   diffrun check gas --flags=-mtune=i686  on an assembler
-  diffrun explain f3 41 90               what some bytes are, and who gets them wrong
+  diffrun explain f0 0f 1f 00            what some bytes are, and who gets them wrong
   diffrun scan ./a.out                   the padding in a binary`,
 		Version:       version(),
 		SilenceUsage:  true,

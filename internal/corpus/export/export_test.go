@@ -76,8 +76,12 @@ int main(void) {
 
 func TestLitRunsTheTests(t *testing.T) {
 	t.Parallel()
-	// Debian keeps lit and FileCheck off the PATH. Release 22 has no bundles.
-	const llvm = "/usr/lib/llvm-14"
+	// Debian keeps lit and FileCheck off the PATH.
+	prefix, err := exec.Command(testenv.Tool(t, "llvm-config"), "--prefix").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	llvm := strings.TrimSpace(string(prefix))
 	testenv.Tool(t, llvm+"/bin/FileCheck")
 	lit := []string{testenv.Tool(t, "python3"), llvm + "/build/utils/lit/lit.py", "--path", llvm + "/bin", "-sv", "."}
 	files := Lit(sample())
