@@ -23,7 +23,7 @@ type shell struct {
 	env []string
 }
 
-func (s shell) run(status int, want string, args ...string) string {
+func (s shell) run(status int, want string, args ...string) {
 	s.Helper()
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir = s.dir
@@ -32,7 +32,6 @@ func (s shell) run(status int, want string, args ...string) string {
 	if cmd.ProcessState.ExitCode() != status || !bytes.Contains(output, []byte(want)) {
 		s.Fatalf("%q: %v; want exit %d and %q in:\n%s", args, err, status, want, output)
 	}
-	return string(output)
 }
 
 func (s shell) with(env ...string) shell {
@@ -147,4 +146,17 @@ func TestTheWholeRound(t *testing.T) {
 	sh.write(source, right)
 	sh.run(0, "", replay...)
 	sh.with("FUZZ_EXECS=500").run(0, "ok    ./fuzz FuzzAlign", "ci/fuzz", "FuzzAlign")
+}
+
+func TestAParsersCrasherStaysAsASeed(t *testing.T) {
+	dir := t.TempDir()
+	shell{t, "..", nil}.run(0, "", "cp", "-R", "ci", dir)
+	sh := shell{t, dir, []string{"FUZZ_EXECS=100000", "FUZZ_PACKAGES=.", "FUZZ_DIR=.fuzz"}}
+	sh.write(filepath.Join(dir, "go.mod"), "module parser.example\ngo 1.26\n")
+	sh.write(filepath.Join(dir, "parser_test.go"), `package parser
+import "testing"
+func FuzzCrashes(f *testing.F) { f.Fuzz(func(_ *testing.T, data []byte) { _ = [3]int{}[len(data)] }) }
+`)
+	sh.run(1, "commit ./testdata/fuzz/FuzzCrashes/", "ci/fuzz")
+	sh.run(1, "a seed fails", "ci/fuzz")
 }
