@@ -16,7 +16,7 @@ import (
 const MostPrefixes = 6
 
 // batchSize makes the cost of reaching an oracle small, and still fits a core's cache.
-const batchSize = 8192
+const batchSize = 16384
 
 // A Sweep is every padding-family encoding with up to some number of prefixes.
 // It is a feed that all workers share.

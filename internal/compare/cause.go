@@ -26,26 +26,14 @@ type cause struct {
 // mostTraits is how many features of the prefixes a cause may name.
 const mostTraits = 2
 
-// settle folds the tally of shapes into the tally of causes.
+// settle folds the tally of symptoms into the tally of causes.
 func (s *seat) settle() error {
-	var symptoms []symptom
-	for f, groups := range s.shapes {
-		for key := range groups {
-			symptoms = append(symptoms, symptom{fault(f), key})
-		}
-	}
+	symptoms, tallies := s.symptoms.drain()
 	causes, err := s.diagnose(symptoms)
-	if err != nil {
-		return err
+	for i, c := range causes {
+		s.causes.add(c, tallies[i])
 	}
-	for i, sym := range symptoms {
-		joinGroup(s.causes, causes[i], s.shapes[sym.fault][sym.Shape])
-	}
-	for _, groups := range s.shapes {
-		clear(groups)
-	}
-	s.pending = 0
-	return nil
+	return err
 }
 
 // diagnose finds the cause of each symptom by experiment: it asks the oracle

@@ -76,7 +76,7 @@ var verdicts = [faultKinds]struct {
 }
 
 func (p *Panel) finding(s *seat, c cause, g *group) (report.Finding, error) {
-	witness, err := s.shrink(g.least, c)
+	witness, err := s.shrink(g.least.Input, c)
 	if err != nil {
 		return report.Finding{}, err
 	}
@@ -88,7 +88,7 @@ func (p *Panel) finding(s *seat, c cause, g *group) (report.Finding, error) {
 	f := report.Finding{
 		Rule: verdict.rule.Name, Subject: s.info.Name, Mode: c.mode, Count: g.count,
 		Bytes: hex.EncodeToString(witness.Code()), Answers: answers,
-		Rank: fmt.Sprintf("%02d %x", g.size, g.least.Code()),
+		Rank: fmt.Sprintf("%02d %x", g.least.size, g.least.Code()),
 	}
 	claim := fmt.Sprintf(verdict.claim, c.what)
 	f.ID = report.ID(f.Rule, s.label, c.mode, claim)

@@ -1,13 +1,12 @@
 package compare
 
 import (
-	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/known"
 	"github.com/nopdiff/nopdiff/internal/shape"
 	"github.com/nopdiff/nopdiff/oracle"
-	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
 // A fault is an oracle.Departure, or one of the three below.
@@ -21,8 +20,8 @@ const (
 	faultKinds
 )
 
-// maxShapes keeps memory flat: past it, a seat folds its shapes into their causes.
-const maxShapes = 1 << 15
+// maxSymptoms keeps memory flat: past it, a seat folds its symptoms into their causes.
+const maxSymptoms = 24_000
 
 // A seat is one oracle and its tally.
 type seat struct {
@@ -32,19 +31,16 @@ type seat struct {
 	known     known.Divergences
 	predicate bool // it is an IsNop function
 
-	results []oracle.Result
-	judged  int64
-	shapes  [faultKinds]map[shape.Shape]*group // not yet traced to a cause
-	pending int                                // how many of those
-	causes  map[cause]*group
+	results  []oracle.Result
+	judged   int64
+	suspects []int32
+	symptoms symptomTable // not yet traced to a cause
+	causes   groups
 }
 
 func newSeat(o oracle.Oracle, list *known.List) *seat {
-	s := &seat{oracle: o, info: o.Info(), causes: map[cause]*group{}}
+	s := &seat{oracle: o, info: o.Info(), causes: groups{}}
 	s.label, s.known = s.info.Name, list.For(s.info)
-	for i := range s.shapes {
-		s.shapes[i] = map[shape.Shape]*group{}
-	}
 	return s
 }
 
@@ -73,86 +69,66 @@ func (s *seat) fault(modelled, truth, got oracle.Result) fault {
 }
 
 func (s *seat) tally(p *Panel, batch oracle.Batch, weights []int64) error {
+	weight := func(i int) int64 {
+		if weights == nil {
+			return 1
+		}
+		return weights[i]
+	}
+	// Which inputs agree is too random to branch on, so each is written down
+	// as a suspect, and stays one only if the count moves on.
+	s.suspects = resize(s.suspects, len(s.results))
+	suspects, judged := 0, int64(0)
+	isModel, suspectAll := bit(s.info.Role == oracle.Model), bit(s.predicate || s.info.Role == oracle.Hardware)
 	for i := range s.results {
 		got, truth := &s.results[i], &p.truth[i]
-		if got.Status == oracle.Abstained {
-			continue
-		}
-		weight := int64(1)
-		if weights != nil {
-			weight = weights[i]
-		}
-		s.judged += weight
-		if s.info.Role == oracle.Decoder && got.Status == truth.Status && got.Length == truth.Length &&
-			got.Class != oracle.Other && truth.Class != oracle.Other {
-			continue // plain agreement, settled without a call
-		}
-		if f := s.fault(p.modelled[i], *truth, *got); f != noFault {
-			inst := &p.insts[i]
-			key := shape.Of(inst)
-			g := s.shapes[f][key]
-			if g == nil {
-				g = &group{}
-				s.shapes[f][key] = g
-				s.pending++
+		answered := bit(got.Status != oracle.Abstained)
+		judged += int64(answered) * weight(i)
+		differs := bit(got.Status != truth.Status) | bit(got.Length != truth.Length) | bit(got.Class == oracle.Other) | bit(truth.Class == oracle.Other)
+		s.suspects[suspects] = int32(i)
+		suspects += answered & (differs | suspectAll) &^ isModel
+	}
+	s.judged += judged
+
+	// The slots of this many departures stay in the nearest cache.
+	var buffer [64]departure
+	for some := range slices.Chunk(s.suspects[:suspects], len(buffer)) {
+		departures := buffer[:0]
+		for _, i := range some {
+			if f := s.fault(p.modelled[i], p.truth[i], s.results[i]); f != noFault {
+				departures = append(departures, departure{keyOf(f, shape.Of(&p.insts[i])), i, f})
 			}
-			g.add(weight, sizeOf(inst, &batch.Inputs[i]), &batch.Inputs[i])
+		}
+		s.symptoms.warm(departures)
+		for _, d := range departures {
+			inst, input := &p.insts[d.input], &batch.Inputs[d.input]
+			s.symptoms.add(d.key, weight(int(d.input)), sizeOf(inst, input), input, func() symptom { return symptom{d.fault, shape.Of(inst)} })
 		}
 	}
-	if s.pending > maxShapes {
+	if len(s.symptoms.entries) > maxSymptoms {
 		return s.settle()
 	}
 	return nil
 }
 
+func bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
 func (s *seat) absorb(other *seat) {
 	s.judged += other.judged
-	for f := range s.shapes {
-		s.pending += moveGroups(s.shapes[f], other.shapes[f])
+	s.symptoms.warm(nil)
+	symptoms, tallies := other.symptoms.drain()
+	for i, g := range tallies {
+		s.symptoms.add(keyOf(symptoms[i].fault, symptoms[i].Shape), g.count, g.least.size, &g.least.Input, func() symptom { return symptoms[i] })
 	}
-	moveGroups(s.causes, other.causes)
-	other.judged, other.pending = 0, 0
-}
-
-// moveGroups empties from into to, and returns how many keys were new there.
-func moveGroups[K comparable](to, from map[K]*group) int {
-	before := len(to)
-	for key, g := range from {
-		joinGroup(to, key, g)
+	for c, g := range other.causes {
+		s.causes.add(c, *g)
 	}
-	clear(from)
-	return len(to) - before
-}
-
-func joinGroup[K comparable](groups map[K]*group, key K, g *group) {
-	if have := groups[key]; have != nil {
-		have.add(g.count, g.size, &g.least)
-	} else {
-		groups[key] = g
-	}
-}
-
-// A group counts inputs and keeps the least. Neither depends on their order,
-// so a report is the same however its job was divided.
-type group struct {
-	count int64
-	size  uint8
-	least oracle.Input
-}
-
-func (g *group) add(count int64, size uint8, input *oracle.Input) {
-	if g.count == 0 || size < g.size || size == g.size && bytes.Compare(input.Code(), g.least.Code()) < 0 {
-		g.size, g.least = size, *input
-	}
-	g.count += count
-}
-
-// sizeOf is how much of an input matters.
-func sizeOf(inst *model.Inst, input *oracle.Input) uint8 {
-	if inst.Flaw == model.CutOff || inst.Flaw == model.TooLong {
-		return input.Len
-	}
-	return max(inst.Length, inst.ImmAt, inst.ModRMAt)
+	other.judged, other.causes = 0, groups{}
 }
 
 // WatchIsNop holds the reference's IsNop to the truth on every input from now on.

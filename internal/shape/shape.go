@@ -12,7 +12,7 @@ import (
 )
 
 // A Shape is an encoding without its addresses, its constants, and the order
-// and number of its prefixes. It is 8 bytes, which makes it a fast map key.
+// and number of its prefixes.
 type Shape struct {
 	Traits   Traits
 	Mode     oracle.Mode
@@ -36,6 +36,12 @@ func Of(inst *model.Inst) Shape {
 		traits |= repeated
 	}
 	return Shape{traits, inst.Mode, inst.Flaw, inst.Encoding, inst.Map, inst.Opcode, modrm}
+}
+
+// Pack gives each shape a number of its own, below 2^60.
+func (s Shape) Pack() uint64 {
+	return uint64(s.Traits) | uint64(s.ModRM)<<16 | uint64(s.Opcode)<<24 | uint64(s.Map)<<32 |
+		uint64(s.Mode)<<40 | uint64(s.Flaw)<<48 | uint64(s.Encoding)<<56
 }
 
 // Traits is a set of features of the prefixes: model.Prefixes, then the bits of REX, then repeated.

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -62,15 +63,16 @@ const (
 // wait waits for the reply while progress moves. Patience is counted in short
 // naps, so that the time for which a whole job is suspended is not a hang.
 func (c *child) wait(progress *atomic.Uint32, patience time.Duration) outcome {
+	if c.repliesSoon() {
+		return c.outcome()
+	}
 	const naps = 8
 	last := progress.Load()
 	for idle := 0; idle < naps; {
 		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(c.reply), Events: unix.POLLIN}}, int(patience.Milliseconds()/naps))
 		switch now := progress.Load(); {
-		case ready > 0 && await(c.reply):
-			return answered
 		case ready > 0:
-			return crashed
+			return c.outcome()
 		case now != last:
 			last, idle = now, 0
 		case err == nil:
@@ -78,6 +80,23 @@ func (c *child) wait(progress *atomic.Uint32, patience time.Duration) outcome {
 		}
 	}
 	return hung
+}
+
+// repliesSoon waits as long as a batch usually takes, without telling Go's
+// scheduler. The child works in this goroutine's stead, so there is no idle
+// processor to hand over, and handing it over costs dozens of wake-ups.
+func (c *child) repliesSoon() bool {
+	fd, limit := unix.PollFd{Fd: int32(c.reply), Events: unix.POLLIN}, unix.NsecToTimespec(int64(10*time.Millisecond))
+	ready, _, _ := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&fd)), 1, uintptr(unsafe.Pointer(&limit)), 0, 0, 0)
+	return ready == 1
+}
+
+// outcome reads a reply that is ready.
+func (c *child) outcome() outcome {
+	if await(c.reply) {
+		return answered
+	}
+	return crashed
 }
 
 // stop ends and reaps the child.
