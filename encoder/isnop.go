@@ -1,10 +1,5 @@
 package encoder
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
-
 // maxInstructionLen is the architectural limit; a longer instruction faults.
 const maxInstructionLen = 15
 
@@ -48,8 +43,7 @@ func NopLen(code []byte, mode Mode) int {
 	}
 	code = code[:min(len(code), maxInstructionLen)]
 	var seen uint8
-	for i := paddingPrefixes(code); i < len(code); i++ {
-		b := code[i]
+	for i, b := range code {
 		if kind := prefixKinds[b]; kind&allowed != 0 {
 			seen |= kind
 			continue
@@ -74,19 +68,6 @@ func NopLen(code []byte, mode Mode) int {
 		return 0
 	}
 	return 0
-}
-
-// paddingPrefixes counts up to 8 leading 66 and 2E, which is all that encoders
-// put before a long NOP. Their number varies too much for a loop to be predicted.
-func paddingPrefixes(code []byte) int {
-	if len(code) < 8 {
-		return 0
-	}
-	const each, low = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
-	word := binary.LittleEndian.Uint64(code)
-	not66, not2E := word^0x66*each, word^0x2e*each
-	// Adding 7F carries into the top bit of each byte that is not zero.
-	return bits.TrailingZeros64((not66&low+low|not66)&(not2E&low+low|not2E)&^low) / 8
 }
 
 // changes90 reports whether prefixes turn 90 into an exchange or PAUSE.

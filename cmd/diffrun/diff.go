@@ -28,7 +28,7 @@ objdump is slow, so it takes part only when it is named.`,
 	addModeFlag(cmd, &mode)
 	job.runs(func(ctx context.Context, files []string) (*report.Report, error) {
 		lines := cases.NewLines(ctx, files, mode, job.shard, job.jobs)
-		return job.engine(-1).Run(ctx, func() compare.Feed { return lines })
+		return job.engine(-1).Run(ctx, func() compare.Feed { return &cases.LineFeed{Lines: lines} })
 	})
 	return cmd
 }

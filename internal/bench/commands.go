@@ -23,7 +23,7 @@ func (w workshop) commands() {
 		fixed = append(fixed, "check "+name)
 	}
 	for _, args := range fixed {
-		fmt.Printf("| `%s` | %s |\n", strings.TrimSpace("diffrun "+args), seconds(least(w.wall("diffrun " + args))[0]))
+		fmt.Printf("| `%s` | %s |\n", strings.TrimSpace("diffrun "+args), typical(w.wall("diffrun "+args)))
 	}
 
 	fmt.Println("\n| command | N = 1 | N = 100,000 | N = 1,000,000 |\n|---|--:|--:|--:|")
@@ -37,7 +37,7 @@ func (w workshop) commands() {
 	for _, args := range sized {
 		fmt.Printf("| `%s` |", args)
 		for _, size := range sizes {
-			fmt.Printf(" %s |", seconds(least(w.wall("diffrun " + strings.ReplaceAll(args, "N", fmt.Sprint(size)) + " > /dev/null"))[0]))
+			fmt.Printf(" %s |", typical(w.wall("diffrun "+strings.ReplaceAll(args, "N", fmt.Sprint(size))+" > /dev/null")))
 		}
 		fmt.Println()
 	}

@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"fmt"
 	"log"
-	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,8 +16,8 @@ import (
 	"time"
 )
 
-// rounds is how often each side runs, in turn. The least time counts, since noise only adds.
-const rounds = 5
+// rounds is how often each side runs, in turn, so that both meet the same noise.
+const rounds = 15
 
 // A workshop is a scratch folder in which shell commands run, with diffrun on PATH and the repository at $ROOT.
 type workshop struct {
@@ -80,16 +79,20 @@ func (w workshop) printed(command string, times int) timing {
 	}
 }
 
-// least runs the timings in turn, for all the rounds or about ten seconds.
-func least(timings ...timing) []float64 {
-	best := slices.Repeat([]float64{math.Inf(1)}, len(timings))
-	for round, start := 0, time.Now(); round < rounds && time.Since(start) < 10*time.Second; round++ {
+// sample runs the timings in turn, for all the rounds or until the time is spent. It returns a series for each.
+func sample(budget time.Duration, timings ...timing) [][]float64 {
+	series := make([][]float64, len(timings))
+	for round, start := 0, time.Now(); round < rounds && time.Since(start) < budget; round++ {
 		for i, measure := range timings {
-			best[i] = min(best[i], measure())
+			series[i] = append(series[i], measure())
 		}
 	}
-	return best
+	return series
 }
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+func typical(measure timing) string { return seconds(median(sample(2*time.Second, measure)[0])) }
 
 func seconds(s float64) string {
 	for _, unit := range []string{"s", "ms", "µs"} {

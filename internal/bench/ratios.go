@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/hex"
 	"fmt"
 	"log"
@@ -25,8 +26,10 @@ func (w workshop) ratios() {
 		cc -O2 "$ROOT"/internal/bench/peers/step.c -o step && c++ -O2 "$ROOT"/internal/bench/peers/xbyak.cpp -o xbyak`)
 	family := nopFamily()
 	running := slices.DeleteFunc(slices.Clone(family), func(code []byte) bool { return model.Decode(code, 64).Class == oracle.Invalid })
-	w.write("family.bin", slices.Concat(family...))
-	w.write("family.txt", hexLines(family))
+	for name, codes := range map[string][][]byte{"family": family, "sorted": slices.SortedFunc(slices.Values(family), bytes.Compare)} {
+		w.write(name+".bin", slices.Concat(codes...))
+		w.write(name+".txt", hexLines(codes))
+	}
 	w.write("running.txt", hexLines(running))
 
 	const diff = "diffrun diff family.txt --oracles capstone,zydis --format json --jobs "
@@ -35,20 +38,28 @@ func (w workshop) ratios() {
 		log.Panicf("diffrun does not count the floor's %s disagreements", count)
 	}
 
-	fmt.Println("| nopdiff | baseline | ours | theirs | times as fast | goal |\n|---|---|--:|--:|--:|--:|")
+	fmt.Println("| nopdiff | baseline | ours | theirs | times as fast | range | goal |\n|---|---|--:|--:|--:|--:|--:|")
 	row := func(ours, theirs string, goal float64, timings ...timing) {
-		best := least(timings...)
-		ratio, verdict := best[1]/best[0], ""
+		series := sample(30*time.Second, timings...)
+		var ratios []float64
+		for round := range series[0] {
+			ratios = append(ratios, series[1][round]/series[0][round])
+		}
+		ratio, verdict := median(ratios), ""
 		if ratio < goal {
 			verdict = " (missed)"
 		}
-		fmt.Printf("| %s | %s | %s | %s | %.3g | %.3g%s |\n", ours, theirs, seconds(best[0]), seconds(best[1]), ratio, goal, verdict)
+		fmt.Printf("| %s | %s | %s | %s | %.3g | %.3g to %.3g | %.3g%s |\n", ours, theirs,
+			seconds(median(series[0])), seconds(median(series[1])), ratio, slices.Min(ratios), slices.Max(ratios), goal, verdict)
 	}
 	row("`diff --oracles capstone,zydis`, CPU time", "the C floor", 1/1.3, w.cpu(diff+"1"), w.printed("./floor < family.bin", 1))
-	row("the same with `--jobs 2`, wall time", "`--jobs 1`", 1.8, w.wall(diff+"2"), w.wall(diff+"1"))
+	row("the same, with the lines in order", "the C floor", 1/1.3,
+		w.cpu(strings.Replace(diff, "family", "sorted", 1)+"1"), w.printed("./floor < sorted.bin", 1))
+	row("the first with `--jobs 2`, wall time", "`--jobs 1`", 1.8, w.wall(diff+"2"), w.wall(diff+"1"))
+	const step = "taskset -c 0 ./step" // on one core it is several times as fast as on two
 	const onCPU = "diffrun diff --oracles model,cpu --jobs 1 "
-	row("`diff --oracles model,cpu --jobs 1`", "single-stepping", 10, w.wall(onCPU+"family.txt"), w.printed("./step", len(family)))
-	row("the same, on what does not fault", "single-stepping", 100, w.wall(onCPU+"running.txt"), w.printed("./step", len(running)))
+	row("`diff --oracles model,cpu --jobs 1`", "single-stepping", 10, w.wall(onCPU+"family.txt"), w.printed(step, len(family)))
+	row("the same, on what does not fault", "single-stepping", 100, w.wall(onCPU+"running.txt"), w.printed(step, len(running)))
 
 	decoder := must(zydis.Open(""))
 	defer decoder.Close()
@@ -58,12 +69,7 @@ func (w workshop) ratios() {
 		row(fmt.Sprintf("`AppendNop`, n in 1..%d", longest), "Xbyak", 2, appendingNops(longest), w.printed(fmt.Sprint("./xbyak ", longest), 1))
 	}
 	nops := nopsOfEveryStyle()
-	row("`IsNop`", "x86asm", 20,
-		asking(nops, func(code []byte) bool { return encoder.IsNop(code, encoder.Mode64) }),
-		asking(nops, func(code []byte) bool {
-			inst, err := x86asm.Decode(code, 64)
-			return err == nil && inst.Op == x86asm.NOP
-		}))
+	row("`IsNop`", "x86asm", 20, asking(nops, countByIsNop), asking(nops, countByX86asm))
 	row("`scan` of libLLVM, CPU time", "`objdump -d`", 20, w.cpu("diffrun scan "+libLLVM), w.cpu("objdump -d "+libLLVM+" > /dev/null"))
 	fmt.Println()
 }
@@ -148,14 +154,30 @@ func nopsOfEveryStyle() [][]byte {
 	return nops
 }
 
-func asking(nops [][]byte, isNop func([]byte) bool) timing {
+func countByIsNop(codes [][]byte) (nops int) {
+	for _, code := range codes {
+		if encoder.IsNop(code, encoder.Mode64) {
+			nops++
+		}
+	}
+	return nops
+}
+
+func countByX86asm(codes [][]byte) (nops int) {
+	for _, code := range codes {
+		if inst, err := x86asm.Decode(code, 64); err == nil && inst.Op == x86asm.NOP {
+			nops++
+		}
+	}
+	return nops
+}
+
+func asking(nops [][]byte, count func([][]byte) int) timing {
 	const passes = 200
 	return each(passes*len(nops), func() {
 		for range passes {
-			for _, code := range nops {
-				if !isNop(code) {
-					log.Panicf("%x is taken for no NOP", code)
-				}
+			if count(nops) != len(nops) {
+				log.Panic("a NOP was taken for none")
 			}
 		}
 	})

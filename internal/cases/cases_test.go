@@ -84,3 +84,22 @@ func TestSweepHasEveryRunAndTruncation(t *testing.T) {
 		t.Errorf("%d of %d candidates are repeated", repeated, total)
 	}
 }
+
+func TestGroupingLosesNoInput(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 3))
+	var inputs []oracle.Input
+	counts := map[oracle.Input]int{}
+	for i := range 50_000 {
+		inputs = append(inputs, oracle.NewInput(AppendFamily(nil, random, 64)))
+		counts[inputs[i]]++
+	}
+	sorted := appendAlike(nil, inputs)
+	for _, input := range sorted {
+		if counts[input]--; counts[input] == 0 {
+			delete(counts, input)
+		}
+	}
+	if len(counts) > 0 || grouped(inputs) || !grouped(sorted) {
+		t.Errorf("%d inputs changed their count; grouped before: %v, after: %v", len(counts), grouped(inputs), grouped(sorted))
+	}
+}

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/hextext"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// Lines is the lines of some files of hex, a candidate a line. It is a feed that all workers share.
+// Lines is the lines of some files of hex, a candidate a line.
 type Lines struct {
 	mode   oracle.Mode
 	shard  *report.Shard
@@ -78,11 +79,17 @@ func (l *Lines) read(ctx context.Context, file string) error {
 	return nil
 }
 
+// A LineFeed is one worker's share of the lines.
+type LineFeed struct {
+	*Lines
+	parsed []oracle.Input
+}
+
 // Fill parses the next chunk.
-func (l *Lines) Fill(ctx context.Context, batch *oracle.Batch) error {
+func (f *LineFeed) Fill(ctx context.Context, batch *oracle.Batch) error {
 	var chunk fileChunk
 	select {
-	case chunk = <-l.chunks:
+	case chunk = <-f.chunks:
 	case <-ctx.Done():
 	}
 	if chunk.err != nil {
@@ -90,17 +97,32 @@ func (l *Lines) Fill(ctx context.Context, batch *oracle.Batch) error {
 	} else if chunk.file == "" {
 		return io.EOF
 	}
-	batch.Mode = l.mode
+	err := f.parse(chunk)
+	select {
+	case f.spare <- chunk.Text:
+	default:
+	}
+	if batch.Mode = f.mode; grouped(f.parsed) {
+		batch.Inputs, f.parsed = f.parsed, batch.Inputs
+	} else {
+		batch.Inputs = appendAlike(batch.Inputs, f.parsed)
+	}
+	return err
+}
+
+func (f *LineFeed) parse(chunk fileChunk) error {
+	inputs := slices.Grow(f.parsed[:0], batchSize)
+	defer func() { f.parsed = inputs }()
 	for number, line := range chunk.Lines() {
-		if !l.shard.Owns(int64(number)) {
+		if !f.shard.Owns(int64(number)) {
 			continue
 		}
-		batch.Inputs = append(batch.Inputs, oracle.Input{})
-		input := &batch.Inputs[len(batch.Inputs)-1]
+		inputs = append(inputs, oracle.Input{})
+		input := &inputs[len(inputs)-1]
 		code, err := hextext.Parse(input.Bytes[:0], line)
 		switch {
 		case err != nil, len(code) == 0:
-			batch.Inputs = batch.Inputs[:len(batch.Inputs)-1]
+			inputs = inputs[:len(inputs)-1]
 			if err != nil {
 				return fmt.Errorf("%s: %w", chunk.file, hextext.AtLine(err, number))
 			}
@@ -109,10 +131,6 @@ func (l *Lines) Fill(ctx context.Context, batch *oracle.Batch) error {
 		default:
 			*input = oracle.NewInput(code)
 		}
-	}
-	select {
-	case l.spare <- chunk.Text:
-	default:
 	}
 	return nil
 }

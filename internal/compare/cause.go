@@ -153,7 +153,7 @@ func provenCause(probe shape.Shape) string {
 	case probe.Traits != 0:
 		return fmt.Sprintf("%s with %s", familyName(probe), probe.Traits)
 	case family == model.Outside:
-		return fmt.Sprintf("opcode % X", probe.OpcodeBytes())
+		return fmt.Sprintf("opcode % X", probe.AppendOpcode(nil))
 	case family != model.LongNop:
 		return familyName(probe)
 	case probe.ModRM >= 0xc0:

@@ -38,33 +38,33 @@ type Engine struct {
 // Run judges everything that the feeds give. The report does not depend on
 // Jobs. If ctx ends, or a feed or an oracle fails, it is the partial report so far.
 func (e *Engine) Run(ctx context.Context, newFeed func() Feed) (*report.Report, error) {
-	panels := make([]*Panel, e.Jobs)
-	failures := make([]error, e.Jobs)
-	var cases atomic.Int64
-	var err error
-	if panels[0], err = e.NewPanel(0); err != nil {
+	first, err := e.NewPanel(0)
+	if err != nil {
 		return nil, err
 	}
+	run := &run{Engine: e, panels: make([]*Panel, e.Jobs)}
+	run.panels[0] = first
+	failures := make([]error, e.Jobs)
 	working, stop := context.WithCancel(ctx)
 	defer stop()
 	var group sync.WaitGroup
-	for worker := range e.Jobs {
+	for i := range failures {
 		feed := newFeed()
 		group.Go(func() {
-			if failures[worker] = e.work(working, feed, worker, &panels[worker], &cases); failures[worker] != nil {
+			if failures[i] = run.work(working, feed); failures[i] != nil {
 				stop()
 			}
 		})
 	}
 	group.Wait()
 
-	for _, other := range panels[1:] {
+	for _, other := range run.panels[1:] {
 		if other != nil {
-			panels[0].Absorb(other)
+			failures = append(failures, first.Absorb(other))
 		}
 	}
-	r := &report.Report{Schema: report.Schema, Partial: working.Err() != nil, Cases: cases.Load(), BoundaryDisagreements: new(panels[0].disagreed)}
-	failures = append(failures, panels[0].Report(r, false), panels[0].ReportStale(r))
+	r := &report.Report{Schema: report.Schema, Partial: working.Err() != nil, Cases: run.cases.Load(), BoundaryDisagreements: new(first.disagreed)}
+	failures = append(failures, first.Report(r, false), first.ReportStale(r))
 	for _, failure := range failures {
 		if failure != nil && ctx.Err() == nil {
 			r.Errors = append(r.Errors, failure.Error())
@@ -74,26 +74,42 @@ func (e *Engine) Run(ctx context.Context, newFeed func() Feed) (*report.Report, 
 	return r, nil
 }
 
-func (e *Engine) work(ctx context.Context, feed Feed, worker int, panel **Panel, cases *atomic.Int64) (err error) {
+type run struct {
+	*Engine
+	panels         []*Panel
+	workers, cases atomic.Int64
+}
+
+// enlist numbers the workers as they first get work, so a small job opens no more oracles.
+func (r *run) enlist() (panel *Panel, err error) {
+	worker := int(r.workers.Add(1) - 1)
+	if worker > 0 {
+		r.panels[worker], err = r.NewPanel(worker)
+	}
+	return r.panels[worker], err
+}
+
+func (r *run) work(ctx context.Context, feed Feed) (err error) {
 	var batch oracle.Batch
+	var panel *Panel
 	for ctx.Err() == nil {
 		batch.Inputs = batch.Inputs[:0]
 		end := feed.Fill(ctx, &batch)
 		if len(batch.Inputs) > 0 {
-			if *panel == nil {
-				if *panel, err = e.NewPanel(worker); err != nil {
+			if panel == nil {
+				if panel, err = r.enlist(); err != nil {
 					return err
 				}
 			}
-			if _, err := (*panel).Judge(batch, nil); err != nil {
+			if _, err := panel.Judge(batch, nil); err != nil {
 				return err
 			}
 			if learner, ok := feed.(Learner); ok {
-				learner.Learn(*panel)
+				learner.Learn(panel)
 			}
-			cases.Add(int64(len(batch.Inputs)))
-			if e.Progress != nil {
-				e.Progress(len(batch.Inputs))
+			r.cases.Add(int64(len(batch.Inputs)))
+			if r.Progress != nil {
+				r.Progress(len(batch.Inputs))
 			}
 		}
 		if errors.Is(end, io.EOF) {
@@ -102,5 +118,8 @@ func (e *Engine) work(ctx context.Context, feed Feed, worker int, panel **Panel,
 			return end
 		}
 	}
-	return nil
+	if panel == nil {
+		return nil
+	}
+	return panel.settle() // while the workers are still side by side
 }

@@ -22,10 +22,10 @@ func (p *Panel) Report(r *report.Report, advisory bool) error {
 		}
 	}
 	p.maps.report(p, r)
+	if err := p.settle(); err != nil {
+		return err
+	}
 	for _, s := range p.seats {
-		if err := s.settle(); err != nil {
-			return err
-		}
 		for c, g := range s.causes {
 			finding, err := p.finding(s, c, g)
 			if err != nil {

@@ -17,13 +17,14 @@ type Panel struct {
 	// Flags ends each command that repeats a finding, as in " --oracles capstone=PATH".
 	Flags string
 
-	seats     []*seat
-	hardware  *seat
-	insts     []model.Inst
-	modelled  []oracle.Result
-	truth     []oracle.Result
-	disagreed int64
-	maps      opcodeMaps // nil unless DrawMaps was called
+	seats      []*seat
+	hardware   *seat
+	insts      []model.Inst
+	modelled   []oracle.Result
+	truth      []oracle.Result
+	conflicted bool // the CPU contradicted the model in the last batch
+	disagreed  int64
+	maps       opcodeMaps // nil unless DrawMaps was called
 }
 
 // NewPanel seats the oracles, which the caller still owns.
@@ -86,8 +87,10 @@ func (p *Panel) Ask(batch oracle.Batch) (truth []oracle.Result, err error) {
 		return p.truth, nil
 	}
 	p.truth = resize(p.truth, n)
+	p.conflicted = false
 	for i, seen := range p.hardware.results {
-		p.truth[i], _ = oracle.Arbitrate(p.modelled[i], seen)
+		truth, conflict := oracle.Arbitrate(p.modelled[i], seen)
+		p.truth[i], p.conflicted = truth, p.conflicted || conflict
 	}
 	return p.truth, nil
 }
@@ -132,13 +135,27 @@ func (p *Panel) Signature(i int) uint64 {
 }
 
 // Absorb adds the tally of another panel of the same oracles, and empties that one.
-func (p *Panel) Absorb(other *Panel) {
+func (p *Panel) Absorb(other *Panel) error {
+	if err := other.settle(); err != nil {
+		return err
+	}
 	p.disagreed += other.disagreed
 	other.disagreed = 0
 	for i, s := range p.seats {
 		s.absorb(other.seats[i])
 	}
 	p.maps.absorb(other.maps)
+	return nil
+}
+
+// settle traces each symptom so far to its cause.
+func (p *Panel) settle() error {
+	for _, s := range p.seats {
+		if err := s.settle(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

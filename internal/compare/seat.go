@@ -57,7 +57,7 @@ func (s *seat) fault(modelled, truth, got oracle.Result) fault {
 		return falseYes
 	case s.predicate && got.Class != oracle.Nop && truth.Class == oracle.Nop:
 		return falseNo
-	case s.predicate:
+	case s.predicate, got.Status == oracle.Abstained:
 	case s.info.Role == oracle.Decoder:
 		return fault(oracle.Depart(truth, got))
 	case s.info.Role == oracle.Hardware:
@@ -75,20 +75,14 @@ func (s *seat) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 		}
 		return weights[i]
 	}
-	// Which inputs agree is too random to branch on, so each is written down
-	// as a suspect, and stays one only if the count moves on.
 	s.suspects = resize(s.suspects, len(s.results))
-	suspects, judged := 0, int64(0)
-	isModel, suspectAll := bit(s.info.Role == oracle.Model), bit(s.predicate || s.info.Role == oracle.Hardware)
-	for i := range s.results {
-		got, truth := &s.results[i], &p.truth[i]
-		answered := bit(got.Status != oracle.Abstained)
-		judged += int64(answered) * weight(i)
-		differs := bit(got.Status != truth.Status) | bit(got.Length != truth.Length) | bit(got.Class == oracle.Other) | bit(truth.Class == oracle.Other)
-		s.suspects[suspects] = int32(i)
-		suspects += answered & (differs | suspectAll) &^ isModel
+	suspects, judged := findSuspects(s.suspects, s.results, p.modelled, s.predicate || p.conflicted)
+	if weights == nil {
+		s.judged += int64(judged)
 	}
-	s.judged += judged
+	for i := range weights {
+		s.judged += weights[i] * int64(bit(s.results[i].Status != oracle.Abstained))
+	}
 
 	// The slots of this many departures stay in the nearest cache.
 	var buffer [64]departure
@@ -111,6 +105,21 @@ func (s *seat) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 	return nil
 }
 
+// findSuspects lists the answers that need a closer look, and counts all
+// answers. Which agree is too random to branch on, so each is written down,
+// and stays only if the count moves on.
+func findSuspects(list []int32, answers, modelled []oracle.Result, all bool) (suspects, answered int) {
+	modelled = modelled[:len(answers)]
+	for i := range answers {
+		got, want := &answers[i], &modelled[i]
+		list[suspects] = int32(i)
+		suspects += bit(all) | bit(got.Status != want.Status) | bit(got.Length != want.Length) |
+			bit(got.Class == oracle.Other) | bit(want.Class == oracle.Other)
+		answered += bit(got.Status != oracle.Abstained)
+	}
+	return suspects, answered
+}
+
 func bit(b bool) int {
 	if b {
 		return 1
@@ -120,11 +129,6 @@ func bit(b bool) int {
 
 func (s *seat) absorb(other *seat) {
 	s.judged += other.judged
-	s.symptoms.warm(nil)
-	symptoms, tallies := other.symptoms.drain()
-	for i, g := range tallies {
-		s.symptoms.add(keyOf(symptoms[i].fault, symptoms[i].Shape), g.count, g.least.size, &g.least.Input, func() symptom { return symptoms[i] })
-	}
 	for c, g := range other.causes {
 		s.causes.add(c, *g)
 	}

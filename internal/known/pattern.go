@@ -57,7 +57,7 @@ var flawNames = [...]string{
 }
 
 func (p *Pattern) matches(s shape.Shape) bool {
-	operand := "memory"
+	opcode, operand := s.AppendOpcode(make([]byte, 0, 4)), "memory"
 	if s.ModRM >= 0xc0 {
 		operand = "register"
 	}
@@ -68,8 +68,8 @@ func (p *Pattern) matches(s shape.Shape) bool {
 		(p.Operand == "" || p.Operand == operand) &&
 		(p.Modes == nil || slices.Contains(p.Modes, int(s.Mode))) &&
 		(p.Reg == nil || slices.Contains(p.Reg, int(s.ModRM>>3&7))) &&
-		(p.Opcodes == nil || p.Opcodes.contain(s.OpcodeBytes())) &&
-		(p.Except == nil || !p.Except.contain(append(s.OpcodeBytes(), s.ModRM)))
+		(p.Opcodes == nil || p.Opcodes.contain(opcode)) &&
+		(p.Except == nil || !p.Except.contain(append(opcode, s.ModRM)))
 }
 
 // ranges holds the first and last of each run of byte strings.

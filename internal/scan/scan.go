@@ -119,7 +119,9 @@ func finish(r *report.Report, workers []*worker) error {
 		first.regions = append(first.regions, w.regions...)
 		first.padding.absorb(&w.padding)
 		if options.CrossCheck {
-			first.panel.Absorb(w.panel)
+			if err := first.panel.Absorb(w.panel); err != nil {
+				return err
+			}
 		}
 	}
 	if options.CrossCheck {

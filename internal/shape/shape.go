@@ -142,13 +142,13 @@ func (s Shape) Instance() oracle.Input {
 	if rex := byte(s.Traits >> rexShift & 0x0f); rex != 0 || has(model.ActiveREX) {
 		code = append(code, 0x40|rex)
 	}
-	code = append(append(code, s.OpcodeBytes()...), s.ModRM)
+	code = append(s.AppendOpcode(code), s.ModRM)
 	return oracle.NewInput(code[:oracle.MaxLength])
 }
 
-// OpcodeBytes gives the escape bytes and the opcode of a legacy encoding.
-func (s Shape) OpcodeBytes() []byte {
-	return append([]byte([...]string{"", "\x0f", "\x0f\x38", "\x0f\x3a"}[s.Map&3]), s.Opcode)
+// AppendOpcode appends the escape bytes and the opcode, as a legacy encoding has them.
+func (s Shape) AppendOpcode(code []byte) []byte {
+	return append(append(code, [...]string{"", "\x0f", "\x0f\x38", "\x0f\x3a"}[s.Map&3]...), s.Opcode)
 }
 
 // Family tells which part of the padding family the shape is in.

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -38,10 +37,10 @@ func startChild(args []string, memory *os.File) (*child, error) {
 	c.request, c.reply = int(write[request].Fd()), int(read[reply].Fd())
 
 	// Its output goes nowhere, and its own process group keeps Ctrl-C from it.
-	// With one processor, Go's runtime would hand that over in every long C call.
+	// With a second processor, each yield would wake a thread.
 	c.cmd.Args[0] = os.Args[0]
 	c.cmd.Stdin, c.cmd.ExtraFiles = read[lifeline], []*os.File{memory, read[request], write[reply]}
-	c.cmd.Env = append(os.Environ(), "GOTRACEBACK=none", "GOMAXPROCS=3")
+	c.cmd.Env = append(os.Environ(), "GOTRACEBACK=none", "GOMAXPROCS=1")
 	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := c.cmd.Start(); err != nil {
 		c.closeEnds()
@@ -63,7 +62,7 @@ const (
 // wait waits for the reply while progress moves. Patience is counted in short
 // naps, so that the time for which a whole job is suspended is not a hang.
 func (c *child) wait(progress *atomic.Uint32, patience time.Duration) outcome {
-	if c.repliesSoon() {
+	if ringsSoon(c.reply) {
 		return c.outcome()
 	}
 	const naps = 8
@@ -80,15 +79,6 @@ func (c *child) wait(progress *atomic.Uint32, patience time.Duration) outcome {
 		}
 	}
 	return hung
-}
-
-// repliesSoon waits as long as a batch usually takes, without telling Go's
-// scheduler. The child works in this goroutine's stead, so there is no idle
-// processor to hand over, and handing it over costs dozens of wake-ups.
-func (c *child) repliesSoon() bool {
-	fd, limit := unix.PollFd{Fd: int32(c.reply), Events: unix.POLLIN}, unix.NsecToTimespec(int64(10*time.Millisecond))
-	ready, _, _ := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&fd)), 1, uintptr(unsafe.Pointer(&limit)), 0, 0, 0)
-	return ready == 1
 }
 
 // outcome reads a reply that is ready.

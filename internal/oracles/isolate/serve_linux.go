@@ -34,7 +34,10 @@ func Serve(open func() (oracle.Oracle, error)) error {
 	info := o.Info()
 	s.role = info.Role
 	s.setReply(info.Name+"\n"+info.Version, nil)
-	for ring(replyFD) && await(requestFD) {
+	for ring(replyFD) {
+		if ringsSoon(requestFD); !await(requestFD) {
+			break
+		}
 		yield()
 		if s.describe {
 			s.setReply(o.Describe(s.mode, s.inputs[0].Code()), nil)
@@ -60,7 +63,11 @@ func judge(o oracle.Oracle, s *shared) error {
 // dropCleanPages gives up the pages of code and constants that loading read,
 // 40 MB of them for LLVM. The few that decoding needs come back from the file cache.
 func dropCleanPages() {
-	const worthwhileKB = 256
+	const worthwhileKB, smallKB = 256, 32 << 10
+	var usage unix.Rusage
+	if unix.Getrusage(unix.RUSAGE_SELF, &usage) == nil && usage.Maxrss < smallKB {
+		return
+	}
 	maps, _ := os.ReadFile("/proc/self/smaps")
 	var header string
 	var residentKB int

@@ -3,6 +3,7 @@ package isolate
 import (
 	"runtime"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -72,6 +73,15 @@ func ring(fd int) bool { return transfer(unix.Write, fd) }
 
 // await waits for the other side to ring. It reports whether it did, and did not end.
 func await(fd int) bool { return transfer(unix.Read, fd) }
+
+// ringsSoon waits as long as a batch usually takes, without telling Go's
+// scheduler. The other side works in this goroutine's stead, and handing the
+// processor over and back costs dozens of wake-ups.
+func ringsSoon(fd int) bool {
+	wanted, limit := unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}, unix.NsecToTimespec(int64(10*time.Millisecond))
+	ready, _, _ := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&wanted)), 1, uintptr(unsafe.Pointer(&limit)), 0, 0, 0)
+	return ready == 1
+}
 
 // Plain blocking calls wake no other thread, as those of os.File would.
 func transfer(call func(int, []byte) (int, error), fd int) bool {
