@@ -29,6 +29,15 @@ func (p *Panel) AppendAnswers(answers []report.Answer, i int) []report.Answer {
 	return answers
 }
 
+// AppendDigest appends bytes that are the same for two inputs only if AppendAnswers is.
+func (p *Panel) AppendDigest(digest []byte, i int) []byte {
+	for _, s := range p.seats {
+		got := s.results[i]
+		digest = append(digest, byte(got.Status), got.Length, byte(got.Class), byte(s.fault(p.modelled[i], p.truth[i], got)))
+	}
+	return digest
+}
+
 // AddWords gives the answers on one input each oracle's disassembly or description.
 func (p *Panel) AddWords(answers []report.Answer, mode oracle.Mode, code []byte) {
 	for i := range answers {

@@ -3,11 +3,13 @@ package explain
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/compare"
 	"github.com/nopdiff/nopdiff/internal/report"
@@ -30,22 +32,23 @@ type Writer struct {
 	panel   *compare.Panel
 	inputs  []oracle.Input
 	pending []piece
-	answers []report.Answer
-	spelt   map[report.Answer][]byte // few answers are distinct
+	key     []byte
+	spelt   map[string][]byte
 }
 
 // A piece is one instruction of an input.
 type piece struct {
 	whole  []byte
 	offset int
+	length int // of the bytes to show
 	last   bool
 }
 
-const batchSize = 4096
+const batchSize, mostRemembered = 4096, 1 << 15
 
 // NewWriter returns a writer that asks the panel.
 func NewWriter(out io.Writer, panel *compare.Panel, options Options) *Writer {
-	return &Writer{Options: options, out: bufio.NewWriterSize(out, 1<<16), panel: panel, spelt: map[report.Answer][]byte{}}
+	return &Writer{Options: options, out: bufio.NewWriterSize(out, 1<<16), panel: panel, spelt: map[string][]byte{}}
 }
 
 // Add explains code up to its end, or to the first bytes that are no instruction. Code must not change before Flush.
@@ -53,7 +56,8 @@ func (w *Writer) Add(code []byte) error {
 	for offset, last := 0, len(code) == 0; !last; {
 		length := int(model.Decode(code[offset:], w.Mode).Length)
 		last = length == 0 || offset+length == len(code)
-		w.inputs, w.pending = append(w.inputs, oracle.NewInput(code[offset:])), append(w.pending, piece{code, offset, last})
+		shown := cmp.Or(length, min(len(code)-offset, oracle.MaxLength+1))
+		w.inputs, w.pending = append(w.inputs, oracle.NewInput(code[offset:])), append(w.pending, piece{code, offset, shown, last})
 		if offset += length; len(w.pending) == batchSize {
 			if err := w.Flush(); err != nil {
 				return err
@@ -70,85 +74,98 @@ func (w *Writer) Flush() error {
 		return err
 	}
 	for i, p := range w.pending {
-		w.answers = w.panel.AppendAnswers(w.answers[:0], i)
-		if w.Words {
-			w.panel.AddWords(w.answers, w.Mode, w.inputs[i].Code())
-		}
 		line := w.out.AvailableBuffer()
 		if w.JSON {
-			line = w.appendJSON(line, p, truths[i])
+			line = w.appendJSON(line, p, w.spell(i, nil, truths[i], jsonBody))
 		} else {
-			line = w.appendText(line, p, truths[i])
+			line = w.appendText(line, p, w.spell(i, p.whole[p.offset:][:p.length], truths[i], w.textBody))
 		}
 		if _, err := w.out.Write(line); err != nil {
 			return err
 		}
 	}
 	w.inputs, w.pending = w.inputs[:0], w.pending[:0]
-	if w.Words {
-		clear(w.spelt)
-	}
 	return w.out.Flush()
 }
 
-func (w *Writer) appendJSON(line []byte, p piece, truth oracle.Result) []byte {
+// spell returns what body writes about instruction i of the batch. Few differ, so it is remembered.
+func (w *Writer) spell(i int, code []byte, truth oracle.Result, body func([]byte, oracle.Result, []report.Answer) []byte) []byte {
+	w.key = append(append(w.panel.AppendDigest(w.key[:0], i), truth.Length, byte(truth.Class)), code...)
+	if text, ok := w.spelt[string(w.key)]; ok {
+		return text
+	}
+	answers := w.panel.AppendAnswers(nil, i)
+	if w.Words {
+		w.panel.AddWords(answers, w.Mode, w.inputs[i].Code())
+		return body(code, truth, answers)
+	}
+	if len(w.spelt) == mostRemembered {
+		clear(w.spelt)
+	}
+	text := body(code, truth, answers)
+	w.spelt[string(w.key)] = text
+	return text
+}
+
+func (w *Writer) appendJSON(line []byte, p piece, body []byte) []byte {
 	if p.offset == 0 {
 		line = strconv.AppendInt(append(line, `{"mode":`...), int64(w.Mode), 10)
 		line = append(hex.AppendEncode(append(line, `,"bytes":"`...), p.whole), `","instructions":[`...)
 	}
-	line = strconv.AppendInt(append(line, `{"offset":`...), int64(p.offset), 10)
-	line = strconv.AppendInt(append(line, `,"length":`...), int64(truth.Length), 10)
-	line = append(append(append(line, `,"class":"`...), truth.Class.String()...), `","oracles":{`...)
-	for i, answer := range w.answers {
-		if w.spelt[answer] == nil {
-			unnamed := answer
-			unnamed.Oracle = ""
-			object, _ := json.Marshal(map[string]report.Answer{answer.Oracle: unnamed}) // plain fields cannot fail
-			w.spelt[answer] = object[1 : len(object)-1]
-		}
-		if i > 0 {
-			line = append(line, ',')
-		}
-		line = append(line, w.spelt[answer]...)
-	}
+	line = append(strconv.AppendInt(append(line, `{"offset":`...), int64(p.offset), 10), body...)
 	if p.last {
-		return append(line, "}}]}\n"...)
+		return append(line, "}]}\n"...)
 	}
-	return append(line, "}},"...)
+	return append(line, "},"...)
 }
 
-func (w *Writer) appendText(line []byte, p piece, truth oracle.Result) []byte {
+func jsonBody(_ []byte, truth oracle.Result, answers []report.Answer) []byte {
+	byName := map[string]report.Answer{}
+	for _, answer := range answers {
+		name := answer.Oracle
+		answer.Oracle = ""
+		byName[name] = answer
+	}
+	object, _ := json.Marshal(byName) // plain fields cannot fail
+	return fmt.Appendf(nil, `,"length":%d,"class":%q,"oracles":%s`, truth.Length, truth.Class, object)
+}
+
+func (w *Writer) appendText(line []byte, p piece, body []byte) []byte {
 	if p.offset == 0 {
-		line = fmt.Appendf(line, "%x in %d-bit mode\n", p.whole, w.Mode)
+		line = fmt.Appendf(hex.AppendEncode(line, p.whole), " in %d-bit mode\n", w.Mode)
 	}
-	code := p.whole[p.offset:]
-	inst := model.Decode(code, w.Mode)
-	if code = code[:min(len(code), oracle.MaxLength+1)]; inst.Length != 0 {
-		code = code[:inst.Length]
-	}
-	line = fmt.Appendf(line, "%4d  % X  %s: it %s\n", p.offset, code, truth.Class, inst.Describe())
-	for _, answer := range w.answers {
-		if w.spelt[answer] == nil {
-			w.spelt[answer] = answerLine(answer)
-		}
-		line = append(line, w.spelt[answer]...)
-	}
-	return line
+	return append(fmt.Appendf(line, "%4d", p.offset), body...)
 }
 
-func answerLine(answer report.Answer) []byte {
-	said := answer.Status
-	if answer.Length != 0 {
-		said = "length " + strconv.Itoa(answer.Length)
+func (w *Writer) textBody(code []byte, truth oracle.Result, answers []report.Answer) []byte {
+	inst := model.Decode(code, w.Mode)
+	text := fmt.Appendf(make([]byte, 0, 256), "  % X  %s: it %s\n", code, truth.Class, inst.Describe())
+	for _, answer := range answers {
+		text = appendAnswer(text, answer)
+	}
+	return text
+}
+
+func appendAnswer(text []byte, answer report.Answer) []byte {
+	const nameAt, saidAt, wordsAt = 8, 19, 44
+	start := len(text)
+	column := func(at int) []byte { return append(text, blanks[:max(1, at-len(text)+start)]...) }
+	text = append(column(nameAt), answer.Oracle...)
+	if text = column(saidAt); answer.Length == 0 {
+		text = append(text, answer.Status...)
+	} else {
+		text = strconv.AppendInt(append(text, "length "...), int64(answer.Length), 10)
 	}
 	if answer.Class != oracle.Unknown {
-		said += ", " + answer.Class.String()
+		text = append(append(text, ", "...), answer.Class.String()...)
 	}
 	if answer.Wrong {
-		said += " (wrong)"
+		text = append(text, " (wrong)"...)
 	}
-	if answer.Text == "" || answer.Oracle == "model" { // the model's words are in the line above
-		return fmt.Appendf(nil, "        %-10s %s\n", answer.Oracle, said)
+	if answer.Text != "" && answer.Oracle != "model" { // the model's words are in the line above
+		text = append(column(wordsAt), render.Plain(answer.Text)...)
 	}
-	return fmt.Appendf(nil, "        %-10s %-24s %s\n", answer.Oracle, said, render.Plain(answer.Text))
+	return append(text, '\n')
 }
+
+var blanks = strings.Repeat(" ", 44)
