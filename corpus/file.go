@@ -8,8 +8,7 @@ import (
 	"io"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/nopdiff/nopdiff/internal/textfile"
 )
 
 // MaxSize is the most bytes that one file may have: room for about 150,000 vectors.
@@ -27,11 +26,9 @@ type File struct {
 // UTF-16. An error names the line and the vector. Unknown fields are refused,
 // since a misspelt one would weaken a vector and writing would lose it.
 func Read(in io.Reader) (*File, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), MaxSize+1))
+	data, err := textfile.Read(in, MaxSize, errTooLarge)
 	if err != nil {
 		return nil, err
-	} else if len(data) > MaxSize {
-		return nil, errTooLarge
 	}
 	p := parser{Decoder: json.NewDecoder(bytes.NewReader(data))}
 	p.DisallowUnknownFields()
@@ -45,7 +42,7 @@ func Read(in io.Reader) (*File, error) {
 		return nil, fmt.Errorf("the file has schema %d, newer than the %d that this release reads: upgrade nopdiff", p.version, Version)
 	case err != nil:
 		rest := bytes.TrimLeft(data[p.at:], ",: \t\r\n")
-		return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:len(data)-len(rest)], []byte("\n")), err)
+		return nil, textfile.AtOffset(err, data, len(data)-len(rest))
 	case p.version < 1 || p.file.Vectors == nil:
 		return nil, errors.New(`not a file of vectors: it lacks "schema" or "vectors"`)
 	}

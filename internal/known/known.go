@@ -10,12 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/nopdiff/nopdiff/internal/textfile"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -54,25 +51,39 @@ var BuiltIn = sync.OnceValue(func() *List {
 	return list
 })
 
+// maxSize is room for over 10,000 divergences.
+const maxSize = 16 << 20
+
+var errTooLarge = fmt.Errorf("a list of divergences may have at most %d MiB", maxSize>>20)
+
 // Read reads a list.
 func Read(in io.Reader) (*List, error) {
+	data, err := textfile.Read(in, maxSize, errTooLarge)
+	if err != nil {
+		return nil, err
+	}
 	var list List
-	decoder := json.NewDecoder(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields() // a misspelt condition would widen a pattern
-	err := decoder.Decode(&list)
+	err = decoder.Decode(&list)
 	if list.Schema > Schema {
 		return nil, fmt.Errorf("the list has schema %d, and this release reads up to %d: upgrade nopdiff", list.Schema, Schema)
 	}
 	if err != nil {
-		return nil, err
+		return nil, textfile.LocateJSON(err, data)
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("text follows the end of the JSON")
 	}
 	if list.Schema != Schema {
 		return nil, errors.New(`no "schema": this is not a list of divergences`)
 	}
-	for i, d := range list.Divergences {
-		if slices.ContainsFunc(list.Divergences[:i], func(e Divergence) bool { return e.ID == d.ID }) {
+	listed := map[string]bool{}
+	for _, d := range list.Divergences {
+		if listed[d.ID] {
 			return nil, fmt.Errorf("divergence %q is listed twice", d.ID)
 		}
+		listed[d.ID] = true
 		if err := d.validate(); err != nil {
 			return nil, fmt.Errorf("divergence %q: %w", d.ID, err)
 		}

@@ -52,6 +52,8 @@ func TestBadListsAreRefused(t *testing.T) {
 		{`"refuses"`, `"dislikes"`, "dislikes"},
 		{`0f1a-0f1e`, `0f1a-1e`, "range"},
 		{`f30f1ec0`, `90`, "no pattern matches"},
+		{`"schema": 1,`, `"schema": 1,,`, "line 2: "},
+		{`"schema": 1,`, `"schema": 1} {`, "text follows"},
 	} {
 		if _, err := Read(strings.NewReader(strings.Replace(sample(t), c[0], c[1], 1))); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s: got %v, want %q", c[1], err, c[2])

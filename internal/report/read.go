@@ -8,8 +8,7 @@ import (
 	"io"
 	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/nopdiff/nopdiff/internal/textfile"
 )
 
 // MaxSize is the most bytes of JSON that Read takes. 10,000 findings are about 15 MB.
@@ -36,12 +35,10 @@ func ReadFile(path string) (*Report, error) {
 
 // Read reads a JSON report, in UTF-8 or, after a byte order mark, UTF-16.
 func Read(in io.Reader) (*Report, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), MaxSize+1))
+	data, err := textfile.Read(in, MaxSize, errTooLarge)
 	switch {
 	case err != nil:
 		return nil, err
-	case len(data) > MaxSize:
-		return nil, errTooLarge
 	case !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")):
 		return nil, errors.New("not a JSON report: write one with --format json")
 	}
@@ -55,7 +52,7 @@ func Read(in io.Reader) (*Report, error) {
 	case r.Schema > Schema:
 		return nil, fmt.Errorf("the report has schema %d, newer than the %d that this diffrun reads: upgrade diffrun", r.Schema, Schema)
 	case err != nil:
-		return nil, locate(err, data)
+		return nil, textfile.LocateJSON(err, data)
 	case r.Schema < 1 || r.Findings == nil:
 		return nil, errors.New(`not a diffrun report: it lacks "schema" or "findings"`)
 	}
@@ -63,17 +60,6 @@ func Read(in io.Reader) (*Report, error) {
 		return nil, err
 	}
 	return r, nil
-}
-
-func locate(err error, data []byte) error {
-	line := func(offset int64) int { return 1 + bytes.Count(data[:max(offset-1, 0)], []byte("\n")) }
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d: %w", line(syntax.Offset), err)
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("line %d: %q cannot be a JSON %s", line(wrong.Offset), wrong.Field, wrong.Value)
-	}
-	return err
 }
 
 // validate refuses what would make merging or a verdict wrong.
