@@ -56,7 +56,7 @@ const (
 	answered outcome = iota
 	crashed
 	hung
-	lost // ended from outside, or before it got the request: no input is to blame
+	lost // ended before it got the request: no input is to blame
 )
 
 // wait waits for the reply while progress moves. Patience is counted in short

@@ -31,6 +31,7 @@ type proxy struct {
 	step           uint32
 	crashes, hangs int
 	fatal          map[suspect]bool // so that no input is paid for twice
+	example        string           // the last of those, for the error that gives up
 }
 
 type suspect struct {
@@ -87,9 +88,9 @@ func (p *proxy) revive() error {
 func (p *proxy) ask() (outcome, error) {
 	switch {
 	case p.crashes > p.limits.Crashes:
-		return lost, fmt.Errorf("%v crashed more than %d times: giving up on it", p.info, p.limits.Crashes)
+		return lost, fmt.Errorf("%v crashed more than %d times: giving up on it%s", p.info, p.limits.Crashes, p.example)
 	case p.hangs > p.limits.Hangs:
-		return lost, fmt.Errorf("%v hung more than %d times: giving up on it", p.info, p.limits.Hangs)
+		return lost, fmt.Errorf("%v hung more than %d times: giving up on it%s", p.info, p.limits.Hangs, p.example)
 	}
 	if err := p.revive(); err != nil {
 		return lost, fmt.Errorf("%v: %w", p.info, err)
@@ -152,6 +153,7 @@ func (p *proxy) judge(mode oracle.Mode, inputs []oracle.Input) (int, error) {
 		if result == crashed || result == hung {
 			if p.step == 1 && done < end {
 				p.fatal[suspect{mode, inputs[done]}] = true
+				p.example = fmt.Sprintf(" (the last input was %x, in %d-bit mode)", inputs[done].Code(), mode)
 			}
 			p.step = 1
 		}
