@@ -16,8 +16,8 @@ var familyOpcodes = []string{
 
 const withModRM = 7
 
-// AppendPrefixes appends a run of prefixes: mostly short, at times past the 15-byte limit.
-func AppendPrefixes(code []byte, random *rand.Rand, mode oracle.Mode) []byte {
+// appendPrefixes appends a run of prefixes: mostly short, at times past the 15-byte limit.
+func appendPrefixes(code []byte, random *rand.Rand, mode oracle.Mode) []byte {
 	count := min(random.IntN(5), random.IntN(5))
 	if random.IntN(8) == 0 {
 		count = random.IntN(17)
@@ -38,7 +38,7 @@ func AppendPrefixes(code []byte, random *rand.Rand, mode oracle.Mode) []byte {
 
 // AppendFamily appends an encoding of the padding family, and enough bytes for any operand.
 func AppendFamily(code []byte, random *rand.Rand, mode oracle.Mode) []byte {
-	code = AppendPrefixes(code, random, mode)
+	code = appendPrefixes(code, random, mode)
 	choice := random.IntN(len(familyOpcodes))
 	if often := random.IntN(6); often < 3 {
 		choice = [...]int{0, withModRM, len(familyOpcodes) - 1}[often] // 90, LEA, 0F 1F
@@ -68,7 +68,7 @@ func AppendFamily(code []byte, random *rand.Rand, mode oracle.Mode) []byte {
 // AppendGeneral appends something that is likely an instruction of any kind, and random bytes after it.
 func AppendGeneral(code []byte, random *rand.Rand, mode oracle.Mode) []byte {
 	if random.IntN(2) == 0 {
-		code = AppendPrefixes(code, random, mode)
+		code = appendPrefixes(code, random, mode)
 	}
 	draw := random.Uint64()
 	first, second := byte(draw), byte(draw>>8)

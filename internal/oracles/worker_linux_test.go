@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/nopdiff/nopdiff/internal/oracles/isolate"
+	"github.com/nopdiff/nopdiff/internal/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/oracletest"
 )
@@ -46,15 +47,6 @@ func status(pid int) (state string, parent int) {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	_, _ = fmt.Sscan(string(stat[strings.LastIndex(string(stat), ")")+1:]), &state, &parent)
 	return state, parent
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for start := time.Now(); !holds(); time.Sleep(time.Millisecond) {
-		if time.Since(start) > 20*time.Second {
-			t.Fatal("never happened:", what)
-		}
-	}
 }
 
 func TestIsolatedContract(t *testing.T) {
@@ -123,6 +115,8 @@ func TestEndlessFailureIsAnError(t *testing.T) {
 		err := startFaulty(t, limits).Judge(oracle.Batch{Mode: oracle.Mode64, Inputs: inputs}, out)
 		if err == nil || !strings.Contains(err.Error(), want) || out[0].Status != oracle.Crashed {
 			t.Errorf("got %v and %v, want a crash and %q", out[0], err, want)
+		} else if !strings.Contains(err.Error(), fmt.Sprintf("the last input was %02x", first)) {
+			t.Errorf("%q names no input", err)
 		}
 	}
 }
@@ -148,7 +142,7 @@ func TestKilledWorkerBlamesNoInput(t *testing.T) {
 	if err := syscall.Kill(worker, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
-	eventually(t, "the worker's end", func() bool {
+	testenv.Eventually(t, "the worker's end", func() bool {
 		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", worker))
 		state, _ := status(worker)
 		return state == "Z" && len(threads) == 1
@@ -187,7 +181,7 @@ func TestWorkerIsQuietAndEndsWithItsParent(t *testing.T) {
 	time.Sleep(50 * time.Millisecond) // for it to reach the endless loop; it must end in either case
 	_ = parent.Process.Kill()
 	_ = parent.Wait()
-	eventually(t, "the worker's end", func() bool {
+	testenv.Eventually(t, "the worker's end", func() bool {
 		state, _ := status(worker)
 		return state == "" || state == "Z"
 	})

@@ -73,7 +73,7 @@ func effectOf(inst *model.Inst) string {
 }
 
 var bundleCrossing = instructionRule{BundleCrossing, func(s *step) (cause, why string) {
-	if s.bundle == 0 || !Crosses(s.pos+uint64(s.at), len(s.code), s.bundle) {
+	if s.bundle == 0 || !crosses(s.pos+uint64(s.at), len(s.code), s.bundle) {
 		return "", ""
 	}
 	return "", fmt.Sprintf("crosses a boundary of the %d-byte bundles", s.bundle)

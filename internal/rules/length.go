@@ -41,15 +41,15 @@ func achieves(r subject.Request, n int) bool {
 	case subject.BundleEnd:
 		return distance(end+uint64(r.Length), r.Boundary) == 0
 	case subject.Bundle:
-		return !Crosses(end, r.Length, r.Boundary)
+		return !crosses(end, r.Length, r.Boundary)
 	case subject.JCC:
-		return !Crosses(end, r.Length+1, jccBoundary) // ending on the boundary counts too
+		return !crosses(end, r.Length+1, jccBoundary) // ending on the boundary counts too
 	}
 	return n == r.Length
 }
 
-// Crosses reports whether length bytes at pos lie on both sides of a multiple of boundary.
-func Crosses(pos uint64, length, boundary int) bool {
+// crosses reports whether length bytes at pos lie on both sides of a multiple of boundary.
+func crosses(pos uint64, length, boundary int) bool {
 	return int(pos&uint64(boundary-1))+length > boundary
 }
 

@@ -18,15 +18,15 @@ import (
 	"github.com/nopdiff/nopdiff/internal/subject/program"
 )
 
-// All names every assembler that is installed.
-const All = "all"
+// everyAssembler names every assembler that is installed.
+const everyAssembler = "all"
 
 // Names lists the names of targets.
-func Names() []string { return append([]string{reference.Name, All}, assembler.Names()...) }
+func Names() []string { return append([]string{reference.Name, everyAssembler}, assembler.Names()...) }
 
 // Open returns the named targets, then one for each command, called commandName if that is set.
 // The Command of
-// each holds only the words that name it. It lists the assemblers that All did not find.
+// each holds only the words that name it. It lists the assemblers that "all" did not find.
 func Open(names, commands []string, commandName string, options assembler.Options) (targets []check.Target, missing []report.Missing, err error) {
 	assemblers := 0
 	for _, name := range names {
@@ -35,7 +35,7 @@ func Open(names, commands []string, commandName string, options assembler.Option
 		switch base = strings.ToLower(base); {
 		case base == reference.Name:
 			found, err = references(variant)
-		case base == All && variant == "":
+		case base == everyAssembler && variant == "":
 			assemblers += 2
 			found, missing, err = installed(options)
 		case slices.Contains(assembler.Names(), base):

@@ -1,10 +1,11 @@
-// Package testenv tells tests what to do about a tool that is not installed.
+// Package testenv helps tests that need other programs.
 package testenv
 
 import (
 	"os"
 	"os/exec"
 	"testing"
+	"time"
 )
 
 // Missing ends a test that lacks an oracle or a tool. Under `make test`, which
@@ -25,4 +26,14 @@ func Tool(t testing.TB, name string) string {
 		Missing(t, err)
 	}
 	return path
+}
+
+// Eventually waits for something that another process does.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for start := time.Now(); !holds(); time.Sleep(time.Millisecond) {
+		if time.Since(start) > 20*time.Second {
+			t.Fatal("never happened:", what)
+		}
+	}
 }

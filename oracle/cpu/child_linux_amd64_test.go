@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/nopdiff/nopdiff/internal/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -35,15 +36,6 @@ func mustWork(t *testing.T, j *judge) {
 func procFile(pid int, name string) string {
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, name))
 	return string(text)
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for start := time.Now(); !holds(); time.Sleep(time.Millisecond) {
-		if time.Since(start) > 10*time.Second {
-			t.Fatal("never happened:", what)
-		}
-	}
 }
 
 func TestSystemCallKillsTheChild(t *testing.T) {
@@ -109,7 +101,7 @@ func TestChildOutlivesAPauseAndTheOpeningThread(t *testing.T) {
 	defer j.Close()
 	c := j.child
 	_ = c.process.Signal(unix.SIGSTOP)
-	eventually(t, "a stop", func() bool { return strings.Contains(procFile(c.process.Pid, "stat"), ") T") })
+	testenv.Eventually(t, "a stop", func() bool { return strings.Contains(procFile(c.process.Pid, "stat"), ") T") })
 	_ = c.process.Signal(unix.SIGCONT)
 	if mustWork(t, j); j.child != c {
 		t.Error("the child was replaced")
@@ -150,9 +142,9 @@ func TestChildDiesWithItsParent(t *testing.T) {
 	if _, err := fmt.Sscan(line, &pid); err != nil {
 		t.Fatal(line, err)
 	}
-	eventually(t, "the loop", func() bool { return strings.Contains(procFile(pid, "stat"), ") R") })
+	testenv.Eventually(t, "the loop", func() bool { return strings.Contains(procFile(pid, "stat"), ") R") })
 	_ = parent.Process.Kill()
-	eventually(t, "the child's end", func() bool {
+	testenv.Eventually(t, "the child's end", func() bool {
 		stat := procFile(pid, "stat")
 		return stat == "" || strings.Contains(stat, ") Z")
 	})

@@ -45,7 +45,7 @@ func (in *Intake) takeCrasher(ctx context.Context, name string, data []byte) err
 		keep(Request(request, why))
 	}
 	for _, code := range c.Encodings {
-		keep(Encoding(c.Mode, code, why))
+		keep(draftEncoding(c.Mode, code, why))
 	}
 	return nil
 }

@@ -20,8 +20,8 @@ import (
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// Encoding drafts a vector of some bytes. [Settle] gives it its expected result.
-func Encoding(mode oracle.Mode, code []byte, why string) corpus.Vector {
+// draftEncoding drafts a vector of some bytes. [Settle] gives it its expected result.
+func draftEncoding(mode oracle.Mode, code []byte, why string) corpus.Vector {
 	return corpus.Vector{Kind: corpus.Encoding, Mode: mode, Bytes: slices.Clone(code), Why: why}
 }
 

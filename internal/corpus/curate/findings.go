@@ -21,11 +21,11 @@ import (
 // longestReply is the most wrong padding that a vector records. Past it, the request alone is kept.
 const longestReply = 4096
 
-// ErrNoVector is the cause when a sound finding has nothing to replay.
-var ErrNoVector = errors.New("it makes no vector")
+// errNoVector is the cause when a sound finding has nothing to replay.
+var errNoVector = errors.New("it makes no vector")
 
-// Finding drafts the regression vector of one of a report's findings.
-func Finding(r *report.Report, f *report.Finding) (corpus.Vector, error) {
+// draftFinding drafts the regression vector of one of a report's findings.
+func draftFinding(r *report.Report, f *report.Finding) (corpus.Vector, error) {
 	var code corpus.Hex
 	if err := code.UnmarshalText([]byte(f.Bytes)); err != nil {
 		return corpus.Vector{}, err
@@ -35,9 +35,9 @@ func Finding(r *report.Report, f *report.Finding) (corpus.Vector, error) {
 	var v corpus.Vector
 	switch {
 	case f.Place != nil:
-		return v, fmt.Errorf("%w: it is about a place in a binary", ErrNoVector)
+		return v, fmt.Errorf("%w: it is about a place in a binary", errNoVector)
 	case f.Rule == rules.CorpusVector.Name:
-		return v, fmt.Errorf("%w: it is about a vector", ErrNoVector)
+		return v, fmt.Errorf("%w: it is about a vector", errNoVector)
 	case f.Request != "":
 		request, err := protocol.ParseRequest(f.Request)
 		if err != nil {
@@ -50,9 +50,9 @@ func Finding(r *report.Report, f *report.Finding) (corpus.Vector, error) {
 		}
 		v.Culprit = culprit
 	case len(code) == 0 || len(code) > corpus.MaxEncoding:
-		return v, fmt.Errorf("%w: it has neither a request nor one instruction", ErrNoVector)
+		return v, fmt.Errorf("%w: it has neither a request nor one instruction", errNoVector)
 	default:
-		v = Encoding(f.Mode, code, why)
+		v = draftEncoding(f.Mode, code, why)
 		if compare.BlamesDecoder(f.Rule) {
 			v.Kind, v.Culprit = corpus.Divergence, culprit
 			if f.KnownAs != "baseline" {

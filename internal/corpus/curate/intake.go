@@ -13,14 +13,12 @@ import (
 	"regexp"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/internal/compare"
 	"github.com/nopdiff/nopdiff/internal/fuzzcase"
 	"github.com/nopdiff/nopdiff/internal/hextext"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/textfile"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -84,7 +82,7 @@ func (in *Intake) takeCode(code []byte) error {
 	if len(code) > corpus.MaxEncoding {
 		return fmt.Errorf("%x... has %d bytes: a vector of hex is one instruction, of at most %d", code[:8], len(code), corpus.MaxEncoding)
 	}
-	in.Drafts = append(in.Drafts, Encoding(in.Mode, code, whyHex))
+	in.Drafts = append(in.Drafts, draftEncoding(in.Mode, code, whyHex))
 	return nil
 }
 
@@ -97,14 +95,14 @@ func (in *Intake) takeFile(ctx context.Context, path string) error {
 	return in.takeStream(ctx, path, file)
 }
 
+var errTooLarge = fmt.Errorf("a file to add may have at most %d MiB", corpus.MaxSize>>20)
+
 var isJSONObject = regexp.MustCompile(`^\s*\{\s*"\w+"\s*:`).Match // hex may start with a brace too
 
 func (in *Intake) takeStream(ctx context.Context, name string, stream io.Reader) error {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(stream, unicode.BOMOverride(transform.Nop)), corpus.MaxSize+1))
+	data, err := textfile.Read(stream, corpus.MaxSize, errTooLarge)
 	switch {
 	case err != nil:
-	case len(data) > corpus.MaxSize:
-		err = fmt.Errorf("a file to add may have at most %d MiB", corpus.MaxSize>>20)
 	case isJSONObject(data):
 		var r *report.Report
 		if r, err = report.Read(bytes.NewReader(data)); err == nil {
@@ -129,8 +127,8 @@ func (in *Intake) takeReport(name string, r *report.Report) error {
 			left++
 			continue
 		}
-		switch v, err := Finding(r, f); {
-		case errors.Is(err, ErrNoVector):
+		switch v, err := draftFinding(r, f); {
+		case errors.Is(err, errNoVector):
 			in.Notes = append(in.Notes, fmt.Sprintf("%s: finding %s: %v", name, f.ID, err))
 		case err != nil:
 			return fmt.Errorf("finding %s: %w", f.ID, err)

@@ -21,8 +21,8 @@ func OnlyPrefixes(code []byte, mode oracle.Mode) bool {
 	return true
 }
 
-// Is90 reports whether a whole instruction is opcode 90 with any prefixes.
-func Is90(inst []byte) bool {
+// is90 reports whether a whole instruction is opcode 90 with any prefixes.
+func is90(inst []byte) bool {
 	last := len(inst) - 1
 	return last >= 0 && inst[last] == 0x90 && OnlyPrefixes(inst[:last], oracle.Mode64)
 }
@@ -36,7 +36,7 @@ func Class(text, inst []byte) oracle.Class {
 		case class == oracle.Other:
 			first, rest := nextWord(text)
 			second, _ := nextWord(rest)
-			if !Is90(inst) || bytes.Equal(first, second) {
+			if !is90(inst) || bytes.Equal(first, second) {
 				return oracle.Unknown
 			}
 			return class
@@ -103,7 +103,7 @@ func (n *Numbered) lookCloser(id uint16, mode oracle.Mode, inst []byte) oracle.C
 	switch class := n.claims[id] - 1; {
 	case class != oracle.Other:
 		return class
-	case Is90(inst):
+	case is90(inst):
 		return Class(n.Text(mode, inst), inst)
 	}
 	return oracle.Unknown

@@ -18,14 +18,14 @@ type Loop struct {
 
 	inputs  []oracle.Input
 	self    [1]uintptr
-	replies [Stride]Reply
+	replies [stride]Reply
 }
 
 // OutputBytes is how much of a function's output a Loop keeps.
 const OutputBytes = 32
 
-// Stride is the most inputs that one Run takes: few enough that the replies stay in the first cache.
-const Stride = 256
+// stride is the most inputs that one Run takes: few enough that the replies stay in the first cache.
+const stride = 256
 
 // A Reply is what one call gave.
 type Reply struct {
@@ -33,9 +33,9 @@ type Reply struct {
 	Output [OutputBytes]byte
 }
 
-// Run calls the function for the first [Stride] inputs. The replies last until the next Run.
+// Run calls the function for the first stride inputs. The replies last until the next Run.
 func (l *Loop) Run(inputs []oracle.Input) []Reply {
-	l.inputs = inputs[:min(len(inputs), Stride)]
+	l.inputs = inputs[:min(len(inputs), stride)]
 	l.run()
 	return l.replies[:len(l.inputs)]
 }

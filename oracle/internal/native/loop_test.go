@@ -35,8 +35,8 @@ long f(long a, unsigned char *code, long size, long b, char *out, long c) {
 	*l = Loop{Func: library.Func("f"), Args: [6]uintptr{100, 0, 0, 2000, Address(&onHeap.output), 30000}, Output: &onHeap.output}
 	l.CodeAt, l.SizeAt = &l.Args[1], &l.Args[2]
 
-	inputs := make([]oracle.Input, Stride+1)
-	want := make([]Reply, Stride)
+	inputs := make([]oracle.Input, stride+1)
+	want := make([]Reply, stride)
 	for i := range want {
 		inputs[i] = oracle.NewInput(slices.Repeat([]byte{byte(i)}, i%32))
 		want[i] = Reply{uintptr(32100 + i%32), [OutputBytes]byte(slices.Repeat([]byte{0xff}, OutputBytes))}
