@@ -79,10 +79,13 @@ func (b *batch) search(ctx context.Context, first *run) error {
 		switch {
 		case err != nil:
 			return err
-		case r.missing == 0 && first.silent && b.slow():
-			b.window = n
-			return nil
 		case r.missing == 0:
+			if first.silent && b.slow() {
+				if err := b.confirmSlow(ctx, n); err != nil || b.slow() {
+					b.window = n
+					return err
+				}
+			}
 			step = min(4*step, len(b.requests))
 		case b.firstMissing() != n-1:
 			failing = n
@@ -94,6 +97,23 @@ func (b *batch) search(ctx context.Context, first *run) error {
 			}
 		}
 	}
+}
+
+// confirmSlow times n requests again, each time beside a single one. One stall
+// of the machine must not pass for slowness: smaller batches could hide a hang that needs a long one.
+func (b *batch) confirmSlow(ctx context.Context, n int) error {
+	for i := 0; i < 2 && b.slow(); i++ {
+		one, err := b.run(ctx, b.requests[:1], b.timeout)
+		if err != nil {
+			return err
+		}
+		again, err := b.run(ctx, b.requests[:n], b.timeout)
+		if err != nil {
+			return err
+		}
+		b.quiet = min(b.quiet, b.quickest+max(0, again.quiet-one.quiet))
+	}
+	return nil
 }
 
 // confirmCrash blames request i, unless the target also dies after its reply to an earlier one.

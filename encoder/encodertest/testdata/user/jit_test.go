@@ -17,7 +17,10 @@ func align(mode int, pos uint64, boundary int) []byte {
 	return nop(mode, int(-pos%uint64(boundary)))
 }
 
-var subject = encodertest.Encoder{Nop: nop, Align: align}
+var subject = encodertest.Encoder{
+	Nop:   nop,   // func(mode, n int) []byte
+	Align: align, // func(mode int, pos uint64, boundary int) []byte
+}
 
 func TestPadding(t *testing.T) {
 	if err := encodertest.Check(subject); err != nil {
