@@ -141,9 +141,17 @@ func recheck(ctx context.Context, fuzzer Fuzzer, st *state, shard *report.Shard)
 	}
 
 	alive = among(now.Findings)
-	fixed := slices.DeleteFunc(slices.Clone(st.Report.Findings), alive)
+	fixed := slices.DeleteFunc(slices.Clone(st.Report.Findings), func(f report.Finding) bool {
+		return alive(f) || tookPart(st.Report, f.Subject) && !tookPart(now, f.Subject) // uninstalled, not fixed
+	})
 	returned := slices.DeleteFunc(now.Findings, among(st.Report.Findings))
 	st.Report.Findings = append(slices.DeleteFunc(st.Report.Findings, among(fixed)), returned...)
 	st.Fixed = append(slices.DeleteFunc(st.Fixed, alive), fixed...)
 	return fixed, nil
+}
+
+// tookPart reports whether a run asked the oracle or encoder of that name.
+func tookPart(r *report.Report, name string) bool {
+	return slices.ContainsFunc(r.Oracles, func(o report.Oracle) bool { return o.Name == name }) ||
+		slices.ContainsFunc(r.Subjects, func(s report.Subject) bool { return s.Name == name })
 }

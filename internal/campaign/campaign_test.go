@@ -97,6 +97,14 @@ func TestInputsWithNewAnswersAreKeptForTheNextRun(t *testing.T) {
 	}
 }
 
+func TestTheFindingsOfAnAbsentOracleAreNotTakenForFixed(t *testing.T) {
+	dir, modes := t.TempDir(), []oracle.Mode{64}
+	found := run(t, &Oracles{Engine: engine(model.New(), xarch.New()), Modes: modes}, dir, 2000).Failing()
+	if r := run(t, &Oracles{Engine: engine(model.New()), Modes: modes}, dir, 1); found == 0 || r.Failing() != found || len(r.Fixed) > 0 {
+		t.Errorf("of %d findings, %d stay and %d are fixed", found, r.Failing(), len(r.Fixed))
+	}
+}
+
 const frozen = "testdata/schema-1"
 
 func TestFrozenStateOpensWhole(t *testing.T) {
