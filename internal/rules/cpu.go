@@ -18,6 +18,8 @@ type CPU struct {
 
 // cpus follows LLVM's X86 tuning: the names that it pads with 90 alone, and
 // the longest NOP that it gives the others (10 bytes have 2 prefixes, 11 have 3).
+// It differs on i686, which here is the Pentium Pro. LLVM and GNU as avoid 0F 1F
+// under that name, for the sake of the clones, which here have their own names.
 var cpus = []struct {
 	names string
 	CPU
@@ -25,7 +27,7 @@ var cpus = []struct {
 	{"i386 i486 i586 pentium pentium-mmx k6 k6-2 k6-3 c3 c3-2 geode winchip-c6 winchip2 lakemont quark crusoe", CPU{noLongNop: true}},
 	{"i686 pentiumpro pentium2 pentium3 pentium-m pentium4 core2 nehalem westmere atom silvermont goldmont tremont athlon k8 amdfam10 x86-64", CPU{fastPrefixes: 3}},
 	{"bdver1 bdver2 bdver3 bdver4", CPU{fastPrefixes: 3}},
-	{"sandybridge haswell skylake icelake alderlake gracemont btver1 btver2 znver1 znver2 znver3 znver4 znver5 x86-64-v2 x86-64-v3 x86-64-v4", CPU{}},
+	{"sandybridge haswell skylake icelake icelake-client icelake-server alderlake gracemont btver1 btver2 znver1 znver2 znver3 znver4 znver5 x86-64-v2 x86-64-v3 x86-64-v4", CPU{}},
 }
 
 // CPUNames lists the names that ParseCPU knows.
