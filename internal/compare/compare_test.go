@@ -159,7 +159,7 @@ func (f failing) Fill(ctx context.Context, batch *oracle.Batch) error {
 func TestAnInterruptedRunKeepsItsFindings(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	for ctx, with := range map[context.Context]func() error{
-		ctx:         func() error { interrupt(); return nil },
+		ctx:         func() error { interrupt(); return ctx.Err() },
 		t.Context(): func() error { return errors.New("line 9 is bad") },
 	} {
 		feed := failing{cases.NewSweep([]oracle.Mode{64}, 1, nil), with}

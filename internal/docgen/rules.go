@@ -6,7 +6,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/rules"
 )
 
-func rulesPage() (string, error) {
+func rulesPage() (string, error) { //nolint:unparam // the signature of every page
 	text := "| rule | what must hold |\n|---|---|\n"
 	for _, rule := range rules.All {
 		text += fmt.Sprintf("| `%s` | %s |\n", rule.Name, rule.Doc)

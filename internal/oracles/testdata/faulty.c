@@ -33,7 +33,7 @@ const char *cs_insn_name(size_t handle, unsigned id) { return "nop"; }
 bool cs_disasm_iter(size_t handle, const uint8_t **code, size_t *size, uint64_t *address, cs_insn *insn) {
   if (*size == 0) return false;
   switch (**code) {
-  case 0xd0: *(volatile int *)0 = 0;
+  case 0xd0: *(volatile int *)0 = 0; // NOLINT(clang-analyzer-core.NullDereference): the crash under test
   case 0xd1: fputs("assertion failed\n", stderr), abort();
   case 0xd2: exit(0);
   case 0xd3: for (;;) {}

@@ -1,4 +1,3 @@
-"use strict";
 {
   const form = /** @type {HTMLElement} */ (document.getElementById("filter"));
   const words = /** @type {HTMLInputElement} */ (document.getElementById("words"));
@@ -6,7 +5,7 @@
   const shown = /** @type {HTMLElement} */ (document.getElementById("shown"));
   const findings = Array.from(document.querySelectorAll("details[data-status]"), (element) => ({
     element: /** @type {HTMLElement} */ (element),
-    text: (element.textContent + " " + element.getAttribute("data-bytes")).toLowerCase(),
+    text: `${element.textContent} ${element.getAttribute("data-bytes")}`.toLowerCase(),
   }));
   const filter = () => {
     const wanted = words.value.toLowerCase().split(/\s+/);

@@ -10,7 +10,8 @@ import (
 )
 
 func TestInputLayout(t *testing.T) {
-	if in := (oracle.Input{}); unsafe.Sizeof(in) != 32 || unsafe.Offsetof(in.Len) != 31 || unsafe.Offsetof(in.Bytes) != 0 {
+	var in oracle.Input
+	if unsafe.Sizeof(in) != 32 || unsafe.Offsetof(in.Len) != 31 || unsafe.Offsetof(in.Bytes) != 0 {
 		t.Error("oracle.Input is not laid out as loop_amd64.s assumes")
 	}
 }
