@@ -41,6 +41,8 @@ func (p *Panel) AppendDigest(digest []byte, i int) []byte {
 // AddWords gives the answers on one input each oracle's disassembly or description.
 func (p *Panel) AddWords(answers []report.Answer, mode oracle.Mode, code []byte) {
 	for i := range answers {
-		answers[i].Text = p.seats[i].oracle.Describe(mode, code)
+		if !p.seats[i].broken {
+			answers[i].Text = p.seats[i].oracle.Describe(mode, code)
+		}
 	}
 }

@@ -169,3 +169,34 @@ func TestAnInterruptedRunKeepsItsFindings(t *testing.T) {
 		}
 	}
 }
+
+// tiring is a decoder that gives up after its first batch.
+type tiring struct {
+	flawed
+	batches *int
+}
+
+func (d tiring) Judge(batch oracle.Batch, out []oracle.Result) error {
+	if *d.batches++; *d.batches > 1 {
+		return errors.New("gave up")
+	}
+	return d.flawed.Judge(batch, out)
+}
+
+func TestAnOracleThatBreaksLosesNoFindings(t *testing.T) {
+	e := &compare.Engine{Jobs: 1, NewPanel: func(int) (*compare.Panel, error) {
+		return compare.NewPanel([]oracle.Oracle{tiring{refusesLongNopWith(model.OperandSize), new(int)}, xarch.New()}, nil), nil
+	}}
+	feed := cases.NewSweep([]oracle.Mode{64}, 1, nil)
+	r, err := e.Run(t.Context(), func() compare.Feed { return feed })
+	if err != nil {
+		t.Fatal(err)
+	}
+	blamed := map[string]bool{}
+	for _, f := range r.Findings {
+		blamed[f.Subject] = true
+	}
+	if len(r.Errors) != 1 || !r.Partial || !blamed["flawed"] || !blamed["x86asm"] {
+		t.Errorf("%v, %v", r.Errors, blamed)
+	}
+}

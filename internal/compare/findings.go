@@ -51,7 +51,7 @@ func (p *Panel) ReportStale(r *report.Report) error {
 			if err != nil {
 				return err
 			}
-			if symptoms[0].fault != fault(d.Departures[0]) {
+			if symptoms[0].fault != fault(d.Departures[0]) && !s.broken {
 				r.Stale = append(r.Stale, report.Stale{ID: d.ID, Oracle: s.label, Version: s.info.Version})
 			}
 		}

@@ -107,8 +107,10 @@ func (p *Panel) countDisagreements() {
 	for i := range p.truth {
 		var statuses, lengths uint32
 		for _, results := range columns {
-			statuses |= 1 << (results[i].Status & 31)
-			lengths |= 1 << (results[i].Length & 31)
+			if r := &results[i]; r.Effect&oracle.Varies == 0 { // where CPUs differ, the model takes no side
+				statuses |= 1 << (r.Status & 31)
+				lengths |= 1 << (r.Length & 31)
+			}
 		}
 		lengths &^= 1 // 0 is no length
 		if statuses&acceptedAndRefused == acceptedAndRefused || lengths&(lengths-1) != 0 {

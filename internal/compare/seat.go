@@ -32,6 +32,7 @@ type seat struct {
 	predicate bool // it is an IsNop function
 
 	results  []oracle.Result
+	broken   bool
 	judged   int64
 	suspects []int32
 	symptoms symptomTable // not yet traced to a cause
@@ -44,8 +45,12 @@ func newSeat(o oracle.Oracle, list *known.List) *seat {
 	return s
 }
 
+// judge fails only once. After that the oracle abstains, so that what was found can still be reported.
 func (s *seat) judge(batch oracle.Batch, out []oracle.Result) error {
-	if err := s.oracle.Judge(batch, out); err != nil {
+	if s.broken {
+		clear(out)
+	} else if err := s.oracle.Judge(batch, out); err != nil {
+		s.broken = true
 		return fmt.Errorf("oracle %s: %w", s.info, err)
 	}
 	return nil

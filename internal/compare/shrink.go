@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/nopdiff/nopdiff/oracle"
-	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// shrink finds the smallest input that it can with the same cause, in the same part of the family.
+// shrink finds the smallest input that it can with the same fault and cause, in the same part of the family.
 func (s *seat) shrink(input oracle.Input, want cause) (oracle.Input, error) {
-	whole := model.Decode(input.Code(), want.mode)
-	family := whole.Family()
+	start, err := s.examine(oracle.Batch{Mode: want.mode, Inputs: []oracle.Input{input}})
+	if err != nil {
+		return input, err
+	}
 	for {
 		smaller := simplifications(input.Code())
 		symptoms, err := s.examine(oracle.Batch{Mode: want.mode, Inputs: smaller})
@@ -21,7 +22,7 @@ func (s *seat) shrink(input oracle.Input, want cause) (oracle.Input, error) {
 		var alike []symptom
 		var inputs []oracle.Input
 		for i, sym := range symptoms {
-			if sym.fault != noFault && sym.Family() == family {
+			if sym.fault == start[0].fault && sym.fault != noFault && sym.Family() == start[0].Family() {
 				alike, inputs = append(alike, sym), append(inputs, smaller[i])
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nopdiff/nopdiff/internal/known"
 	"github.com/nopdiff/nopdiff/internal/report"
 )
 
@@ -28,7 +29,7 @@ func decodersPage() (string, error) {
 			fmt.Fprintf(&text, "The sweep has %d candidates. The CPU was %s.\n", sweep.Cases, sweep.Oracles[0].Version)
 		}
 		used := sweep.Oracles[1]
-		fmt.Fprintf(&text, "\n### %s %s\n\n| divergence | witness | modes | in the sweep | why |\n|---|---|---|--:|---|\n", used.Name, used.Version)
+		fmt.Fprintf(&text, "\n### %s %s\n\n| divergence | witness (mode) | modes | in the sweep | why |\n|---|---|---|--:|---|\n", used.Name, used.Version)
 		writeDivergences(&text, used, sweep.Findings, fuzz.Findings)
 	}
 	return text.String(), nil
@@ -51,15 +52,18 @@ func writeDivergences(text *strings.Builder, decoder report.Oracle, swept, fuzze
 			continue
 		}
 		r := rows[at]
-		if r.Count += f.Count; f.Mode > r.Mode { // the witness is for the last mode listed
-			r.Mode, r.Bytes = f.Mode, f.Bytes
-		}
+		r.Count += f.Count
 		r.modes = append(r.modes, fmt.Sprint(f.Mode))
 	}
 	slices.SortFunc(rows, func(a, b *row) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Message, b.Message)) })
 	for _, r := range rows {
 		slices.Sort(r.modes)
-		fmt.Fprintf(text, "| %s | `%s` | %s | %d | %s |\n",
-			r.Message, r.Bytes, strings.Join(slices.Compact(r.modes), " "), r.Count, cmp.Or(r.Reason, "Not in the known list."))
+		for _, d := range known.BuiltIn().Divergences {
+			if d.ID == r.KnownAs { // its own witness is more telling than the least
+				r.Bytes, r.Mode = d.Witness, d.Mode
+			}
+		}
+		fmt.Fprintf(text, "| %s | `%s` (%d) | %s | %d | %s |\n",
+			r.Message, r.Bytes, r.Mode, strings.Join(slices.Compact(r.modes), " "), r.Count, cmp.Or(r.Reason, "Not in the known list."))
 	}
 }
