@@ -36,7 +36,15 @@ type Target struct {
 
 // Asks reports whether the request is one for this target.
 func (t *Target) Asks(r subject.Request) bool {
-	return (t.Wants == nil || t.Wants(r)) && subject.Takes(t.Subject, r)
+	return (t.Wants == nil || t.Wants(r) || t.onlyForIsNop(r)) && subject.Takes(t.Subject, r)
+}
+
+// onlyForIsNop reports whether an unwanted request is needed to learn which NOPs
+// the target emits. Without them, an IsNop that is always false would pass.
+func (t *Target) onlyForIsNop(r subject.Request) bool {
+	const longestProbe = 32
+	isNop := subject.Request{Op: subject.IsNop, Mode: r.Mode, Context: r.Context, Code: "\x90"}
+	return r.Op == subject.Nop && r.Length <= longestProbe && t.Wants != nil && !t.Wants(r) && t.Asks(isNop)
 }
 
 // A Bench is a panel of oracles that several checkers can share.
@@ -79,6 +87,9 @@ func (c *Checker) Check(ctx context.Context, requests []subject.Request) error {
 	}
 	for i := range trials {
 		t := &trials[i]
+		if c.target.onlyForIsNop(t.Request) && (t.violation == nil || t.violation.Rule.Name != rules.IsNopAgreement.Name) {
+			continue
+		}
 		c.profile(t.Mode).count(t)
 		if t.violation != nil {
 			c.findings.add(t, t.violation)
