@@ -111,3 +111,27 @@ func TestCtrlCGivesTheReportSoFar(t *testing.T) {
 		t.Errorf("exit status %d: %s", status, &output)
 	}
 }
+
+func TestCtrlCEndsAScanThatWaitsForInput(t *testing.T) {
+	t.Parallel()
+	var output bytes.Buffer
+	cmd := diffrun("scan - --mode 64 --oracles model --format json")
+	cmd.Stdout = &output
+	input, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err == nil { // more than the pipe holds, so scan is reading when this returns
+		_, err = input.Write(bytes.Repeat([]byte{0x90}, 1<<21))
+	}
+	if err == nil {
+		err = cmd.Process.Signal(os.Interrupt)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer time.AfterFunc(time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
+	if status := statusOf(cmd.Wait()); status != 2 || len(reportOf(t, output.Bytes()).Errors) != 1 {
+		t.Errorf("exit status %d: %s", status, &output)
+	}
+}

@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"errors"
+	"io"
 	"math/bits"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,7 +40,7 @@ standard input. An object's header gives its mode and addresses; --mode and
 	}
 	job := newJob(cmd)
 	job.bulk = true
-	options := scan.Options{Stdin: os.Stdin, Styles: scanStyles()}
+	options := scan.Options{Styles: scanStyles()}
 	flags := cmd.Flags()
 	addFlag(cmd, &options.Mode, "mode", "bits", "", "16, 32 or 64; a named file that is no object is then a dump (hex: default 64)", oracle.ParseMode, "16", "32", "64")
 	addFlag(cmd, &options.Base, "base", "address", "0", "the address of a dump's first byte, such as 0x401000", parseAddress)
@@ -58,6 +60,9 @@ standard input. An object's header gives its mode and addresses; --mode and
 		case *hex:
 			options.Input = scan.Hex
 		}
+		if slices.Contains(paths, "-") {
+			options.Stdin = interruptible(ctx, os.Stdin)
+		}
 		if options.Extract != "" {
 			// Without LLVM the bytes are still written, and the report says what is missing.
 			if disassembler, err := llvm.Open(llvmPath(job.names)); err == nil {
@@ -72,6 +77,17 @@ standard input. An object's header gives its mode and addresses; --mode and
 		return scan.Run(ctx, paths, options)
 	})
 	return cmd
+}
+
+// interruptible returns a reader that stops waiting for in when ctx ends.
+func interruptible(ctx context.Context, in io.Reader) io.Reader {
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(errors.New("interrupted")) })
+	go func() {
+		_, err := io.Copy(writer, in)
+		writer.CloseWithError(err)
+	}()
+	return reader
 }
 
 // llvmPath gives the PATH of llvm=PATH among the names of --oracles, or "".

@@ -48,7 +48,10 @@ func Run(ctx context.Context, targets []Target, plan Plan, panel *compare.Panel,
 	group.SetLimit(jobs)
 	for i := range targets {
 		group.Go(func() error {
-			parts[i] = runOne(ctx, &targets[i], plan, bench)
+			parts[i] = &report.Report{}
+			if ctx.Err() == nil { // even a plan costs an assembler some runs
+				parts[i] = runOne(ctx, &targets[i], plan, bench)
+			}
 			return nil
 		})
 	}
@@ -74,6 +77,9 @@ func runOne(ctx context.Context, target *Target, plan Plan, bench *Bench) *repor
 		}
 	}
 	r, err := checker.Report(ctx)
+	if err != nil && ctx.Err() != nil { // interrupted while confirming a witness; now it will not ask
+		r, err = checker.Report(ctx)
+	}
 	if err != nil {
 		r, failure = &report.Report{Schema: report.Schema}, err
 	}
