@@ -60,7 +60,7 @@ func newTargetFlags(j *job) *targetFlags {
 	cmd.Flags().StringVar(&t.assembler.Flags, "flags", "", "more `arguments` for the assembler")
 	cmd.Flags().StringVar(&t.assembler.Tool, "tool", "", "the assembler's `path`, if not the usual one")
 	cmd.Flags().BoolVar(&t.assembler.Matrix, "matrix", false, "go through each assembler's CPU and tuning switches")
-	cmd.Flags().DurationVar(&t.assembler.Timeout, "timeout", 0, "how long a target may be silent (default 10s)")
+	addFlag(cmd, &t.assembler.Timeout, "timeout", "duration", "", "how long a target may be silent (default 10s)", parseDuration)
 	addFlag(cmd, &t.ops, "ops", "names", "", "only these of "+strings.Join(subject.OpNames, ", "),
 		listOf(oneOf(subject.OpNames...)), subject.OpNames...)
 	addFlag(cmd, &t.contexts, "contexts", "names", "", "for an assembler, only these of "+strings.Join(subject.ContextNames, ", "),
@@ -72,8 +72,8 @@ func newTargetFlags(j *job) *targetFlags {
 
 // open returns the targets, and a report of those that are missing.
 func (t *targetFlags) open(names []string) ([]check.Target, *report.Report, error) {
-	if t.assembler.Timeout < 0 {
-		return nil, nil, errors.New("--timeout must not be negative")
+	if given := spell(t.cmd, only("cpu", "expect", "ops", "contexts", "matrix")); given != "" && len(names)+len(t.commands) == 0 {
+		return nil, nil, fmt.Errorf("name a target, or a program with --exec: without one, nothing heeds%s", given)
 	}
 	if t.name != "" && len(t.commands) != 1 {
 		return nil, nil, errors.New("--label needs exactly one --exec")

@@ -3,7 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -114,22 +114,22 @@ func corpusListCommand() *cobra.Command {
 		if *format == "json" {
 			data, err := (&corpus.File{Vectors: vectors}).Marshal()
 			if err == nil {
-				_, err = os.Stdout.Write(data)
+				_, err = cmd.OutOrStdout().Write(data)
 			}
 			return err
 		}
-		return listVectors("", vectors)
+		return listVectors(cmd.OutOrStdout(), "", vectors)
 	}
-	return cmd
+	return withOutFlag(cmd)
 }
 
-func listVectors(verb string, vectors []corpus.Vector) error {
+func listVectors(out io.Writer, verb string, vectors []corpus.Vector) error {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for i := range vectors {
 		fmt.Fprintf(table, "%s%s\t%s\n", verb, vectors[i].Name, render.Plain(vectors[i].Summary()))
 	}
 	_ = table.Flush() // into memory
-	_, err := os.Stdout.WriteString(text.String())
+	_, err := io.WriteString(out, text.String())
 	return err
 }

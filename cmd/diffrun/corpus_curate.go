@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -82,7 +83,7 @@ Adding the same thing again changes nothing.`,
 }
 
 func summarize(verb string, vectors []corpus.Vector, format string, total int) error {
-	if err := listVectors(verb, vectors); err != nil {
+	if err := listVectors(os.Stdout, verb, vectors); err != nil {
 		return err
 	}
 	_, err := fmt.Printf(format, len(vectors), total-len(vectors))

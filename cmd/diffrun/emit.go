@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"strconv"
 	"strings"
 
@@ -67,10 +67,10 @@ func emitCommand() *cobra.Command {
 				return err
 			}
 		}
-		_, err = os.Stdout.WriteString(text)
+		_, err = io.WriteString(cmd.OutOrStdout(), text)
 		return err
 	}
-	return cmd
+	return withOutFlag(cmd)
 }
 
 func emit(args []string, mode oracle.Mode, style encoder.Style, form encoder.MarkForm) ([]byte, error) {

@@ -42,7 +42,7 @@ written as in C, Go or an assembler, or pasted from objdump.`,
 			return err
 		}
 		defer judges.close()
-		out := explain.NewWriter(os.Stdout, panel, options)
+		out := explain.NewWriter(cmd.OutOrStdout(), panel, options)
 		for _, arg := range joinSingleBytes(args) {
 			if arg == "-" {
 				err = explainLines(out, os.Stdin)
@@ -55,7 +55,7 @@ written as in C, Go or an assembler, or pasted from objdump.`,
 		}
 		return errors.Join(err, out.Flush())
 	}
-	return cmd
+	return withOutFlag(cmd)
 }
 
 // joinSingleBytes makes one input of bytes that were typed without quotes.

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
@@ -81,6 +83,18 @@ func between(least, most int) func(string) (int, error) {
 		}
 		return n, nil
 	}
+}
+
+// parseDuration reads a time above zero, in which a bare number is seconds.
+func parseDuration(text string) (time.Duration, error) {
+	if strings.Trim(text, "0123456789.") == "" {
+		text += "s"
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d <= 0 {
+		return 0, errors.New("it must be a time above zero, such as 500ms, 30s or 10m")
+	}
+	return d, nil
 }
 
 const mostShards = 1 << 20

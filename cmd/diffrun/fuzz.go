@@ -37,12 +37,12 @@ earlier findings again. Its report covers all the runs.`,
 	var options campaign.Options
 	cmd.Flags().Uint64Var(&options.Seed, "seed", 1, "the seed of the generator")
 	cmd.Flags().Int64Var(&options.Cases, "cases", 0, "stop after this many cases")
-	cmd.Flags().DurationVar(&options.Time, "time", 0, "stop after this long (default 10s, without --cases)")
+	addFlag(cmd, &options.Time, "time", "duration", "", "stop after this long (default 10s, without --cases)", parseDuration)
 	cmd.Flags().StringVar(&options.StateDir, "state", "", "the `folder` in which the campaign is saved and resumed")
 
 	flags.runs(func(ctx context.Context, names []string) (*report.Report, error) {
-		if cmd.Flags().Changed("cases") && options.Cases <= 0 || cmd.Flags().Changed("time") && options.Time <= 0 {
-			return nil, errors.New("--cases and --time must be above zero")
+		if cmd.Flags().Changed("cases") && options.Cases <= 0 {
+			return nil, errors.New("--cases must be above zero")
 		}
 		if options.Cases == 0 && options.Time == 0 {
 			options.Time = defaultFuzzTime

@@ -94,6 +94,7 @@ func (j *job) engine(total int64, equip ...func(*compare.Panel)) *compare.Engine
 		j.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionClearOnFinish(),
 			progressbar.OptionShowIts(), progressbar.OptionSetItsString("cases"), progressbar.OptionShowCount(),
 			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0))
+		j.bar.StartWithoutRender() // or the first batch seems to have taken no time
 		engine.Progress = func(cases int) { _ = j.bar.Add(cases) }
 	}
 	return engine

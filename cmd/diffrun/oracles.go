@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -33,9 +32,9 @@ func oraclesCommand() *cobra.Command {
 			return err
 		}
 		if *format == "json" {
-			return json.NewEncoder(os.Stdout).Encode(map[string]any{"oracles": r.Oracles, "missing": append([]report.Missing{}, r.Missing...)})
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{"oracles": r.Oracles, "missing": append([]report.Missing{}, r.Missing...)})
 		}
-		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 		for _, o := range r.Oracles {
 			fmt.Fprintf(table, "%s\t%s\n", o.Name, render.Plain(o.Version))
 		}
@@ -47,5 +46,5 @@ func oraclesCommand() *cobra.Command {
 		}
 		return table.Flush()
 	}
-	return cmd
+	return withOutFlag(cmd)
 }

@@ -36,6 +36,27 @@ func (o *output) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "give known findings and notes in full")
 }
 
+// withOutFlag gives --out to a command that makes no report, and writes to cmd.OutOrStdout.
+func withOutFlag(cmd *cobra.Command) *cobra.Command {
+	file := cmd.Flags().StringP("out", "o", "", "write to this `file`")
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *file == "" || *file == "-" {
+			return run(cmd, args)
+		}
+		if format := cmd.Flag("format"); !format.Changed && format.DefValue == "text" && strings.EqualFold(filepath.Ext(*file), ".json") {
+			cobra.CheckErr(format.Value.Set("json"))
+		}
+		var whole bytes.Buffer
+		cmd.SetOut(&whole)
+		if err := run(cmd, args); err != nil {
+			return err
+		}
+		return safefile.Write(*file, whole.Bytes())
+	}
+	return cmd
+}
+
 // prepare finds what would spoil the report before the work is done.
 func (o *output) prepare() (err error) {
 	if o.file == "-" {

@@ -3,7 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"os"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,14 +21,14 @@ func rulesCommand() *cobra.Command {
 	format := addListFormatFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		if *format == "json" {
-			return json.NewEncoder(os.Stdout).Encode(map[string]any{"rules": rules.All})
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{"rules": rules.All})
 		}
 		var text strings.Builder
 		for _, rule := range rules.All {
 			fmt.Fprintf(&text, "%s\n    %s\n", rule.Name, rule.Doc)
 		}
-		_, err := os.Stdout.WriteString(text.String())
+		_, err := io.WriteString(cmd.OutOrStdout(), text.String())
 		return err
 	}
-	return cmd
+	return withOutFlag(cmd)
 }

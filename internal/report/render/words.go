@@ -91,7 +91,7 @@ func verdictOf(r *report.Report) verdict {
 		some(len(r.Stale), number(len(r.Stale))+" stale"),
 		some(len(r.Notes), plural(len(r.Notes), "note"))))
 	if r.Partial {
-		detail = "interrupted, so the report is partial; " + detail
+		detail = whyPartial(r) + ", so the report is partial; " + detail
 	}
 	switch code := r.ExitCode(); {
 	case len(r.Errors) > 0:
@@ -194,11 +194,19 @@ func remarks(r *report.Report) []string {
 	return lines
 }
 
+// whyPartial does not blame Ctrl-C for a run that an error may have ended.
+func whyPartial(r *report.Report) string {
+	if len(r.Errors) > 0 {
+		return "cut short"
+	}
+	return "interrupted"
+}
+
 // problems lists why the job was not done in full.
 func problems(r *report.Report) []string {
 	lines := slices.Clone(r.Errors)
 	if r.Partial {
-		lines = append(lines, "the run was interrupted, so the report is partial")
+		lines = append(lines, "the run was "+whyPartial(r)+", so the report is partial")
 	} else if len(lines) == 0 && r.JudgedNothing() {
 		lines = append(lines, "nothing was judged")
 	}
