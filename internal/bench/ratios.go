@@ -19,7 +19,7 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/zydis"
 )
 
-const libLLVM = `"$(llvm-config --libdir)/libLLVM.so"`
+const libLLVM = `"$(ldd "$(command -v llvm-mc)" | grep -o '/.*/libLLVM[^ ]*')"`
 
 func (w workshop) ratios() {
 	w.run(`cc -O2 "$ROOT"/internal/bench/peers/floor.c -o floor -lcapstone -lZydis &&

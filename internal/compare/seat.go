@@ -95,16 +95,16 @@ func (s *seat) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 		departures := buffer[:0]
 		for _, i := range some {
 			if f := s.fault(p.modelled[i], p.truth[i], s.results[i]); f != noFault {
-				departures = append(departures, departure{keyOf(f, shape.Of(&p.insts[i])), i, f})
+				departures = append(departures, departure{keyOf(f, shape.KeyOf(&p.insts[i])), i})
 			}
 		}
 		s.symptoms.warm(departures)
 		for _, d := range departures {
 			inst, input := &p.insts[d.input], &batch.Inputs[d.input]
-			s.symptoms.add(d.key, weight(int(d.input)), sizeOf(inst, input), input, func() symptom { return symptom{d.fault, shape.Of(inst)} })
+			s.symptoms.add(d.key, weight(int(d.input)), sizeOf(inst, input), input)
 		}
 	}
-	if len(s.symptoms.entries) > maxSymptoms {
+	if len(s.symptoms.least) > maxSymptoms {
 		return s.settle()
 	}
 	return nil

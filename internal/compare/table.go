@@ -10,9 +10,9 @@ import (
 // A symptomTable tallies the departures of a seat. With Go's map this was a
 // seventh of a whole diff, so it is a flat table whose slots can be fetched ahead.
 type symptomTable struct {
-	slots   []slot // a power of two of them, at most half in use
-	entries []entry
-	warmth  uint64 // keeps the loads of warm from being optimised away
+	slots  []slot // a power of two of them, at most half in use
+	least  []witness
+	warmth uint64 // keeps the loads of warm from being optimised away
 }
 
 // A slot is all that most departures touch.
@@ -20,22 +20,16 @@ type slot struct {
 	key   uint64 // 0 if free
 	order uint64 // of the least input
 	count int64
-	entry int
-}
-
-type entry struct {
-	symptom
-	least witness
+	entry int // in least
 }
 
 // A departure is one input on which a seat is at fault.
 type departure struct {
 	key   uint64
 	input int32
-	fault fault
 }
 
-func keyOf(f fault, s shape.Shape) uint64 { return s.Pack()<<4 | uint64(f) }
+func keyOf(f fault, s shape.Key) uint64 { return uint64(s)<<4 | uint64(f) }
 
 func (t *symptomTable) home(key uint64) int {
 	return int(key * 0x9e3779b97f4a7c15 >> (64 - bits.TrailingZeros(uint(len(t.slots)))))
@@ -59,18 +53,18 @@ func (t *symptomTable) warm(departures []departure) {
 	}
 }
 
-// add counts a departure, after warm. Symptom is called only if it is the first of its kind.
-func (t *symptomTable) add(key uint64, count int64, size uint8, input *oracle.Input, symptom func() symptom) {
+// add counts a departure, after warm.
+func (t *symptomTable) add(key uint64, count int64, size uint8, input *oracle.Input) {
 	s, order := t.find(key), orderOf(size, input)
 	if s.key == 0 {
-		*s = slot{key, order, count, len(t.entries)}
-		if t.entries = append(t.entries, entry{symptom(), witness{size, *input}}); 2*len(t.entries) > len(t.slots) {
+		*s = slot{key, order, count, len(t.least)}
+		if t.least = append(t.least, witness{size, *input}); 2*len(t.least) > len(t.slots) {
 			t.grow()
 		}
 		return
 	}
 	if s.count += count; order <= s.order {
-		t.entries[s.entry].least.lower(witness{size, *input})
+		t.least[s.entry].lower(witness{size, *input})
 		s.order = order
 	}
 }
@@ -87,13 +81,13 @@ func (t *symptomTable) grow() {
 
 // drain empties the table into a list of symptoms and their groups.
 func (t *symptomTable) drain() ([]symptom, []group) {
-	symptoms, groups := make([]symptom, len(t.entries)), make([]group, len(t.entries))
+	symptoms, groups := make([]symptom, len(t.least)), make([]group, len(t.least))
 	for _, s := range t.slots {
 		if s.key != 0 {
-			symptoms[s.entry], groups[s.entry] = t.entries[s.entry].symptom, group{s.count, t.entries[s.entry].least}
+			symptoms[s.entry], groups[s.entry] = symptom{fault(s.key & 0x0f), shape.Key(s.key >> 4).Shape()}, group{s.count, t.least[s.entry]}
 		}
 	}
 	clear(t.slots)
-	t.entries = t.entries[:0]
+	t.least = t.least[:0]
 	return symptoms, groups
 }

@@ -24,7 +24,13 @@ type Shape struct {
 }
 
 // Of gives the shape of an instruction.
-func Of(inst *model.Inst) Shape {
+func Of(inst *model.Inst) Shape { return KeyOf(inst).Shape() }
+
+// A Key is a shape in 60 bits, for hot loops.
+type Key uint64
+
+// KeyOf gives the key of an instruction's shape.
+func KeyOf(inst *model.Inst) Key {
 	modrm := inst.ModRM & 0x38
 	if inst.ModRM >= 0xc0 {
 		if modrm |= 0xc0; inst.Opcode == 0x1e {
@@ -35,13 +41,13 @@ func Of(inst *model.Inst) Shape {
 	if int(inst.OpcodeAt) > bits.OnesCount16(uint16(inst.Prefixes)) {
 		traits |= repeated
 	}
-	return Shape{traits, inst.Mode, inst.Flaw, inst.Encoding, inst.Map, inst.Opcode, modrm}
+	return Key(traits) | Key(inst.Mode)<<16 | Key(inst.Flaw)<<24 | Key(inst.Map)<<32 | Key(inst.Opcode)<<40 |
+		Key(modrm)<<48 | Key(inst.Encoding)<<56
 }
 
-// Pack gives each shape a number of its own, below 2^60.
-func (s Shape) Pack() uint64 {
-	return uint64(s.Traits) | uint64(s.ModRM)<<16 | uint64(s.Opcode)<<24 | uint64(s.Map)<<32 |
-		uint64(s.Mode)<<40 | uint64(s.Flaw)<<48 | uint64(s.Encoding)<<56
+// Shape spells the key out.
+func (k Key) Shape() Shape {
+	return Shape{Traits(k), oracle.Mode(k >> 16), model.Flaw(k >> 24), model.Encoding(k >> 56), uint8(k >> 32), byte(k >> 40), byte(k >> 48)}
 }
 
 // Traits is a set of features of the prefixes: model.Prefixes, then the bits of REX, then repeated.

@@ -24,8 +24,9 @@ type Loop struct {
 // OutputBytes is how much of a function's output a Loop keeps.
 const OutputBytes = 32
 
-// stride is the most inputs that one Run takes: few enough that the replies stay in the first cache.
-const stride = 256
+// stride is the most inputs that one Run takes: few enough that Go's monitor
+// thread never finds the same call twice, which would keep it waking.
+const stride = 64
 
 // A Reply is what one call gave.
 type Reply struct {
