@@ -63,7 +63,7 @@ func (e *Engine) Run(ctx context.Context, newFeed func() Feed) (*report.Report, 
 			failures = append(failures, first.Absorb(other))
 		}
 	}
-	r := &report.Report{Schema: report.Schema, Partial: working.Err() != nil, Cases: run.cases.Load(), BoundaryDisagreements: new(first.disagreed)}
+	r := &report.Report{Schema: report.Schema, Partial: working.Err() != nil, Cases: run.cases.Load(), BoundaryDisagreements: new(first.Disagreements())}
 	failures = append(failures, first.Report(r, false), first.ReportStale(r))
 	for _, failure := range failures {
 		if failure != nil && ctx.Err() == nil {

@@ -41,11 +41,11 @@ func CPUNames() []string {
 
 // ParseCPU finds a CPU by the name that GCC and LLVM give it. The empty name asks nothing.
 func ParseCPU(name string) (CPU, error) {
+	if name == "" {
+		return CPU{}, nil
+	}
 	lower := strings.ToLower(name)
 	for _, group := range cpus {
-		if name == "" {
-			return CPU{}, nil
-		}
 		if slices.Contains(strings.Fields(group.names), lower) {
 			cpu := group.CPU
 			cpu.Name = lower

@@ -54,7 +54,7 @@ func Open(names, commands []string, commandName string, options assembler.Option
 	}
 	for _, command := range commands {
 		targets = append(targets, check.Target{
-			Subject: program.Named(cmp.Or(commandName, command), command, options.Timeout), Command: shellquote.Join("--exec", command), Advise: true,
+			Subject: program.New(cmp.Or(commandName, command), command, options.Timeout), Command: shellquote.Join("--exec", command), Advise: true,
 		})
 	}
 

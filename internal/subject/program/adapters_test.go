@@ -46,7 +46,7 @@ func TestShippedAdaptersPass(t *testing.T) {
 				}
 				argv = []string{binary}
 			}
-			targets := []check.Target{{Subject: New(shellquote.Join(argv...), 0)}}
+			targets := []check.Target{{Subject: New("target", shellquote.Join(argv...), 0)}}
 			panel := compare.NewPanel([]oracle.Oracle{model.New()}, &known.List{})
 			r, err := check.Run(t.Context(), targets, check.DefaultPlan([]oracle.Mode{16, 32, 64}, nil), panel, 1)
 			if err != nil {

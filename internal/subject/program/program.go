@@ -40,14 +40,9 @@ type program struct {
 	hung     map[subject.Request]subject.Reply // requests that hang it alone, and need not be waited out again
 }
 
-// New returns the subject that the shell starts with command. Timeout is how
+// New returns the named subject that the shell starts with command. Timeout is how
 // long it may take over one request, or zero for the default.
-func New(command string, timeout time.Duration) subject.Subject {
-	return Named(command, command, timeout)
-}
-
-// Named is New with a name other than the command.
-func Named(name, command string, timeout time.Duration) subject.Subject {
+func New(name, command string, timeout time.Duration) subject.Subject {
 	return &program{
 		name:    name,
 		command: command,

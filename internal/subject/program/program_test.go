@@ -59,7 +59,7 @@ func TestBlamesOneRequest(t *testing.T) {
 			}
 			t.Run(fault+"/"+output, func(t *testing.T) {
 				t.Parallel()
-				odd := ask(t, New(command(output, fault), timeout), nops(2000))
+				odd := ask(t, New("target", command(output, fault), timeout), nops(2000))
 				if len(odd) != 1 || odd[culprit].Status != want {
 					t.Fatalf("got %d odd replies: %.500s", len(odd), fmt.Sprint(odd))
 				}
@@ -86,7 +86,7 @@ func TestNoFalseAlarm(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if odd := ask(t, New(line, timeout), nops(3000)); len(odd) != 0 {
+			if odd := ask(t, New("target", line, timeout), nops(3000)); len(odd) != 0 {
 				t.Errorf("got %d odd replies: %.500s", len(odd), fmt.Sprint(odd))
 			}
 		})
@@ -95,7 +95,7 @@ func TestNoFalseAlarm(t *testing.T) {
 
 func TestCrashBeforeAnyReply(t *testing.T) {
 	for _, n := range []int{1, 100} {
-		if odd := ask(t, New(command("buffered", "crash-first"), timeout), nops(n)); len(odd) != 1 || odd[0].Status != subject.Crash {
+		if odd := ask(t, New("target", command("buffered", "crash-first"), timeout), nops(n)); len(odd) != 1 || odd[0].Status != subject.Crash {
 			t.Errorf("%d requests: got %.500s", n, fmt.Sprint(odd))
 		}
 	}
@@ -103,7 +103,7 @@ func TestCrashBeforeAnyReply(t *testing.T) {
 
 func TestCrashThatDoesNotRecur(t *testing.T) {
 	t.Setenv("ONCE", filepath.Join(t.TempDir(), "once"))
-	odd := ask(t, New(command("flushed", "flaky"), timeout), nops(2000))
+	odd := ask(t, New("target", command("flushed", "flaky"), timeout), nops(2000))
 	if len(odd) != 1 || !strings.Contains(odd[culprit].Text, "did not happen again") {
 		t.Errorf("got %.500s", fmt.Sprint(odd))
 	}
@@ -118,7 +118,7 @@ func TestBrokenOperationIsGivenUp(t *testing.T) {
 			for i := 1; i < len(requests); i += 2 {
 				requests[i] = subject.Request{Op: subject.Align, Mode: 64, Boundary: 8, Pos: uint64(i)}
 			}
-			odd, blamed := ask(t, New(command("buffered", fault), timeout), requests), 0
+			odd, blamed := ask(t, New("target", command("buffered", fault), timeout), requests), 0
 			for i, reply := range odd {
 				if requests[i].Op != subject.Align {
 					t.Fatalf("request %d got %+v", i, reply)
@@ -136,7 +136,7 @@ func TestBrokenOperationIsGivenUp(t *testing.T) {
 
 func TestHangIsWaitedOutOnce(t *testing.T) {
 	t.Parallel()
-	p := New(command("buffered", "hang"), timeout).(*program)
+	p := New("target", command("buffered", "hang"), timeout).(*program)
 	ask(t, p, append(nops(2000), nops(2000)...))
 	if odd := ask(t, p, nops(2000)); odd[culprit].Status != subject.Hang || p.hangs != 1 {
 		t.Errorf("got %.500s after %d hangs", fmt.Sprint(odd), p.hangs)
@@ -162,7 +162,7 @@ func TestNotATarget(t *testing.T) {
 	} {
 		t.Run(line, func(t *testing.T) {
 			t.Parallel()
-			if _, err := New(line, timeout).Ask(t.Context(), nops(10)); err == nil || !strings.Contains(err.Error(), want) {
+			if _, err := New("target", line, timeout).Ask(t.Context(), nops(10)); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)
 			}
 		})
@@ -191,7 +191,7 @@ func TestNoProcessOutlivesTheRun(t *testing.T) {
 		} else {
 			line += command("buffered", "none")
 		}
-		_, err := New(line, time.Minute).Ask(ctx, nops(10))
+		_, err := New("target", line, time.Minute).Ask(ctx, nops(10))
 		cancel()
 		text, _ := os.ReadFile(pidFile)
 		pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
