@@ -29,12 +29,12 @@ lint:
 
 bench: build
 	@ci/setup bench
-	go run ./internal/bench
+	go run ./internal/tools/bench
 
 # Write the generated parts of the manual anew.
 docs: build
 	@ci/setup test
-	go run ./internal/docgen
+	go run ./internal/tools/docgen
 
 dist:
 	ci/dist

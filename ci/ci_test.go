@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nopdiff/nopdiff/internal/testenv"
+	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 )
 
 // A shell runs commands in a folder.

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/nopdiff/nopdiff/corpus"
-	"github.com/nopdiff/nopdiff/internal/known"
-	"github.com/nopdiff/nopdiff/internal/testenv"
+	"github.com/nopdiff/nopdiff/internal/panel/known"
+	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -96,7 +96,7 @@ func TestEachKnownDivergenceHasItsVector(t *testing.T) {
 		if !slices.ContainsFunc(corpus.BuiltIn(), func(v corpus.Vector) bool {
 			return v.Kind == corpus.Divergence && v.Culprit.KnownAs == d.ID && v.Mode == d.Mode && bytes.Equal(v.Bytes, d.WitnessBytes())
 		}) {
-			t.Errorf("%s has none: go run ./internal/corpus/build corpus/vectors", d.ID)
+			t.Errorf("%s has none: go run ./internal/tools/vectorgen corpus/vectors", d.ID)
 		}
 	}
 }

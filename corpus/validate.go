@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nopdiff/nopdiff/internal/protocol"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/rules"
-	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -102,18 +101,18 @@ func (v *Vector) validateEncoding() error {
 }
 
 func (v *Vector) validateRequest() error {
-	request, err := protocol.ParseRequest(v.Request)
+	request, err := layout.ParseRequest(v.Request)
 	if err != nil {
 		return fmt.Errorf(`"request": %w`, err)
 	}
 	if _, err := rules.ParseCPU(v.CPU); err != nil {
 		return err
 	}
-	switch isNop := request.Op == subject.IsNop; {
+	switch isNop := request.Op == layout.IsNop; {
 	case request.Mode != v.Mode:
 		return fmt.Errorf(`"mode" is %d, but the request is in mode %d`, v.Mode, request.Mode)
-	case v.Context != "" && !slices.Contains(subject.ContextNames, v.Context):
-		return oneOf("context", v.Context, subject.ContextNames...)
+	case v.Context != "" && !slices.Contains(layout.ContextNames, v.Context):
+		return oneOf("context", v.Context, layout.ContextNames...)
 	case v.Style != "" && !isStyle(v.Style):
 		return errors.New(`"style" must be letters, digits and hyphens`)
 	case v.Result == "":

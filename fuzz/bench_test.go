@@ -3,7 +3,7 @@ package fuzz
 import (
 	"testing"
 
-	"github.com/nopdiff/nopdiff/internal/fuzzcase"
+	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
 )
 
 // BenchmarkSeeds times an execution whose instructions are new to the oracles.

@@ -4,9 +4,9 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/nopdiff/nopdiff/internal/cases"
-	"github.com/nopdiff/nopdiff/internal/fuzzcase"
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -91,21 +91,21 @@ func seeds() map[string][][]any {
 	random := rand.New(rand.NewPCG(1, 1))
 	for index, mode := range []oracle.Mode{oracle.Mode64, oracle.Mode32, oracle.Mode16} {
 		for i, style := range fuzzcase.Styles(mode) {
-			for _, r := range []subject.Request{
-				{Op: subject.Nop},
-				{Op: subject.Nop, Length: 3 + i},
-				{Op: subject.Nop, Length: 31},
-				{Op: subject.Nop, Length: 255 << i},
-				{Op: subject.Align, Boundary: 16, Pos: 3},
-				{Op: subject.Align, Boundary: 16 << i, Pos: 1<<31 + 1},
-				{Op: subject.Trap, Boundary: 32, Pos: 1<<47 - 5},
-				{Op: subject.Bundle, Boundary: 32, Pos: 30, Length: 7},
-				{Op: subject.Bundle, Boundary: 16, Pos: 1<<32 + 9, Length: 7},
-				{Op: subject.BundleEnd, Boundary: 32, Pos: 30, Length: 7},
-				{Op: subject.JCC, Pos: 26, Length: 6},
+			for _, r := range []layout.Request{
+				{Op: layout.Nop},
+				{Op: layout.Nop, Length: 3 + i},
+				{Op: layout.Nop, Length: 31},
+				{Op: layout.Nop, Length: 255 << i},
+				{Op: layout.Align, Boundary: 16, Pos: 3},
+				{Op: layout.Align, Boundary: 16 << i, Pos: 1<<31 + 1},
+				{Op: layout.Trap, Boundary: 32, Pos: 1<<47 - 5},
+				{Op: layout.Bundle, Boundary: 32, Pos: 30, Length: 7},
+				{Op: layout.Bundle, Boundary: 16, Pos: 1<<32 + 9, Length: 7},
+				{Op: layout.BundleEnd, Boundary: 32, Pos: 30, Length: 7},
+				{Op: layout.JCC, Pos: 26, Length: 6},
 			} {
 				r.Mode = mode
-				add(fuzzcase.Seed(cases.Fit(r), style))
+				add(fuzzcase.Seed(gen.Fit(r), style))
 			}
 			data := make([]byte, 160)
 			for i := range data {
@@ -113,7 +113,7 @@ func seeds() map[string][][]any {
 			}
 			add(fuzzcase.ProgramTarget, fuzzcase.ProgramSeed(mode, style, data))
 		}
-		for i, code := range cases.HardIsNop(mode) {
+		for i, code := range gen.HardIsNop(mode) {
 			if i%8 == 0 {
 				add(fuzzcase.IsNopTarget, fuzzcase.IsNopSeed(mode, []byte(code)))
 				add(fuzzcase.DecodersTarget, fuzzcase.DecodersSeed(mode, []byte(code)))

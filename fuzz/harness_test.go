@@ -9,18 +9,17 @@ import (
 	"testing"
 
 	"github.com/nopdiff/nopdiff/encoder"
-	"github.com/nopdiff/nopdiff/internal/fuzzcase"
-	"github.com/nopdiff/nopdiff/internal/protocol"
-	"github.com/nopdiff/nopdiff/internal/reference"
+	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/rules"
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
 // A library is the code under test, as values that a test can break.
 type library struct {
-	append    func([]byte, *encoder.Encoder, subject.Request) []byte
+	append    func([]byte, *encoder.Encoder, layout.Request) []byte
 	fill      func(*encoder.Encoder, []byte)
 	padToEnd  func(*encoder.Encoder, []byte, uint64, int) []byte
 	function  func(*encoder.Encoder, []byte, uint64) []byte
@@ -62,17 +61,17 @@ func encoderFor(c fuzzcase.Case) *encoder.Encoder {
 	return e
 }
 
-func failure(r subject.Request, code []byte, err error) error {
+func failure(r layout.Request, code []byte, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%q gives [% .64X]: %w", protocol.AppendRequest(nil, r), code, err)
+	return fmt.Errorf("%q gives [% .64X]: %w", layout.AppendRequest(nil, r), code, err)
 }
 
 // reply holds code to the rules for a request, and has the oracles confirm each instruction.
-func (h *harness) reply(r subject.Request, code []byte) error {
+func (h *harness) reply(r layout.Request, code []byte) error {
 	h.pieces = h.pieces[:0]
-	if v := h.judge.Reply(r, subject.Reply{Code: code}); v != nil {
+	if v := h.judge.Reply(r, layout.Reply{Code: code}); v != nil {
 		return fmt.Errorf("%s: %s", v.Rule.Name, v.Message)
 	}
 	for _, piece := range h.pieces {
@@ -90,7 +89,7 @@ func (h *harness) reply(r subject.Request, code []byte) error {
 var guard = bytes.Repeat([]byte{0xa5}, 67)
 
 // appended judges what add appends, with no room, with exact room and with room to spare.
-func (h *harness) appended(r subject.Request, add func([]byte) []byte) ([]byte, error) {
+func (h *harness) appended(r layout.Request, add func([]byte) []byte) ([]byte, error) {
 	grown := add(slices.Clip(slices.Clone(guard)))
 	code, kept := bytes.CutPrefix(grown, guard)
 	if !kept {
@@ -127,17 +126,17 @@ func (h *harness) padding(c fuzzcase.Case) error {
 	code, err := h.appended(r, func(code []byte) []byte { return h.append(code, e, r) })
 	switch {
 	case err != nil:
-	case r.Op == subject.Nop:
+	case r.Op == layout.Nop:
 		room := h.room(len(code))
 		h.fill(e, room[len(guard):][:len(code)])
 		if !bytes.Equal(room[len(guard):][:len(code)], code) || !bytes.HasPrefix(room, guard) || !bytes.HasSuffix(room, guard) {
 			err = failure(r, code, errors.New("with Fill the bytes differ, or others are written"))
 		}
-	case r.Op == subject.Trap:
+	case r.Op == layout.Trap:
 		r.Boundary = encoder.FunctionAlignment
 		_, err = h.appended(r, func(code []byte) []byte { return h.function(e, code, r.Pos) })
-	case r.Op == subject.Bundle:
-		end := subject.Request{Op: subject.Align, Mode: r.Mode, Boundary: r.Boundary, Pos: r.Pos + uint64(len(code)+r.Length)}
+	case r.Op == layout.Bundle:
+		end := layout.Request{Op: layout.Align, Mode: r.Mode, Boundary: r.Boundary, Pos: r.Pos + uint64(len(code)+r.Length)}
 		_, err = h.appended(end, func(code []byte) []byte { return h.padToEnd(e, code, end.Pos, end.Boundary) })
 	}
 	if err != nil {

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nopdiff/nopdiff/internal/compare"
-	"github.com/nopdiff/nopdiff/internal/known"
-	"github.com/nopdiff/nopdiff/internal/oracles"
+	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/panel/known"
+	"github.com/nopdiff/nopdiff/internal/panel/registry"
+	"github.com/nopdiff/nopdiff/internal/panel/shape"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
-	"github.com/nopdiff/nopdiff/internal/shape"
-	"github.com/nopdiff/nopdiff/internal/testenv"
+	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/capstone"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -33,7 +33,7 @@ type jury struct {
 
 // openOracles returns every oracle that is found, but for those that start a program for each batch.
 func openOracles(t testing.TB) []oracle.Oracle {
-	set, err := oracles.Open(oracles.Options{Bulk: true})
+	set, err := registry.Open(registry.Options{Bulk: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -106,7 +106,7 @@ func (j *jury) ask(mode oracle.Mode, code []byte) (oracle.Result, error) {
 
 // verdict is that of diffrun diff. It shrinks each departure, so it is kept for suspects.
 func (j *jury) verdict(batch oracle.Batch) error {
-	panel := compare.NewPanel(j.oracles, known.BuiltIn())
+	panel := panel.New(j.oracles, known.BuiltIn())
 	if _, err := panel.Judge(batch, nil); err != nil {
 		return err
 	}

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/nopdiff/nopdiff/encoder"
-	"github.com/nopdiff/nopdiff/internal/fuzzcase"
-	"github.com/nopdiff/nopdiff/internal/reference"
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/xarch"
 )
@@ -28,9 +28,9 @@ func (h *harness) run(args []any) error {
 	}
 }
 
-func asking(change func(*subject.Request)) func(*harness) {
+func asking(change func(*layout.Request)) func(*harness) {
 	return func(h *harness) {
-		h.append = func(code []byte, e *encoder.Encoder, r subject.Request) []byte {
+		h.append = func(code []byte, e *encoder.Encoder, r layout.Request) []byte {
 			change(&r)
 			return reference.Append(code, e, r)
 		}
@@ -40,7 +40,7 @@ func asking(change func(*subject.Request)) func(*harness) {
 // after lets spoil change the whole buffer, in which the padding begins at start.
 func after(spoil func(code []byte, start int)) func(*harness) {
 	return func(h *harness) {
-		h.append = func(code []byte, e *encoder.Encoder, r subject.Request) []byte {
+		h.append = func(code []byte, e *encoder.Encoder, r layout.Request) []byte {
 			longer := reference.Append(code, e, r)
 			spoil(longer, len(code))
 			return longer
@@ -85,29 +85,29 @@ func TestEachTargetCatchesPlantedFaults(t *testing.T) {
 		target, want string
 		plant        func(*harness)
 	}{
-		{"FuzzNop", "exact-length", asking(func(r *subject.Request) { r.Length &= 0xff })},
+		{"FuzzNop", "exact-length", asking(func(r *layout.Request) { r.Length &= 0xff })},
 		{"FuzzNop", "no-effect", replacing("\x0f\x1f\x00", "\x8d\x76\x00")},
 		{"FuzzNop", "before the padding", changesEarlierByte},
 		{"FuzzNop", "past the result", after(func(code []byte, _ int) { clear(code[len(code):cap(code)]) })},
 		{"FuzzNop", "with Fill", func(h *harness) { h.fill = func(e *encoder.Encoder, buf []byte) { e.Fill(buf[:len(buf)&^1]) } }},
 		{"FuzzNop", "allocates", func(h *harness) {
-			h.append = func(code []byte, e *encoder.Encoder, r subject.Request) []byte {
+			h.append = func(code []byte, e *encoder.Encoder, r layout.Request) []byte {
 				return reference.Append(slices.Clip(code), e, r)
 			}
 		}},
-		{"FuzzAlign", "exact-length", asking(func(r *subject.Request) { r.Pos = min(r.Pos, 1<<31) })},
+		{"FuzzAlign", "exact-length", asking(func(r *layout.Request) { r.Pos = min(r.Pos, 1<<31) })},
 		{"FuzzAlign", "trap-padding", replacing("\xf4", "\x90")},
 		{"FuzzAlign", "trap-padding", func(h *harness) {
 			h.function = func(e *encoder.Encoder, code []byte, pos uint64) []byte { return e.AppendAlign(code, pos, 32) }
 		}},
-		{"FuzzBundle", "jcc", asking(func(r *subject.Request) {
-			if r.Op == subject.JCC {
-				r.Op, r.Boundary = subject.Bundle, 32
+		{"FuzzBundle", "jcc", asking(func(r *layout.Request) {
+			if r.Op == layout.JCC {
+				r.Op, r.Boundary = layout.Bundle, 32
 			}
 		})},
-		{"FuzzBundle", "bundle-crossing", asking(func(r *subject.Request) {
-			if r.Op == subject.BundleEnd {
-				r.Op, r.Pos = subject.Align, r.Pos+uint64(r.Length)
+		{"FuzzBundle", "bundle-crossing", asking(func(r *layout.Request) {
+			if r.Op == layout.BundleEnd {
+				r.Op, r.Pos = layout.Align, r.Pos+uint64(r.Length)
 			}
 		})},
 		{"FuzzBundle", "exact-length", func(h *harness) {

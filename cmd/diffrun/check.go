@@ -11,12 +11,12 @@ import (
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/check"
-	"github.com/nopdiff/nopdiff/internal/protocol"
-	"github.com/nopdiff/nopdiff/internal/reference"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/internal/subject/assembler"
+	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/internal/targets"
 )
 
@@ -61,10 +61,10 @@ func newTargetFlags(j *job) *targetFlags {
 	cmd.Flags().StringVar(&t.assembler.Tool, "tool", "", "the assembler's `path`, if not the usual one")
 	cmd.Flags().BoolVar(&t.assembler.Matrix, "matrix", false, "go through each assembler's CPU and tuning switches")
 	addFlag(cmd, &t.assembler.Timeout, "timeout", "duration", "", "how long a target may be silent (default 10s)", parseDuration)
-	addFlag(cmd, &t.ops, "ops", "names", "", "only these of "+strings.Join(subject.OpNames, ", "),
-		listOf(oneOf(subject.OpNames...)), subject.OpNames...)
-	addFlag(cmd, &t.contexts, "contexts", "names", "", "for an assembler, only these of "+strings.Join(subject.ContextNames, ", "),
-		listOf(oneOf(subject.ContextNames...)), subject.ContextNames...)
+	addFlag(cmd, &t.ops, "ops", "names", "", "only these of "+strings.Join(layout.OpNames, ", "),
+		listOf(oneOf(layout.OpNames...)), layout.OpNames...)
+	addFlag(cmd, &t.contexts, "contexts", "names", "", "for an assembler, only these of "+strings.Join(layout.ContextNames, ", "),
+		listOf(oneOf(layout.ContextNames...)), layout.ContextNames...)
 	addFlag(cmd, &t.expect, "expect", "style", "", "require the bytes of this style", encoder.ParseStyle, styleNames()...)
 	addCPUFlag(cmd, &t.cpu)
 	return t
@@ -96,7 +96,7 @@ func (t *targetFlags) open(names []string) ([]check.Target, *report.Report, erro
 	return all, &report.Report{Missing: missing}, err
 }
 
-func (t *targetFlags) wants(r subject.Request) bool {
+func (t *targetFlags) wants(r layout.Request) bool {
 	return (t.ops == nil || slices.Contains(t.ops, r.Op.String())) &&
 		(t.contexts == nil || slices.Contains(t.contexts, r.Context.String()))
 }
@@ -105,14 +105,14 @@ func (t *targetFlags) plan() (check.Plan, error) {
 	if t.requests == nil {
 		return check.DefaultPlan(t.modes, t.shard), nil
 	}
-	var requests []subject.Request
+	var requests []layout.Request
 	for _, text := range t.requests {
-		request, err := protocol.ParseRequest(text)
+		request, err := layout.ParseRequest(text)
 		if err != nil {
 			return nil, fmt.Errorf("--request %q: %w", text, err)
 		}
-		for context, name := range subject.ContextNames {
-			if request.Context = subject.Context(context); slices.Contains(t.contexts, name) || t.contexts == nil && request.Context == subject.Plain {
+		for context, name := range layout.ContextNames {
+			if request.Context = layout.Context(context); slices.Contains(t.contexts, name) || t.contexts == nil && request.Context == layout.Plain {
 				requests = append(requests, request)
 			}
 		}

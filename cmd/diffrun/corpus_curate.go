@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nopdiff/nopdiff/corpus"
-	"github.com/nopdiff/nopdiff/internal/compare"
-	"github.com/nopdiff/nopdiff/internal/corpus/curate"
-	"github.com/nopdiff/nopdiff/internal/protocol"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/vectors/curate"
 )
 
 var errNoCorpus = errors.New("name the folder of your vectors with --corpus: the built-in ones cannot change")
@@ -48,14 +48,14 @@ Adding the same thing again changes nothing.`,
 			return errNoCorpus
 		}
 		for _, text := range requests {
-			request, err := protocol.ParseRequest(text)
+			request, err := layout.ParseRequest(text)
 			if err != nil {
 				return fmt.Errorf("--request %q: %w", text, err)
 			}
 			intake.Drafts = append(intake.Drafts, curate.Request(request, "added as a request"))
 		}
 		defer judges.close()
-		intake.NewPanel = func() (*compare.Panel, error) { return judges.panel(0) }
+		intake.NewPanel = func() (*panel.Panel, error) { return judges.panel(0) }
 		if err := intake.Take(cmd.Context(), args); err != nil {
 			return err
 		}

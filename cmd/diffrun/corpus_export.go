@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nopdiff/nopdiff/corpus"
-	"github.com/nopdiff/nopdiff/internal/corpus/export"
 	"github.com/nopdiff/nopdiff/internal/safefile"
+	"github.com/nopdiff/nopdiff/internal/vectors/export"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 

@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nopdiff/nopdiff/encoder"
-	"github.com/nopdiff/nopdiff/internal/compare"
-	"github.com/nopdiff/nopdiff/internal/corpus/replay"
-	"github.com/nopdiff/nopdiff/internal/reference"
+	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/subject/reference"
+	"github.com/nopdiff/nopdiff/internal/vectors/replay"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -59,20 +59,20 @@ func (t *targetFlags) replay(ctx context.Context, names []string, chosen selecti
 			targets[i].Expect.Label = style
 		}
 	}
-	panel, err := t.panel(0)
+	judges, err := t.panel(0)
 	if err != nil {
 		return nil, err
 	}
 	run := replay.Run{Vectors: vectors, Shard: t.shard, Flags: spell(t.cmd, only("corpus", "oracles", "known"))}
 	if plain {
-		judged, err := run.Oracles(panel)
+		judged, err := run.Oracles(judges)
 		if err != nil {
 			return nil, err
 		}
 		r.Join(judged)
-		panel = compare.NewPanel(nil, nil) // the oracles have just seen these instructions
+		judges = panel.New(nil, nil) // the oracles have just seen these instructions
 	}
-	verdicts, err := run.Encoders(ctx, targets, panel, t.jobs)
+	verdicts, err := run.Encoders(ctx, targets, judges, t.jobs)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (t *targetFlags) selfCheck(ctx context.Context, _ []string) (*report.Report
 	// A release that the known list was not made from has faults of its own, which say nothing about nopdiff.
 	for i := range replayed.Findings {
 		f := &replayed.Findings[i]
-		f.Advisory = !f.Known && compare.BlamesDecoder(f.Rule) && slices.ContainsFunc(replayed.Oracles, func(o report.Oracle) bool {
+		f.Advisory = !f.Known && panel.BlamesDecoder(f.Rule) && slices.ContainsFunc(replayed.Oracles, func(o report.Oracle) bool {
 			return o.Name == f.Subject && !t.known.Covers(oracle.Info{Name: o.Name, Version: o.Version})
 		})
 	}

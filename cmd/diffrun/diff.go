@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nopdiff/nopdiff/internal/cases"
-	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -27,8 +27,8 @@ objdump is slow, so it takes part only when it is named.`,
 	var mode oracle.Mode
 	addModeFlag(cmd, &mode)
 	job.runs(func(ctx context.Context, files []string) (*report.Report, error) {
-		lines := cases.NewLines(ctx, files, mode, job.shard, job.jobs)
-		return job.engine(-1).Run(ctx, func() compare.Feed { return &cases.LineFeed{Lines: lines} })
+		lines := gen.NewLines(ctx, files, mode, job.shard, job.jobs)
+		return job.engine(-1).Run(ctx, func() panel.Feed { return &gen.LineFeed{Lines: lines} })
 	})
 	return cmd
 }

@@ -12,9 +12,8 @@ import (
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/hextext"
-	"github.com/nopdiff/nopdiff/internal/protocol"
-	"github.com/nopdiff/nopdiff/internal/reference"
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -91,15 +90,15 @@ func emit(args []string, mode oracle.Mode, style encoder.Style, form encoder.Mar
 		}
 		return encoder.AppendSSCMark(nil, uint32(tag)), nil
 	}
-	request, err := protocol.ParseRequest(fmt.Sprint(op, " ", mode, " ", strings.Join(numbers, " ")))
+	request, err := layout.ParseRequest(fmt.Sprint(op, " ", mode, " ", strings.Join(numbers, " ")))
 	switch {
-	case errors.Is(err, protocol.ErrUnknownOp), op == subject.IsNop.String():
+	case errors.Is(err, layout.ErrUnknownOp), op == layout.IsNop.String():
 		return nil, errors.New("unknown operation: see 'diffrun emit --help'")
 	case err != nil:
 		return nil, errors.New(strings.Replace(err.Error(), " MODE", "", 1)) // here the mode is a flag
-	case request.Op == subject.IACAStart:
+	case request.Op == layout.IACAStart:
 		return encoder.AppendMark(nil, form, encoder.MarkStart), nil
-	case request.Op == subject.IACAEnd:
+	case request.Op == layout.IACAEnd:
 		return encoder.AppendMark(nil, form, encoder.MarkEnd), nil
 	}
 	return reference.New(style).Answer(request).Code, nil

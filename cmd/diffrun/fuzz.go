@@ -11,7 +11,7 @@ import (
 
 	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/internal/campaign"
-	"github.com/nopdiff/nopdiff/internal/cases"
+	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -91,7 +91,7 @@ func (j *job) showTimeLeft(budget time.Duration) func(time.Duration) {
 func seeds(modes []oracle.Mode) map[oracle.Mode][][]byte {
 	all := map[oracle.Mode][][]byte{}
 	for _, mode := range modes {
-		for _, code := range cases.HardIsNop(mode) {
+		for _, code := range gen.HardIsNop(mode) {
 			all[mode] = append(all[mode], []byte(code))
 		}
 	}

@@ -27,7 +27,7 @@ func TestTheEncoderNeedsOnlyTheStandardLibrary(t *testing.T) {
 
 // A judge that shared a table with the encoder could not see an error in it.
 func TestNoJudgeImportsTheEncoder(t *testing.T) {
-	got := dependencies(t, "./oracle/...", "./internal/rules", "./internal/compare", "./internal/check", "./internal/campaign", "./internal/scan/...")
+	got := dependencies(t, "./oracle/...", "./internal/rules", "./internal/panel", "./internal/check", "./internal/campaign", "./internal/scan", "./internal/binary/...")
 	if slices.Contains(got, module+"encoder") || !slices.Contains(got, module+"oracle/model") {
 		t.Error(got)
 	}

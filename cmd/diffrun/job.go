@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -79,11 +79,11 @@ func (j *job) commandLine(args []string, without ...string) string {
 
 // engine returns an engine on the chosen oracles. On a terminal it shows a bar
 // of total cases, or of -1 for an unknown number. Equip sets up each panel.
-func (j *job) engine(total int64, equip ...func(*compare.Panel)) *compare.Engine {
+func (j *job) engine(total int64, equip ...func(*panel.Panel)) *panel.Engine {
 	// An idle processor is woken for every batch, which costs a single job a twentieth of its time.
 	runtime.GOMAXPROCS(min(j.jobs, runtime.GOMAXPROCS(0)))
-	engine := &compare.Engine{Jobs: j.jobs, Progress: func(int) {}}
-	engine.NewPanel = func(worker int) (*compare.Panel, error) {
+	engine := &panel.Engine{Jobs: j.jobs, Progress: func(int) {}}
+	engine.NewPanel = func(worker int) (*panel.Panel, error) {
 		panel, err := j.panel(worker)
 		for i := 0; err == nil && i < len(equip); i++ {
 			equip[i](panel)

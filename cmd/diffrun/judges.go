@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nopdiff/nopdiff/internal/compare"
-	"github.com/nopdiff/nopdiff/internal/known"
-	"github.com/nopdiff/nopdiff/internal/oracles"
+	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/panel/known"
+	"github.com/nopdiff/nopdiff/internal/panel/registry"
 	"github.com/nopdiff/nopdiff/internal/report"
 )
 
@@ -22,13 +22,13 @@ type judges struct {
 
 	known *known.List
 	mu    sync.Mutex
-	sets  map[int]*oracles.Set // by worker
+	sets  map[int]*registry.Set // by worker
 }
 
 func (j *judges) addFlags(cmd *cobra.Command) {
-	j.cmd, j.sets = cmd, map[int]*oracles.Set{}
+	j.cmd, j.sets = cmd, map[int]*registry.Set{}
 	cmd.Flags().StringSliceVar(&j.names, "oracles", nil, "the oracles to ask, such as `model,capstone=PATH` (default: those found)")
-	complete(cmd, "oracles", oracles.Names())
+	complete(cmd, "oracles", registry.Names())
 }
 
 func (j *judges) addKnownFlag() {
@@ -36,7 +36,7 @@ func (j *judges) addKnownFlag() {
 }
 
 // panel seats the oracles of a worker. Worker 0 must come first.
-func (j *judges) panel(worker int) (*compare.Panel, error) {
+func (j *judges) panel(worker int) (*panel.Panel, error) {
 	j.mu.Lock()
 	set, first := j.sets[worker], j.sets[0]
 	j.mu.Unlock()
@@ -45,7 +45,7 @@ func (j *judges) panel(worker int) (*compare.Panel, error) {
 		if first != nil {
 			set, err = first.Again()
 		} else if j.known, err = readKnown(j.knownFile); err == nil {
-			set, err = oracles.Open(oracles.Options{Names: j.names, Bulk: j.bulk, Isolate: true})
+			set, err = registry.Open(registry.Options{Names: j.names, Bulk: j.bulk, Isolate: true})
 		}
 		if err != nil {
 			return nil, err
@@ -54,7 +54,7 @@ func (j *judges) panel(worker int) (*compare.Panel, error) {
 		j.sets[worker] = set
 		j.mu.Unlock()
 	}
-	panel := compare.NewPanel(set.Oracles, j.known)
+	panel := panel.New(set.Oracles, j.known)
 	panel.Flags = spell(j.cmd, only("oracles", "known"))
 	return panel, nil
 }

@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/nopdiff/nopdiff/internal/oracles"
+	"github.com/nopdiff/nopdiff/internal/panel/registry"
 	"github.com/nopdiff/nopdiff/internal/report/render"
 )
 
@@ -18,7 +18,7 @@ type exitCode int
 func (c exitCode) Error() string { return fmt.Sprint("exit status ", int(c)) }
 
 func main() {
-	oracles.ServeIfWorker()
+	registry.ServeIfWorker()
 	err := rootCommand().Execute()
 	if code, ok := errors.AsType[exitCode](err); ok {
 		os.Exit(int(code))

@@ -11,12 +11,12 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/nopdiff/nopdiff/internal/oracles"
-	"github.com/nopdiff/nopdiff/internal/testenv"
+	"github.com/nopdiff/nopdiff/internal/panel/registry"
+	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 )
 
 func TestMain(m *testing.M) {
-	oracles.ServeIfWorker()
+	registry.ServeIfWorker()
 	testscript.Main(m, map[string]func(){"diffrun": main})
 }
 

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nopdiff/nopdiff/encoder"
-	"github.com/nopdiff/nopdiff/internal/protocol"
-	"github.com/nopdiff/nopdiff/internal/reference"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/subject/reference"
 )
 
 func serveCommand() *cobra.Command {
@@ -21,7 +21,7 @@ of check does (docs/protocol.md). It skips the modes in which the style is wrong
   diffrun check --exec 'diffrun serve'`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return protocol.Serve(os.Stdin, os.Stdout, reference.New(style).Answer)
+			return layout.Serve(os.Stdin, os.Stdout, reference.New(style).Answer)
 		},
 	}
 	addStyleFlag(cmd, &style)

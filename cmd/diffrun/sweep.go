@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nopdiff/nopdiff/internal/cases"
-	"github.com/nopdiff/nopdiff/internal/compare"
-	"github.com/nopdiff/nopdiff/internal/reference"
+	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/subject/reference"
 )
 
 func sweepCommand() *cobra.Command {
@@ -27,12 +27,12 @@ objdump is slow, so it takes part only when it is named.`,
 	job := newJob(cmd).withModes()
 	job.bulk = true
 	var prefixes int
-	addFlag(cmd, &prefixes, "prefixes", "n", "2", "the longest run of prefixes", between(0, cases.MostPrefixes))
+	addFlag(cmd, &prefixes, "prefixes", "n", "2", "the longest run of prefixes", between(0, gen.MostPrefixes))
 	job.runs(func(ctx context.Context, _ []string) (*report.Report, error) {
-		sweep := cases.NewSweep(job.modes, prefixes, job.shard)
-		return job.engine(sweep.Size(), watchIsNop, (*compare.Panel).DrawMaps).Run(ctx, func() compare.Feed { return sweep })
+		sweep := gen.NewSweep(job.modes, prefixes, job.shard)
+		return job.engine(sweep.Size(), watchIsNop, (*panel.Panel).DrawMaps).Run(ctx, func() panel.Feed { return sweep })
 	})
 	return cmd
 }
 
-func watchIsNop(panel *compare.Panel) { panel.WatchIsNop(reference.IsNop) }
+func watchIsNop(panel *panel.Panel) { panel.WatchIsNop(reference.IsNop) }

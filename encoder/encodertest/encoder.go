@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nopdiff/nopdiff/internal/check"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -52,34 +53,34 @@ type Encoder struct {
 // defaultTimeout is below the 10 seconds after which Go's fuzzer kills a worker without a reason.
 const defaultTimeout = 5 * time.Second
 
-func (e *Encoder) has(op subject.Op) bool {
+func (e *Encoder) has(op layout.Op) bool {
 	return [...]bool{
-		subject.Nop: e.Nop != nil, subject.Align: e.Align != nil, subject.Trap: e.Trap != nil,
-		subject.Bundle: e.Bundle != nil, subject.BundleEnd: e.BundleEnd != nil, subject.JCC: e.JCC != nil,
-		subject.IACAStart: e.IACAStart != nil, subject.IACAEnd: e.IACAEnd != nil, subject.IsNop: e.IsNop != nil,
+		layout.Nop: e.Nop != nil, layout.Align: e.Align != nil, layout.Trap: e.Trap != nil,
+		layout.Bundle: e.Bundle != nil, layout.BundleEnd: e.BundleEnd != nil, layout.JCC: e.JCC != nil,
+		layout.IACAStart: e.IACAStart != nil, layout.IACAEnd: e.IACAEnd != nil, layout.IsNop: e.IsNop != nil,
 	}[op]
 }
 
-func (e *Encoder) answer(r subject.Request) (reply subject.Reply) {
+func (e *Encoder) answer(r layout.Request) (reply layout.Reply) {
 	switch mode := int(r.Mode); r.Op {
-	case subject.Nop:
+	case layout.Nop:
 		reply.Code = e.Nop(mode, r.Length)
-	case subject.Align:
+	case layout.Align:
 		reply.Code = e.Align(mode, r.Pos, r.Boundary)
-	case subject.Trap:
+	case layout.Trap:
 		reply.Code = e.Trap(mode, r.Pos, r.Boundary)
-	case subject.Bundle:
+	case layout.Bundle:
 		reply.Code = e.Bundle(mode, r.Pos, r.Boundary, r.Length)
-	case subject.BundleEnd:
+	case layout.BundleEnd:
 		reply.Code = e.BundleEnd(mode, r.Pos, r.Boundary, r.Length)
-	case subject.JCC:
+	case layout.JCC:
 		reply.Code = e.JCC(mode, r.Pos, r.Length)
-	case subject.IACAStart:
+	case layout.IACAStart:
 		reply.Code = e.IACAStart(mode)
-	case subject.IACAEnd:
+	case layout.IACAEnd:
 		reply.Code = e.IACAEnd(mode)
-	case subject.IsNop:
-		reply = subject.YesOrNo(e.IsNop(mode, slices.Clip([]byte(r.Code))))
+	case layout.IsNop:
+		reply = layout.YesOrNo(e.IsNop(mode, slices.Clip([]byte(r.Code))))
 	}
 	return reply
 }
@@ -92,9 +93,9 @@ func (e *Encoder) target() (check.Target, []oracle.Mode, error) {
 	}
 	return check.Target{CPU: cpu, Shrink: true, Subject: &subject.Func{
 		Label: "encoder", Answer: e.answer, Timeout: cmp.Or(e.Timeout, defaultTimeout),
-		Accepts: func(r subject.Request) bool {
+		Accepts: func(r layout.Request) bool {
 			inRange := r.Length >= e.MinNopLength && (e.MaxNopLength == 0 || r.Length <= e.MaxNopLength)
-			return e.has(r.Op) && slices.Contains(modes, r.Mode) && (r.Op != subject.Nop || inRange)
+			return e.has(r.Op) && slices.Contains(modes, r.Mode) && (r.Op != layout.Nop || inRange)
 		},
 	}}, modes, nil
 }
@@ -121,8 +122,8 @@ func (e *Encoder) validate(modes []oracle.Mode) error {
 	case e.MinNopLength > min(cmp.Or(e.MaxNopLength, longestEveryLength), longestEveryLength):
 		return errors.New("MinNopLength is above MaxNopLength or 1,024")
 	}
-	for op := range subject.Op(len(subject.OpNames)) {
-		isMark := op == subject.IACAStart || op == subject.IACAEnd
+	for op := range layout.Op(len(layout.OpNames)) {
+		isMark := op == layout.IACAStart || op == layout.IACAEnd
 		if e.has(op) && (!isMark || !slices.Equal(modes, []oracle.Mode{oracle.Mode16})) {
 			return nil
 		}

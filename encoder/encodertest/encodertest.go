@@ -22,14 +22,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nopdiff/nopdiff/internal/cases"
 	"github.com/nopdiff/nopdiff/internal/check"
-	"github.com/nopdiff/nopdiff/internal/compare"
-	"github.com/nopdiff/nopdiff/internal/fuzzcase"
-	"github.com/nopdiff/nopdiff/internal/known"
+	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/report/render"
-	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 	"github.com/nopdiff/nopdiff/oracle/xarch"
@@ -86,13 +86,13 @@ func Fuzz(f *testing.F, e Encoder, more ...oracle.Oracle) {
 }
 
 // seeds draws a few requests of each operation and mode.
-func seeds(target *check.Target, modes []oracle.Mode) (drawn []subject.Request) {
+func seeds(target *check.Target, modes []oracle.Mode) (drawn []layout.Request) {
 	const each = 16
-	all := cases.Default(modes, target.Asks)[0]
+	all := gen.Default(modes, target.Asks)[0]
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
-	counts := map[subject.Request]int{}
+	counts := map[layout.Request]int{}
 	for _, r := range all {
-		kind := subject.Request{Op: r.Op, Mode: r.Mode}
+		kind := layout.Request{Op: r.Op, Mode: r.Mode}
 		if counts[kind]++; counts[kind] <= each {
 			drawn = append(drawn, r)
 		}
@@ -100,11 +100,11 @@ func seeds(target *check.Target, modes []oracle.Mode) (drawn []subject.Request) 
 	return drawn
 }
 
-func newPanel(more []oracle.Oracle) *compare.Panel {
+func newPanel(more []oracle.Oracle) *panel.Panel {
 	all := slices.DeleteFunc([]oracle.Oracle{model.New(), xarch.New()}, func(embedded oracle.Oracle) bool {
 		return slices.ContainsFunc(more, func(o oracle.Oracle) bool { return o.Info() == embedded.Info() })
 	})
-	return compare.NewPanel(append(all, more...), known.BuiltIn())
+	return panel.New(append(all, more...), known.BuiltIn())
 }
 
 // An Error lists what is wrong with an encoder. Its text is the report of diffrun check.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/encoder/encodertest"
-	"github.com/nopdiff/nopdiff/internal/testenv"
+	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 	"github.com/nopdiff/nopdiff/oracle/capstone"
 )
 

@@ -9,25 +9,26 @@ import (
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/check"
-	"github.com/nopdiff/nopdiff/internal/compare"
-	"github.com/nopdiff/nopdiff/internal/reference"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 	"github.com/nopdiff/nopdiff/oracle/xarch"
 )
 
-func engine(oracles ...oracle.Oracle) *compare.Engine {
-	return &compare.Engine{Jobs: 1, Progress: func(int) {}, NewPanel: func(int) (*compare.Panel, error) {
-		return compare.NewPanel(oracles, nil), nil
+func engine(oracles ...oracle.Oracle) *panel.Engine {
+	return &panel.Engine{Jobs: 1, Progress: func(int) {}, NewPanel: func(int) (*panel.Panel, error) {
+		return panel.New(oracles, nil), nil
 	}}
 }
 
 // shortWhen fuzzes an encoder that leaves out the last byte of some paddings.
-func shortWhen(when func(subject.Request) bool) Fuzzer {
+func shortWhen(when func(layout.Request) bool) Fuzzer {
 	right := reference.New(encoder.Single)
-	broken := &subject.Func{Label: "short", Answer: func(r subject.Request) subject.Reply {
+	broken := &subject.Func{Label: "short", Answer: func(r layout.Request) layout.Reply {
 		reply := right.Answer(r)
 		if when(r) && len(reply.Code) > 0 {
 			reply.Code = reply.Code[1:]
@@ -37,8 +38,8 @@ func shortWhen(when func(subject.Request) bool) Fuzzer {
 	return &Encoders{engine(model.New()), []oracle.Mode{64}, []check.Target{{Subject: broken, Shrink: true}}}
 }
 
-func long(r subject.Request) bool { return r.Op == subject.Nop && r.Length > 5000 }
-func never(subject.Request) bool  { return false }
+func long(r layout.Request) bool { return r.Op == layout.Nop && r.Length > 5000 }
+func never(layout.Request) bool  { return false }
 
 func run(t *testing.T, fuzzer Fuzzer, dir string, cases int64) *report.Report {
 	t.Helper()
@@ -69,9 +70,9 @@ func TestAFindingIsShrunkKeptFixedAndFoundAgain(t *testing.T) {
 func TestAFaultOfStateIsNotTakenForFixed(t *testing.T) {
 	afterMany := func() Fuzzer {
 		asked := 0
-		return shortWhen(func(r subject.Request) bool {
+		return shortWhen(func(r layout.Request) bool {
 			asked++
-			return asked > 1000 && asked < 2000 && r.Op == subject.Nop
+			return asked > 1000 && asked < 2000 && r.Op == layout.Nop
 		})
 	}
 	dir := t.TempDir()

@@ -5,18 +5,17 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/nopdiff/nopdiff/internal/cases"
 	"github.com/nopdiff/nopdiff/internal/check"
-	"github.com/nopdiff/nopdiff/internal/compare"
-	"github.com/nopdiff/nopdiff/internal/protocol"
+	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
-	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
 // Encoders fuzzes the requests of some targets. A program is started anew for each unit.
 type Encoders struct {
-	Engine  *compare.Engine
+	Engine  *panel.Engine
 	Modes   []oracle.Mode
 	Targets []check.Target
 }
@@ -24,8 +23,8 @@ type Encoders struct {
 func (*Encoders) unitSize() int64 { return 4096 }
 
 func (e *Encoders) run(ctx context.Context, s span, shard *report.Shard, _ *state) (*report.Report, error) {
-	return e.check(ctx, func(target *check.Target) iter.Seq[[]subject.Request] {
-		return func(yield func([]subject.Request) bool) {
+	return e.check(ctx, func(target *check.Target) iter.Seq[[]layout.Request] {
+		return func(yield func([]layout.Request) bool) {
 			for n := int64(0); ; n++ {
 				random, count := s.unit(n, e.unitSize())
 				if count == 0 {
@@ -35,9 +34,9 @@ func (e *Encoders) run(ctx context.Context, s span, shard *report.Shard, _ *stat
 					continue
 				}
 				// Drawing stops in the end, for a target that takes next to nothing.
-				var requests []subject.Request
+				var requests []layout.Request
 				for draws := 100*count + 1000; draws > 0 && int64(len(requests)) < count; draws-- {
-					if r := cases.RandomRequest(random, e.Modes[random.IntN(len(e.Modes))]); target.Asks(r) {
+					if r := gen.RandomRequest(random, e.Modes[random.IntN(len(e.Modes))]); target.Asks(r) {
 						requests = append(requests, r)
 					}
 				}
@@ -51,10 +50,10 @@ func (e *Encoders) run(ctx context.Context, s span, shard *report.Shard, _ *stat
 }
 
 func (e *Encoders) replay(ctx context.Context, findings []report.Finding) (*report.Report, error) {
-	var requests []subject.Request
+	var requests []layout.Request
 	for _, f := range findings {
-		if r, err := protocol.ParseRequest(f.Request); err == nil {
-			r.Context = subject.Context(max(0, slices.Index(subject.ContextNames, f.Context)))
+		if r, err := layout.ParseRequest(f.Request); err == nil {
+			r.Context = layout.Context(max(0, slices.Index(layout.ContextNames, f.Context)))
 			requests = append(requests, r)
 		}
 	}
@@ -67,7 +66,7 @@ func (e *Encoders) replay(ctx context.Context, findings []report.Finding) (*repo
 		return nil, err
 	}
 	for _, f := range decoders.Findings {
-		f.Advisory = !f.Known && compare.BlamesDecoder(f.Rule)
+		f.Advisory = !f.Known && panel.BlamesDecoder(f.Rule)
 		r.Findings = append(r.Findings, f)
 	}
 	return r, nil

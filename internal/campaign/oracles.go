@@ -10,15 +10,15 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/nopdiff/nopdiff/internal/cases"
-	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
 // Oracles fuzzes the decoders, the model and the CPU against one another.
 type Oracles struct {
-	Engine *compare.Engine
+	Engine *panel.Engine
 	Modes  []oracle.Mode
 	Seeds  map[oracle.Mode][][]byte // to mutate and splice
 }
@@ -66,14 +66,14 @@ func (o *Oracles) run(ctx context.Context, s span, shard *report.Shard, st *stat
 			work.pool[input.Mode] = append(work.pool[input.Mode], code)
 		}
 	}
-	return o.Engine.Run(ctx, func() compare.Feed { return &unitFeed{stretch: work, seen: map[uint64]bool{}} })
+	return o.Engine.Run(ctx, func() panel.Feed { return &unitFeed{stretch: work, seen: map[uint64]bool{}} })
 }
 
 // A unitFeed is one worker's way through its units.
 type unitFeed struct {
 	*stretch
 	random           *rand.Rand
-	mutator          cases.Mutator
+	mutator          gen.Mutator
 	size, left, turn int64
 	seen             map[uint64]bool
 	batch            *oracle.Batch
@@ -100,7 +100,7 @@ func (f *unitFeed) Fill(_ context.Context, batch *oracle.Batch) error {
 }
 
 // Learn keeps the inputs that gave a combination of answers new to this unit.
-func (f *unitFeed) Learn(panel *compare.Panel) {
+func (f *unitFeed) Learn(panel *panel.Panel) {
 	for i := range f.batch.Inputs {
 		if signature := panel.Signature(i); !f.seen[signature] {
 			f.seen[signature] = true
@@ -118,12 +118,12 @@ func (o *Oracles) replay(ctx context.Context, findings []report.Finding) (*repor
 }
 
 // replayInputs judges the witnesses of the findings that are about oracles.
-func replayInputs(ctx context.Context, engine *compare.Engine, findings []report.Finding) (*report.Report, error) {
-	list := &cases.List{}
+func replayInputs(ctx context.Context, engine *panel.Engine, findings []report.Finding) (*report.Report, error) {
+	list := &gen.List{}
 	for _, f := range findings {
 		if code, err := hex.DecodeString(f.Bytes); err == nil && f.Request == "" {
 			list.Add(f.Mode, code)
 		}
 	}
-	return engine.Run(ctx, func() compare.Feed { return list })
+	return engine.Run(ctx, func() panel.Feed { return list })
 }

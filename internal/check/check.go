@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/subject"
@@ -24,7 +25,7 @@ type Target struct {
 	Rerun string
 
 	// Wants, if set, narrows the requests, as --ops and --contexts do.
-	Wants func(subject.Request) bool
+	Wants func(layout.Request) bool
 
 	CPU        rules.CPU
 	ExactIsNop bool            // see rules.Judge
@@ -35,22 +36,22 @@ type Target struct {
 }
 
 // Asks reports whether the request is one for this target.
-func (t *Target) Asks(r subject.Request) bool {
+func (t *Target) Asks(r layout.Request) bool {
 	return (t.Wants == nil || t.Wants(r) || t.onlyForIsNop(r)) && subject.Takes(t.Subject, r)
 }
 
 // onlyForIsNop reports whether an unwanted request is needed to learn which NOPs
 // the target emits. Without them, an IsNop that is always false would pass.
-func (t *Target) onlyForIsNop(r subject.Request) bool {
+func (t *Target) onlyForIsNop(r layout.Request) bool {
 	const longestProbe = 32
-	isNop := subject.Request{Op: subject.IsNop, Mode: r.Mode, Context: r.Context, Code: "\x90"}
-	return r.Op == subject.Nop && r.Length <= longestProbe && t.Wants != nil && !t.Wants(r) && t.Asks(isNop)
+	isNop := layout.Request{Op: layout.IsNop, Mode: r.Mode, Context: r.Context, Code: "\x90"}
+	return r.Op == layout.Nop && r.Length <= longestProbe && t.Wants != nil && !t.Wants(r) && t.Asks(isNop)
 }
 
 // A Bench is a panel of oracles that several checkers can share.
 type Bench struct {
 	mu    sync.Mutex
-	Panel *compare.Panel
+	Panel *panel.Panel
 }
 
 // A Checker gathers the verdict on one target.
@@ -73,14 +74,14 @@ func New(target Target, bench *Bench) *Checker {
 
 // A trial is a request, its reply, and the verdict on it.
 type trial struct {
-	subject.Request
-	reply     subject.Reply
+	layout.Request
+	reply     layout.Reply
 	violation *rules.Violation
 	uses      []use // the instructions examined
 }
 
 // Check asks and judges one batch of requests.
-func (c *Checker) Check(ctx context.Context, requests []subject.Request) error {
+func (c *Checker) Check(ctx context.Context, requests []layout.Request) error {
 	trials, err := c.try(ctx, requests, true)
 	if err != nil {
 		return err
@@ -93,7 +94,7 @@ func (c *Checker) Check(ctx context.Context, requests []subject.Request) error {
 		c.profile(t.Mode).count(t)
 		if t.violation != nil {
 			c.findings.add(t, t.violation)
-		} else if t.reply.Status == subject.Bytes {
+		} else if t.reply.Status == layout.Bytes {
 			c.describe(t)
 		}
 	}
@@ -101,7 +102,7 @@ func (c *Checker) Check(ctx context.Context, requests []subject.Request) error {
 }
 
 // try gives the verdict on each request. Only with tally do the oracles see the instructions.
-func (c *Checker) try(ctx context.Context, requests []subject.Request, tally bool) ([]trial, error) {
+func (c *Checker) try(ctx context.Context, requests []layout.Request, tally bool) ([]trial, error) {
 	trials, err := c.ask(ctx, requests)
 	if err != nil {
 		return nil, err
@@ -122,7 +123,7 @@ func (c *Checker) try(ctx context.Context, requests []subject.Request, tally boo
 	return trials, c.askAboutOwnNops(ctx, trials)
 }
 
-func (c *Checker) ask(ctx context.Context, requests []subject.Request) ([]trial, error) {
+func (c *Checker) ask(ctx context.Context, requests []layout.Request) ([]trial, error) {
 	if len(requests) == 0 {
 		return nil, nil
 	}
@@ -152,10 +153,10 @@ func (c *Checker) judgeAll(trials []trial) *census {
 	return census
 }
 
-func excerpt(reply subject.Reply) string {
+func excerpt(reply layout.Reply) string {
 	const most = 32
 	switch {
-	case reply.Status != subject.Bytes:
+	case reply.Status != layout.Bytes:
 		return "none in this mode"
 	case len(reply.Code) > most:
 		return fmt.Sprintf("% X ...", reply.Code[:most])

@@ -7,11 +7,12 @@ import (
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/check"
-	"github.com/nopdiff/nopdiff/internal/compare"
-	"github.com/nopdiff/nopdiff/internal/reference"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -43,8 +44,8 @@ func TestFindingHasTheSmallestWitness(t *testing.T) {
 }
 
 func TestSeparateLengthFaultsStaySeparate(t *testing.T) {
-	nop := on(subject.Nop, length(5), gives("90"))
-	align := misreads(subject.Align, func(r *request) { r.Pos = min(r.Pos, 1<<32) })
+	nop := on(layout.Nop, length(5), gives("90"))
+	align := misreads(layout.Align, func(r *request) { r.Pos = min(r.Pos, 1<<32) })
 	both := func(r request, right func(request) reply) reply {
 		return nop(r, func(r request) reply { return align(r, right) })
 	}
@@ -55,7 +56,7 @@ func TestSeparateLengthFaultsStaySeparate(t *testing.T) {
 
 func TestFaultOfStateIsReproducedByTheWholeRun(t *testing.T) {
 	previous := 0
-	target := twisted(on(subject.Nop, func(r request) bool {
+	target := twisted(on(layout.Nop, func(r request) bool {
 		defer func() { previous = r.Length }()
 		return r.Length == 9 && previous == 8
 	}, gives("90")))
@@ -98,7 +99,7 @@ func TestNotesDoNotFail(t *testing.T) {
 
 func TestSixteenBitMode(t *testing.T) {
 	only(t, run(t, twisted16(entry(16, "0f 1f 44 00 00")), true, 16).Findings, rules.NoEffect)
-	for _, right := range []twist{entry(16, "66 e9 02 00 00 00 cc cc"), on(subject.Nop, length(49159), func(request) reply {
+	for _, right := range []twist{entry(16, "66 e9 02 00 00 00 cc cc"), on(layout.Nop, length(49159), func(request) reply {
 		return reply{Code: append(unhex("e9 04 c0"), make([]byte, 0xc004)...)}
 	})} {
 		if r := run(t, twisted16(right), true, 16); len(r.Findings) > 0 {
@@ -128,7 +129,7 @@ func (oddCPU) Judge(batch oracle.Batch, out []oracle.Result) error {
 
 func TestTheCPUOverrulesTheModel(t *testing.T) {
 	plan := check.ListPlan([]request{{Mode: 64, Length: 2}, {Mode: 64, Length: 3}}, nil)
-	panel := compare.NewPanel([]oracle.Oracle{oddCPU{model.New()}}, nil)
+	panel := panel.New([]oracle.Oracle{oddCPU{model.New()}}, nil)
 	r, err := check.Run(t.Context(), []check.Target{{Subject: reference.New(encoder.V8)}}, plan, panel, 1)
 	if err != nil {
 		t.Fatal(err)

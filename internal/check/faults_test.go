@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/rules"
-	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -24,17 +24,17 @@ func faults(stop <-chan struct{}) []fault {
 	longest := 0
 	return []fault{
 		{"one byte short at 13", rules.ExactLength, fill(func(_ request, n int) []byte { return map[int][]byte{13: nops(12)}[n] })},
-		{"a NOP for length 0", rules.ExactLength, on(subject.Nop, length(0), gives("90"))},
-		{"length in 8 bits", rules.ExactLength, misreads(subject.Nop, func(r *request) { r.Length &= 0xff })},
-		{"length in 16 bits", rules.ExactLength, misreads(subject.Nop, func(r *request) { r.Length &= 0xffff })},
-		{"only 997 is wrong", rules.ExactLength, on(subject.Nop, length(997), gives("90"))},
+		{"a NOP for length 0", rules.ExactLength, on(layout.Nop, length(0), gives("90"))},
+		{"length in 8 bits", rules.ExactLength, misreads(layout.Nop, func(r *request) { r.Length &= 0xff })},
+		{"length in 16 bits", rules.ExactLength, misreads(layout.Nop, func(r *request) { r.Length &= 0xffff })},
+		{"only 997 is wrong", rules.ExactLength, on(layout.Nop, length(997), gives("90"))},
 
-		{"a whole boundary when aligned", rules.LeastLength, on(subject.Align, func(r request) bool { return rules.RightLength(r) == 0 },
+		{"a whole boundary when aligned", rules.LeastLength, on(layout.Align, func(r request) bool { return rules.RightLength(r) == 0 },
 			func(r request) reply { return reply{Code: nops(r.Boundary)} })},
-		{"boundary capped at 2048", rules.ExactLength, misreads(subject.Align, func(r *request) { r.Boundary = min(r.Boundary, 2048) })},
-		{"position in a signed int", rules.ExactLength, on(subject.Align, func(r request) bool { return int32(r.Pos) < 0 }, gives(""))},
-		{"position saturates at 2^32", rules.ExactLength, misreads(subject.Align, func(r *request) { r.Pos = min(r.Pos, 1<<32) })},
-		{"position in a float32", rules.ExactLength, misreads(subject.Align, func(r *request) {
+		{"boundary capped at 2048", rules.ExactLength, misreads(layout.Align, func(r *request) { r.Boundary = min(r.Boundary, 2048) })},
+		{"position in a signed int", rules.ExactLength, on(layout.Align, func(r request) bool { return int32(r.Pos) < 0 }, gives(""))},
+		{"position saturates at 2^32", rules.ExactLength, misreads(layout.Align, func(r *request) { r.Pos = min(r.Pos, 1<<32) })},
+		{"position in a float32", rules.ExactLength, misreads(layout.Align, func(r *request) {
 			if r.Pos>>40 != 0 {
 				r.Pos = uint64(float32(r.Pos))
 			}
@@ -67,21 +67,21 @@ func faults(stop <-chan struct{}) []fault {
 		{"jump one too far", rules.JumpTarget, jumpOver("", 1)},
 		{"jump one too short", rules.NoEffect, jumpOver("", -1)},
 		{"66 on a short jump", rules.JumpTarget, jumpOver("66", 0)},
-		{"rel8 overflows at 130", rules.JumpTarget, on(subject.Nop, length(130), func(request) reply { return reply{Code: append(unhex("eb 80"), nops(128)...)} })},
+		{"rel8 overflows at 130", rules.JumpTarget, on(layout.Nop, length(130), func(request) reply { return reply{Code: append(unhex("eb 80"), nops(128)...)} })},
 		{"jump to itself", rules.JumpTarget, entry(0, "eb fe")},
 		{"66 E9", rules.JumpTarget, entry(0, "66 e9 00 00 00 00")},
 		{"a conditional jump", rules.NoEffect, entry(0, "74 02 cc cc")},
 
-		{"bundle pads when the code ends on the boundary", rules.LeastLength, misreads(subject.Bundle, func(r *request) { r.Length = min(r.Length+1, r.Boundary) })},
-		{"bundle lets one byte cross", rules.ExactLength, misreads(subject.Bundle, func(r *request) { r.Length-- })},
-		{"bundle-end in one run", rules.BundleCrossing, misreads(subject.BundleEnd, func(r *request) { *r = request{Mode: r.Mode, Length: rules.RightLength(*r)} })},
-		{"JCC may end on the boundary", rules.ExactLength, misreads(subject.JCC, func(r *request) { r.Op, r.Boundary = subject.Bundle, 32 })},
-		{"trap padding of NOPs", rules.TrapPadding, misreads(subject.Trap, func(r *request) { r.Op = subject.Align })},
-		{"trap padding of UD2", rules.TrapPadding, on(subject.Trap, func(r request) bool { return rules.RightLength(r) == 4 }, gives("0f0b0f0b"))},
+		{"bundle pads when the code ends on the boundary", rules.LeastLength, misreads(layout.Bundle, func(r *request) { r.Length = min(r.Length+1, r.Boundary) })},
+		{"bundle lets one byte cross", rules.ExactLength, misreads(layout.Bundle, func(r *request) { r.Length-- })},
+		{"bundle-end in one run", rules.BundleCrossing, misreads(layout.BundleEnd, func(r *request) { *r = request{Mode: r.Mode, Length: rules.RightLength(*r)} })},
+		{"JCC may end on the boundary", rules.ExactLength, misreads(layout.JCC, func(r *request) { r.Op, r.Boundary = layout.Bundle, 32 })},
+		{"trap padding of NOPs", rules.TrapPadding, misreads(layout.Trap, func(r *request) { r.Op = layout.Align })},
+		{"trap padding of UD2", rules.TrapPadding, on(layout.Trap, func(r request) bool { return rules.RightLength(r) == 4 }, gives("0f0b0f0b"))},
 
-		{"marks swapped", rules.MarkBytes, misreads(subject.IACAEnd, func(r *request) { r.Op = subject.IACAStart })},
-		{"UD2 inside", rules.MarkBytes, on(subject.IACAStart, always, gives("bb6f000000646790 0f0b"))},
-		{"mark prefixes swapped", rules.MarkBytes, on(subject.IACAEnd, always, gives("bbde000000676490"))},
+		{"marks swapped", rules.MarkBytes, misreads(layout.IACAEnd, func(r *request) { r.Op = layout.IACAStart })},
+		{"UD2 inside", rules.MarkBytes, on(layout.IACAStart, always, gives("bb6f000000646790 0f0b"))},
+		{"mark prefixes swapped", rules.MarkBytes, on(layout.IACAEnd, always, gives("bbde000000676490"))},
 
 		{"V8's IsNop has no bound", rules.IsNopAgreement, isNopAlso(starts(strings.Repeat("66", 15) + "90"))},
 		{"IsNop forgets the displacement in the bound", rules.IsNopAgreement, isNopAlso(starts(strings.Repeat("66", 8) + "0f1f84"))},
@@ -91,8 +91,8 @@ func faults(stop <-chan struct{}) []fault {
 		{"IsNop ignores LOCK", rules.IsNopAgreement, isNopAlso(starts("f00f1f"))},
 		{"IsNop takes ENDBR", rules.IsNopAgreement, isNopAlso(starts("f30f1e"))},
 		{"IsNop takes prefetch", rules.IsNopAgreement, isNopAlso(starts("0f0d"))},
-		{"IsNop ignores the mode", rules.IsNopAgreement, misreads(subject.IsNop, func(r *request) { r.Mode = 64 })},
-		{"IsNop disowns the 11-byte NOP", rules.IsNopAgreement, on(subject.IsNop, func(r request) bool { return len(r.Code) == 11 }, says(subject.No))},
+		{"IsNop ignores the mode", rules.IsNopAgreement, misreads(layout.IsNop, func(r *request) { r.Mode = 64 })},
+		{"IsNop disowns the 11-byte NOP", rules.IsNopAgreement, on(layout.IsNop, func(r request) bool { return len(r.Code) == 11 }, says(layout.No))},
 
 		{"the first mode's table stays", rules.NoEffect, fill(func(r request, n int) []byte {
 			if firstMode == 0 {
@@ -102,20 +102,20 @@ func faults(stop <-chan struct{}) []fault {
 		})},
 		{"a repeated request gets nothing", rules.ExactLength, func(r request, right func(request) reply) reply {
 			defer func() { last = r }()
-			if r == last && r.Op == subject.Nop {
+			if r == last && r.Op == layout.Nop {
 				return reply{}
 			}
 			return right(r)
 		}},
-		{"the buffer is not cleared", rules.ExactLength, on(subject.Nop, func(r request) bool {
+		{"the buffer is not cleared", rules.ExactLength, on(layout.Nop, func(r request) bool {
 			longest = max(longest, r.Length)
 			return r.Length == 7 && longest > 1000
 		}, gives("0f1f8000000000 00"))},
 
-		{"an error", rules.TargetError, on(subject.Nop, length(12), says(subject.Error))},
-		{"yes for bytes", rules.TargetError, on(subject.Nop, length(12), says(subject.Yes))},
+		{"an error", rules.TargetError, on(layout.Nop, length(12), says(layout.Error))},
+		{"yes for bytes", rules.TargetError, on(layout.Nop, length(12), says(layout.Yes))},
 		{"a panic", rules.TargetCrash, fill(func(_ request, n int) []byte { return make([][]byte, 1024)[min(n, 1024)] })},
-		{"a hang", rules.TargetHang, on(subject.Nop, length(77), func(request) reply { <-stop; return reply{} })},
+		{"a hang", rules.TargetHang, on(layout.Nop, length(77), func(request) reply { <-stop; return reply{} })},
 	}
 }
 
@@ -165,17 +165,17 @@ func TestUnusualRightEncodersRaiseNoAlarm(t *testing.T) {
 		"a jump with a prefix":     jumpOver("2e", 0),
 		"a chain of jumps":         repeat(0, "eb 03 f0 90 00 e9 01 00 00 00 0f"),
 		"a jump into a NOP":        repeat(0, "eb 03 0f 1f 40 90"),
-		"other bytes each time": on(subject.Nop, length(7), func(request) reply {
+		"other bytes each time": on(layout.Nop, length(7), func(request) reply {
 			counter++
 			return reply{Code: binary.LittleEndian.AppendUint32(unhex("0f1f80"), counter)}
 		}),
-		"INT3 as trap":           on(subject.Trap, always, func(r request) reply { return reply{Code: bytes.Repeat([]byte{0xcc}, rules.RightLength(r))} }),
-		"the MSVC mark":          on(subject.IACAStart, always, gives("65c604256f0000006f")),
-		"the plain mark":         on(subject.IACAEnd, always, gives("bbde000000646790")),
+		"INT3 as trap":           on(layout.Trap, always, func(r request) reply { return reply{Code: bytes.Repeat([]byte{0xcc}, rules.RightLength(r))} }),
+		"the MSVC mark":          on(layout.IACAStart, always, gives("65c604256f0000006f")),
+		"the plain mark":         on(layout.IACAEnd, always, gives("bbde000000646790")),
 		"IsNop takes fillers":    isNopAlso(starts("6687c0")),
 		"IsNop takes reserved":   isNopAlso(starts("0f19")),
-		"IsNop knows its own":    on(subject.IsNop, func(r request) bool { return starts("2e")(r.Code) }, says(subject.No)),
-		"skips what it does not": on(subject.Nop, func(r request) bool { return r.Length > 15 }, says(subject.Skip)),
+		"IsNop knows its own":    on(layout.IsNop, func(r request) bool { return starts("2e")(r.Code) }, says(layout.No)),
+		"skips what it does not": on(layout.Nop, func(r request) bool { return r.Length > 15 }, says(layout.Skip)),
 	} {
 		for _, withCPU := range []bool{false, true} {
 			if r := run(t, twisted(change), withCPU); len(r.Findings) > 0 || r.Cases < 30_000 {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/nopdiff/nopdiff/internal/cases"
-	"github.com/nopdiff/nopdiff/internal/protocol"
+	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/subject"
@@ -48,7 +48,7 @@ func (all witnesses) add(t *trial, v *rules.Violation) {
 }
 
 // rankOf sorts requests from the simplest.
-func rankOf(r subject.Request) string {
+func rankOf(r layout.Request) string {
 	return fmt.Sprintf("%d %06x %d %06x %016x %06x %x",
 		r.Context, rules.RightLength(r)+len(r.Code), r.Op, r.Boundary, r.Pos, r.Length, r.Code)
 }
@@ -58,9 +58,9 @@ func (c *Checker) plainFinding(w *witness) report.Finding {
 	f := report.Finding{
 		ID: report.ID(v.Rule.Name, c.target.Name(), w.Mode, v.Cause), Rule: v.Rule.Name, Subject: c.target.Name(), Mode: w.Mode,
 		Bytes: hex.EncodeToString(w.bytes()), Count: w.count, Message: v.Message, Offset: max(v.Offset, 0),
-		Request: string(protocol.AppendRequest(nil, w.Request)), Output: w.reply.Text, Rank: w.rank,
+		Request: string(layout.AppendRequest(nil, w.Request)), Output: w.reply.Text, Rank: w.rank,
 	}
-	if w.Context != subject.Plain {
+	if w.Context != layout.Plain {
 		f.Context = w.Context.String()
 	}
 	if c.target.Command != "" {
@@ -74,7 +74,7 @@ func (c *Checker) plainFinding(w *witness) report.Finding {
 
 // bytes returns the code that the trial is about.
 func (t *trial) bytes() []byte {
-	if t.Op == subject.IsNop {
+	if t.Op == layout.IsNop {
 		return []byte(t.Code)
 	}
 	return t.reply.Code
@@ -85,8 +85,8 @@ func (c *Checker) finding(ctx context.Context, least *witness) (report.Finding, 
 	w := *least
 	alone := true
 	// Asking again would cost another timeout, and after Ctrl-C there is no asking.
-	if w.reply.Status != subject.Hang && ctx.Err() == nil {
-		again, err := c.firstAlike(ctx, &w, []subject.Request{w.Request})
+	if w.reply.Status != layout.Hang && ctx.Err() == nil {
+		again, err := c.firstAlike(ctx, &w, []layout.Request{w.Request})
 		if err != nil {
 			return report.Finding{}, err
 		}
@@ -113,7 +113,7 @@ func (c *Checker) finding(ctx context.Context, least *witness) (report.Finding, 
 		}
 		f.Answers = answers
 	}
-	if tool, ok := c.target.Subject.(subject.Demonstrator); ok && w.reply.Status == subject.Bytes && ctx.Err() == nil {
+	if tool, ok := c.target.Subject.(subject.Demonstrator); ok && w.reply.Status == layout.Bytes && ctx.Err() == nil {
 		// A demo that does not show the same bytes is left out, never printed unconfirmed.
 		if demo, err := tool.Demonstrate(ctx, w.Request, w.reply.Code); err == nil {
 			f.Demo = (*report.Demo)(&demo)
@@ -123,7 +123,7 @@ func (c *Checker) finding(ctx context.Context, least *witness) (report.Finding, 
 }
 
 // firstAlike returns the first of the requests that fails for the same cause as w, or nil.
-func (c *Checker) firstAlike(ctx context.Context, w *witness, requests []subject.Request) (*trial, error) {
+func (c *Checker) firstAlike(ctx context.Context, w *witness, requests []layout.Request) (*trial, error) {
 	trials, err := c.try(ctx, requests, false)
 	for i := range trials {
 		if t := &trials[i]; t.violation != nil && causeOf(t, t.violation) == causeOf(&w.trial, w.violation) {
@@ -133,9 +133,9 @@ func (c *Checker) firstAlike(ctx context.Context, w *witness, requests []subject
 	return nil, err
 }
 
-func (c *Checker) simplerRequests(r subject.Request) []subject.Request {
+func (c *Checker) simplerRequests(r layout.Request) []layout.Request {
 	rank := rankOf(r)
-	simpler := slices.DeleteFunc(cases.Simplify(r), func(s subject.Request) bool { return rankOf(s) >= rank || !c.target.Asks(s) })
-	slices.SortFunc(simpler, func(a, b subject.Request) int { return cmp.Compare(rankOf(a), rankOf(b)) })
+	simpler := slices.DeleteFunc(gen.Simplify(r), func(s layout.Request) bool { return rankOf(s) >= rank || !c.target.Asks(s) })
+	slices.SortFunc(simpler, func(a, b layout.Request) int { return cmp.Compare(rankOf(a), rankOf(b)) })
 	return slices.Compact(simpler)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -14,18 +15,18 @@ import (
 // blameNop joins the faults of alignment and bundle requests to that of the
 // NOP request for the same length, where that fails in the same way: it is one cause.
 func (c *Checker) blameNop(ctx context.Context, trials []trial) error {
-	nopFor := func(t *trial) (subject.Request, bool) {
-		nop := subject.Request{Op: subject.Nop, Mode: t.Mode, Context: t.Context, Length: rules.RightLength(t.Request)}
-		return nop, t.violation != nil && t.violation.Cause == t.Op.String() && t.Op != subject.Nop && runsThrough(t.Op) &&
+	nopFor := func(t *trial) (layout.Request, bool) {
+		nop := layout.Request{Op: layout.Nop, Mode: t.Mode, Context: t.Context, Length: rules.RightLength(t.Request)}
+		return nop, t.violation != nil && t.violation.Cause == t.Op.String() && t.Op != layout.Nop && runsThrough(t.Op) &&
 			subject.Takes(c.target.Subject, nop)
 	}
-	nops := map[subject.Request]*trial{}
+	nops := map[layout.Request]*trial{}
 	for i := range trials {
-		if trials[i].Op == subject.Nop {
+		if trials[i].Op == layout.Nop {
 			nops[trials[i].Request] = &trials[i]
 		}
 	}
-	var unasked []subject.Request
+	var unasked []layout.Request
 	for i := range trials {
 		if nop, ok := nopFor(&trials[i]); ok {
 			if _, have := nops[nop]; !have {
@@ -54,14 +55,14 @@ func (c *Checker) blameNop(ctx context.Context, trials []trial) error {
 }
 
 // runsThrough reports whether the operation gives padding that execution passes through.
-func runsThrough(op subject.Op) bool {
-	return slices.Contains([]subject.Op{subject.Nop, subject.Align, subject.Bundle, subject.BundleEnd, subject.JCC}, op)
+func runsThrough(op layout.Op) bool {
+	return slices.Contains([]layout.Op{layout.Nop, layout.Align, layout.Bundle, layout.BundleEnd, layout.JCC}, op)
 }
 
 // askAboutOwnNops fails each right padding that holds a NOP for which the target's IsNop is false.
 func (c *Checker) askAboutOwnNops(ctx context.Context, trials []trial) error {
 	var forms []*form
-	var requests []subject.Request
+	var requests []layout.Request
 	seen := map[*form]bool{}
 	for i := range trials {
 		if t := &trials[i]; t.violation == nil && runsThrough(t.Op) {
@@ -70,7 +71,7 @@ func (c *Checker) askAboutOwnNops(ctx context.Context, trials []trial) error {
 					continue
 				}
 				seen[u.form] = true
-				request := subject.Request{Op: subject.IsNop, Mode: t.Mode, Code: string(u.Code())}
+				request := layout.Request{Op: layout.IsNop, Mode: t.Mode, Code: string(u.Code())}
 				if c.target.Asks(request) {
 					forms, requests = append(forms, u.form), append(requests, request)
 				}
@@ -90,7 +91,7 @@ func (c *Checker) askAboutOwnNops(ctx context.Context, trials []trial) error {
 		for _, u := range t.uses {
 			switch {
 			case t.violation != nil, !runsThrough(t.Op), u.isNop == nil:
-			case u.isNop.reply.Status == subject.No:
+			case u.isNop.reply.Status == layout.No:
 				t.violation = rules.Disowned(u.Code(), bytes.Index(t.reply.Code, u.Code()))
 			case u.isNop.violation != nil:
 				v := *u.isNop.violation

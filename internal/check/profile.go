@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"slices"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/subject"
@@ -25,7 +26,7 @@ type profile struct {
 
 func (c *Checker) profile(mode oracle.Mode) *profile {
 	if c.modes[mode] == nil {
-		c.modes[mode] = &profile{coverage: make([]report.Coverage, len(subject.OpNames)), styles: slices.Clone(c.target.Styles)}
+		c.modes[mode] = &profile{coverage: make([]report.Coverage, len(layout.OpNames)), styles: slices.Clone(c.target.Styles)}
 	}
 	return c.modes[mode]
 }
@@ -34,7 +35,7 @@ func (p *profile) count(t *trial) {
 	switch row := &p.coverage[t.Op]; {
 	case t.violation != nil:
 		row.Failed++
-	case t.reply.Status == subject.Skip, t.reply.Status == subject.Unasked:
+	case t.reply.Status == layout.Skip, t.reply.Status == layout.Unasked:
 		row.Skipped++
 	default:
 		row.Passed++
@@ -51,7 +52,7 @@ func (p *profile) judged() (n int64) {
 // describe learns what it can from a right reply.
 func (c *Checker) describe(t *trial) {
 	code := t.reply.Code
-	if t.Op != subject.Nop && t.Op != subject.Align || t.Context != subject.Plain || len(code) == 0 {
+	if t.Op != layout.Nop && t.Op != layout.Align || t.Context != layout.Plain || len(code) == 0 {
 		return
 	}
 	p := c.profile(t.Mode)
@@ -90,11 +91,11 @@ func keepLeast(least *string, code []byte) {
 // sameBytes reports whether a style gives the padding of the trial. A style
 // has no say on traps and marks, nor on what a context makes an assembler do.
 func sameBytes(style *subject.Func, t *trial) bool {
-	if t.reply.Status != subject.Bytes || !runsThrough(t.Op) || t.Context != subject.Plain {
+	if t.reply.Status != layout.Bytes || !runsThrough(t.Op) || t.Context != layout.Plain {
 		return true
 	}
 	want := style.Answer(t.Request)
-	return want.Status == subject.Bytes && bytes.Equal(want.Code, t.reply.Code)
+	return want.Status == layout.Bytes && bytes.Equal(want.Code, t.reply.Code)
 }
 
 func (p *profile) subject(target Target, mode oracle.Mode) report.Subject {
@@ -106,7 +107,7 @@ func (p *profile) subject(target Target, mode oracle.Mode) report.Subject {
 	}
 	for op, row := range p.coverage {
 		if row != (report.Coverage{}) {
-			row.Op = subject.Op(op).String()
+			row.Op = layout.Op(op).String()
 			s.Coverage = append(s.Coverage, row)
 		}
 	}

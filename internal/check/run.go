@@ -8,40 +8,41 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/nopdiff/nopdiff/internal/cases"
-	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
 // A Plan gives the batches of requests for a target.
-type Plan func(*Target) iter.Seq[[]subject.Request]
+type Plan func(*Target) iter.Seq[[]layout.Request]
 
 // DefaultPlan is the default coverage, or one shard of it.
 func DefaultPlan(modes []oracle.Mode, shard *report.Shard) Plan {
-	return func(t *Target) iter.Seq[[]subject.Request] { return shardOf(cases.Default(modes, t.Asks), shard) }
+	return func(t *Target) iter.Seq[[]layout.Request] { return shardOf(gen.Default(modes, t.Asks), shard) }
 }
 
 // ListPlan is those of some requests that the target takes, or one shard of them.
-func ListPlan(requests []subject.Request, shard *report.Shard) Plan {
-	return func(t *Target) iter.Seq[[]subject.Request] {
-		taken := slices.DeleteFunc(slices.Clone(requests), func(r subject.Request) bool { return !subject.Takes(t.Subject, r) })
-		return shardOf([][]subject.Request{taken}, shard)
+func ListPlan(requests []layout.Request, shard *report.Shard) Plan {
+	return func(t *Target) iter.Seq[[]layout.Request] {
+		taken := slices.DeleteFunc(slices.Clone(requests), func(r layout.Request) bool { return !subject.Takes(t.Subject, r) })
+		return shardOf([][]layout.Request{taken}, shard)
 	}
 }
 
-func shardOf(batches [][]subject.Request, shard *report.Shard) iter.Seq[[]subject.Request] {
+func shardOf(batches [][]layout.Request, shard *report.Shard) iter.Seq[[]layout.Request] {
 	n := int64(-1)
 	for i := range batches {
-		batches[i] = slices.DeleteFunc(batches[i], func(subject.Request) bool { n++; return !shard.Owns(n) })
+		batches[i] = slices.DeleteFunc(batches[i], func(layout.Request) bool { n++; return !shard.Owns(n) })
 	}
 	return slices.Values(batches)
 }
 
 // Run checks up to jobs targets at a time. A target that cannot be checked is
 // one of the report's Errors, and the others still are. If ctx ends first, the report is partial.
-func Run(ctx context.Context, targets []Target, plan Plan, panel *compare.Panel, jobs int) (*report.Report, error) {
+func Run(ctx context.Context, targets []Target, plan Plan, panel *panel.Panel, jobs int) (*report.Report, error) {
 	bench := &Bench{Panel: panel}
 	parts := make([]*report.Report, len(targets))
 	var group errgroup.Group

@@ -11,20 +11,21 @@ import (
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/check"
-	"github.com/nopdiff/nopdiff/internal/compare"
-	"github.com/nopdiff/nopdiff/internal/known"
-	"github.com/nopdiff/nopdiff/internal/oracles"
-	"github.com/nopdiff/nopdiff/internal/reference"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/panel/known"
+	"github.com/nopdiff/nopdiff/internal/panel/registry"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/subject"
-	"github.com/nopdiff/nopdiff/internal/testenv"
+	"github.com/nopdiff/nopdiff/internal/subject/reference"
+	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
 type (
-	request = subject.Request
-	reply   = subject.Reply
+	request = layout.Request
+	reply   = layout.Reply
 
 	// A twist changes some replies of a right encoder, which is its second argument.
 	twist func(r request, right func(request) reply) reply
@@ -41,7 +42,7 @@ func unhex(text string) []byte {
 func nops(n int) []byte { return bytes.Repeat([]byte{0x90}, max(n, 0)) }
 
 func pads(r request) bool {
-	return r.Op == subject.Nop || r.Op == subject.Align
+	return r.Op == layout.Nop || r.Op == layout.Align
 }
 
 // entry replaces the padding of one length, in one mode or (0) in all.
@@ -68,7 +69,7 @@ func fill(with func(r request, n int) []byte) twist {
 }
 
 // misreads answers as if the request of one operation were another.
-func misreads(op subject.Op, change func(*request)) twist {
+func misreads(op layout.Op, change func(*request)) twist {
 	return func(r request, right func(request) reply) reply {
 		if r.Op == op {
 			change(&r)
@@ -78,7 +79,7 @@ func misreads(op subject.Op, change func(*request)) twist {
 }
 
 // on gives its own reply to some requests of one operation.
-func on(op subject.Op, when func(request) bool, with func(request) reply) twist {
+func on(op layout.Op, when func(request) bool, with func(request) reply) twist {
 	return func(r request, right func(request) reply) reply {
 		if r.Op == op && when(r) {
 			return with(r)
@@ -92,12 +93,12 @@ func length(n int) func(request) bool { return func(r request) bool { return r.L
 func gives(text string) func(request) reply {
 	return func(request) reply { return reply{Code: unhex(text)} }
 }
-func says(s subject.Status) func(request) reply {
+func says(s layout.Status) func(request) reply {
 	return func(request) reply { return reply{Status: s} }
 }
 
 func isNopAlso(when func(code string) bool) twist {
-	return on(subject.IsNop, func(r request) bool { return when(r.Code) }, says(subject.Yes))
+	return on(layout.IsNop, func(r request) bool { return when(r.Code) }, says(layout.Yes))
 }
 
 func starts(text string) func(string) bool {
@@ -125,9 +126,9 @@ func twisted(change twist) check.Target {
 }
 
 // panels holds the oracles without and with the CPU, for one check at a time.
-var panels = sync.OnceValues(func() (sets [2]*oracles.Set, err error) {
-	if sets[0], err = oracles.Open(oracles.Options{Names: []string{"model", "x86asm", "capstone"}}); err == nil {
-		sets[1], err = oracles.Open(oracles.Options{Names: []string{"model", "x86asm", "capstone", "cpu"}})
+var panels = sync.OnceValues(func() (sets [2]*registry.Set, err error) {
+	if sets[0], err = registry.Open(registry.Options{Names: []string{"model", "x86asm", "capstone"}}); err == nil {
+		sets[1], err = registry.Open(registry.Options{Names: []string{"model", "x86asm", "capstone", "cpu"}})
 	}
 	return sets, err
 })
@@ -145,7 +146,7 @@ func run(t *testing.T, target check.Target, withCPU bool, modes ...oracle.Mode) 
 	if modes == nil {
 		modes = []oracle.Mode{32, 64}
 	}
-	r, err := check.Run(t.Context(), []check.Target{target}, check.DefaultPlan(modes, nil), compare.NewPanel(set.Oracles, known.BuiltIn()), 1)
+	r, err := check.Run(t.Context(), []check.Target{target}, check.DefaultPlan(modes, nil), panel.New(set.Oracles, known.BuiltIn()), 1)
 	if err != nil || len(r.Errors) > 0 {
 		t.Fatal(err, r)
 	}

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/report/render"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -29,7 +29,7 @@ type Options struct {
 type Writer struct {
 	Options
 	out     *bufio.Writer
-	panel   *compare.Panel
+	panel   *panel.Panel
 	inputs  []oracle.Input
 	pending []piece
 	key     []byte
@@ -47,7 +47,7 @@ type piece struct {
 const batchSize, mostRemembered = 4096, 1 << 15
 
 // NewWriter returns a writer that asks the panel.
-func NewWriter(out io.Writer, panel *compare.Panel, options Options) *Writer {
+func NewWriter(out io.Writer, panel *panel.Panel, options Options) *Writer {
 	return &Writer{Options: options, out: bufio.NewWriterSize(out, 1<<16), panel: panel, spelt: map[string][]byte{}}
 }
 

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nopdiff/nopdiff/internal/testenv"
+	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 )
 
 func formatAndReadBack(t *testing.T, code []byte, syntax string) string {

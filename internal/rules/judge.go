@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -45,33 +45,33 @@ type Instruction struct {
 }
 
 // Reply judges one reply, and returns nil if it is right or was not given.
-func (j *Judge) Reply(request subject.Request, reply subject.Reply) *Violation {
+func (j *Judge) Reply(request layout.Request, reply layout.Reply) *Violation {
 	fails := func(rule Rule, what string) *Violation {
 		return &Violation{rule, request.Op.String(), NoInstruction, "the target " + what}
 	}
-	switch answersYesOrNo := reply.Status == subject.Yes || reply.Status == subject.No; {
-	case reply.Status == subject.Skip, reply.Status == subject.Unasked:
+	switch answersYesOrNo := reply.Status == layout.Yes || reply.Status == layout.No; {
+	case reply.Status == layout.Skip, reply.Status == layout.Unasked:
 		return nil
-	case reply.Status == subject.Error:
+	case reply.Status == layout.Error:
 		return fails(TargetError, "reports an error for a valid request")
-	case reply.Status == subject.Crash:
+	case reply.Status == layout.Crash:
 		return fails(TargetCrash, "dies on a valid request")
-	case reply.Status == subject.Hang:
+	case reply.Status == layout.Hang:
 		return fails(TargetHang, "falls silent on a valid request")
-	case answersYesOrNo != (request.Op == subject.IsNop):
+	case answersYesOrNo != (request.Op == layout.IsNop):
 		return fails(TargetError, "gives the wrong kind of reply: isnop takes yes or no, and all else takes bytes")
 	}
 
 	switch request.Op {
-	case subject.IsNop:
-		return j.isNop([]byte(request.Code), request.Mode, reply.Status == subject.Yes)
-	case subject.IACAStart, subject.IACAEnd:
+	case layout.IsNop:
+		return j.isNop([]byte(request.Code), request.Mode, reply.Status == layout.Yes)
+	case layout.IACAStart, layout.IACAEnd:
 		return j.mark(request, reply.Code)
 	}
 	if v := judgeLength(request, len(reply.Code)); v != nil {
 		return v
 	}
-	if request.Op == subject.Trap {
+	if request.Op == layout.Trap {
 		return j.traps(reply.Code, request.Mode)
 	}
 	return j.padding(request, reply.Code)
@@ -122,8 +122,8 @@ func Disowned(nop []byte, offset int) *Violation {
 	return &Violation{IsNopAgreement, "no", offset, fmt.Sprintf("IsNop is false for % X, a NOP that the same encoder emits", nop)}
 }
 
-func (j *Judge) mark(request subject.Request, code []byte) *Violation {
-	forms := markForms(request.Op == subject.IACAStart)
+func (j *Judge) mark(request layout.Request, code []byte) *Violation {
+	forms := markForms(request.Op == layout.IACAStart)
 	if !slices.Contains(forms, string(code)) {
 		var spelt []string
 		for _, form := range forms {

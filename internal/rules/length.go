@@ -3,27 +3,27 @@ package rules
 import (
 	"fmt"
 
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/layout"
 )
 
 const jccBoundary = 32
 
 // RightLength is the length of the right padding for a request.
-func RightLength(r subject.Request) int {
+func RightLength(r layout.Request) int {
 	switch r.Op {
-	case subject.Align, subject.Trap:
+	case layout.Align, layout.Trap:
 		return distance(r.Pos, r.Boundary)
-	case subject.BundleEnd:
+	case layout.BundleEnd:
 		return distance(r.Pos+uint64(r.Length), r.Boundary)
-	case subject.Bundle:
+	case layout.Bundle:
 		if !achieves(r, 0) {
 			return distance(r.Pos, r.Boundary)
 		}
-	case subject.JCC:
+	case layout.JCC:
 		if !achieves(r, 0) {
 			return distance(r.Pos, jccBoundary)
 		}
-	case subject.Nop:
+	case layout.Nop:
 		return r.Length
 	}
 	return 0
@@ -33,16 +33,16 @@ func RightLength(r subject.Request) int {
 func distance(pos uint64, boundary int) int { return int(-pos & uint64(boundary-1)) }
 
 // achieves reports whether n bytes of padding do what the request is for.
-func achieves(r subject.Request, n int) bool {
+func achieves(r layout.Request, n int) bool {
 	end := r.Pos + uint64(n)
 	switch r.Op {
-	case subject.Align, subject.Trap:
+	case layout.Align, layout.Trap:
 		return distance(end, r.Boundary) == 0
-	case subject.BundleEnd:
+	case layout.BundleEnd:
 		return distance(end+uint64(r.Length), r.Boundary) == 0
-	case subject.Bundle:
+	case layout.Bundle:
 		return !crosses(end, r.Length, r.Boundary)
-	case subject.JCC:
+	case layout.JCC:
 		return !crosses(end, r.Length+1, jccBoundary) // ending on the boundary counts too
 	}
 	return n == r.Length
@@ -53,22 +53,22 @@ func crosses(pos uint64, length, boundary int) bool {
 	return int(pos&uint64(boundary-1))+length > boundary
 }
 
-func judgeLength(r subject.Request, got int) *Violation {
+func judgeLength(r layout.Request, got int) *Violation {
 	want := RightLength(r)
 	if got == want {
 		return nil
 	}
 	v := &Violation{ExactLength, r.Op.String(), NoInstruction, fmt.Sprintf("the padding has length %d, not %d", got, want)}
 	switch {
-	case r.Op == subject.Nop:
+	case r.Op == layout.Nop:
 	case achieves(r, got):
 		v.Rule = LeastLength
 		v.Message = fmt.Sprintf("the padding has length %d, and %d is enough", got, want)
-	case r.Op == subject.Align, r.Op == subject.Trap:
+	case r.Op == layout.Align, r.Op == layout.Trap:
 		v.Message += fmt.Sprintf(", so what follows is not on a multiple of %d", r.Boundary)
-	case r.Op == subject.BundleEnd:
+	case r.Op == layout.BundleEnd:
 		v.Message += ", so what follows does not end on a bundle boundary"
-	case r.Op == subject.Bundle:
+	case r.Op == layout.Bundle:
 		v.Message += ", so what follows crosses a bundle boundary"
 	default:
 		v.Message += ", so the jump crosses or ends on a 32-byte boundary"

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -40,13 +40,13 @@ type step struct {
 }
 
 // padding follows execution from the first byte of code to its end.
-func (j *Judge) padding(request subject.Request, code []byte) *Violation {
+func (j *Judge) padding(request layout.Request, code []byte) *Violation {
 	s := &j.step
 	*s = step{Inst: &j.inst, size: len(code), pos: request.Pos, cpu: j.CPU}
-	if request.Op == subject.Bundle || request.Op == subject.BundleEnd {
+	if request.Op == layout.Bundle || request.Op == layout.BundleEnd {
 		s.bundle = request.Boundary
-	} else if request.Context == subject.Bundled {
-		s.bundle = subject.BundledSize
+	} else if request.Context == layout.Bundled {
+		s.bundle = layout.BundledSize
 	}
 	for ; s.at < len(code); s.at = s.next {
 		s.code = j.decode(code[s.at:], request.Mode)

@@ -8,10 +8,10 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/nopdiff/nopdiff/internal/binary/codemap"
+	"github.com/nopdiff/nopdiff/internal/binary/object"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
-	"github.com/nopdiff/nopdiff/internal/scan/layout"
-	"github.com/nopdiff/nopdiff/internal/scan/object"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -37,7 +37,7 @@ func (w *worker) audit(path string, o *object.Object) error {
 		worker: w, path: path, object: o, file: report.ScannedFile{Name: o.Name, Format: o.Format},
 		causes: map[cause]*report.Finding{}, runs: map[string]*int64{},
 	}
-	maps := layout.Find(o)
+	maps := codemap.Find(o)
 	for _, m := range maps {
 		a.file.Code += int64(len(m.Code))
 		a.file.Examined += int64(m.Examined())
@@ -60,12 +60,12 @@ func (w *worker) audit(path string, o *object.Object) error {
 	return nil
 }
 
-func (a *audit) place(m *layout.Map, at int) report.Place {
+func (a *audit) place(m *codemap.Map, at int) report.Place {
 	return report.Place{File: a.object.Name, Section: m.Name, Symbol: m.Symbol(at), Address: m.Address + uint64(at)}
 }
 
 // add counts one place of a cause. Only the first is put into words.
-func (a *audit) add(c cause, m *layout.Map, at int, witness []byte, format string, args ...any) {
+func (a *audit) add(c cause, m *codemap.Map, at int, witness []byte, format string, args ...any) {
 	if finding := a.causes[c]; finding != nil {
 		finding.Count++
 		return
@@ -94,13 +94,13 @@ func operand(path string) string {
 // A run is padding items that follow one another.
 type run struct {
 	at, end int
-	entered layout.Passage // whether execution comes to its first byte
-	reached layout.Passage // and to its end
-	pure    bool           // it has only NOPs and fillers
+	entered codemap.Passage // whether execution comes to its first byte
+	reached codemap.Passage // and to its end
+	pure    bool            // it has only NOPs and fillers
 }
 
 // checkPadding visits the padding, hints and marks of a section in order.
-func (a *audit) checkPadding(m *layout.Map) {
+func (a *audit) checkPadding(m *codemap.Map) {
 	var marks []mark
 	current := run{at: -1, end: -1}
 	for item := range m.Notable() {
@@ -108,7 +108,7 @@ func (a *audit) checkPadding(m *layout.Map) {
 			marks = append(marks, found)
 			continue
 		}
-		if item.Kind == layout.Code {
+		if item.Kind == codemap.Code {
 			a.checkHintOrJump(m, item)
 			continue
 		}
@@ -116,13 +116,13 @@ func (a *audit) checkPadding(m *layout.Map) {
 		if item.At != current.end {
 			reached = passageInto(m, item)
 		}
-		if m.IsTarget(item.At) || item.Kind == layout.Zeros && m.Entered(item) {
-			reached = layout.GoesOn
+		if m.IsTarget(item.At) || item.Kind == codemap.Zeros && m.Entered(item) {
+			reached = codemap.GoesOn
 		}
 		switch {
-		case item.Kind == layout.Trap && item.At != current.end && isRealTrap(m, item, reached):
+		case item.Kind == codemap.Trap && item.At != current.end && isRealTrap(m, item, reached):
 			continue
-		case item.Kind == layout.Zeros && reached != layout.GoesOn && item.End < len(m.Code) && !m.Covers(item.End):
+		case item.Kind == codemap.Zeros && reached != codemap.GoesOn && item.End < len(m.Code) && !m.Covers(item.End):
 			// These may as well be the first bytes of the data that follows.
 			a.file.Examined -= int64(item.End - item.At)
 			a.facts.instructions--
@@ -134,17 +134,17 @@ func (a *audit) checkPadding(m *layout.Map) {
 		a.checkItem(m, item, reached)
 		a.facts.countForm(item)
 		current.end, current.reached = item.End, reached
-		if item.Kind == layout.Trap || item.Kind == layout.Zeros {
-			current.pure, current.reached = false, layout.Stops
+		if item.Kind == codemap.Trap || item.Kind == codemap.Zeros {
+			current.pure, current.reached = false, codemap.Stops
 		}
 	}
 	a.closeRun(m, current)
 	a.checkMarks(m, marks)
 }
 
-func (a *audit) checkItem(m *layout.Map, item *layout.Item, reached layout.Passage) {
+func (a *audit) checkItem(m *codemap.Map, item *codemap.Item, reached codemap.Passage) {
 	code, in := m.Bytes(item), &item.Inst
-	if item.Kind == layout.Zeros {
+	if item.Kind == codemap.Zeros {
 		if fallsIntoZeros(m, item, reached) {
 			a.add(cause{rule: rules.ZeroFill.Name}, m, item.At, code, "execution runs into zero fill, which the CPU takes for an ADD")
 		}
@@ -152,27 +152,27 @@ func (a *audit) checkItem(m *layout.Map, item *layout.Item, reached layout.Passa
 	}
 	a.padding.add(m.Mode, code)
 	fault := func(rule rules.Rule, detail, words string) {
-		if reached == layout.Stops {
+		if reached == codemap.Stops {
 			a.add(cause{rule.Name, detail, true}, m, item.At, code, "padding that execution does not reach %s", words)
 		} else {
 			a.add(cause{rule.Name, detail, false}, m, item.At, code, "padding that execution reaches %s", words)
 		}
 	}
 	switch {
-	case item.Kind == layout.Harmful:
+	case item.Kind == codemap.Harmful:
 		fault(rules.NoEffect, in.Describe(), in.Describe())
-	case item.Kind == layout.Misfit:
+	case item.Kind == codemap.Misfit:
 		fault(rules.WholeInstructions, "16-bit", "is a filler of 16-bit code, which is longer in this mode and swallows what follows")
-	case item.Kind == layout.Malformed && in.Flaw == model.CutOff:
+	case item.Kind == codemap.Malformed && in.Flaw == model.CutOff:
 		fault(rules.WholeInstructions, "cut off", "is a NOP that is cut off")
-	case item.Kind == layout.Malformed:
+	case item.Kind == codemap.Malformed:
 		fault(rules.ValidEncoding, in.Describe(), in.Describe())
 	case a.options.CPU.Lacks(in):
 		fault(rules.CPUSupport, "0f1f", "is a 0F 1F NOP, which "+a.options.CPU.Name+" does not have")
 	}
 }
 
-func (a *audit) checkHintOrJump(m *layout.Map, item *layout.Item) {
+func (a *audit) checkHintOrJump(m *codemap.Map, item *codemap.Item) {
 	code, in := m.Bytes(item), &item.Inst
 	switch {
 	case in.Class == oracle.Hint:
@@ -187,7 +187,7 @@ func (a *audit) checkHintOrJump(m *layout.Map, item *layout.Item) {
 }
 
 // closeRun counts a finished run, with the jump that an assembler puts before a long one.
-func (a *audit) closeRun(m *layout.Map, r run) {
+func (a *audit) closeRun(m *codemap.Map, r run) {
 	if r.at < 0 {
 		return
 	}
@@ -202,15 +202,15 @@ func (a *audit) closeRun(m *layout.Map, r run) {
 	bounds, inside := m.Function(r.at)
 	where := inLine
 	switch {
-	case r.entered != layout.GoesOn && (r.end == len(m.Code) || inside && r.end >= bounds.End || !inside && r.end == bounds.End || startsFunction(m, r.end)):
+	case r.entered != codemap.GoesOn && (r.end == len(m.Code) || inside && r.end >= bounds.End || !inside && r.end == bounds.End || startsFunction(m, r.end)):
 		where = betweenFunctions
-	case r.entered == layout.Stops:
+	case r.entered == codemap.Stops:
 		where = afterJump
 	case m.IsTarget(r.end):
 		where = beforeTarget
 	}
 	const shortestJumpedOver = 12 // below this, no assembler pads with a jump
-	if r.pure && r.entered == layout.Stops && r.end-r.at >= shortestJumpedOver {
+	if r.pure && r.entered == codemap.Stops && r.end-r.at >= shortestJumpedOver {
 		if jump, ok := m.Holding(r.at - 1); ok && jump.Inst.Flow() == model.Jump && int(jump.Inst.Disp) == r.end-r.at {
 			a.facts.countForm(&jump)
 			r.at, where = jump.At, jumpedOver
@@ -221,12 +221,12 @@ func (a *audit) closeRun(m *layout.Map, r run) {
 }
 
 // checkJumpsIntoNops looks for the jumps only if some target lies inside a NOP.
-func (a *audit) checkJumpsIntoNops(maps []*layout.Map) {
-	insideNop := func(m *layout.Map, at int) (layout.Item, bool) {
+func (a *audit) checkJumpsIntoNops(maps []*codemap.Map) {
+	insideNop := func(m *codemap.Map, at int) (codemap.Item, bool) {
 		item, ok := m.Holding(at)
-		return item, ok && item.At != at && (item.Kind == layout.Nop || item.Kind == layout.Filler || item.Kind == layout.Harmful)
+		return item, ok && item.At != at && (item.Kind == codemap.Nop || item.Kind == codemap.Filler || item.Kind == codemap.Harmful)
 	}
-	if !slices.ContainsFunc(maps, func(m *layout.Map) bool {
+	if !slices.ContainsFunc(maps, func(m *codemap.Map) bool {
 		for at := range m.Strays() {
 			if _, ok := insideNop(m, at); ok {
 				return true
@@ -239,7 +239,7 @@ func (a *audit) checkJumpsIntoNops(maps []*layout.Map) {
 	for _, m := range maps {
 		for jump := range m.Items() {
 			to, known := m.Destination(&jump.Inst, jump.At)
-			if !known || !layout.IsDirect(jump.Inst.Flow()) {
+			if !known || !codemap.IsDirect(jump.Inst.Flow()) {
 				continue
 			}
 			address, landing := m.Address+uint64(to), m

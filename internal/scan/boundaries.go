@@ -1,8 +1,8 @@
 package scan
 
 import (
+	"github.com/nopdiff/nopdiff/internal/binary/codemap"
 	"github.com/nopdiff/nopdiff/internal/rules"
-	"github.com/nopdiff/nopdiff/internal/scan/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -11,20 +11,20 @@ import (
 const jccBoundary = 32
 
 // checkEveryInstruction does the work of --bundle, --jcc and --cross-check.
-func (a *audit) checkEveryInstruction(m *layout.Map) error {
+func (a *audit) checkEveryInstruction(m *codemap.Map) error {
 	bundle := uint64(a.options.Bundle)
 	if bundle == 0 && !a.options.JCC && !a.options.CrossCheck {
 		return nil
 	}
-	var before layout.Item
+	var before codemap.Item
 	for item := range m.Items() {
-		if item.Inst.Length == 0 || item.Kind == layout.Zeros {
+		if item.Inst.Length == 0 || item.Kind == codemap.Zeros {
 			continue
 		}
 		code := m.Bytes(item)
 		if bundle != 0 && (m.Address+uint64(item.At))%bundle+uint64(len(code)) > bundle {
 			what := "an instruction"
-			if item.Kind != layout.Code {
+			if item.Kind != codemap.Code {
 				what = "padding"
 			}
 			a.add(cause{rule: rules.BundleCrossing.Name, detail: what}, m, item.At, code, "%s crosses the boundary of a %d-byte bundle", what, bundle)
@@ -52,7 +52,7 @@ var flowNames = [...]string{
 	model.IndirectJump: "an indirect jump", model.IndirectCall: "an indirect call", model.Return: "a return",
 }
 
-func (a *audit) checkJCC(m *layout.Map, before, item *layout.Item) {
+func (a *audit) checkJCC(m *codemap.Map, before, item *codemap.Item) {
 	flow := item.Inst.Flow()
 	if flow == model.Straight {
 		return

@@ -1,7 +1,7 @@
 package scan
 
 import (
-	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -49,7 +49,7 @@ func (c *census) absorb(other *census) {
 }
 
 // judge puts the instructions before a panel, and forgets them.
-func (c *census) judge(panel *compare.Panel) error {
+func (c *census) judge(panel *panel.Panel) error {
 	for mode, batch := range c.batches {
 		if len(batch.inputs) == 0 {
 			continue

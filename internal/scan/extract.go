@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nopdiff/nopdiff/internal/binary/codemap"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/safefile"
-	"github.com/nopdiff/nopdiff/internal/scan/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -26,7 +26,7 @@ type region struct {
 	code []byte
 }
 
-func newRegion(place report.Place, m *layout.Map, at, end int) region {
+func newRegion(place report.Place, m *codemap.Map, at, end int) region {
 	return region{place, m.Mode, bytes.Clone(m.Code[at:max(at, end)])}
 }
 
@@ -76,7 +76,7 @@ func (r region) writeAssembly(path string, llvm oracle.Oracle) error {
 		if isXBEGIN {
 			in.Disp = int32(binary.LittleEndian.Uint32(r.code[at+int(in.ImmAt):]))
 		}
-		if isXBEGIN || layout.IsDirect(in.Flow()) {
+		if isXBEGIN || codemap.IsDirect(in.Flow()) {
 			// LLVM writes a distance, and in Intel's syntax reads only a label.
 			target := address + uint64(int64(in.Length)+int64(in.Disp))
 			text, targets[target] = fmt.Sprintf("%sat_%x", text[:strings.LastIndexByte(text, ' ')+1], target), true

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/nopdiff/nopdiff/internal/binary/codemap"
 	"github.com/nopdiff/nopdiff/internal/report"
-	"github.com/nopdiff/nopdiff/internal/scan/layout"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
@@ -62,13 +62,13 @@ type facts struct {
 	files        []report.ScannedFile
 }
 
-func (f *facts) countForm(item *layout.Item) { f.byForm[formOf(item)].add(item.End - item.At) }
+func (f *facts) countForm(item *codemap.Item) { f.byForm[formOf(item)].add(item.End - item.At) }
 
-func formOf(item *layout.Item) int {
+func formOf(item *codemap.Item) int {
 	switch item.Kind {
-	case layout.Zeros:
+	case codemap.Zeros:
 		return formZeros
-	case layout.Malformed:
+	case codemap.Malformed:
 		return formMalformed
 	}
 	switch item.Inst.Family() {

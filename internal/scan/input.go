@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/nopdiff/nopdiff/internal/binary/object"
 	"github.com/nopdiff/nopdiff/internal/hextext"
-	"github.com/nopdiff/nopdiff/internal/scan/object"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 

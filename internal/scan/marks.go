@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"strings"
 
+	"github.com/nopdiff/nopdiff/internal/binary/codemap"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
-	"github.com/nopdiff/nopdiff/internal/scan/layout"
 )
 
 // A mark is an IACA or SSC mark, with any UD2 that belongs to it.
@@ -17,7 +17,7 @@ type mark struct {
 }
 
 // markEndingWith recognises a mark by the instruction after its tag, or by the one store of the MSVC form.
-func markEndingWith(m *layout.Map, item *layout.Item) (mark, bool) {
+func markEndingWith(m *codemap.Map, item *codemap.Item) (mark, bool) {
 	const tagSize = 4
 	is := func(at int, text string, size int) bool {
 		other, ok := m.Holding(at)
@@ -53,7 +53,7 @@ func (k mark) kind() string {
 }
 
 // checkMarks lists the marks of a section, and pairs them in the order of their addresses, as analysers do.
-func (a *audit) checkMarks(m *layout.Map, marks []mark) {
+func (a *audit) checkMarks(m *codemap.Map, marks []mark) {
 	var iaca []mark
 	for _, k := range marks {
 		a.facts.marks = append(a.facts.marks, report.Mark{Kind: k.kind(), Form: k.form, Tag: k.tag, Place: a.place(m, k.at)})

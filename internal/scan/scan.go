@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -37,7 +37,7 @@ type Options struct {
 	Shard  *report.Shard // of the files
 
 	// NewPanel seats the oracles of worker 0, and with CrossCheck those of each other worker.
-	NewPanel func(worker int) (*compare.Panel, error)
+	NewPanel func(worker int) (*panel.Panel, error)
 	// Command, with a file's name after it, scans that file in the same way.
 	Command string
 	// Progress, if set, is told of each finished file, from any goroutine.
@@ -48,7 +48,7 @@ type Options struct {
 type worker struct {
 	options *Options
 	styles  *styleIndex
-	panel   *compare.Panel
+	panel   *panel.Panel
 
 	padding    census // and hints
 	everything census // for CrossCheck
@@ -143,7 +143,7 @@ func finish(r *report.Report, workers []*worker) error {
 }
 
 // addAnswers shows each oracle's answer where a finding is about what one instruction is.
-func addAnswers(findings []report.Finding, panel *compare.Panel) error {
+func addAnswers(findings []report.Finding, panel *panel.Panel) error {
 	aboutMeaning := []string{rules.NoEffect.Name, rules.ValidEncoding.Name, rules.ZeroFill.Name, rules.JumpTarget.Name}
 	type question struct {
 		mode  oracle.Mode

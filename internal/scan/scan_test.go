@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nopdiff/nopdiff/internal/compare"
+	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -20,7 +20,7 @@ import (
 func scanFiles(t testing.TB, options Options, paths ...string) *report.Report {
 	t.Helper()
 	if options.NewPanel == nil {
-		options.NewPanel = func(int) (*compare.Panel, error) { return compare.NewPanel([]oracle.Oracle{model.New()}, nil), nil }
+		options.NewPanel = func(int) (*panel.Panel, error) { return panel.New([]oracle.Oracle{model.New()}, nil), nil }
 	}
 	r, err := Run(context.Background(), paths, options)
 	if err != nil {

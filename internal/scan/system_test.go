@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nopdiff/nopdiff/internal/scan/layout"
-	"github.com/nopdiff/nopdiff/internal/scan/object"
-	"github.com/nopdiff/nopdiff/internal/testenv"
+	"github.com/nopdiff/nopdiff/internal/binary/codemap"
+	"github.com/nopdiff/nopdiff/internal/binary/object"
+	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/zydis"
 )
@@ -75,7 +75,7 @@ func TestBoundariesEqualZydis(t *testing.T) {
 				t.Fatal(err)
 			}
 			compared, unexamined := 0, 0
-			for _, m := range layout.Find(o) {
+			for _, m := range codemap.Find(o) {
 				compared += compareBoundaries(t, decoder, m)
 				for _, function := range m.Functions {
 					for at := function.Start; at < function.End; at++ {
@@ -92,7 +92,7 @@ func TestBoundariesEqualZydis(t *testing.T) {
 	}
 }
 
-func compareBoundaries(t *testing.T, decoder oracle.Oracle, m *layout.Map) (compared int) {
+func compareBoundaries(t *testing.T, decoder oracle.Oracle, m *codemap.Map) (compared int) {
 	batch, results := oracle.Batch{Mode: m.Mode}, make([]oracle.Result, 4096)
 	var lengths []int
 	flush := func() {
@@ -108,7 +108,7 @@ func compareBoundaries(t *testing.T, decoder oracle.Oracle, m *layout.Map) (comp
 		batch.Inputs, lengths = batch.Inputs[:0], lengths[:0]
 	}
 	for item := range m.Items() {
-		if item.Kind == layout.Zeros {
+		if item.Kind == codemap.Zeros {
 			continue
 		}
 		batch.Inputs, lengths = append(batch.Inputs, oracle.NewInput(m.Code[item.At:])), append(lengths, item.End-item.At)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/nopdiff/nopdiff/internal/layout"
 )
 
 // A Func is an encoder in this process.
@@ -13,10 +15,10 @@ type Func struct {
 	Label string
 
 	// Answer replies to one request. It may reuse the memory of its reply.
-	Answer func(Request) Reply
+	Answer func(layout.Request) layout.Reply
 
 	// Accepts, if set, limits the requests. The context is always Plain.
-	Accepts func(Request) bool
+	Accepts func(layout.Request) bool
 
 	// Timeout, if set, is how long Answer may take before it has hung.
 	Timeout time.Duration
@@ -28,16 +30,16 @@ type Func struct {
 func (f *Func) Name() string { return f.Label }
 
 // Takes reports whether the encoder can be asked the request.
-func (f *Func) Takes(r Request) bool {
-	return r.Context == Plain && (f.Accepts == nil || f.Accepts(r))
+func (f *Func) Takes(r layout.Request) bool {
+	return r.Context == layout.Plain && (f.Accepts == nil || f.Accepts(r))
 }
 
 // Ask calls Answer for each request. A panic is a Crash. A goroutine cannot be
 // stopped, so after a Hang the encoder is asked nothing more.
-func (f *Func) Ask(ctx context.Context, requests []Request) ([]Reply, error) {
+func (f *Func) Ask(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
 	var mu sync.Mutex
 	var abandoned bool
-	replies := make([]Reply, 0, len(requests))
+	replies := make([]layout.Reply, 0, len(requests))
 	done := make(chan struct{})
 	work := func() {
 		defer close(done)
@@ -65,7 +67,7 @@ func (f *Func) Ask(ctx context.Context, requests []Request) ([]Reply, error) {
 			case <-time.After(f.Timeout):
 				mu.Lock()
 				if len(replies) == answered && answered < len(requests) {
-					replies = append(replies, Reply{Status: Hang, Text: fmt.Sprint("no return within ", f.Timeout)})
+					replies = append(replies, layout.Reply{Status: layout.Hang, Text: fmt.Sprint("no return within ", f.Timeout)})
 					f.hung, abandoned, waiting = true, true, false
 				}
 				answered = len(replies)
@@ -74,26 +76,18 @@ func (f *Func) Ask(ctx context.Context, requests []Request) ([]Reply, error) {
 		}
 	}
 	for len(replies) < len(requests) {
-		replies = append(replies, Reply{Status: Unasked})
+		replies = append(replies, layout.Reply{Status: layout.Unasked})
 	}
 	return replies, ctx.Err()
 }
 
-func (f *Func) answer(request Request) (reply Reply) {
+func (f *Func) answer(request layout.Request) (reply layout.Reply) {
 	defer func() {
 		if p := recover(); p != nil {
-			reply = Reply{Status: Crash, Text: fmt.Sprint("panic: ", p)}
+			reply = layout.Reply{Status: layout.Crash, Text: fmt.Sprint("panic: ", p)}
 		}
 	}()
 	reply = f.Answer(request)
 	reply.Code = slices.Clone(reply.Code)
 	return reply
-}
-
-// YesOrNo is the reply to an IsNop request.
-func YesOrNo(yes bool) Reply {
-	if yes {
-		return Reply{Status: Yes}
-	}
-	return Reply{Status: No}
 }

@@ -12,10 +12,10 @@ import (
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/check"
-	"github.com/nopdiff/nopdiff/internal/reference"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/subject/assembler"
-	"github.com/nopdiff/nopdiff/internal/subject/program"
+	"github.com/nopdiff/nopdiff/internal/subject/command"
+	"github.com/nopdiff/nopdiff/internal/subject/reference"
 )
 
 // everyAssembler names every assembler that is installed.
@@ -52,9 +52,9 @@ func Open(names, commands []string, commandName string, options assembler.Option
 	if (options.Tool != "" || options.Flags != "") && assemblers != 1 {
 		return nil, nil, errors.New("--tool and --flags need exactly one assembler among the targets")
 	}
-	for _, command := range commands {
+	for _, line := range commands {
 		targets = append(targets, check.Target{
-			Subject: program.New(cmp.Or(commandName, command), command, options.Timeout), Command: shellquote.Join("--exec", command), Advise: true,
+			Subject: command.New(cmp.Or(commandName, line), line, options.Timeout), Command: shellquote.Join("--exec", line), Advise: true,
 		})
 	}
 

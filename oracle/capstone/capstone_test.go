@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nopdiff/nopdiff/internal/oracles/ctest"
-	"github.com/nopdiff/nopdiff/internal/testenv"
+	"github.com/nopdiff/nopdiff/internal/panel/registry/ctest"
+	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/oracletest"
 )

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nopdiff/nopdiff/internal/testenv"
+	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 )
 
 func TestPageInChromium(t *testing.T) {

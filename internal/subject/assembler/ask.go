@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -30,22 +30,22 @@ const (
 type file struct {
 	*assembler
 	setting
-	cases   []subject.Request
-	replies []*subject.Reply
+	cases   []layout.Request
+	replies []*layout.Reply
 	size    int // at most, of a right output
 
 	failedRuns, hangs int
 }
 
-func (a *assembler) Ask(ctx context.Context, requests []subject.Request) ([]subject.Reply, error) {
-	replies := make([]subject.Reply, len(requests))
+func (a *assembler) Ask(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
+	replies := make([]layout.Reply, len(requests))
 	var files []*file
 	open := map[setting]*file{}
-	firsts := make(map[subject.Request]int, len(requests))
+	firsts := make(map[layout.Request]int, len(requests))
 	var repeats [][2]int // requests whose source is that of an earlier one
 	for i, r := range requests {
 		if !a.Takes(r) {
-			replies[i].Status = subject.Skip
+			replies[i].Status = layout.Skip
 			continue
 		}
 		r.Pos &= uint64(period(r) - 1)
@@ -76,15 +76,15 @@ func (a *assembler) Ask(ctx context.Context, requests []subject.Request) ([]subj
 	return replies, nil
 }
 
-func (f *file) add(r subject.Request, reply *subject.Reply) {
-	reply.Status = subject.Unasked
+func (f *file) add(r layout.Request, reply *layout.Reply) {
+	reply.Status = layout.Unasked
 	f.cases, f.replies = append(f.cases, r), append(f.replies, reply)
 	f.size += 3*period(r) + r.Length
 }
 
 func (f *file) skip() {
 	for _, reply := range f.replies {
-		reply.Status = subject.Skip
+		reply.Status = layout.Skip
 	}
 }
 
@@ -102,11 +102,11 @@ func (f *file) ask(ctx context.Context) error {
 		f.skip()
 		return err
 	}
-	for op := range subject.Op(len(subject.OpNames)) {
+	for op := range layout.Op(len(layout.OpNames)) {
 		part := &file{assembler: f.assembler, setting: f.setting}
 		part.realign = true
 		for i, r := range f.cases {
-			if r.Op == op && f.replies[i].Status == subject.Unasked {
+			if r.Op == op && f.replies[i].Status == layout.Unasked {
 				part.add(r, f.replies[i])
 			}
 		}
@@ -123,15 +123,15 @@ func (f *file) ask(ctx context.Context) error {
 // askOneOp skips an operation whose simplest uses the tool refuses: this release does not have the directive.
 func (f *file) askOneOp(ctx context.Context) error {
 	for length := 1; length <= 2; length++ {
-		simple := subject.Request{Op: f.cases[0].Op, Mode: f.mode, Context: f.context, Length: length, Boundary: max(f.bundleSize, 8*length)}
+		simple := layout.Request{Op: f.cases[0].Op, Mode: f.mode, Context: f.context, Length: length, Boundary: max(f.bundleSize, 8*length)}
 		if isBundle(simple.Op) {
 			simple.Boundary = f.bundleSize
 		}
-		_, fail, err := f.assemble(ctx, f.setting, []subject.Request{simple}, f.timeout)
+		_, fail, err := f.assemble(ctx, f.setting, []layout.Request{simple}, f.timeout)
 		if err != nil {
 			return err
 		}
-		if fail == nil || fail.status != subject.Error {
+		if fail == nil || fail.status != layout.Error {
 			return f.bisect(ctx, 0, len(f.cases))
 		}
 	}
@@ -156,8 +156,8 @@ func (f *file) bisect(ctx context.Context, lo, hi int) error {
 	case alone && fail == nil:
 		*f.replies[lo] = replies[0]
 	case alone:
-		*f.replies[lo] = subject.Reply{Status: fail.status, Text: fail.text}
-		if fail.status == subject.Hang {
+		*f.replies[lo] = layout.Reply{Status: fail.status, Text: fail.text}
+		if fail.status == layout.Hang {
 			f.hangs++
 		}
 	default:
@@ -172,10 +172,10 @@ func (f *file) bisect(ctx context.Context, lo, hi int) error {
 }
 
 // keep stores the paddings among the replies to the cases from lo on, and reports whether all were paddings.
-func (f *file) keep(lo int, replies []subject.Reply) (all bool) {
+func (f *file) keep(lo int, replies []layout.Reply) (all bool) {
 	all = true
 	for i, reply := range replies {
-		if reply.Status == subject.Bytes {
+		if reply.Status == layout.Bytes {
 			*f.replies[lo+i] = reply
 		} else {
 			all = false
@@ -200,7 +200,7 @@ func (a *assembler) canDo(ctx context.Context, mode oracle.Mode) (bool, error) {
 		if fail == nil {
 			return m == mode, nil
 		}
-		if fail.status != subject.Error {
+		if fail.status != layout.Error {
 			mode = m
 			break
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -158,15 +159,15 @@ func (a *assembler) Name() string {
 
 func (a *assembler) Version() string { return a.release() }
 
-func (a *assembler) Takes(r subject.Request) bool {
+func (a *assembler) Takes(r layout.Request) bool {
 	switch {
 	case !slices.Contains(a.modes, r.Mode) || !slices.Contains(a.contexts, r.Context):
 		return false
-	case r.Pos > subject.MaxLength: // a source file cannot get there
+	case r.Pos > layout.MaxLength: // a source file cannot get there
 		return false
 	case a.variant.takes != nil && !a.variant.takes(r):
 		return false
-	case r.Context == subject.Bundled && isBundle(r.Op) && r.Boundary != subject.BundledSize:
+	case r.Context == layout.Bundled && isBundle(r.Op) && r.Boundary != layout.BundledSize:
 		return false
 	case a.swept && a.refuses(r.Mode): // a CPU that has none of the modes asked for must not fail the run
 		return false
@@ -180,4 +181,4 @@ func (a *assembler) refuses(mode oracle.Mode) bool {
 	return !ok && err == nil
 }
 
-func isBundle(op subject.Op) bool { return op == subject.Bundle || op == subject.BundleEnd }
+func isBundle(op layout.Op) bool { return op == layout.Bundle || op == layout.BundleEnd }

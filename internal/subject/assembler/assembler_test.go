@@ -10,8 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/subject"
-	"github.com/nopdiff/nopdiff/internal/testenv"
+	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -38,11 +39,11 @@ func twistedGas(t *testing.T, script string, timeout time.Duration) subject.Subj
 	return open(t, "gas", Options{Tool: path, Timeout: timeout})[0]
 }
 
-func nop(mode oracle.Mode, n int) subject.Request {
-	return subject.Request{Op: subject.Nop, Mode: mode, Length: n}
+func nop(mode oracle.Mode, n int) layout.Request {
+	return layout.Request{Op: layout.Nop, Mode: mode, Length: n}
 }
 
-func ask(t *testing.T, s subject.Subject, requests ...subject.Request) []subject.Reply {
+func ask(t *testing.T, s subject.Subject, requests ...layout.Request) []layout.Reply {
 	t.Helper()
 	replies, err := s.Ask(t.Context(), requests)
 	if err != nil {
@@ -52,21 +53,21 @@ func ask(t *testing.T, s subject.Subject, requests ...subject.Request) []subject
 }
 
 func TestOneOddCaseLosesNoOther(t *testing.T) {
-	var requests []subject.Request
+	var requests []layout.Request
 	for n := range 16 { // request 2n has n bytes, and so has request 2n+1
-		requests = append(requests, nop(64, n), subject.Request{Op: subject.Align, Mode: 64, Boundary: 16, Pos: uint64(32 - n)})
+		requests = append(requests, nop(64, n), layout.Request{Op: layout.Align, Mode: 64, Boundary: 16, Pos: uint64(32 - n)})
 	}
 	const odd, onSeven = 14, `grep -qs '^.nops 7$' "$in" && `
-	for script, want := range map[string]subject.Reply{
-		`sed -i 's/^.nops 7$/.error "no"/' "$in"`:                    {Status: subject.Error, Text: "Error: no"},
-		onSeven + `kill -SEGV $$`:                                    {Status: subject.Crash, Text: "signal 11"},
-		onSeven + `exec sleep 60`:                                    {Status: subject.Hang, Text: "no result in 2s"},
+	for script, want := range map[string]layout.Reply{
+		`sed -i 's/^.nops 7$/.error "no"/' "$in"`:                    {Status: layout.Error, Text: "Error: no"},
+		onSeven + `kill -SEGV $$`:                                    {Status: layout.Crash, Text: "signal 11"},
+		onSeven + `exec sleep 60`:                                    {Status: layout.Hang, Text: "no result in 2s"},
 		`sed -i 's/^.nops 7$//' "$in"`:                               {},
 		`sed -i 's/^.nops 7$/.byte 0xfc,0xf4,0xcc,0xfc,0xf4/' "$in"`: {Code: []byte{0xfc, 0xf4, 0xcc, 0xfc, 0xf4}},
-		`sed -i '/^.nops 7$/{n;d}' "$in"`:                            {Status: subject.Error, Text: "next to the padding"},
+		`sed -i '/^.nops 7$/{n;d}' "$in"`:                            {Status: layout.Error, Text: "next to the padding"},
 	} {
 		for i, got := range ask(t, twistedGas(t, script, 2*time.Second), requests...) {
-			if i != odd && (got.Status != subject.Bytes || len(got.Code) != i/2) {
+			if i != odd && (got.Status != layout.Bytes || len(got.Code) != i/2) {
 				t.Errorf("%s: request %d got %+v", script, i, got)
 			}
 			if i == odd && (got.Status != want.Status || !bytes.Equal(got.Code, want.Code) ||
@@ -79,23 +80,23 @@ func TestOneOddCaseLosesNoOther(t *testing.T) {
 
 func TestPositionIsVerified(t *testing.T) {
 	s := twistedGas(t, `sed -i 's/^.fill /.fill 1+/' "$in"`, 0)
-	if got := ask(t, s, subject.Request{Op: subject.Align, Mode: 64, Boundary: 16, Pos: 5})[0]; !strings.Contains(got.Text, "does not start where") {
+	if got := ask(t, s, layout.Request{Op: layout.Align, Mode: 64, Boundary: 16, Pos: 5})[0]; !strings.Contains(got.Text, "does not start where") {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestWhatTheToolCannotDoIsSkipped(t *testing.T) {
 	bundled := nop(64, 3)
-	bundled.Context = subject.Bundled
+	bundled.Context = layout.Bundled
 	for name, test := range map[string]struct {
 		subject subject.Subject
-		skipped subject.Request
+		skipped layout.Request
 	}{
 		"a mode that the CPU lacks":  {open(t, "gas", Options{Flags: "-march=i586"})[0], nop(64, 3)},
 		"a mode that flags override": {open(t, "gas", Options{Flags: "--32"})[0], nop(64, 3)},
 		"an unknown directive":       {twistedGas(t, `sed -i s/bundle_align_mode/unknown/ "$in"`, 0), bundled},
 	} {
-		if got := ask(t, test.subject, test.skipped, nop(32, 3)); got[0].Status != subject.Skip || len(got[1].Code) != 3 {
+		if got := ask(t, test.subject, test.skipped, nop(32, 3)); got[0].Status != layout.Skip || len(got[1].Code) != 3 {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -108,7 +109,7 @@ func TestUnusableToolIsAnError(t *testing.T) {
 		"wrote no output file":       open(t, "gas", Options{Tool: "true"})[0],
 		"does not hold the bytes":    twistedGas(t, `exec cp "$in" "$4"`, 0),
 	} {
-		if _, err := s.Ask(t.Context(), []subject.Request{nop(64, 1)}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := s.Ask(t.Context(), []layout.Request{nop(64, 1)}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -153,7 +154,7 @@ func TestEveryDriverDemonstrates(t *testing.T) {
 			if s.(subject.Versioned).Version() == "" {
 				t.Error("no version")
 			}
-			request := subject.Request{Op: subject.Align, Mode: 64, Boundary: 16, Pos: 37}
+			request := layout.Request{Op: layout.Align, Mode: 64, Boundary: 16, Pos: 37}
 			code := ask(t, s, request)[0].Code
 			demo, err := s.(subject.Demonstrator).Demonstrate(t.Context(), request, code)
 			if len(code) != 11 || err != nil || strings.Count(demo.Source, "\n") > 8 || !strings.Contains(demo.Command, demo.File) {
@@ -169,8 +170,8 @@ func TestEveryDriverDemonstrates(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add([]byte("ELF\x00\x00\x00\x00\xa7\x7a\xd1\x5e\x40\x01\x00\x00\x00\xa7\x7a\xd1\x5e\xfc\x90\xf4\x02\x00\x00\x00\xa7\x7a\xd1\x5e"))
 	f.Fuzz(func(t *testing.T, output []byte) {
-		replies, fail := read(output, 32, []subject.Request{nop(32, 1)}, []string{hltByte})
-		if fail == nil && replies[0].Status == subject.Bytes && !bytes.Contains(output, slices.Concat([]byte(cldByte), replies[0].Code, []byte(hltByte))) {
+		replies, fail := read(output, 32, []layout.Request{nop(32, 1)}, []string{hltByte})
+		if fail == nil && replies[0].Status == layout.Bytes && !bytes.Contains(output, slices.Concat([]byte(cldByte), replies[0].Code, []byte(hltByte))) {
 			t.Errorf("%x is not in the output", replies[0].Code)
 		}
 	})

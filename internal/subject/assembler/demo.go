@@ -11,13 +11,14 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/nopdiff/nopdiff/internal/child"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/proc"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
 // Demonstrate puts the padding at the lowest offset that is right for the request, after one byte of code.
-func (a *assembler) Demonstrate(ctx context.Context, r subject.Request, padding []byte) (subject.Demo, error) {
+func (a *assembler) Demonstrate(ctx context.Context, r layout.Request, padding []byte) (subject.Demo, error) {
 	if !a.Takes(r) {
 		return subject.Demo{}, fmt.Errorf("%s does not take the request", a.Name())
 	}
@@ -32,7 +33,7 @@ func (a *assembler) Demonstrate(ctx context.Context, r subject.Request, padding 
 		demo.Command = a.shellCommand(r.Mode) + " && " + a.syntax.show(r.Mode, a.syntax.output)
 	}
 	output, fail, err := a.build(ctx, []byte(demo.Source), a.timeout, func(dir string) *exec.Cmd {
-		cmd := child.Shell(demo.Command)
+		cmd := proc.Shell(demo.Command)
 		cmd.Dir = dir
 		return cmd
 	})

@@ -3,7 +3,7 @@ package assembler
 import (
 	"regexp"
 
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -18,12 +18,12 @@ type driver struct {
 	version []string // the arguments that make it print its version
 
 	modes    []oracle.Mode
-	contexts []subject.Context
+	contexts []layout.Context
 	syntax   *syntax
 
 	// pad returns the source that asks for the padding and for the code after
 	// it, or nothing if the tool does not offer that.
-	pad func(subject.Request) code
+	pad func(layout.Request) code
 
 	// command returns the arguments that assemble in to out. Leading words of
 	// the form NAME=VALUE set the environment.
@@ -43,8 +43,8 @@ type driver struct {
 type variant struct {
 	name     string
 	flags    []string
-	preamble string                     // source lines
-	takes    func(subject.Request) bool // narrows the requests, if set
+	preamble string                    // source lines
+	takes    func(layout.Request) bool // narrows the requests, if set
 }
 
 // flagVariants returns a variant for each value of a flag, named as the flag is written.
@@ -94,7 +94,7 @@ var incEAXBytes = map[oracle.Mode]string{oracle.Mode16: "\x66\x40", oracle.Mode3
 var (
 	allModes        = []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64}
 	flatModes       = allModes[1:]
-	allContexts     = []subject.Context{subject.Plain, subject.AfterData, subject.MixedMode, subject.Bundled}
+	allContexts     = []layout.Context{layout.Plain, layout.AfterData, layout.MixedMode, layout.Bundled}
 	withoutBundles  = allContexts[:3]
 	oneModeContexts = allContexts[:2]
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -28,8 +28,8 @@ var fasm = driver{
 		alignAnyhow: func(boundary int) string { return fmt.Sprintf("align %d\n", boundary) },
 		show:        dumpFlat,
 	},
-	pad: func(r subject.Request) code {
-		if r.Op != subject.Align { // its ALIGN takes no fill
+	pad: func(r layout.Request) code {
+		if r.Op != layout.Align { // its ALIGN takes no fill
 			return code{}
 		}
 		return nasmPad(r)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -19,8 +19,8 @@ var gas = driver{
 	modes:    allModes,
 	contexts: allContexts,
 	syntax:   &gnuSyntax,
-	pad: func(r subject.Request) code {
-		if r.Op == subject.BundleEnd {
+	pad: func(r layout.Request) code {
+		if r.Op == layout.BundleEnd {
 			return code{}
 		}
 		return gnuPad(r)
@@ -69,24 +69,24 @@ var gnuSyntax = syntax{
 }
 
 // gnuPad has every operation that any assembler of this syntax has.
-func gnuPad(r subject.Request) code {
+func gnuPad(r layout.Request) code {
 	switch r.Op {
-	case subject.Nop:
+	case layout.Nop:
 		return code{fmt.Sprintf(".nops %d\nhlt\n", r.Length), hltByte}
-	case subject.Align:
+	case layout.Align:
 		return code{fmt.Sprintf(".p2align %d\nhlt\n", log2(r.Boundary)), hltByte}
-	case subject.Trap:
+	case layout.Trap:
 		return code{fmt.Sprintf(".p2align %d,0xcc\nhlt\n", log2(r.Boundary)), hltByte}
-	case subject.Bundle:
+	case layout.Bundle:
 		return lockedGroup(".bundle_lock\n", r)
-	case subject.BundleEnd:
+	case layout.BundleEnd:
 		return lockedGroup(".bundle_lock align_to_end\n", r)
 	}
 	return code{}
 }
 
 // lockedGroup makes a group of r.Length bytes. Only instructions count in one, and long ones keep the source small.
-func lockedGroup(lock string, r subject.Request) code {
+func lockedGroup(lock string, r layout.Request) code {
 	if r.Boundary == 1 { // .bundle_align_mode 0 turns bundles off
 		return code{}
 	}

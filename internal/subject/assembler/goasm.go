@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -31,8 +31,8 @@ var goAsm = driver{
 		alignAnyhow: func(boundary int) string { return fmt.Sprintf("PCALIGN $%d\n", boundary) },
 		listFlag:    "-S", // go tool objdump would first have to be built
 	},
-	pad: func(r subject.Request) code {
-		if r.Op != subject.Align || r.Boundary < 8 || r.Boundary > 2048 { // the range of PCALIGN
+	pad: func(r layout.Request) code {
+		if r.Op != layout.Align || r.Boundary < 8 || r.Boundary > 2048 { // the range of PCALIGN
 			return code{}
 		}
 		return code{fmt.Sprintf("PCALIGN $%d\nHLT\n", r.Boundary), hltByte}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -17,9 +17,9 @@ var llvmMC = driver{
 	modes:    allModes,
 	contexts: allContexts,
 	syntax:   &gnuSyntax,
-	pad: func(r subject.Request) code {
+	pad: func(r layout.Request) code {
 		// It refuses ".nops 0" and an empty group, and keeps a group's padding in a byte.
-		if (r.Op == subject.Nop || isBundle(r.Op)) && r.Length == 0 || isBundle(r.Op) && r.Boundary > 256 {
+		if (r.Op == layout.Nop || isBundle(r.Op)) && r.Length == 0 || isBundle(r.Op) && r.Boundary > 256 {
 			return code{}
 		}
 		return gnuPad(r)

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/rules"
-	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -30,9 +30,9 @@ func smartalign(mode string) variant {
 // traps, and the padding after data. Past the reach of a short jump, paddings
 // differ only in a count and nasm writes them slowly, so of those over 256
 // bytes only the longest of each boundary is asked.
-func smartalignTakes(r subject.Request) bool {
+func smartalignTakes(r layout.Request) bool {
 	length := rules.RightLength(r)
-	return r.Op == subject.Align && r.Context != subject.AfterData && (length <= 256 || length == r.Boundary-1)
+	return r.Op == layout.Align && r.Context != layout.AfterData && (length <= 256 || length == r.Boundary-1)
 }
 
 var nasmSyntax = syntax{
@@ -53,11 +53,11 @@ var nasmSyntax = syntax{
 
 func nasmBits(mode oracle.Mode) string { return fmt.Sprintf("bits %d\n", mode) }
 
-func nasmPad(r subject.Request) code {
+func nasmPad(r layout.Request) code {
 	switch r.Op {
-	case subject.Align:
+	case layout.Align:
 		return code{fmt.Sprintf("align %d\nhlt\n", r.Boundary), hltByte}
-	case subject.Trap:
+	case layout.Trap:
 		return code{fmt.Sprintf("align %d, int3\nhlt\n", r.Boundary), hltByte}
 	}
 	return code{}

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nopdiff/nopdiff/internal/child"
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/proc"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -24,7 +24,7 @@ const (
 
 // A failure is a tool's refusal of a source file, or its crash or hang on it.
 type failure struct {
-	status subject.Status
+	status layout.Status
 	text   string
 }
 
@@ -43,7 +43,7 @@ func execute(ctx context.Context, cmd *exec.Cmd, timeout time.Duration) (string,
 	}
 	var printed head
 	cmd.Stdout, cmd.Stderr = &printed, &printed
-	process, err := child.Start(cmd)
+	process, err := proc.Start(cmd)
 	if err != nil {
 		return "", nil, err
 	}
@@ -60,17 +60,17 @@ func execute(ctx context.Context, cmd *exec.Cmd, timeout time.Duration) (string,
 	case ctx.Err() != nil:
 		return "", nil, ctx.Err()
 	case hung:
-		return text, failed(subject.Hang, fmt.Sprintf("no result in %v", timeout), text), nil
+		return text, failed(layout.Hang, fmt.Sprintf("no result in %v", timeout), text), nil
 	case status.Signaled():
-		return text, failed(subject.Crash, status.String(), text), nil
+		return text, failed(layout.Crash, status.String(), text), nil
 	case status != 0:
-		return text, failed(subject.Error, status.String(), text), nil
+		return text, failed(layout.Error, status.String(), text), nil
 	}
 	return text, nil, nil
 }
 
-func failed(status subject.Status, what, printed string) *failure {
-	lines := strings.SplitN(child.Printable(printed), "\n", messageLines+1)
+func failed(status layout.Status, what, printed string) *failure {
+	lines := strings.SplitN(proc.Printable(printed), "\n", messageLines+1)
 	message := strings.Join(lines[:min(len(lines), messageLines)], "\n")
 	return &failure{status, strings.TrimSpace(fmt.Sprintf("%s\n%.1000s", what, message))}
 }
@@ -86,7 +86,7 @@ func (a *assembler) commandLine(mode oracle.Mode, in, out string, moreFlags ...s
 }
 
 // assemble runs the tool on one file of cases.
-func (a *assembler) assemble(ctx context.Context, s setting, cases []subject.Request, timeout time.Duration) ([]subject.Reply, *failure, error) {
+func (a *assembler) assemble(ctx context.Context, s setting, cases []layout.Request, timeout time.Duration) ([]layout.Reply, *failure, error) {
 	source, after := a.write(s, cases)
 	output, fail, err := a.build(ctx, source, timeout, func(dir string) *exec.Cmd {
 		settings, argv := a.commandLine(s.mode, filepath.Join(dir, a.syntax.source), filepath.Join(dir, a.syntax.output))
@@ -120,11 +120,11 @@ func (a *assembler) build(ctx context.Context, source []byte, timeout time.Durat
 	switch {
 	case fail != nil:
 	case a.refusal != nil && a.refusal.MatchString(printed):
-		fail = failed(subject.Error, "it ignores a flag", printed)
+		fail = failed(layout.Error, "it ignores a flag", printed)
 	case errors.Is(err, os.ErrNotExist):
-		fail = failed(subject.Error, "it wrote no output file", printed)
+		fail = failed(layout.Error, "it wrote no output file", printed)
 	case err == nil && info.Size() > maxOutputFile:
-		fail = failed(subject.Error, fmt.Sprintf("it wrote over %d MiB", maxOutputFile>>20), printed)
+		fail = failed(layout.Error, fmt.Sprintf("it wrote over %d MiB", maxOutputFile>>20), printed)
 	default:
 		output, err := os.ReadFile(path)
 		return output, nil, err

@@ -11,19 +11,20 @@ import (
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/check"
-	"github.com/nopdiff/nopdiff/internal/compare"
-	"github.com/nopdiff/nopdiff/internal/known"
-	"github.com/nopdiff/nopdiff/internal/reference"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
 func verdict(t *testing.T, target check.Target, modes ...oracle.Mode) *report.Report {
 	t.Helper()
-	panel := compare.NewPanel([]oracle.Oracle{model.New()}, &known.List{})
+	panel := panel.New([]oracle.Oracle{model.New()}, &known.List{})
 	r, err := check.Run(t.Context(), []check.Target{target}, check.DefaultPlan(modes, nil), panel, 1)
 	if err != nil || len(r.Errors) > 0 {
 		t.Fatal(err, r)
@@ -31,8 +32,8 @@ func verdict(t *testing.T, target check.Target, modes ...oracle.Mode) *report.Re
 	return r
 }
 
-func in(context subject.Context) func(subject.Request) bool {
-	return func(r subject.Request) bool {
+func in(context layout.Context) func(layout.Request) bool {
+	return func(r layout.Request) bool {
 		return r.Context == context && r.Boundary <= 256 && r.Length <= 256 && !isBundle(r.Op)
 	}
 }
@@ -48,24 +49,24 @@ func TestRealFaultsAreFound(t *testing.T) {
 		command, source, bytes string
 		subject                string
 		mode                   oracle.Mode
-		context                subject.Context
+		context                layout.Context
 		cpu                    rules.CPU
 		rule                   rules.Rule
 	}{
 		"32-bit LEA in 64-bit code": {command: "as --64 -mtune=i686 in.s -o out", source: ".nops 3; ret", bytes: "8d7600c3",
 			subject: "gas/-mtune=i686", mode: 64, rule: rules.NoEffect},
 		"filler for the last mode": {command: "as --64 in.s -o out", source: "nop; .p2align 2; ret; .code16", bytes: "908d7400c3",
-			subject: "gas", mode: 64, context: subject.MixedMode, rule: rules.WholeInstructions},
+			subject: "gas", mode: 64, context: layout.MixedMode, rule: rules.WholeInstructions},
 		"16-bit jump": {command: "as --32 in.s -o out", source: "nop; .p2align 8; ret; .code16", bytes: "9066e9f9000000",
-			subject: "gas", mode: 32, context: subject.MixedMode, rule: rules.JumpTarget},
+			subject: "gas", mode: 32, context: layout.MixedMode, rule: rules.JumpTarget},
 		"zeros": {command: "tcc -c in.s -o out", source: "nop; .p2align 2; ret", bytes: "90000000c3",
 			subject: "tcc", mode: 64, rule: rules.NoEffect},
 		"long NOP for softfloat": {command: "GOARCH=386 GO386=softfloat go tool asm -p main -o out in.s", source: "TEXT f(SB),4,$0; CLD; PCALIGN $8; RET", bytes: "fc0f1f8000000000c3",
 			subject: "go/GO386=softfloat", mode: 32, cpu: i586, rule: rules.CPUSupport},
 		"gas crosses a bundle": {command: "as --64 in.s -o out", source: bundled, bytes: "90" + l11 + l11 + l11,
-			subject: "gas", mode: 64, context: subject.Bundled, rule: rules.BundleCrossing},
+			subject: "gas", mode: 64, context: layout.Bundled, rule: rules.BundleCrossing},
 		"llvm-mc crosses a bundle": {command: "llvm-mc -filetype=obj -triple=x86_64 -mcpu=bdver1 in.s -o out", source: bundled, bytes: "90" + l11 + l11 + l11,
-			subject: "llvm-mc/-mcpu=bdver1", mode: 64, context: subject.Bundled, rule: rules.BundleCrossing},
+			subject: "llvm-mc/-mcpu=bdver1", mode: 64, context: layout.Bundled, rule: rules.BundleCrossing},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -100,13 +101,13 @@ func assembleDirectly(t *testing.T, command, source string) []byte {
 }
 
 func TestRightAssemblersPass(t *testing.T) {
-	for name, contexts := range map[string][]subject.Context{
+	for name, contexts := range map[string][]layout.Context{
 		"gas": oneModeContexts, "llvm-mc": withoutBundles, "nasm": oneModeContexts[:1], "yasm": allContexts, "fasm": allContexts, "go": allContexts,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			for _, s := range open(t, name, Options{}) {
-				wants := func(r subject.Request) bool { return slices.Contains(contexts, r.Context) && r.Boundary <= 256 }
+				wants := func(r layout.Request) bool { return slices.Contains(contexts, r.Context) && r.Boundary <= 256 }
 				if r := verdict(t, check.Target{Subject: s, Wants: wants}, 32, 64); len(r.Findings) > 0 || r.Cases < 1000 {
 					t.Errorf("%s: %d cases, findings %+v", s.Name(), r.Cases, r.Findings)
 				}
@@ -123,8 +124,8 @@ func TestStylesMatchTheirAssemblers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			// Bundles of one size show how padding is split at a boundary.
-			wants := func(r subject.Request) bool {
-				return r.Context == subject.Plain && r.Op != subject.Trap && (!isBundle(r.Op) || r.Boundary == 32)
+			wants := func(r layout.Request) bool {
+				return r.Context == layout.Plain && r.Op != layout.Trap && (!isBundle(r.Op) || r.Boundary == 32)
 			}
 			target := check.Target{Subject: open(t, name, Options{})[0], Wants: wants, Expect: reference.New(style)}
 			if r := verdict(t, target, 32, 64); len(r.Findings) > 0 || r.Cases < 3000 {

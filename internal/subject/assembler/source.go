@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/rules"
-	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -27,7 +27,7 @@ func tag(n int) uint64 { return tagMagic<<32 | uint64(n) }
 // A setting is what all cases in one file share.
 type setting struct {
 	mode       oracle.Mode
-	context    subject.Context
+	context    layout.Context
 	bundleSize int // or 0
 
 	// realign starts each case from a boundary. Without it the file is far
@@ -35,21 +35,21 @@ type setting struct {
 	realign bool
 }
 
-func settingOf(r subject.Request) setting {
+func settingOf(r layout.Request) setting {
 	s := setting{mode: r.Mode, context: r.Context}
 	if isBundle(r.Op) {
 		s.bundleSize = r.Boundary
-	} else if r.Context == subject.Bundled {
-		s.bundleSize = subject.BundledSize
+	} else if r.Context == layout.Bundled {
+		s.bundleSize = layout.BundledSize
 	}
 	return s
 }
 
 // period is the power of two modulo which the position of a padding matters.
-func period(r subject.Request) int { return max(1, r.Boundary, settingOf(r).bundleSize) }
+func period(r layout.Request) int { return max(1, r.Boundary, settingOf(r).bundleSize) }
 
 // distance returns how far it is from an offset to the next that is right for the request.
-func distance(offset int, r subject.Request) int {
+func distance(offset int, r layout.Request) int {
 	return int((r.Pos - uint64(offset)) & uint64(period(r)-1))
 }
 
@@ -63,7 +63,7 @@ func (a *assembler) header(s setting) string {
 
 func (a *assembler) footer(s setting) string {
 	switch {
-	case s.context != subject.MixedMode:
+	case s.context != layout.MixedMode:
 		return ""
 	case s.mode == oracle.Mode16:
 		return a.syntax.switchTo(oracle.Mode32)
@@ -73,7 +73,7 @@ func (a *assembler) footer(s setting) string {
 
 // lead is the one byte before the padding.
 func (a *assembler) lead(s setting) string {
-	if s.context == subject.AfterData {
+	if s.context == layout.AfterData {
 		return fmt.Sprintf(a.syntax.byteData, cldByte[0])
 	}
 	return a.syntax.cld
@@ -87,7 +87,7 @@ func (a *assembler) fill(n int) string {
 }
 
 // write returns the source of the cases, and the bytes that follow each padding.
-func (a *assembler) write(s setting, cases []subject.Request) (source []byte, after []string) {
+func (a *assembler) write(s setting, cases []layout.Request) (source []byte, after []string) {
 	source = fmt.Appendf([]byte(a.header(s)), a.syntax.quadData, tag(0))
 	source = append(source, a.syntax.incEAX...)
 	offset := tagSize + len(incEAXBytes[s.mode])
@@ -110,7 +110,7 @@ func (a *assembler) write(s setting, cases []subject.Request) (source []byte, af
 
 // read takes the paddings out of an output file. One that is not where the
 // source puts it gets an Error reply.
-func read(output []byte, mode oracle.Mode, cases []subject.Request, after []string) ([]subject.Reply, *failure) {
+func read(output []byte, mode oracle.Mode, cases []layout.Request, after []string) ([]layout.Reply, *failure) {
 	var tagBytes [tagSize]byte
 	find := func(from, n int) int {
 		binary.LittleEndian.PutUint64(tagBytes[:], tag(n))
@@ -121,12 +121,12 @@ func read(output []byte, mode oracle.Mode, cases []subject.Request, after []stri
 	}
 	origin := find(0, 0)
 	if origin < 0 {
-		return nil, &failure{subject.Error, "its output does not hold the bytes of the source"}
+		return nil, &failure{layout.Error, "its output does not hold the bytes of the source"}
 	}
 	if output = output[origin:]; !bytes.HasPrefix(output[tagSize:], []byte(incEAXBytes[mode])) {
-		return nil, &failure{subject.Error, fmt.Sprintf("its output is not %d-bit x86 code", mode)}
+		return nil, &failure{layout.Error, fmt.Sprintf("its output is not %d-bit x86 code", mode)}
 	}
-	replies := make([]subject.Reply, len(cases))
+	replies := make([]layout.Reply, len(cases))
 	end := 0
 	for i, r := range cases {
 		start := find(end, 2*i+1)
@@ -135,15 +135,15 @@ func read(output []byte, mode oracle.Mode, cases []subject.Request, after []stri
 			end = find(start, 2*i+2)
 		}
 		if start < 0 || end < 0 {
-			return nil, &failure{subject.Error, "its output lacks the data around the padding"}
+			return nil, &failure{layout.Error, "its output lacks the data around the padding"}
 		}
 		padding, hasLead := bytes.CutPrefix(output[start:end], []byte(cldByte))
 		padding, hasAfter := bytes.CutSuffix(padding, []byte(after[i]))
 		switch {
 		case !hasLead || !hasAfter:
-			replies[i] = subject.Reply{Status: subject.Error, Text: "the instructions next to the padding are not those of the source"}
+			replies[i] = layout.Reply{Status: layout.Error, Text: "the instructions next to the padding are not those of the source"}
 		case distance(start+len(cldByte), r) != 0:
-			replies[i] = subject.Reply{Status: subject.Error, Text: "the padding does not start where the source puts it"}
+			replies[i] = layout.Reply{Status: layout.Error, Text: "the padding does not start where the source puts it"}
 		default:
 			replies[i].Code = padding[:len(padding):len(padding)]
 		}

@@ -3,7 +3,7 @@ package assembler
 import (
 	"slices"
 
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -15,8 +15,8 @@ var tcc = driver{
 	modes:    flatModes,
 	contexts: oneModeContexts,
 	syntax:   &gnuSyntax,
-	pad: func(r subject.Request) code {
-		if r.Op != subject.Align && r.Op != subject.Trap {
+	pad: func(r layout.Request) code {
+		if r.Op != layout.Align && r.Op != layout.Trap {
 			return code{}
 		}
 		return gnuPad(r)

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/nopdiff/nopdiff/internal/oracles/ctest"
+	"github.com/nopdiff/nopdiff/internal/panel/registry/ctest"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 

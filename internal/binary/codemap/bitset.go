@@ -1,0 +1,67 @@
+package codemap
+
+import "math/bits"
+
+// A bitset has one bit for each offset of a section, and one for its end.
+type bitset []uint64
+
+func newBitset(size int) bitset { return make(bitset, size/64+1) }
+
+func bitsetOf(size int, offsets []int) bitset {
+	b := newBitset(size)
+	for _, at := range offsets {
+		b.set(at)
+	}
+	return b
+}
+
+func (b bitset) has(at int) bool { return b[at>>6]>>(at&63)&1 != 0 }
+func (b bitset) set(at int)      { b[at>>6] |= 1 << (at & 63) }
+func (b bitset) unset(at int)    { b[at>>6] &^= 1 << (at & 63) }
+
+// fill gives one value to the bits from start up to end.
+func (b bitset) fill(start, end int, value bool) {
+	for start < end {
+		n := min(64-start&63, end-start)
+		mask := ^uint64(0) >> (64 - n) << (start & 63)
+		if value {
+			b[start>>6] |= mask
+		} else {
+			b[start>>6] &^= mask
+		}
+		start += n
+	}
+}
+
+// next gives the first set bit from start up to end, or end.
+func (b bitset) next(start, end int) int { return b.search(start, end, 0) }
+
+// nextUnset gives the first clear bit from start up to end, or end.
+func (b bitset) nextUnset(start, end int) int { return b.search(start, end, ^uint64(0)) }
+
+func (b bitset) search(at, end int, invert uint64) int {
+	for ; at < end; at = at&^63 + 64 {
+		if rest := (b[at>>6] ^ invert) >> (at & 63); rest != 0 {
+			return min(at+bits.TrailingZeros64(rest), end)
+		}
+	}
+	return end
+}
+
+// previous gives the last set bit that is not after at, or -1.
+func (b bitset) previous(at int) int {
+	for ; at >= 0; at = at&^63 - 1 {
+		if rest := b[at>>6] << (63 - at&63); rest != 0 {
+			return at - bits.LeadingZeros64(rest)
+		}
+	}
+	return -1
+}
+
+func (b bitset) count() int {
+	n := 0
+	for _, word := range b {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}

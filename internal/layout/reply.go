@@ -1,0 +1,97 @@
+package layout
+
+import (
+	"encoding/hex"
+	"errors"
+	"strconv"
+	"strings"
+)
+
+// Status is the kind of a reply.
+type Status uint8
+
+// The kinds of reply.
+const (
+	Bytes Status = iota
+	Yes
+	No
+	Skip    // the encoder does not support the request
+	Error   // it said that it failed
+	Crash   // it died on this request
+	Hang    // it fell silent on this request
+	Unasked // it had died or hung too often to be started again
+)
+
+// A Reply is an encoder's answer to one request.
+type Reply struct {
+	Status Status
+	Code   []byte // for Bytes
+	Text   string // for Error, Crash and Hang: the encoder's own words, which are not trusted
+}
+
+// YesOrNo is the reply to an IsNop request.
+func YesOrNo(yes bool) Reply {
+	if yes {
+		return Reply{Status: Yes}
+	}
+	return Reply{Status: No}
+}
+
+// AppendReply appends a reply without its ID or a line end, as in "0f1f00".
+// A status for which the protocol has no word becomes an error reply.
+func AppendReply(dst []byte, r Reply) []byte {
+	switch r.Status {
+	case Bytes:
+		if len(r.Code) == 0 {
+			return append(dst, '-')
+		}
+		return hex.AppendEncode(dst, r.Code)
+	case Yes:
+		return append(dst, "yes"...)
+	case No:
+		return append(dst, "no"...)
+	case Skip:
+		return append(dst, "skip"...)
+	}
+	dst = append(dst, "error"...)
+	for word := range strings.FieldsSeq(r.Text) { // keeps the text on one line
+		dst = append(append(dst, ' '), word...)
+	}
+	return dst
+}
+
+// CutID splits a reply line into its ID and the reply.
+func CutID(line string) (id uint64, reply string, err error) {
+	word, reply := cutField(line)
+	if id, err = strconv.ParseUint(word, 10, 64); err != nil {
+		return 0, "", errors.New("a reply starts with the ID of its request")
+	}
+	return id, reply, nil
+}
+
+// ParseReply reads a reply without its ID.
+func ParseReply(text string) (Reply, error) {
+	word, rest := cutField(text)
+	var reply Reply
+	switch {
+	case word == "":
+		return reply, errors.New(`nothing follows the ID: write "-" for no bytes`)
+	case strings.EqualFold(word, "error"):
+		return Reply{Status: Error, Text: strings.TrimSpace(rest)}, nil
+	case strings.EqualFold(word, "skip"):
+		reply.Status = Skip
+	case strings.EqualFold(word, "yes"):
+		reply.Status = Yes
+	case strings.EqualFold(word, "no"):
+		reply.Status = No
+	case word != "-":
+		var err error
+		if reply.Code, err = hex.DecodeString(word); err != nil {
+			return Reply{}, errors.New(`want pairs of hex digits, "-", "yes", "no", "skip" or "error TEXT" after the ID`)
+		}
+	}
+	if rest != "" {
+		return Reply{}, errors.New("a reply is one word after the ID: write hex without spaces")
+	}
+	return reply, nil
+}

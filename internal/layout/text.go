@@ -1,0 +1,158 @@
+package layout
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// MaxLine is the length of the longest line. It has room for the hex of twice
+// the longest padding, so that too much padding is still a reply to be judged.
+const MaxLine = 4*MaxLength + 64
+
+// jccWindow is the size of the blocks that the JCC erratum is about.
+const jccWindow = 32
+
+// ErrUnknownOp is the cause when a request names no operation of this version.
+var ErrUnknownOp = errors.New("unknown operation")
+
+// operands names the fields that follow MODE in each request.
+var operands = [...][]string{
+	Nop:       {"N"},
+	Align:     {"BOUNDARY", "POS"},
+	Trap:      {"BOUNDARY", "POS"},
+	Bundle:    {"SIZE", "POS", "LEN"},
+	BundleEnd: {"SIZE", "POS", "LEN"},
+	IACAStart: {},
+	IACAEnd:   {},
+	IsNop:     {"HEX"},
+	JCC:       {"POS", "LEN"},
+}
+
+// AppendRequest appends a request without its ID or a line end, as in "nop 64 3".
+func AppendRequest(dst []byte, r Request) []byte {
+	dst = append(append(dst, r.Op.String()...), ' ')
+	dst = strconv.AppendInt(dst, int64(r.Mode), 10)
+	for _, name := range operands[r.Op] {
+		dst = append(dst, ' ')
+		switch name {
+		case "N", "LEN":
+			dst = strconv.AppendInt(dst, int64(r.Length), 10)
+		case "BOUNDARY", "SIZE":
+			dst = strconv.AppendInt(dst, int64(r.Boundary), 10)
+		case "POS":
+			dst = strconv.AppendUint(dst, r.Pos, 10)
+		case "HEX":
+			dst = hex.AppendEncode(dst, []byte(r.Code))
+		}
+	}
+	return dst
+}
+
+// ParseRequest reads a request without its ID, and checks its limits.
+func ParseRequest(text string) (Request, error) {
+	word, text := cutField(text)
+	op := slices.Index(OpNames, strings.ToLower(word))
+	if op < 0 {
+		return Request{}, fmt.Errorf("%w %.40q: want one of %s", ErrUnknownOp, word, strings.Join(OpNames, ", "))
+	}
+	r := Request{Op: Op(op)}
+	if err := setOperands(&r, text); err != nil {
+		return Request{}, err
+	}
+	switch {
+	case (r.Op == Bundle || r.Op == BundleEnd) && r.Length > r.Boundary:
+		return Request{}, fmt.Errorf("LEN is %d, which does not fit in a bundle of %d", r.Length, r.Boundary)
+	case r.Op == JCC && r.Length >= jccWindow:
+		return Request{}, fmt.Errorf("LEN is %d: no padding keeps %d bytes or more off a %d-byte boundary", r.Length, jccWindow, jccWindow)
+	}
+	return r, nil
+}
+
+func setOperands(r *Request, text string) error {
+	word, text := cutField(text)
+	switch word {
+	case "16", "32", "64":
+		bits, _ := strconv.Atoi(word)
+		r.Mode = oracle.Mode(bits)
+	case "":
+		return usage(r.Op)
+	default:
+		return fmt.Errorf("MODE is %.40q: want 16, 32 or 64", word)
+	}
+	for _, name := range operands[r.Op] {
+		if word, text = cutField(text); word == "" {
+			return usage(r.Op)
+		}
+		if err := setOperand(r, name, word); err != nil {
+			return err
+		}
+	}
+	if text != "" {
+		return usage(r.Op)
+	}
+	return nil
+}
+
+func setOperand(r *Request, name, word string) error {
+	if name == "HEX" {
+		code, err := hex.DecodeString(word)
+		if err != nil || len(code) > MaxLength {
+			return fmt.Errorf("HEX is %.40q: want pairs of hex digits, %d at most", word, MaxLength)
+		}
+		r.Code = string(code)
+		return nil
+	}
+	limit := uint64(MaxLength)
+	if name == "POS" {
+		limit = math.MaxUint64
+	}
+	n, err := strconv.ParseUint(word, 10, 64)
+	if err != nil || n > limit {
+		return fmt.Errorf("%s is %.40q: want a decimal number from 0 to %d", name, word, limit)
+	}
+	switch name {
+	case "POS":
+		r.Pos = n
+	case "N", "LEN":
+		r.Length = int(n)
+	default:
+		if n == 0 || n&(n-1) != 0 {
+			return fmt.Errorf("%s is %d: want a power of two", name, n)
+		}
+		r.Boundary = int(n)
+	}
+	return nil
+}
+
+func usage(op Op) error {
+	return fmt.Errorf("want %q", strings.Join(append([]string{op.String(), "MODE"}, operands[op]...), " "))
+}
+
+// cutField returns the first word of text, and what follows it from the next word on.
+func cutField(text string) (word, rest string) {
+	text = skipSpace(text)
+	end := 0
+	for end < len(text) && !isSpace(text[end]) {
+		end++
+	}
+	return text[:end], skipSpace(text[end:])
+}
+
+func skipSpace(text string) string {
+	for text != "" && isSpace(text[0]) {
+		text = text[1:]
+	}
+	return text
+}
+
+func isSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n') }
+
+// Trim returns a line without a byte order mark and the space around it. A blank line comes out empty.
+func Trim(line string) string { return strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")) }

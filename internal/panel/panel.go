@@ -1,0 +1,163 @@
+// Package panel puts inputs before a panel of oracles, settles the truth,
+// and groups the ways in which each oracle departs from it by their cause.
+package panel
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/nopdiff/nopdiff/internal/panel/known"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+)
+
+// A Panel is the oracles of one worker, and the tally of what they got wrong.
+// The model arbitrates whether or not it is among them.
+type Panel struct {
+	// Flags ends each command that repeats a finding, as in " --oracles capstone=PATH".
+	Flags string
+
+	seats      []*seat
+	hardware   *seat
+	insts      []model.Inst
+	modelled   []oracle.Result
+	truth      []oracle.Result
+	conflicted bool // the CPU contradicted the model in the last batch
+	disagreed  int64
+	maps       opcodeMaps // nil unless DrawMaps was called
+}
+
+// New seats the oracles, which the caller still owns.
+func New(oracles []oracle.Oracle, list *known.List) *Panel {
+	p := &Panel{}
+	builds := map[string]int{}
+	for _, o := range oracles {
+		s := newSeat(o, list)
+		if builds[s.info.Name]++; builds[s.info.Name] > 1 {
+			s.label = fmt.Sprintf("%s#%d", s.info.Name, builds[s.info.Name])
+		}
+		if s.info.Role == oracle.Hardware && p.hardware == nil {
+			p.hardware = s
+		}
+		p.seats = append(p.seats, s)
+	}
+	return p
+}
+
+// Judge asks every oracle, tallies each departure, and returns the truth,
+// which holds until the next call. Input i counts weights[i] times, or once if weights is nil.
+func (p *Panel) Judge(batch oracle.Batch, weights []int64) (truth []oracle.Result, err error) {
+	if _, err := p.Ask(batch); err != nil {
+		return nil, err
+	}
+	for _, s := range p.seats {
+		if err := s.tally(p, batch, weights); err != nil {
+			return nil, err
+		}
+	}
+	p.countDisagreements()
+	if p.maps != nil {
+		p.maps.count(p, batch.Mode)
+	}
+	return p.truth, nil
+}
+
+// Ask is Judge without the tally.
+func (p *Panel) Ask(batch oracle.Batch) (truth []oracle.Result, err error) {
+	n := len(batch.Inputs)
+	p.insts, p.modelled = resize(p.insts, n), resize(p.modelled, n)
+	for i := range p.insts {
+		p.insts[i].Decode(batch.Inputs[i].Code(), batch.Mode)
+	}
+	for i := range p.insts {
+		p.modelled[i] = p.insts[i].Result
+	}
+	for _, s := range p.seats {
+		if s.info.Role == oracle.Model {
+			s.results = p.modelled // the same decoding, done once
+			continue
+		}
+		s.results = resize(s.results, n)
+		if err := s.judge(batch, s.results); err != nil {
+			return nil, err
+		}
+	}
+	if p.hardware == nil {
+		p.truth = p.modelled
+		return p.truth, nil
+	}
+	p.truth = resize(p.truth, n)
+	p.conflicted = false
+	for i, seen := range p.hardware.results {
+		truth, conflict := oracle.Arbitrate(p.modelled[i], seen)
+		p.truth[i], p.conflicted = truth, p.conflicted || conflict
+	}
+	return p.truth, nil
+}
+
+// countDisagreements counts the inputs on which the oracles differ in validity or length.
+func (p *Panel) countDisagreements() {
+	var columns [][]oracle.Result
+	for _, s := range p.seats {
+		if !s.predicate {
+			columns = append(columns, s.results)
+		}
+	}
+	const acceptedAndRefused = 1<<oracle.Accepted | 1<<oracle.Refused
+	for i := range p.truth {
+		var statuses, lengths uint32
+		for _, results := range columns {
+			if r := &results[i]; r.Effect&oracle.Varies == 0 { // where CPUs differ, the model takes no side
+				statuses |= 1 << (r.Status & 31)
+				lengths |= 1 << (r.Length & 31)
+			}
+		}
+		lengths &^= 1 // 0 is no length
+		if statuses&acceptedAndRefused == acceptedAndRefused || lengths&(lengths-1) != 0 {
+			p.disagreed++
+		}
+	}
+}
+
+// Disagreements is the number of inputs so far on which the oracles differed in validity or length.
+func (p *Panel) Disagreements() int64 { return p.disagreed }
+
+// Signature sums up input i of the last batch: what kind of instruction it is,
+// and how each oracle answered. A fuzzer keeps the inputs whose signature is new.
+func (p *Panel) Signature(i int) uint64 {
+	inst := &p.insts[i]
+	sum := uint64(inst.Mode)<<32 | uint64(inst.Family())<<24 | uint64(inst.Encoding)<<16 | uint64(inst.Flaw)<<8 | uint64(inst.Class)
+	for _, s := range p.seats {
+		got := s.results[i]
+		answer := uint64(got.Status)<<16 | uint64(got.Class)<<8 | uint64(s.fault(inst.Result, p.truth[i], got))
+		sum = (sum ^ answer) * 0x9e3779b97f4a7c15
+		sum ^= sum >> 32
+	}
+	return sum
+}
+
+// Absorb adds the tally of another panel of the same oracles, and empties that one.
+func (p *Panel) Absorb(other *Panel) error {
+	if err := other.settle(); err != nil {
+		return err
+	}
+	p.disagreed += other.disagreed
+	other.disagreed = 0
+	for i, s := range p.seats {
+		s.absorb(other.seats[i])
+	}
+	p.maps.absorb(other.maps)
+	return nil
+}
+
+// settle traces each symptom so far to its cause.
+func (p *Panel) settle() error {
+	for _, s := range p.seats {
+		if err := s.settle(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

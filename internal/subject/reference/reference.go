@@ -1,0 +1,81 @@
+// Package reference makes the reference encoder a subject like any other.
+package reference
+
+import (
+	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// Name is the reference on the command line. One style is Name, a slash and the style.
+const Name = "reference"
+
+// New returns one style as a subject. The empty style is each mode's default.
+// It skips the modes in which the style is wrong.
+func New(style encoder.Style) *subject.Func {
+	encoders := map[oracle.Mode]*encoder.Encoder{}
+	for _, mode := range []encoder.Mode{encoder.Mode16, encoder.Mode32, encoder.Mode64} {
+		chosen := style
+		if chosen == "" {
+			chosen = encoder.DefaultStyle(mode)
+		}
+		if e, err := encoder.New(mode, chosen); err == nil {
+			encoders[oracle.Mode(mode)] = e
+		}
+	}
+	accepts := func(r layout.Request) bool {
+		isMark := r.Op == layout.IACAStart || r.Op == layout.IACAEnd
+		return encoders[r.Mode] != nil && (!isMark || r.Mode != oracle.Mode16)
+	}
+	var buffer []byte
+	return &subject.Func{
+		Label:   Name + "/" + style.String(),
+		Accepts: accepts,
+		Answer: func(r layout.Request) layout.Reply {
+			switch {
+			case !accepts(r):
+				return layout.Reply{Status: layout.Skip}
+			case r.Op == layout.IsNop:
+				return layout.YesOrNo(IsNop([]byte(r.Code), r.Mode))
+			}
+			buffer = Append(buffer[:0], encoders[r.Mode], r)
+			return layout.Reply{Code: buffer}
+		},
+	}
+}
+
+// Styles returns every style as a subject labelled with the style's bare name.
+func Styles() []*subject.Func {
+	var styles []*subject.Func
+	for _, style := range encoder.Styles() {
+		s := New(style)
+		s.Label = style.String()
+		styles = append(styles, s)
+	}
+	return styles
+}
+
+// IsNop is encoder.IsNop.
+func IsNop(code []byte, mode oracle.Mode) bool { return encoder.IsNop(code, encoder.Mode(mode)) }
+
+// Append adds what e gives for a request of any operation but IsNop.
+func Append(code []byte, e *encoder.Encoder, r layout.Request) []byte {
+	switch r.Op {
+	case layout.Align:
+		return e.AppendAlign(code, r.Pos, r.Boundary)
+	case layout.Trap:
+		return e.AppendTrapAlign(code, r.Pos, r.Boundary)
+	case layout.Bundle:
+		return e.AppendBundlePad(code, r.Pos, r.Boundary, r.Length)
+	case layout.BundleEnd:
+		return e.AppendBundleAlignEnd(code, r.Pos, r.Boundary, r.Length)
+	case layout.JCC:
+		return e.AppendJCCPad(code, r.Pos, r.Length)
+	case layout.IACAStart:
+		return e.AppendIACAStart(code)
+	case layout.IACAEnd:
+		return e.AppendIACAEnd(code)
+	}
+	return e.AppendNop(code, r.Length)
+}

@@ -1,0 +1,184 @@
+package main
+
+import (
+	"bytes"
+	"encoding/hex"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+	"github.com/nopdiff/nopdiff/oracle/zydis"
+)
+
+const libLLVM = `"$(ldd "$(command -v llvm-mc)" | grep -o '/.*/libLLVM[^ ]*')"`
+
+func (w workshop) ratios() {
+	w.run(`cc -O2 "$ROOT"/internal/tools/bench/peers/floor.c -o floor -lcapstone -lZydis &&
+		cc -O2 "$ROOT"/internal/tools/bench/peers/step.c -o step && c++ -O2 "$ROOT"/internal/tools/bench/peers/xbyak.cpp -o xbyak`)
+	family := nopFamily()
+	running := slices.DeleteFunc(slices.Clone(family), func(code []byte) bool { return model.Decode(code, 64).Class == oracle.Invalid })
+	for name, codes := range map[string][][]byte{"family": family, "sorted": slices.SortedFunc(slices.Values(family), bytes.Compare)} {
+		w.write(name+".bin", slices.Concat(codes...))
+		w.write(name+".txt", hexLines(codes))
+	}
+	w.write("running.txt", hexLines(running))
+
+	const diff = "diffrun diff family.txt --oracles capstone,zydis --format json --jobs "
+	count := strings.Fields(w.run("./floor < family.bin").output)[1]
+	if !strings.Contains(w.run(diff+"1").output, `"boundary_disagreements": `+count+",") {
+		log.Panicf("diffrun does not count the floor's %s disagreements", count)
+	}
+
+	fmt.Println("| nopdiff | baseline | ours | theirs | times as fast | range | goal |\n|---|---|--:|--:|--:|--:|--:|")
+	row := func(ours, theirs string, goal float64, timings ...timing) {
+		series := sample(30*time.Second, timings...)
+		var ratios []float64
+		for round := range series[0] {
+			ratios = append(ratios, series[1][round]/series[0][round])
+		}
+		ratio, verdict := median(ratios), ""
+		if ratio < goal {
+			verdict = " (missed)"
+		}
+		fmt.Printf("| %s | %s | %s | %s | %.3g | %.3g to %.3g | %.3g%s |\n", ours, theirs,
+			seconds(median(series[0])), seconds(median(series[1])), ratio, slices.Min(ratios), slices.Max(ratios), goal, verdict)
+	}
+	row("`diff --oracles capstone,zydis`, CPU time", "the C floor", 1/1.3, w.cpu(diff+"1"), w.printed("./floor < family.bin", 1))
+	row("the same, with the lines in order", "the C floor", 1/1.3,
+		w.cpu(strings.Replace(diff, "family", "sorted", 1)+"1"), w.printed("./floor < sorted.bin", 1))
+	row("the first with `--jobs 2`, wall time", "`--jobs 1`", 1.8, w.wall(diff+"2"), w.wall(diff+"1"))
+	const step = "taskset -c 0 ./step" // on one core it is several times as fast as on two
+	const onCPU = "diffrun diff --oracles model,cpu --jobs 1 "
+	row("`diff --oracles model,cpu --jobs 1`", "single-stepping", 10, w.wall(onCPU+"family.txt"), w.printed(step, len(family)))
+	row("the same, on what does not fault", "single-stepping", 100, w.wall(onCPU+"running.txt"), w.printed(step, len(running)))
+
+	decoder := must(zydis.Open(""))
+	defer decoder.Close()
+	batch := acceptedBy(decoder)
+	row("the model, random instructions", "Zydis, minimal mode", 3, judging(model.New(), batch), judging(decoder, batch))
+	for _, longest := range []int{15, 63, 4096} {
+		row(fmt.Sprintf("`AppendNop`, n in 1..%d", longest), "Xbyak", 2, appendingNops(longest), w.printed(fmt.Sprint("./xbyak ", longest), 1))
+	}
+	nops := nopsOfEveryStyle()
+	row("`IsNop`", "x86asm", 20, asking(nops, countByIsNop), asking(nops, countByX86asm))
+	row("`scan` of libLLVM, CPU time", "`objdump -d`", 20, w.cpu("diffrun scan "+libLLVM), w.cpu("objdump -d "+libLLVM+" > /dev/null"))
+	fmt.Println()
+}
+
+// nopFamily is 90 and 0F 18..1F with every ModRM, after up to two prefixes, filled to 15 bytes and shuffled.
+func nopFamily() [][]byte {
+	runs := []string{""}
+	for _, first := range []byte(gen.Prefixes(64)) {
+		runs = append(runs, string([]byte{first}))
+		for _, second := range []byte(gen.Prefixes(64)) {
+			runs = append(runs, string([]byte{first, second}))
+		}
+	}
+	var all [][]byte
+	for _, run := range runs {
+		add := func(body ...byte) {
+			all = append(all, append(append(make([]byte, 0, 15), run...), body...)[:15])
+		}
+		add(0x90)
+		for n := range 8 * 256 {
+			add(0x0f, 0x18+byte(n>>8), byte(n))
+		}
+	}
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	return all
+}
+
+func hexLines(codes [][]byte) (text []byte) {
+	for _, code := range codes {
+		text = append(hex.AppendEncode(text, code), '\n')
+	}
+	return text
+}
+
+func acceptedBy(decoder oracle.Oracle) oracle.Batch {
+	batch := oracle.Batch{Mode: 64}
+	for random := rand.New(rand.NewPCG(1, 2)); len(batch.Inputs) < 1<<19; {
+		code := gen.AppendGeneral(nil, random, 64)
+		if must(oracle.JudgeOne(decoder, 64, code)).Status == oracle.Accepted {
+			batch.Inputs = append(batch.Inputs, oracle.NewInput(code))
+		}
+	}
+	return batch
+}
+
+func each(calls int, work func()) timing {
+	return func() float64 {
+		start := time.Now()
+		work()
+		return time.Since(start).Seconds() / float64(calls)
+	}
+}
+
+func judging(o oracle.Oracle, batch oracle.Batch) timing {
+	out := make([]oracle.Result, len(batch.Inputs))
+	return each(len(out), func() { must(0, o.Judge(batch, out)) })
+}
+
+func appendingNops(longest int) timing {
+	var lengths [1 << 16]int
+	random := rand.New(rand.NewPCG(1, 3))
+	for i := range lengths {
+		lengths[i] = 1 + random.IntN(longest)
+	}
+	const calls = 1 << 22
+	e, code := must(encoder.New(encoder.Mode64, encoder.Intel)), make([]byte, 0, longest)
+	return each(calls, func() {
+		for i := range calls {
+			code = e.AppendNop(code[:0], lengths[i%len(lengths)])
+		}
+	})
+}
+
+// nopsOfEveryStyle is the NOPs that encoders emit, in random order.
+func nopsOfEveryStyle() [][]byte {
+	nops := make([][]byte, 1<<12)
+	random := rand.New(rand.NewPCG(1, 4))
+	for i := range nops {
+		style := []encoder.Style{encoder.V8, encoder.Intel, encoder.LLVM10, encoder.LLVM15}[i%4]
+		nops[i] = must(encoder.New(encoder.Mode64, style)).AppendNop(nil, 1+random.IntN(15))
+	}
+	return nops
+}
+
+func countByIsNop(codes [][]byte) (nops int) {
+	for _, code := range codes {
+		if encoder.IsNop(code, encoder.Mode64) {
+			nops++
+		}
+	}
+	return nops
+}
+
+func countByX86asm(codes [][]byte) (nops int) {
+	for _, code := range codes {
+		if inst, err := x86asm.Decode(code, 64); err == nil && inst.Op == x86asm.NOP {
+			nops++
+		}
+	}
+	return nops
+}
+
+func asking(nops [][]byte, count func([][]byte) int) timing {
+	const passes = 200
+	return each(passes*len(nops), func() {
+		for range passes {
+			if count(nops) != len(nops) {
+				log.Panic("a NOP was taken for none")
+			}
+		}
+	})
+}

@@ -1,0 +1,87 @@
+package curate
+
+import (
+	"cmp"
+	"fmt"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/nopdiff/nopdiff/corpus"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/panel/shape"
+	"github.com/nopdiff/nopdiff/internal/vectors/replay"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+)
+
+// Redundant lists the vectors that add no behaviour to the others. Of those
+// that behave alike, it spares every regression, or else the shortest and first.
+func Redundant(vectors []corpus.Vector, panel *panel.Panel) ([]corpus.Vector, error) {
+	vectors = slices.Clone(vectors)
+	slices.SortStableFunc(vectors, func(a, b corpus.Vector) int { return cmp.Compare(rank(&a), rank(&b)) })
+	behaviours := make([]string, len(vectors))
+	encodings := map[oracle.Mode][]int{}
+	for i := range vectors {
+		if behaviours[i] = Behaviour(&vectors[i]); vectors[i].Kind.IsEncoding() {
+			encodings[vectors[i].Mode] = append(encodings[vectors[i].Mode], i)
+		}
+	}
+	for mode, indexes := range encodings {
+		batch := oracle.Batch{Mode: mode}
+		for _, i := range indexes {
+			batch.Inputs = append(batch.Inputs, oracle.NewInput(vectors[i].Bytes))
+		}
+		if _, err := panel.Ask(batch); err != nil {
+			return nil, err
+		}
+		for n, i := range indexes {
+			behaviours[i] += fmt.Sprint(" ", panel.Signature(n))
+		}
+	}
+	var redundant []corpus.Vector
+	seen := map[string]bool{}
+	for i, v := range vectors {
+		if seen[behaviours[i]] && !isProtected(&v) {
+			redundant = append(redundant, v)
+		}
+		seen[behaviours[i]] = true
+	}
+	return redundant, nil
+}
+
+func isProtected(v *corpus.Vector) bool { return v.Regression || v.Culprit != nil }
+
+func rank(v *corpus.Vector) int {
+	if isProtected(v) {
+		return -1
+	}
+	return len(v.Bytes)
+}
+
+// Behaviour is the same for vectors that differ only in addresses, constants,
+// the order of prefixes, or a position of the same size and place in a cache line.
+func Behaviour(v *corpus.Vector) string {
+	var text strings.Builder
+	fmt.Fprintln(&text, v.Mode, v.Length, v.Class, v.IsNop, v.Result, v.Rule, v.Style, v.CPU, v.Answer)
+	describe := func(_ []byte, inst *model.Inst, times int) {
+		fmt.Fprintln(&text, shape.Of(inst), inst.Result, inst.OpcodeAt, inst.SIBAt, inst.DispAt, inst.ImmAt, inst.ModRM>>6, times)
+	}
+	request := replay.Request(v)
+	if request.Op == layout.IsNop {
+		inst := model.Decode([]byte(request.Code), v.Mode)
+		describe(nil, &inst, 1)
+		if inst.Flaw == model.CutOff || inst.Flaw == model.TooLong {
+			fmt.Fprintln(&text, len(request.Code))
+		}
+		return text.String()
+	}
+	fmt.Fprintln(&text, request.Op, request.Context, request.Boundary, request.Length, request.Pos%64, bits.Len64(request.Pos>>16), len(v.Bytes))
+	if v.Kind == corpus.Style || v.Kind == corpus.Mark {
+		fmt.Fprintln(&text, v.Bytes) // the bytes are the point
+	} else if violation := replay.Judge(v, describe); violation != nil {
+		fmt.Fprintln(&text, violation.Cause, violation.Offset)
+	}
+	return text.String()
+}

@@ -1,0 +1,75 @@
+package export
+
+import (
+	"archive/zip"
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/nopdiff/nopdiff/corpus"
+	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/vectors/replay"
+)
+
+// kitFolder holds the seeds of a fuzz function that calls encodertest.Fuzz.
+const kitFolder = "FuzzEncoder"
+
+// add names a seed by its content, as fuzzers do, so that equal seeds are one.
+func (files Files) add(folder string, seed []byte) {
+	sum := sha256.Sum256(seed)
+	files[fmt.Sprintf("%s/%x", folder, sum[:8])] = seed
+}
+
+// GoSeeds writes a folder of seeds for each native fuzz target that a vector fits.
+func GoSeeds(vectors []corpus.Vector) Files {
+	files := Files{}
+	for i := range vectors {
+		v := &vectors[i]
+		if v.Kind.IsEncoding() {
+			files.add(fuzzcase.DecodersTarget, fuzzcase.Marshal(fuzzcase.DecodersSeed(v.Mode, v.Bytes)))
+			files.add(fuzzcase.IsNopTarget, fuzzcase.Marshal(fuzzcase.IsNopSeed(v.Mode, v.Bytes)))
+			continue
+		}
+		r := replay.Request(v)
+		r.Context = layout.Plain
+		if target, args := fuzzcase.Seed(r, encoder.Style(v.Style)); target != "" {
+			files.add(target, fuzzcase.Marshal(args))
+			files.add(kitFolder, fuzzcase.Marshal(fuzzcase.RequestSeed(r)))
+		}
+	}
+	return files
+}
+
+// SeedZips writes a zip for each mode, with each encoding and reply as a file
+// of raw bytes. They suit any libFuzzer target that takes machine code.
+func SeedZips(vectors []corpus.Vector) Files {
+	seeds := Files{}
+	for _, v := range vectors {
+		if len(v.Bytes) > 0 {
+			seeds.add(fmt.Sprint("x86_", v.Mode), v.Bytes)
+		}
+	}
+	// Nothing here can fail: the zips are in memory, and the names are sound.
+	buffers, writers := map[string]*bytes.Buffer{}, map[string]*zip.Writer{}
+	for _, name := range slices.Sorted(maps.Keys(seeds)) {
+		file := path.Dir(name) + "_seed_corpus.zip"
+		if writers[file] == nil {
+			buffers[file] = new(bytes.Buffer)
+			writers[file] = zip.NewWriter(buffers[file])
+		}
+		entry, _ := writers[file].CreateHeader(&zip.FileHeader{Name: path.Base(name), Modified: time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)})
+		_, _ = entry.Write(seeds[name])
+	}
+	zips := Files{}
+	for file, writer := range writers {
+		_ = writer.Close()
+		zips[file] = buffers[file].Bytes()
+	}
+	return zips
+}
