@@ -8,7 +8,7 @@ import (
 
 // BenchmarkSeeds times an execution whose instructions are new to the oracles.
 func BenchmarkSeeds(b *testing.B) {
-	h, all := newHarness(b), seeds()
+	h, all := newHarness(), seeds()
 	for _, target := range fuzzcase.Targets() {
 		b.Run(target, func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {

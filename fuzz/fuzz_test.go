@@ -33,7 +33,6 @@ func FuzzBundle(f *testing.F) {
 
 func FuzzIsNop(f *testing.F) {
 	h := start(f, fuzzcase.IsNopTarget)
-	h.jury = newJury(arbiters(h.oracles))
 	f.Fuzz(func(t *testing.T, mode uint8, code []byte) {
 		must(t, h.predicate(fuzzcase.IsNop(mode, code)))
 	})
@@ -61,11 +60,49 @@ func FuzzProgram(f *testing.F) {
 	})
 }
 
-func start(f *testing.F, target string) *harness {
+// started holds the harness of each running target. OSS-Fuzz's go-118-fuzz-build calls a
+// Fuzz function for every input and runs no Cleanup, so there a harness lasts for the process.
+var started = map[string]*harness{}
+
+// A registrar is what start needs of a testing.F.
+type registrar interface {
+	Add(args ...any)
+	Cleanup(func())
+}
+
+func start(f registrar, target string) *harness {
+	if h := started[target]; h != nil {
+		return h
+	}
 	for _, args := range seeds()[target] {
 		f.Add(args...)
 	}
-	return newHarness(f)
+	h := newHarness()
+	if target == fuzzcase.IsNopTarget {
+		h.jury = newJury(arbiters(h.oracles))
+	}
+	started[target] = h
+	f.Cleanup(func() { delete(started, target) })
+	return h
+}
+
+// perInput is a testing.F as go-118-fuzz-build has it.
+type perInput struct{ added *int }
+
+func (f perInput) Add(...any)   { *f.added++ }
+func (perInput) Cleanup(func()) {}
+
+func TestACallForEachInputBuildsNothingAgain(t *testing.T) {
+	defer clear(started)
+	f := perInput{new(int)}
+	first, added := start(f, fuzzcase.NopTarget), *f.added
+	if allocations := testing.AllocsPerRun(10, func() {
+		if start(f, fuzzcase.NopTarget) != first {
+			t.Error("the harness is new")
+		}
+	}); allocations > 0 || *f.added != added {
+		t.Errorf("a later call allocates %v times, and the seeds went from %d to %d", allocations, added, *f.added)
+	}
 }
 
 func must(t *testing.T, err error) {

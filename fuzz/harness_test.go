@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"testing"
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
@@ -39,8 +38,8 @@ type harness struct {
 	arena  []byte
 }
 
-func newHarness(t testing.TB) *harness {
-	h := &harness{jury: newJury(openOracles(t)), library: library{
+func newHarness() *harness {
+	h := &harness{jury: newJury(openOracles()), library: library{
 		reference.Append, (*encoder.Encoder).Fill, (*encoder.Encoder).AppendBundlePadToEnd, (*encoder.Encoder).AppendFunctionAlign,
 		encoder.IsNop, encoder.NopLen, encoder.AppendMark, encoder.AppendSSCMark, encoder.FindMarks,
 	}}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/nopdiff/nopdiff/internal/panel"
@@ -32,26 +33,25 @@ type jury struct {
 }
 
 // openOracles returns every oracle that is found, but for those that start a program for each batch.
-func openOracles(t testing.TB) []oracle.Oracle {
+// They stay open until the process ends. It panics because go-118-fuzz-build's F.Fatal does nothing.
+var openOracles = sync.OnceValue(func() []oracle.Oracle {
 	set, err := registry.Open(registry.Options{Bulk: true})
 	if err != nil {
-		t.Fatal(err)
+		panic(err)
 	}
-	t.Cleanup(func() { _ = set.Close() })
 	path := os.Getenv("NOPDIFF_TEST_CAPSTONE5")
 	if path == "" {
 		return set.Oracles
 	}
 	second, err := capstone.Open(path)
 	if err != nil {
-		t.Fatal(err)
+		panic(err)
 	}
-	t.Cleanup(func() { _ = second.Close() })
 	return append(slices.Clip(set.Oracles), second)
-}
+})
 
 func TestCapstoneIsAmongTheOracles(t *testing.T) {
-	if !slices.ContainsFunc(openOracles(t), func(o oracle.Oracle) bool { return o.Info().Name == "capstone" }) {
+	if !slices.ContainsFunc(openOracles(), func(o oracle.Oracle) bool { return o.Info().Name == "capstone" }) {
 		testenv.Missing(t, errors.New("the targets run without Capstone"))
 	}
 }

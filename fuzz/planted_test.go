@@ -80,7 +80,7 @@ func TestEachTargetCatchesPlantedFaults(t *testing.T) {
 			code[start-1]++
 		}
 	})
-	sound, all := newHarness(t), seeds()
+	sound, all := newHarness(), seeds()
 	for _, fault := range []struct {
 		target, want string
 		plant        func(*harness)

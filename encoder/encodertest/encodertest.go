@@ -18,8 +18,10 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/nopdiff/nopdiff/internal/check"
@@ -56,26 +58,27 @@ func Check(e Encoder, more ...oracle.Oracle) error {
 
 // Fuzz makes f a fuzz target that asks e one request an execution, and judges
 // as [Check] does. It adds seeds, so a plain go test runs it too.
+//
+// OSS-Fuzz's builder calls a Fuzz function once for every input. Fuzz prepares
+// only once there; open any further oracles once too, with [sync.OnceValue].
 func Fuzz(f *testing.F, e Encoder, more ...oracle.Oracle) {
 	f.Helper()
 	target, modes, err := e.target()
 	if err != nil {
 		f.Fatal(err)
+		panic(err) // in OSS-Fuzz's build, F.Fatal returns
 	}
-	for _, r := range seeds(&target, modes) {
-		f.Add(fuzzcase.RequestSeed(r)...)
-	}
-	bench := &check.Bench{Panel: newPanel(more)}
+	bench := prepare(f, &target, modes, more)
 	f.Fuzz(func(t *testing.T, mode, op uint8, length uint32, power uint8, data []byte) {
 		requests := fuzzcase.Request(mode, op, length, power, data).Requests
 		if !target.Asks(requests[0]) {
 			return
 		}
 		checker := check.New(target, bench)
-		if err := checker.Check(t.Context(), requests); err != nil {
+		if err := checker.Check(context.Background(), requests); err != nil {
 			t.Fatal(err)
 		}
-		r, err := checker.Report(t.Context())
+		r, err := checker.Report(context.Background())
 		if err == nil && r.Failing() > 0 {
 			err = verdict(r)
 		}
@@ -83,6 +86,38 @@ func Fuzz(f *testing.F, e Encoder, more ...oracle.Oracle) {
 			t.Fatal(err)
 		}
 	})
+}
+
+// A registrar is what prepare needs of a testing.F.
+type registrar interface {
+	Name() string
+	Add(args ...any)
+	Cleanup(func())
+}
+
+type preparation struct {
+	more  []oracle.Oracle
+	bench *check.Bench
+}
+
+// prepared holds a preparation for each running target, by name. OSS-Fuzz's
+// builder runs no Cleanup, so there one lasts for the process.
+var prepared sync.Map
+
+// prepare adds the seeds and seats the oracles, unless an earlier call for this target has.
+func prepare(f registrar, target *check.Target, modes []oracle.Mode, more []oracle.Oracle) *check.Bench {
+	earlier, found := prepared.Load(f.Name())
+	if !found {
+		for _, r := range seeds(target, modes) {
+			f.Add(fuzzcase.RequestSeed(r)...)
+		}
+		f.Cleanup(func() { prepared.Delete(f.Name()) })
+	} else if p := earlier.(preparation); reflect.DeepEqual(p.more, more) { // or the earlier ones may be closed
+		return p.bench
+	}
+	p := preparation{more, &check.Bench{Panel: newPanel(more)}}
+	prepared.Store(f.Name(), p)
+	return p.bench
 }
 
 // seeds draws a few requests of each operation and mode.

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/nopdiff/nopdiff/corpus"
+	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
 	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 )
 
@@ -107,8 +108,8 @@ func TestLibFuzzerReadsTheZips(t *testing.T) {
 	zips := SeedZips(sample())
 	data := zips["x86_64_seed_corpus.zip"]
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
-	if err != nil || len(zips) != 3 {
-		t.Fatal(len(zips), err)
+	if err != nil {
+		t.Fatal(err)
 	}
 	dir := write(t, Files{"seeds.zip": data, "target.c": []byte(`#include <stdio.h>
 #include <string.h>
@@ -122,6 +123,20 @@ int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size) {
 	output := run(t, dir, "./target", "-runs=0", "seeds")
 	if !strings.Contains(output, fmt.Sprint("seed corpus: files: ", len(archive.File))) || !strings.Contains(output, "met the locked NOP") {
 		t.Error(output)
+	}
+}
+
+func TestEachNativeTargetHasAZipOfPackedSeeds(t *testing.T) {
+	zips := SeedZips(corpus.BuiltIn())
+	for _, target := range append(fuzzcase.Targets(), kitFolder) {
+		if zips[target+"_seed_corpus.zip"] == nil {
+			t.Errorf("%s has no seeds", target)
+		}
+	}
+	// The entries are stored, not compressed: mode, style, then the length in four bytes.
+	one := SeedZips([]corpus.Vector{{Kind: corpus.Request, Mode: 32, Request: "nop 32 4660"}})
+	if data := one["FuzzNop_seed_corpus.zip"]; !bytes.Contains(data, []byte{1, 0, 0, 0, 0x12, 0x34}) {
+		t.Errorf("%x", data)
 	}
 }
 

@@ -27,29 +27,35 @@ func (files Files) add(folder string, seed []byte) {
 }
 
 // GoSeeds writes a folder of seeds for each native fuzz target that a vector fits.
-func GoSeeds(vectors []corpus.Vector) Files {
+func GoSeeds(vectors []corpus.Vector) Files { return targetSeeds(vectors, fuzzcase.Marshal) }
+
+func targetSeeds(vectors []corpus.Vector, encode func(args []any) []byte) Files {
 	files := Files{}
 	for i := range vectors {
 		v := &vectors[i]
 		if v.Kind.IsEncoding() {
-			files.add(fuzzcase.DecodersTarget, fuzzcase.Marshal(fuzzcase.DecodersSeed(v.Mode, v.Bytes)))
-			files.add(fuzzcase.IsNopTarget, fuzzcase.Marshal(fuzzcase.IsNopSeed(v.Mode, v.Bytes)))
+			files.add(fuzzcase.DecodersTarget, encode(fuzzcase.DecodersSeed(v.Mode, v.Bytes)))
+			files.add(fuzzcase.IsNopTarget, encode(fuzzcase.IsNopSeed(v.Mode, v.Bytes)))
 			continue
+		}
+		if v.Kind == corpus.Padding {
+			files.add(fuzzcase.ProgramTarget, encode(fuzzcase.ProgramSeed(v.Mode, "", v.Bytes)))
 		}
 		r := replay.Request(v)
 		r.Context = layout.Plain
 		if target, args := fuzzcase.Seed(r, encoder.Style(v.Style)); target != "" {
-			files.add(target, fuzzcase.Marshal(args))
-			files.add(kitFolder, fuzzcase.Marshal(fuzzcase.RequestSeed(r)))
+			files.add(target, encode(args))
+			files.add(kitFolder, encode(fuzzcase.RequestSeed(r)))
 		}
 	}
 	return files
 }
 
-// SeedZips writes a zip for each mode, with each encoding and reply as a file
-// of raw bytes. They suit any libFuzzer target that takes machine code.
+// SeedZips writes a zip for each native fuzz target, as OSS-Fuzz builds it. It
+// also writes one for each mode, with each encoding and reply as a file of raw
+// bytes, which suits any libFuzzer target that takes machine code.
 func SeedZips(vectors []corpus.Vector) Files {
-	seeds := Files{}
+	seeds := targetSeeds(vectors, fuzzcase.Pack)
 	for _, v := range vectors {
 		if len(v.Bytes) > 0 {
 			seeds.add(fmt.Sprint("x86_", v.Mode), v.Bytes)

@@ -1,0 +1,42 @@
+package encodertest
+
+import (
+	"testing"
+
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/xarch"
+)
+
+// perInput is a testing.F as go-118-fuzz-build has it: it runs no Cleanup.
+type perInput struct {
+	added   int
+	cleanup func()
+}
+
+func (*perInput) Name() string             { return "libFuzzer" }
+func (f *perInput) Add(...any)             { f.added++ }
+func (f *perInput) Cleanup(cleanup func()) { f.cleanup = cleanup }
+
+func TestACallForEachInputPreparesOnce(t *testing.T) {
+	e := Encoder{Nop: func(_, n int) []byte { return make([]byte, n) }}
+	target, modes, err := e.target()
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := new(perInput)
+	first, added := prepare(f, &target, modes, nil), f.added
+	if prepare(f, &target, modes, nil) != first {
+		t.Error("the second call prepares again")
+	}
+	if prepare(f, &target, modes, []oracle.Oracle{xarch.New()}) == first {
+		t.Error("another oracle is ignored")
+	}
+	if added == 0 || f.added != added {
+		t.Errorf("%d seeds, and then %d", added, f.added)
+	}
+	f.cleanup()
+	defer f.cleanup()
+	if prepare(f, &target, modes, nil); f.added != 2*added {
+		t.Error("a second run under go test has no seeds")
+	}
+}
