@@ -58,17 +58,18 @@ written as in C, Go or an assembler, or pasted from objdump.`,
 	return withOutFlag(cmd)
 }
 
-// joinSingleBytes makes one input of bytes that were typed without quotes.
+// joinSingleBytes makes one input of bytes that were typed without quotes. An address
+// that was pasted before them is kept with them, for the reader to refuse.
 func joinSingleBytes(args []string) []string {
 	joined := strings.Join(args, " ")
-	if regexp.MustCompile(`(?i)^(([0-9a-f]{2}|0x[0-9a-f]{1,2}),? )+$`).MatchString(joined + " ") {
+	if regexp.MustCompile(`(?i)^((00[0-9a-f]{4,}|[0-9]{6,}|[0-9a-f]+:) )?(([0-9a-f]{2}|0x[0-9a-f]{1,2}),? )+$`).MatchString(joined + " ") {
 		return []string{joined}
 	}
 	return args
 }
 
 func explainArgument(out *explain.Writer, arg string) error {
-	code, err := hextext.ReadAll(strings.NewReader(arg))
+	code, err := hextext.ReadAll(strings.NewReader(arg), int(out.Mode))
 	if err == nil && len(code) == 0 {
 		err = errors.New("there are no bytes")
 	}
@@ -91,10 +92,10 @@ func explainLines(out *explain.Writer, in io.Reader) error {
 			return fmt.Errorf("standard input: %w", err)
 		}
 		code = code[:0]
-		for number, line := range chunk.Lines() {
+		for len(chunk.Text) > 0 {
 			start := len(code)
-			if code, err = hextext.Parse(code, line); err != nil {
-				return fmt.Errorf("standard input: %w", hextext.AtLine(err, number))
+			if code, err = chunk.Cut(code, int(out.Mode)); err != nil {
+				return fmt.Errorf("standard input: %w", err)
 			}
 			if err := out.Add(code[start:]); err != nil {
 				return err

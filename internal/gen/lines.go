@@ -113,20 +113,18 @@ func (f *LineFeed) Fill(ctx context.Context, batch *oracle.Batch) error {
 func (f *LineFeed) parse(chunk fileChunk) error {
 	inputs := slices.Grow(f.parsed[:0], batchSize)
 	defer func() { f.parsed = inputs }()
-	for number, line := range chunk.Lines() {
-		if !f.shard.Owns(int64(number)) {
-			continue
-		}
+	for len(chunk.Text) > 0 {
 		inputs = append(inputs, oracle.Input{})
-		input := &inputs[len(inputs)-1]
-		code, err := hextext.Parse(input.Bytes[:0], line)
+		input, number := &inputs[len(inputs)-1], chunk.FirstLine
+		size := len(chunk.Text)
+		code, err := chunk.Cut(input.Bytes[:0], int(f.mode))
 		switch {
-		case err != nil, len(code) == 0:
+		case err != nil, len(code) == 0, !f.shard.Owns(int64(number)):
 			inputs = inputs[:len(inputs)-1]
 			if err != nil {
-				return fmt.Errorf("%s: %w", chunk.file, hextext.AtLine(err, number))
+				return fmt.Errorf("%s: %w", chunk.file, err)
 			}
-		case &code[0] == &input.Bytes[0] && len(line) == 2*len(code):
+		case &code[0] == &input.Bytes[0] && size-len(chunk.Text) == 2*len(code)+1:
 			input.Len = uint8(len(code)) // plain hex, parsed in place
 		default:
 			*input = oracle.NewInput(code)

@@ -23,7 +23,7 @@ func formatAndReadBack(t *testing.T, code []byte, syntax string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := ReadAll(strings.NewReader(text)); err != nil || !bytes.Equal(got, code) {
+	if got, err := ReadAll(strings.NewReader(text), 64); err != nil || !bytes.Equal(got, code) {
 		t.Fatalf("%s: %.200q reads back as %.50x, %v", syntax, text, got, err)
 	}
 	return text
@@ -110,7 +110,7 @@ func TestReadAllOfObjdumpListings(t *testing.T) {
 		listing := run(t, dir, "objdump", "-Dz", "-b", "binary", "-m", "i386", "-M", options, "a.bin")
 		pasted := strings.NewReplacer("\t", "    ", "\n", "\r\n").Replace(string(listing))
 		for _, text := range []string{string(listing), pasted} {
-			if got, err := ReadAll(strings.NewReader(text)); err != nil || !bytes.Equal(got, code) {
+			if got, err := ReadAll(strings.NewReader(text), 64); err != nil || !bytes.Equal(got, code) {
 				t.Errorf("%s: got %d bytes, %v; want %d", options, len(got), err, len(code))
 			}
 		}

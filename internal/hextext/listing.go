@@ -3,12 +3,15 @@ package hextext
 import (
 	"bytes"
 	"regexp"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"unicode/utf8"
 )
 
-// heading matches the lines of a listing or a source file that hold no code.
-var heading = sync.OnceValue(func() *regexp.Regexp {
+// headings matches the lines of a listing or a source file that hold no code.
+var headings = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:` +
 		`[[:xdigit:]]+ <.*>:` + // objdump: a symbol
 		`|\S.*:\s+file format \S.*` +
@@ -16,22 +19,31 @@ var heading = sync.OnceValue(func() *regexp.Regexp {
 		`|In archive .*:` +
 		`|[[:xdigit:]]+:\s+(?:R_|IMAGE_REL_|X86_64_RELOC_)\w+\s.*` + // objdump -r
 		`|Dump of assembler code .*:|End of assembler dump\.` + // gdb
-		`|\.text` + // llvm-mc
+		`|\.text|[A-Za-z_.$][\w.$]*:` + // llvm-mc, and a label
 		`|(?:\w+ )+\w+_len = \d+;` + // xxd -i, and Format
 		`)\s*$`)
 })
 
-func isHeading(text []byte) bool {
+// heading reports whether the line is one, and checks a listing's file format against the mode.
+func (p *parser) heading() (bool, error) {
 	// Lines of code, which are nearly all, must not pay for the expression.
-	text = bytes.TrimSpace(text)
-	if len(text) == 0 {
-		return false
+	text := bytes.TrimSpace(p.rest())
+	if bytes.Contains(text, []byte("\u00a0")) {
+		text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" "))
 	}
-	likely := text[len(text)-1] == ':' || text[0] == '.' && len(text) == len(".text")
+	likely := text[len(text)-1] == ':' || string(text) == ".text"
 	for _, hint := range [...]string{"file format ", "R_", "_REL", "_len = ", "End of "} {
 		likely = likely || bytes.Contains(text, []byte(hint))
 	}
-	return likely && heading().Match(text)
+	if !likely || !headings().Match(text) {
+		return false, nil
+	}
+	// A 32-bit file may hold 16-bit code.
+	wide := bytes.HasSuffix(text, []byte("x86-64")) || bytes.HasSuffix(text, []byte("x86_64"))
+	if (wide || bytes.HasSuffix(text, []byte("386"))) && wide != (p.bits == 64) {
+		return true, p.errorAt(p.pos, "the listing is of "+map[bool]string{true: "64-bit code: give --mode 64", false: "32-bit code: give --mode 32"}[wide])
+	}
+	return true, nil
 }
 
 // skipToEncoding moves to the list in llvm-mc's "# encoding: [0x90]".
@@ -46,22 +58,25 @@ func (p *parser) skipToEncoding() bool {
 	return true
 }
 
+// A row is what a line of a listing says besides its bytes.
+type row struct {
+	listed  bool
+	bare    bool // no instruction follows the bytes, as where objdump wraps a long one
+	address uint64
+}
+
 // skipAddress consumes objdump's "401000: " or gdb's "=> 0x401000 <f+4>: ".
 func (p *parser) skipAddress() bool {
 	start := p.pos
-	if p.accept("=>") {
-		p.skipSpace()
-	}
+	p.accept("=>")
+	p.skipSpace()
 	digits, _ := trimHexMark(p.word())
 	if p.at(" <") {
 		p.pos += max(bytes.Index(p.rest(), []byte(">:"))+1, 0)
 	}
 	if all(digits, isHexDigit) && p.accept(":") && p.skipSpace() && !p.atEnd() {
-		first := p.pos
-		// Not "0f: 1f: 00", nor a label as in "f: db 0x90" or "f: .byte 1".
-		isData, _ := p.atDirective(false)
-		if p.word(); p.peek(0) != ':' && (!isData || isDigit(digits[0]) || p.atListingDB(first)) {
-			p.pos = first
+		if address, err := strconv.ParseUint(string(digits), 16, 64); err == nil {
+			p.row = row{listed: true, address: address}
 			return true
 		}
 	}
@@ -69,50 +84,51 @@ func (p *parser) skipAddress() bool {
 	return false
 }
 
-// atListingDB reports whether the "db" at pos is the first byte of an x87
-// instruction in a listing: no comma or 0x follows it, but a pair or a gap.
-func (p *parser) atListingDB(pos int) bool {
-	q := parser{line: p.line, pos: pos}
-	if !q.accept("db ") {
-		return false
-	}
-	return q.skipSpace() || isPair(q.word()) && q.peek(0) != ','
-}
+const (
+	bytesAlone = "; give the bytes alone (xxd -p, od -An -v -tx1) or a disassembly (objdump -dz, gdb's disassemble /r)"
+	inDump     = "is in a dump, or a listing without bytes" + bytesAlone
+)
 
 // listing reads the byte column of a disassembly, and drops the instruction.
 func (p *parser) listing(dst []byte) ([]byte, error) {
-	for count, wideGap := 0, false; ; count++ {
+	for first, wideGap := len(dst), false; ; {
 		start := p.pos
+		p.bare = p.atEnd()
 		word := p.word()
+		end := p.pos
 		switch {
-		case isPair(word) && wideGap:
-			return dst, p.badWord(start, "after the gap may be a byte or part of the instruction")
-		case isPair(word):
-			dst = append(dst, pairValue(word[0], word[1]))
-		case count == 0:
-			return dst, p.badWord(start, "follows an address, where a byte of two hex digits should be")
-		case len(word) > 0 && isDigit(word[0]) || all(word, isHexDigit) && !isHexMnemonic(word):
-			return dst, p.badWord(start, "is neither a byte of two hex digits nor a mnemonic")
+		case isPair(word) && !wideGap && (p.skipSpace() || p.atEnd()):
+			dst = append(dst, byte(pairAt(word)))
+			wideGap = p.peek(-1) == '\t' || utf8.RuneCount(p.line[end:p.pos]) > 1
+		case len(dst) == first || p.bare && p.at0x() || isTextColumn(p.line[start:], dst[first:]),
+			len(word) > 0 && isDigit(word[0]) || all(word, isHexDigit) && !isHexMnemonic(word):
+			return dst, p.badWord(start, inDump)
 		default:
 			return dst, nil
 		}
-		end := p.pos
-		if !p.skipSpace() && !p.atEnd() {
-			return dst, p.badWord(end, notHex)
-		}
-		wideGap = p.peek(-1) == '\t' || utf8.RuneCount(p.line[end:p.pos]) > 1
 	}
 }
 
+// at0x reports whether the line's address is gdb's, whose x command may print decimal.
+func (p *parser) at0x() bool { return bytes.HasPrefix(bytes.TrimSpace(p.line), []byte("0x")) }
+
+// isTextColumn reports whether text is code as xxd shows it beside the hex.
+func isTextColumn(text, code []byte) bool {
+	return slices.EqualFunc(bytes.TrimSpace(text), bytes.Trim(code, " "), func(t, c byte) bool { return t == c || t == '.' })
+}
+
+// dumpRow matches a row of od, hexdump and their like, whose address has no colon.
+// Code in groups, as in "31c0 0f1f4000 c3", must differ from all of these.
+var dumpRow = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(strings.ReplaceAll(`(?i)^(?:\pZ|\s)*(?:`+
+		`(?:00HH|7ffH{5}|ffffHH|\d{6})H*[\pZ\s]+H`+ // few instructions start as these addresses do
+		`|(?:H{4,9}|H{12}|H{16})(?:[\pZ\s]+HH){2,}[\pZ\s]*(?:$|[#/;|>])`+ // one long word, then single bytes
+		`)|^(?: H{4}){2,}$|^(?: H{8}){2,}$|^(?: H{16}){2}$`, // od -An -x, which swaps the bytes
+		"H", "[0-9a-f]"))
+})
+
 // isHexMnemonic reports whether word is an x86 mnemonic made of hex digits.
 func isHexMnemonic(word []byte) bool {
-	if len(word) < 3 || len(word) > 4 {
-		return false
-	}
-	for _, m := range [...]string{"aaa", "aad", "aadd", "adc", "adcb", "add", "addb", "daa", "dec", "decb", "fadd"} {
-		if bytes.EqualFold(word, []byte(m)) {
-			return true
-		}
-	}
-	return false
+	mnemonics := [...]string{"aaa", "aad", "aadd", "adc", "adcb", "add", "addb", "daa", "dec", "decb", "fadd"}
+	return len(word) > 2 && slices.ContainsFunc(mnemonics[:], func(m string) bool { return bytes.EqualFold(word, []byte(m)) })
 }

@@ -13,19 +13,28 @@ import (
 // Error is a fault in the text. Its message quotes the user's text, so it is
 // safe to print on a terminal.
 type Error struct {
-	Line   int // from 1; 0 from Parse, which sees a single line
+	Line   int // from 1
 	Column int // in characters, from 1
 	Cause  string
 }
 
 func (e *Error) Error() string {
-	if e.Line == 0 {
-		return fmt.Sprintf("column %d: %s", e.Column, e.Cause)
-	}
 	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Cause)
 }
 
-// Parse appends the bytes of one line to dst. The line may be
+// parser reads a line, and keeps what a multi-line array carries to the next.
+type parser struct {
+	bits   int // of the mode
+	line   []byte
+	number int
+	pos    int
+	row
+
+	depth     int // of open brackets
+	inComment bool
+}
+
+// parseLine appends the bytes of one line to dst. The line may be
 //
 //	0f1f00   0F 1F 00   0f:1f:00   0F-1F-00   0x0f1f00   0x0f, 0x1f, 0x00
 //	{0xf, 0x1f, 0}   [0x0f,0x1f,0x00]   \x0f\x1f\x00   "\x0f\x1f\x00"
@@ -34,44 +43,13 @@ func (e *Error) Error() string {
 //	nopl (%rax)  # encoding: [0x0f,0x1f,0x00]
 //
 // Blank lines, comments, labels and the headings of a listing append nothing.
-// On an error it returns dst at its old length. It may overwrite dst's spare
-// capacity, which must not overlap line, and does not allocate if that suffices.
-func Parse(dst, line []byte) ([]byte, error) {
-	if out, ok := appendPlain(dst, line); ok {
-		return out, nil
+func (p *parser) parseLine(dst, line []byte, number int) ([]byte, error) {
+	p.line, p.number, p.pos, p.row = line, number, 0, row{}
+	if p.depth == 0 && !p.inComment {
+		if out, ok := appendPlain(dst, line); ok {
+			return out, nil
+		}
 	}
-	return parseAlone(dst, line)
-}
-
-func parseAlone(dst, line []byte) ([]byte, error) {
-	var p parser
-	out, err := p.parseLine(dst, line)
-	if err == nil && p.inComment {
-		return dst, p.errorAt(p.commentAt, "the /* comment does not end on this line")
-	}
-	return out, err
-}
-
-// parser reads a line, and keeps what a multi-line array carries to the next.
-type parser struct {
-	line []byte
-	pos  int
-
-	depth     int // of open brackets
-	inComment bool
-	commentAt int // where the open comment starts, if on this line
-}
-
-func (p *parser) parseLine(dst, line []byte) ([]byte, error) {
-	p.line, p.pos = line, 0
-	out, err := p.anyForm(dst)
-	if err != nil {
-		return dst, err
-	}
-	return out, nil
-}
-
-func (p *parser) anyForm(dst []byte) ([]byte, error) {
 	if p.inComment {
 		p.skipBlockComment()
 	}
@@ -81,20 +59,22 @@ func (p *parser) anyForm(dst []byte) ([]byte, error) {
 		}
 		return p.list(dst)
 	}
-	if p.atEnd() || p.peek(0) == ';' || isHeading(p.rest()) {
+	if p.atEnd() || p.peek(0) == ';' {
 		return dst, nil
 	}
-	if p.at("...") {
-		return dst, p.errorAt(p.pos, `"..." stands for bytes that are left out; objdump -z lists them`)
+	if is, err := p.heading(); is {
+		return dst, err
+	}
+	switch {
+	case p.at("...") || p.at("*"):
+		return dst, p.badWord(p.pos, "stands for bytes that are left out; objdump -z and od -v list them")
+	case isHexDigit(p.peek(1)) && isHexDigit(p.peek(2)) && dumpRow().Match(line):
+		return dst, p.badWord(p.pos, "may be an address or a swapped word, as in a dump; if it is code, space all its bytes"+bytesAlone)
 	}
 	if p.skipAddress() {
 		return p.listing(dst)
 	}
-	labelled := p.skipLabel()
-	if labelled && p.atEnd() {
-		return dst, nil
-	}
-	if isData, err := p.atDirective(labelled); err != nil {
+	if isData, err := p.atDirective(); err != nil {
 		return dst, err
 	} else if isData {
 		return p.directive(dst)
@@ -143,14 +123,6 @@ func (p *parser) word() []byte {
 func (p *parser) skipSpace() bool {
 	start := p.pos
 	for p.pos < len(p.line) {
-		c := p.line[p.pos]
-		if c == ' ' || '\t' <= c && c <= '\r' {
-			p.pos++
-			continue
-		}
-		if c < utf8.RuneSelf {
-			break
-		}
 		r, size := utf8.DecodeRune(p.rest())
 		if !unicode.IsSpace(r) && r != '\ufeff' && r != '\u200b' {
 			break
@@ -163,7 +135,6 @@ func (p *parser) skipSpace() bool {
 // skipBlank consumes white space and /* */ comments.
 func (p *parser) skipBlank() {
 	for p.skipSpace(); p.at("/*"); p.skipSpace() {
-		p.commentAt = p.pos
 		p.pos += len("/*")
 		p.skipBlockComment()
 	}
@@ -175,31 +146,24 @@ func (p *parser) skipBlockComment() {
 }
 
 func (p *parser) errorAt(pos int, cause string) error {
-	return &Error{Column: utf8.RuneCount(p.line[:pos]) + 1, Cause: cause}
+	return &Error{Line: p.number, Column: utf8.RuneCount(p.line[:pos]) + 1, Cause: cause}
 }
 
 // badWord is an error that quotes the word, or else the character, at pos.
 func (p *parser) badWord(pos int, problem string) error {
-	if pos == len(p.line) {
-		return p.errorAt(pos, "the end of the line "+problem)
-	}
 	p.pos = pos
-	text, more := p.word(), ""
-	const longest = 40
+	text := p.word()
 	if len(text) == 0 {
 		_, size := utf8.DecodeRune(p.rest())
 		text = p.rest()[:size]
-	} else if len(text) > longest {
-		text, more = text[:longest], "..."
 	}
-	return p.errorAt(pos, fmt.Sprintf("%+q%s %s", string(text), more, problem))
+	return p.errorAt(pos, fmt.Sprintf("%+.40q %s", text, problem))
 }
 
 func isDigit(c byte) bool    { return c-'0' < 10 }
-func isLetter(c byte) bool   { return (c|0x20)-'a' < 26 }
-func isWordByte(c byte) bool { return isDigit(c) || isLetter(c) || c == '_' }
-func isHexDigit(c byte) bool { return nibbles[c] < 16 }
-func isPair(w []byte) bool   { return len(w) == 2 && nibbles[w[0]]|nibbles[w[1]] < 16 }
+func isWordByte(c byte) bool { return isDigit(c) || (c|0x20)-'a' < 26 || c == '_' }
+func isHexDigit(c byte) bool { return isDigit(c) || (c|0x20)-'a' < 6 }
+func isPair(w []byte) bool   { return len(w) == 2 && pairAt(w) != 0 }
 
 // all reports whether w has bytes and each of them passes test.
 func all(w []byte, test func(byte) bool) bool {

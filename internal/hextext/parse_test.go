@@ -11,14 +11,23 @@ import (
 	"unicode/utf8"
 )
 
+// parse reads the first input of a line.
+func parse(dst, line []byte) ([]byte, error) {
+	out, err := (&Chunk{Text: line, FirstLine: 1}).Cut(dst, 64)
+	if err != nil {
+		return dst, err
+	}
+	return out, nil
+}
+
 var accepted = map[string][]string{
 	"0f1f00": {
 		"0f1f00", "0F 1F 00", "0x0f1f00", "0X0F1F00", "0f1f 00", "0x0f, 0x1f, 0x00", "0x0f 0x1f 0x00", "0f,1f,00",
 		"{0xf, 0x1f, 0x0}", "{0x0f, 0x1f, 0};", "[0x0f,0x1f,0x00]", "[0f 1f 00]", "0Fh 1Fh 00h",
 		`\x0f\x1f\x00`, `"\x0f\x1f\x00"`, `b'\x0f\x1f\x00'`, `"\x0f" "\x1f\x00" \`, `"0f 1f 00"`, "`0f1f00`", `["0f", "1f", "00"]`,
-		"db 0x0f, 0x1f, 0", "DB 0Fh, 1Fh, 00h", "db 15, 31, 0 ; 90", "db 015,031,0", "pad: db 15, 31, 0", "f: db 0x0f, 31, 0",
-		".byte 15,31,0", "\t.byte\t017, 037, 0 # 90", ".byte 0b1111; .byte 0x1f, 0;", ".L1: .byte 15, 31, 0", "f: .byte 15, 31, 0",
-		"0f:1f:00", "0f: 1f: 00", "0f:1f:00:", "0F-1F-00", "0f\t1f\t00", "0f;1f;00", "0f; 1f; 00", "0f 1f 00 ; a nop",
+		"db 0x0f, 0x1f, 0", "DB 0Fh, 1Fh, 00h", "db 15, 31, 0 ; 90", "db 015,031,0",
+		".byte 15,31,0", "\t.byte\t017, 037, 0 # 90",
+		"0f:1f:00", "0F-1F-00", "0f\t1f\t00", "0f 1f 00 ; a nop",
 		"0f\u00a01f\u00a000", "\ufeff0f1f00", "0f1f00\r", "  0f1f00  ", "0f1f00 # 90", "0f1f00// 90", "0f /* 90 */ 1f 00",
 		"  401000:\t0f 1f 00             \tnopl   (%rax)", "       a: 0f 1f 00      \tnopl\t(%rax)", "10: 0f 1f 00 nopl (%rax)",
 		"  12:\t0f 1f 00 ", "4:\u00a00f\u00a01f\u00a000\u00a0\u00a0nopl", "=> 0x0000000000401000 <main+4>:\t0f 1f 00\tnopl   (%rax)",
@@ -26,19 +35,20 @@ var accepted = map[string][]string{
 		"static const uint8_t pad[3] = {0x0f, 0x1f, 0x00};", "pad := []byte{0x0f, 0x1f, 0x00}", "[]byte{0x0f, 0x1f, 0x00},",
 		"let pad: [u8; 3] = [0x0f, 0x1f, 0x00];", "vec![0x0f, 0x1f, 0x00]", `bytes.fromhex("0f1f00")`, `char *s = "\x0f\x1f\x00";`,
 	},
-	"01c0":   {"7:\t01 c0   \tadd    %eax,%eax", "7: 01 c0 add eax,eax", "01 c0 ; add eax, eax"},
-	"d8c1":   {"9:\td8 c1   \tfadd   %st(1),%st", "9: d8 c1 fadd"},
-	"fec8":   {"ab: fe c8 dec al", "ab: fe c8 decb %al"},
-	"dbe3":   {"db e3", "DB E3 # fninit", "a:\tdb e3   \tfninit"},
-	"db4508": {"db 45 08", "0:\tdb 45 08 \tfildl 8(%rbp)", "c:\tdb 45 08 \tfildl 8(%rbp)"},
-	"db00":   {"db00", "c:\tdb 00   \tfildl (%rax)", "10:\tdb 00"},
-	"db":     {"db", "db # x87", "f:\tdb       \t.byte 0xdb"},
-	"fadd":   {"fadd"},
-	"6690":   {"66 90", "66, 90", "66:90", "db 102, 144", ".byte 102, -112"},
-	"ff":     {"0FFh", "db 0FFh", "db 255", "0:\tff    \t(bad)"},
+	"01c0":           {"7:\t01 c0   \tadd    %eax,%eax", "7: 01 c0 add eax,eax", "01 c0 ; add eax, eax"},
+	"d8c1":           {"9:\td8 c1   \tfadd   %st(1),%st", "9: d8 c1 fadd"},
+	"fec8":           {"ab: fe c8 dec al", "ab: fe c8 decb %al"},
+	"dbe3":           {"db e3", "DB E3 # fninit", "a:\tdb e3   \tfninit"},
+	"db4508":         {"db 45 08", "0:\tdb 45 08 \tfildl 8(%rbp)", "c:\tdb 45 08 \tfildl 8(%rbp)"},
+	"db00":           {"db00", "c:\tdb 00   \tfildl (%rax)", "10:\tdb 00"},
+	"db":             {"db", "db # x87", "f:\tdb       \t.byte 0xdb"},
+	"31c00f1f4000c3": {"31c0 0f1f4000 c3", "31c00f1f4000 c3", "31 c0 0f 1f 4000 c3"},
+	"fadd":           {"fadd"},
+	"6690":           {"66 90", "66, 90", "66:90", "db 102, 144", ".byte 102, -112"},
+	"ff":             {"0FFh", "db 0FFh", "db 255", "0:\tff    \t(bad)"},
 	"": {
 		"", " \t\r", "# 90", "// 90", "; 90", "/* 90 */", "# encoding: utf-8", "# nop # encoding: [0x90]", "{", "};", "f:", "main:", "\t.text",
-		"0000000000000000 <f>:", "a.o:     file format elf64-x86-64", "Disassembly of section .text:",
+		"0000000000000000 <f>:", "a.o:     file format elf64-x86-64", "Disassembly of\u00a0section .text:",
 		"\t\t\t16: R_X86_64_PLT32\tg-0x4", "unsigned int pad_len = 3;", "const unsigned char pad[] =", `""`,
 	},
 }
@@ -48,6 +58,16 @@ var refused = []struct {
 	column int
 	cause  string
 }{
+	{"00401000 0f 1f 00", 1, "may be an address"},
+	{"401000 90", 1, "may be an address"},
+	{"  004010A0\u00a00F1F00", 3, "may be an address"},
+	{"10a0 0f 1f 00 # nopl", 1, "may be an address"},
+	{"55d0c0a01000 0f 1f 00", 1, "may be an address"},
+	{"ffffffff81000000 90", 1, "may be an address"},
+	{"0x10 <f>:\t15", 13, "in a dump"},
+	{"a.o:     file format elf32-i386", 1, "give --mode 32"},
+	{"0f;1f;00", 3, "comment or separate"},
+	{"*", 1, "od -v"},
 	{"0f1f0", 1, "odd count"},
 	{"0f 1f 0", 7, "odd count"},
 	{"f 1f", 1, "odd count"},
@@ -76,23 +96,23 @@ var refused = []struct {
 	{`b'ff\x90'`, 3, "not a \\x escape"},
 	{`"\x90#"`, 6, "not a \\x escape"},
 	{`"90`, 1, "quote does not end"},
-	{"90 /* 90", 4, "comment does not end"},
+	{"90 /* 90", 9, "comment does not end"},
 	{"db 90", 1, "two hex bytes or one decimal"},
 	{"db 256", 4, "over 255"},
 	{"db 1, 0f", 7, "not a number"},
 	{".byte 08", 7, "not a number"},
 	{".byte -129", 8, "under -128"},
 	{".byte 1+2", 8, "comma"},
-	{".byte 1; nop", 10, "statement"},
-	{"7:\tfadd   %st(1),%st", 4, "follows an address"},
-	{"00000000: 0f1f 0090  ....", 11, "follows an address"},
-	{"0: 0f 1f 0", 10, "neither"},
-	{"0: 0f 1f c", 10, "neither"},
-	{"0: 0f 1f  00", 11, "after the gap"},
-	{"0: 0f,1f", 6, "not hex"},
+	{".byte 1; nop", 8, "comma"},
+	{"7:\tfadd   %st(1),%st", 4, "in a dump"},
+	{"00000000: 0f1f 0090  ....", 11, "in a dump"},
+	{"0: 0f 1f 0", 10, "in a dump"},
+	{"0: 0f 1f c", 10, "in a dump"},
+	{"0: 0f 1f  00", 11, "in a dump"},
+	{"0: 0f,1f", 4, "in a dump"},
 	{"\t...", 2, "objdump -z"},
 	{"callq g # encoding: [0xe8,A,A,A,A]", 21, "fixup"},
-	{strings.Repeat("z", 1000), 1, `z"... is not hex`},
+	{strings.Repeat("z", 1000), 1, `z" is not hex`},
 }
 
 // prefixes gives a dst with room, for the fast path, and one without.
@@ -102,7 +122,7 @@ func TestParseAccepts(t *testing.T) {
 	for want, lines := range accepted {
 		for _, line := range lines {
 			for _, dst := range prefixes() {
-				if got, err := Parse(dst, []byte(line)); err != nil || hex.EncodeToString(got) != "aa"+want {
+				if got, err := parse(dst, []byte(line)); err != nil || hex.EncodeToString(got) != "aa"+want {
 					t.Errorf("Parse(aa, %q) = %x, %v; want aa%s", line, got, err, want)
 				}
 			}
@@ -113,7 +133,7 @@ func TestParseAccepts(t *testing.T) {
 func TestParseRefuses(t *testing.T) {
 	for _, c := range refused {
 		for _, dst := range prefixes() {
-			got, err := Parse(dst, []byte(c.line))
+			got, err := parse(dst, []byte(c.line))
 			e, ok := errors.AsType[*Error](err)
 			if !ok || e.Column != c.column || !strings.Contains(e.Cause, c.cause) || len(got) != 1 {
 				t.Errorf("Parse(aa, %q) = %x, %v; want column %d: %s", c.line, got, err, c.column, c.cause)
@@ -128,8 +148,8 @@ func TestPlainPathAgreesWithEncodingHex(t *testing.T) {
 			for c := range 256 {
 				line := []byte("0123456789abcdefABCDEF9f8e7d6c5b4a3"[:length])
 				line[at] = byte(c)
-				if at == 2 && c == ' ' {
-					continue // the spaced form
+				if at == 2 && length == 5 {
+					continue // two pairs and a separator
 				}
 				want, err := hex.DecodeString(string(line))
 				if got, ok := appendPlain(make([]byte, 0, 20), line); ok != (err == nil) || ok && !bytes.Equal(got, want) {
@@ -169,7 +189,7 @@ func TestRandomCodeInEveryForm(t *testing.T) {
 			if len(line) == len("db 90") && strings.HasPrefix(line, "db ") && all([]byte(line[3:]), isDigit) {
 				continue // has two readings
 			}
-			if got, err := Parse(make([]byte, 0, rng.IntN(32)), []byte(line)); err != nil || !bytes.Equal(got, code) {
+			if got, err := parse(make([]byte, 0, rng.IntN(32)), []byte(line)); err != nil || !bytes.Equal(got, code) {
 				t.Fatalf("Parse(%q) = %x, %v; want %x", line, got, err, code)
 			}
 		}
@@ -189,7 +209,7 @@ func TestParseDoesNotAllocate(t *testing.T) {
 	dst := make([]byte, 0, 15)
 	for _, c := range commonLines {
 		line := []byte(c.line)
-		if n := testing.AllocsPerRun(10, func() { _, _ = Parse(dst, line) }); n != 0 {
+		if n := testing.AllocsPerRun(10, func() { _, _ = parse(dst, line) }); n != 0 {
 			t.Errorf("%s: %v allocations", c.name, n)
 		}
 	}
@@ -201,7 +221,7 @@ func BenchmarkParse(b *testing.B) {
 			dst, line := make([]byte, 0, 15), []byte(c.line)
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := Parse(dst, line); err != nil {
+				if _, err := parse(dst, line); err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -219,8 +239,8 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(c.line))
 	}
 	f.Fuzz(func(t *testing.T, line []byte) {
-		got, err := Parse(nil, line)
-		fast, fastErr := Parse(make([]byte, 0, len(line)), line)
+		got, err := parse(nil, line)
+		fast, fastErr := parse(make([]byte, 0, len(line)), line)
 		if !bytes.Equal(got, fast) || fmt.Sprint(err) != fmt.Sprint(fastErr) {
 			t.Fatalf("without room: %x, %v; with room: %x, %v", got, err, fast, fastErr)
 		}
@@ -234,7 +254,7 @@ func FuzzParse(f *testing.F) {
 		if !ok || len(got) != 0 || e.Column < 1 || e.Column > utf8.RuneCount(line)+1 {
 			t.Fatalf("got %x, %v", got, err)
 		}
-		if len(e.Cause) > 200 || strings.ContainsFunc(e.Cause, func(r rune) bool { return r < ' ' || r > '~' }) {
+		if len(e.Cause) > 300 || strings.ContainsFunc(e.Cause, func(r rune) bool { return r < ' ' || r > '~' }) {
 			t.Fatalf("unsafe message %q", e.Cause)
 		}
 	})

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"slices"
 
 	"golang.org/x/text/encoding/unicode"
@@ -25,21 +24,58 @@ type Chunk struct {
 	FirstLine int    // the number of the first, from 1
 }
 
-// Lines yields each line's number and its text, without the LF.
-func (c Chunk) Lines() iter.Seq2[int, []byte] {
-	return func(yield func(int, []byte) bool) {
-		for number, text := c.FirstLine, c.Text; len(text) > 0; number++ {
-			line := text
-			if i := bytes.IndexByte(text, '\n'); i >= 0 {
-				line, text = text[:i], text[i+1:]
-			} else {
-				text = nil
-			}
-			if !yield(number, line) {
-				return
-			}
-		}
+// cutLine takes the first line off the chunk, and returns it without the LF.
+func (c *Chunk) cutLine() (line []byte, number int) {
+	if i := bytes.IndexByte(c.Text, '\n'); i >= 0 {
+		line, c.Text = c.Text[:i], c.Text[i+1:]
+	} else {
+		line, c.Text = c.Text, nil
 	}
+	c.FirstLine++
+	return line, c.FirstLine - 1
+}
+
+// Cut takes the first input off the chunk: a line, with those onto which objdump
+// wrapped it. It appends the bytes, if any, to dst, and may overwrite the spare
+// capacity. bits is the mode, which a listing's file format must not contradict.
+func (c *Chunk) Cut(dst []byte, bits int) ([]byte, error) {
+	line, number := c.cutLine()
+	if out, ok := appendPlain(dst, line); ok {
+		return out, nil
+	}
+	p := parser{bits: bits}
+	out, err := p.parseLine(dst, line, number)
+	if err == nil && p.inComment {
+		err = p.errorAt(len(line), "the /* comment does not end on this line")
+	}
+	for first := p.row; err == nil && first.listed; {
+		rest := *c
+		line, number = rest.cutLine()
+		more, notRow := p.parseLine(out, line, number)
+		if notRow != nil || !p.bare || p.address != first.address+uint64(len(out)-len(dst)) {
+			break
+		} else if first.bare {
+			err = p.errorAt(0, "this row may go on from the last or start an instruction"+bytesAlone)
+		}
+		out, *c = more, rest
+	}
+	return out, err
+}
+
+// settled returns the length of text, less a listing's last instruction, which may yet wrap.
+func settled(text []byte) int {
+	const mostRows = 15
+	for end, rows := len(text), 0; end > 0 && rows < mostRows; rows++ {
+		start := bytes.LastIndexByte(text[:end-1], '\n') + 1
+		var p parser
+		if _, err := p.parseLine(nil, text[start:end-1], 0); err != nil || !p.listed {
+			break
+		} else if !p.bare {
+			return start
+		}
+		end = start
+	}
+	return len(text)
 }
 
 // A Reader cuts text into chunks that can be parsed in parallel. It takes UTF-8,
@@ -59,7 +95,7 @@ type Reader struct {
 func NewReader(r io.Reader) *Reader { return &Reader{src: r, line: 1} }
 
 // Next reads into buf, up to its capacity, and returns the whole lines in it. It
-// waits for one line only, so a program may converse through a pipe. Text is in
+// waits for one input only, so a program may converse through a pipe. Text is in
 // a new array if a line outgrows buf; the Reader keeps neither. Next returns
 // either lines or an error, which is io.EOF at the end.
 func (r *Reader) Next(buf []byte) (Chunk, error) {
@@ -67,18 +103,19 @@ func (r *Reader) Next(buf []byte) (Chunk, error) {
 		return Chunk{}, r.err
 	}
 	buf = append(buf[:0], r.partial...)
-	whole := 0 // buf[:whole] is whole lines
+	whole, lines := 0, bytes.LastIndexByte(buf, '\n')+1 // where the whole inputs end, and the whole lines
 	for r.err == nil && (whole == 0 || len(buf) < cap(buf) && r.encoded != nil && r.encoded.Buffered() > 0) {
 		if len(buf) == cap(buf) {
 			buf = slices.Grow(buf, max(len(buf), defaultChunk))
 		}
 		// Stopping one byte past the limit leaves only the last line to measure.
 		start := len(buf)
-		buf = buf[:start+r.read(buf[start:min(cap(buf), whole+MaxLine+1)])]
+		buf = buf[:start+r.read(buf[start:min(cap(buf), lines+MaxLine+1)])]
 		if i := bytes.LastIndexByte(buf[start:], '\n'); i >= 0 {
-			whole = start + i + 1
+			lines = start + i + 1
+			whole = settled(buf[:lines])
 		}
-		if len(buf)-whole > MaxLine {
+		if len(buf)-lines > MaxLine {
 			r.err = &Error{
 				Line: r.line + bytes.Count(buf, []byte{'\n'}), Column: 1,
 				Cause: fmt.Sprintf("the line is over the limit of %d MiB", MaxLine>>20),
@@ -134,13 +171,14 @@ func (r *Reader) normalize(text []byte) int {
 	return n
 }
 
-// ReadAll returns the bytes of all the lines of r, joined. Unlike with [Parse],
-// brackets and /* */ comments may span lines.
-func ReadAll(r io.Reader) ([]byte, error) {
+// ReadAll returns the bytes of all the lines of r, joined. Unlike with [Chunk.Cut],
+// brackets and /* */ comments may span lines, and a listing must have no gaps.
+func ReadAll(r io.Reader, bits int) ([]byte, error) {
 	var (
 		code, buf []byte
-		p         parser
+		p         = parser{bits: bits}
 		opened    int // the line where what is still open began
+		origin    row // where a listing puts the first byte
 	)
 	for lines := NewReader(r); ; {
 		chunk, err := lines.Next(buf)
@@ -152,27 +190,19 @@ func ReadAll(r io.Reader) ([]byte, error) {
 		case err != nil:
 			return nil, err
 		}
-		buf = chunk.Text
-		code = slices.Grow(code, len(buf)/2)
-		for number, line := range chunk.Lines() {
+		for buf = chunk.Text; len(chunk.Text) > 0; {
+			line, number := chunk.cutLine()
 			if p.depth == 0 && !p.inComment {
 				opened = number
-				if out, ok := appendPlain(code, line); ok {
-					code = out
-					continue
-				}
 			}
-			if code, err = p.parseLine(code, line); err != nil {
-				return nil, AtLine(err, number)
+			offset := uint64(len(code))
+			if code, err = p.parseLine(code, line, number); err != nil {
+				return nil, err
+			} else if p.listed && origin.listed && p.address-offset != origin.address {
+				return nil, p.errorAt(0, "the address does not follow on from the line before; give one stretch of code at a time")
+			} else if p.listed {
+				origin = row{listed: true, address: p.address - offset}
 			}
 		}
 	}
-}
-
-// AtLine returns an error of [Parse] with its line number set.
-func AtLine(err error, line int) error {
-	if e, ok := errors.AsType[*Error](err); ok {
-		return &Error{Line: line, Column: e.Column, Cause: e.Cause}
-	}
-	return err
 }

@@ -25,7 +25,8 @@ func readLines(t *testing.T, r io.Reader, bufSize int) ([]string, error) {
 		} else if err != nil {
 			return lines, err
 		}
-		for number, line := range chunk.Lines() {
+		for len(chunk.Text) > 0 {
+			line, number := chunk.cutLine()
 			if lines = append(lines, string(line)); number != len(lines) {
 				t.Fatalf("line %d has number %d", len(lines), number)
 			}
@@ -126,6 +127,7 @@ var documents = []struct{ text, want string }{
 	{"/* 90\n90 */\nstatic const unsigned char pad[] =\n{\n  0x66, 0x90, // two\n  0, 0\n};\n", "66900000"},
 	{"char pad[] =\n  \"\\x66\"\n  \"\\x90\";\n", "6690"},
 	{"\t.text\nf:\n\tnop   # encoding: [0x90]\n\tretq  # encoding: [0xc3]\n", "90c3"},
+	{"0: 90  nop\n10: c3  ret\n", "line 2, column 1: the address does not follow"},
 	{"90\n0f 1\n", `line 2, column 4: "1" has an odd count of hex digits`},
 	{"char pad[] = {\n15\n};", `line 2, column 1: "15" may be decimal or hex`},
 	{"\nchar pad[] = {\n0x90,\n", "line 2, column 1: a bracket or comment"},
@@ -133,7 +135,7 @@ var documents = []struct{ text, want string }{
 
 func TestReadAll(t *testing.T) {
 	for _, d := range documents {
-		code, err := ReadAll(strings.NewReader(d.text))
+		code, err := ReadAll(strings.NewReader(d.text), 64)
 		if err == nil && fmt.Sprintf("%x", code) != d.want || err != nil && (d.want == "" || !strings.HasPrefix(err.Error(), d.want)) {
 			t.Errorf("ReadAll(%q) = %x, %v; want %s", d.text, code, err, d.want)
 		}
@@ -146,8 +148,8 @@ func FuzzReadAll(f *testing.F) {
 	}
 	f.Add([]byte("\xff\xfe9\x000\x00\r\x00"))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		code, err := ReadAll(bytes.NewReader(text))
-		slow, slowErr := ReadAll(iotest.OneByteReader(bytes.NewReader(text)))
+		code, err := ReadAll(bytes.NewReader(text), 64)
+		slow, slowErr := ReadAll(iotest.OneByteReader(bytes.NewReader(text)), 64)
 		if !bytes.Equal(code, slow) || fmt.Sprint(err) != fmt.Sprint(slowErr) {
 			t.Fatalf("at once: %x, %v; byte by byte: %x, %v", code, err, slow, slowErr)
 		}
@@ -166,8 +168,8 @@ func BenchmarkReader(b *testing.B) {
 			for b.Loop() {
 				r := NewReader(strings.NewReader(text))
 				for chunk, err := r.Next(buf); err == nil; chunk, err = r.Next(buf) {
-					for _, line := range chunk.Lines() {
-						if _, err := Parse(dst, line); err != nil {
+					for len(chunk.Text) > 0 {
+						if _, err := chunk.Cut(dst, 64); err != nil {
 							b.Fatal(err)
 						}
 					}
@@ -175,5 +177,22 @@ func BenchmarkReader(b *testing.B) {
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*lines), "ns/line")
 		})
+	}
+}
+
+func TestAWrappedInstructionIsOneInputWhereverTheChunkEnds(t *testing.T) {
+	const listing = "0:\t90 \tnop\n1:\t66 2e 0f 1f \tcs nopw 0x0(%rax,%rax,1)\n5:\t84 00 00 00 \n9:\t00 00 \nb:\tc3 \tret\n"
+	for size := range len(listing) {
+		var got []string
+		r := NewReader(iotest.HalfReader(strings.NewReader(listing)))
+		for chunk, err := r.Next(make([]byte, size)); err == nil; chunk, err = r.Next(make([]byte, size)) {
+			for len(chunk.Text) > 0 {
+				code, err := chunk.Cut(nil, 64)
+				got = append(got, fmt.Sprintf("%x %v", code, err))
+			}
+		}
+		if want := []string{"90 <nil>", "662e0f1f840000000000 <nil>", "c3 <nil>"}; !slices.Equal(got, want) {
+			t.Fatalf("in chunks of %d: got %q", size, got)
+		}
 	}
 }

@@ -8,21 +8,6 @@ import (
 	"sync"
 )
 
-// skipLabel consumes an assembler's "name:", unless the name could be bytes.
-func (p *parser) skipLabel() bool {
-	start := p.pos
-	p.accept(".")
-	name := p.word()
-	if len(name) > 0 && !isDigit(name[0]) && !isPair(name) && p.accept(":") {
-		p.skipBlank()
-		if isData, _ := p.atDirective(true); isData || p.atEnd() {
-			return true
-		}
-	}
-	p.pos = start
-	return false
-}
-
 // acceptKeyword consumes a whole word, in any letter case, and the space after it.
 func (p *parser) acceptKeyword(keyword string) bool {
 	start := p.pos
@@ -37,8 +22,8 @@ func (p *parser) acceptKeyword(keyword string) bool {
 }
 
 // atDirective reports whether a .byte or db directive is next. DB is also an x87
-// opcode, so without a label "db e3" and "db 45 08" are hex.
-func (p *parser) atDirective(labelled bool) (bool, error) {
+// opcode, so "db e3" and "db 45 08" are hex.
+func (p *parser) atDirective() (bool, error) {
 	q := *p
 	if q.acceptKeyword(".byte") {
 		return true, nil
@@ -47,7 +32,7 @@ func (p *parser) atDirective(labelled bool) (bool, error) {
 		return false, nil
 	}
 	operand := q.word()
-	if labelled || !isPair(operand) {
+	if !isPair(operand) {
 		return true, nil
 	}
 	if !all(operand, isDigit) {
@@ -74,14 +59,10 @@ func (p *parser) directive(dst []byte) ([]byte, error) {
 		dst = append(dst, b)
 		switch p.skipBlank(); {
 		case p.accept(",") || p.atEnd():
-		case !p.accept(";"):
-			return dst, p.badWord(p.pos, "stands where a comma should be")
-		case !gas: // a comment
+		case !gas && p.at(";"): // a comment; to GNU as it is the next statement
 			return dst, nil
-		default: // to GNU as, the next statement
-			if p.skipBlank(); !p.atEnd() && !p.acceptKeyword(".byte") {
-				return dst, p.badWord(p.pos, `after ";" is a statement to GNU as; start comments with #`)
-			}
+		default:
+			return dst, p.badWord(p.pos, "stands where a comma should be")
 		}
 	}
 	return dst, nil
@@ -97,8 +78,6 @@ func (p *parser) operand(gas bool) (byte, error) {
 	switch {
 	case marked:
 		base = 16
-	case len(digits) > 2 && digits[0] == '0' && digits[1]|0x20 == 'b':
-		base, digits = 2, digits[2:]
 	case gas && len(digits) > 1 && digits[0] == '0':
 		base = 8
 	}

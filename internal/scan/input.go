@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/binary/object"
@@ -133,7 +135,10 @@ func (w *worker) readDump(content *io.SectionReader) (code []byte, format string
 	case content.Size() > object.MaxSection:
 		return nil, "", errors.New("it is no object file, and over 2 GiB, the limit for a dump")
 	case w.options.Input == Hex, detect && isText(content):
-		code, err = hextext.ReadAll(io.NewSectionReader(content, 0, content.Size()))
+		if isListing.MatchReader(bufio.NewReader(io.NewSectionReader(content, 0, 4096))) {
+			return nil, "", errors.New("it is a listing, which mixes functions with their gaps and data: scan the file that it was made from")
+		}
+		code, err = hextext.ReadAll(io.NewSectionReader(content, 0, content.Size()), int(cmp.Or(w.options.Mode, oracle.Mode64)))
 		if err != nil && detect {
 			err = fmt.Errorf("%w, and not hex (%w); --raw takes any bytes for code", object.ErrUnknown, err)
 		}
@@ -145,6 +150,8 @@ func (w *worker) readDump(content *io.SectionReader) (code []byte, format string
 	_, err = io.ReadFull(content, code)
 	return code, "raw", err
 }
+
+var isListing = regexp.MustCompile(`file format |Disassembly of section |>:\r?\n`)
 
 // isText reports whether a file starts like text. Code soon has a byte that UTF-8 text has not.
 func isText(content *io.SectionReader) bool {

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
@@ -57,7 +58,7 @@ func (in *Intake) Take(ctx context.Context, args []string) error {
 		case err == nil:
 			err = in.takeFile(ctx, arg)
 		default:
-			code, notHex := hextext.Parse(nil, []byte(arg))
+			code, notHex := hextext.ReadAll(strings.NewReader(arg), int(in.Mode))
 			if notHex != nil || len(code) == 0 {
 				return fmt.Errorf("%q is neither a file (%w) nor hex (%w)", arg, errors.Unwrap(err), cmp.Or(notHex, errors.New("no bytes")))
 			}
@@ -150,10 +151,11 @@ func (in *Intake) takeLines(data []byte) error {
 		} else if err != nil {
 			return err
 		}
-		for number, line := range chunk.Lines() {
-			code, err := hextext.Parse(nil, line)
+		for len(chunk.Text) > 0 {
+			number := chunk.FirstLine
+			code, err := chunk.Cut(nil, int(in.Mode))
 			if err != nil {
-				return hextext.AtLine(err, number)
+				return err
 			}
 			if len(code) == 0 {
 				continue
