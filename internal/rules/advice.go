@@ -14,7 +14,7 @@ func (c CPU) AdviseCount(mode oracle.Mode, size, instructions int) *Violation {
 	longest := 8
 	if mode == oracle.Mode16 {
 		longest = 4
-	} else if c.noLongNop && mode == oracle.Mode32 {
+	} else if c.lacks&reservedNops != 0 && mode == oracle.Mode32 {
 		longest = 7
 	}
 	enough := (size + longest - 1) / longest

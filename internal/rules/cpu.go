@@ -12,22 +12,57 @@ import (
 // A CPU is the oldest processor that must run the code. The zero value asks nothing.
 type CPU struct {
 	Name         string
-	noLongNop    bool // nor any of 0F 18..1E
-	fastPrefixes int  // how many prefixes it decodes at full speed; 0 for any number
+	lacks        features
+	fastPrefixes int // how many prefixes it decodes at full speed; 0 for any number
 }
 
-// cpus follows LLVM's X86 tuning: the names that it pads with 90 alone, and
-// the longest NOP that it gives the others (10 bytes have 2 prefixes, 11 have 3).
-// It differs on i686, which here is the Pentium Pro. LLVM and GNU as avoid 0F 1F
-// under that name, for the sake of the clones, which here have their own names.
+// features are what a CPU runs without a fault, whether or not it acts on it.
+type features uint8
+
+const (
+	sizePrefixes features = 1 << iota // 66 and 67
+	reservedNops                      // all of 0F 18..1F: the long NOP, ENDBR and the other hints
+	ssePrefetch                       // 0F 18 /0../3, which some CPUs have without the rest
+	prefetchW                         // 0F 0D
+	longMode
+
+	p6     = sizePrefixes | reservedNops | ssePrefetch
+	modern = p6 | prefetchW | longMode
+)
+
+// cpus has each name that GNU as 2.46, GCC 16 and LLVM 23 take for -march or
+// -mtune. 0F 1F is where as assembles `nopl` or LLVM pads with it, and the
+// prefetches are where as takes them or a compiler defines __SSE__, __3dNOW__,
+// __3dNOW_A__ or __PRFCHW__. Two things run as NOPs though no tool would emit
+// them: every hint wherever 0F 1F runs, and 0F 0D on every 64-bit CPU after the
+// first Pentium 4s. The prefixes are those of LLVM's longest NOP for the name.
 var cpus = []struct {
-	names string
-	CPU
+	has          features
+	fastPrefixes int
+	names        string
 }{
-	{"i386 i486 i586 pentium pentium-mmx k6 k6-2 k6-3 c3 c3-2 geode winchip-c6 winchip2 lakemont quark crusoe", CPU{noLongNop: true}},
-	{"i686 pentiumpro pentium2 pentium3 pentium-m pentium4 core2 nehalem westmere atom silvermont goldmont tremont athlon k8 amdfam10 x86-64", CPU{fastPrefixes: 3}},
-	{"bdver1 bdver2 bdver3 bdver4", CPU{fastPrefixes: 3}},
-	{"sandybridge haswell skylake icelake icelake-client icelake-server alderlake gracemont btver1 btver2 znver1 znver2 znver3 znver4 znver5 x86-64-v2 x86-64-v3 x86-64-v4", CPU{}},
+	{0, 3, "i8086 i186 i286"},
+	{sizePrefixes, 3, `i386 i486 i586 i686 generic generic32 pentium pentium-mmx pentium_mmx lakemont quark iamcu
+		k6 winchip-c6 crusoe`},
+	{sizePrefixes | prefetchW, 3, "k6-2 k6_2 k6-3 winchip2 c3 samuel-2"},
+	{sizePrefixes | ssePrefetch, 3, "c3-2 nehemiah c7 esther"},
+	{sizePrefixes | ssePrefetch | prefetchW, 3, "geode"},
+	{p6, 3, `pentiumpro pentium_pro pentium2 pentiumii pentium_ii pentium3 pentium3m pentiumiii pentium_iii
+		pentium_iii_no_xmm_regs pentium-m pentium_m pentium4 pentium4m pentium_4 pentium_4_sse3 prescott yonah core`},
+	{p6 | prefetchW, 3, "athlon athlon-tbird athlon-4 athlon-xp athlon-mp"},
+	{p6 | longMode, 3, "nocona"},
+	{modern, 3, `x86-64 generic64 core2 core_2_duo_ssse3 core_2_duo_sse4_1 penryn nehalem corei7 core_i7_sse4_2 westmere
+		core_aes_pclmulqdq atom bonnell silvermont slm atom_sse4_2 atom_sse4_2_movbe goldmont goldmont-plus goldmont_plus
+		tremont knl knm mic_avx512 k8 k8-sse3 opteron opteron-sse3 athlon64 athlon64-sse3 athlon-fx amdfam10 barcelona
+		bdver1 bdver2 bdver3 bdver4`},
+	{modern, 0, `x86-64-v2 x86-64-v3 x86-64-v4 native intel sandybridge corei7-avx core_2nd_gen_avx ivybridge core-avx-i
+		core_3rd_gen_avx haswell core-avx2 core_4th_gen_avx core_4th_gen_avx_tsx broadwell core_5th_gen_avx
+		core_5th_gen_avx_tsx skylake skylake-avx512 skylake_avx512 skx cascadelake cooperlake cannonlake icelake
+		icelake-client icelake_client icelake-server icelake_server rocketlake tigerlake sapphirerapids emeraldrapids
+		graniterapids graniterapids-d graniterapids_d diamondrapids alderlake raptorlake meteorlake arrowlake arrowlake-s
+		arrowlake_s lunarlake pantherlake wildcatlake novalake gracemont sierraforest grandridge clearwaterforest
+		btver1 btver2 znver1 znver2 znver3 znver4 znver5 znver6 c86-4g-m4 c86-4g-m6 c86-4g-m7 c86-4g-m8
+		eden-x2 eden-x4 nano nano-1000 nano-2000 nano-3000 nano-x2 nano-x4 lujiazui yongfeng shijidadao`},
 }
 
 // CPUNames lists the names that ParseCPU knows.
@@ -39,7 +74,7 @@ func CPUNames() []string {
 	return names
 }
 
-// ParseCPU finds a CPU by the name that GCC and LLVM give it. The empty name asks nothing.
+// ParseCPU finds a CPU by the name that GNU as, GCC or LLVM gives it. The empty name asks nothing.
 func ParseCPU(name string) (CPU, error) {
 	if name == "" {
 		return CPU{}, nil
@@ -47,23 +82,32 @@ func ParseCPU(name string) (CPU, error) {
 	lower := strings.ToLower(name)
 	for _, group := range cpus {
 		if slices.Contains(strings.Fields(group.names), lower) {
-			cpu := group.CPU
-			cpu.Name = lower
-			return cpu, nil
+			return CPU{lower, modern &^ group.has, group.fastPrefixes}, nil
 		}
 	}
-	return CPU{}, fmt.Errorf("unknown CPU %q: choose from %s", name, strings.Join(CPUNames(), ", "))
+	return CPU{}, fmt.Errorf("unknown CPU %q: give a name that GNU as, GCC or LLVM takes for -march, such as i586, i686, geode, pentiumpro, x86-64 or znver3", name)
 }
 
-// Lacks reports whether a padding instruction or hint does not exist on the
-// CPU. No CPU that has 64-bit mode lacks any, so such code is not held to it.
+// Lacks reports whether a padding instruction or hint faults on the CPU. Code
+// in a mode that the CPU does not have is meant for another, and is not held to it.
 func (c CPU) Lacks(inst *model.Inst) bool {
-	if !c.noLongNop || inst.Mode == oracle.Mode64 {
+	if c.lacks == 0 || inst.Mode == oracle.Mode64 && c.lacks&longMode != 0 {
 		return false
 	}
-	// 0F 0D is 3DNow!'s prefetch, which some of these CPUs have.
-	family := inst.Family()
-	return family == model.LongNop || family == model.HintSpace && inst.Opcode != 0x0d
+	var needs features
+	if inst.Mode == oracle.Mode16 && inst.Prefixes&(model.OperandSize|model.AddressSize) != 0 {
+		needs = sizePrefixes
+	}
+	switch family := inst.Family(); {
+	case family != model.LongNop && family != model.HintSpace:
+	case inst.Opcode == 0x0d:
+		needs |= prefetchW
+	case inst.Opcode == 0x18 && inst.ModRM < 0xc0 && inst.ModRM>>3&7 < 4:
+		needs |= ssePrefetch
+	default:
+		needs |= reservedNops
+	}
+	return c.lacks&needs != 0
 }
 
 var cpuSupport = instructionRule{CPUSupport, func(s *step) (cause, why string) {

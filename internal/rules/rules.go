@@ -31,7 +31,7 @@ var (
 	IsNopAgreement = Rule{"isnop-agreement",
 		"IsNop is false for what has an effect, faults, traps or is an assigned hint, and true for each NOP that the same encoder emits."}
 	CPUSupport = Rule{"cpu-support",
-		"Every instruction exists on the CPU named with --cpu. Before the Pentium Pro there is no 0F 1F and no hint."}
+		"Every instruction runs on the CPU named with --cpu. Old ones lack 0F 1F, the hints or a prefetch."}
 	ExpectedStyle = Rule{"expected-style",
 		"The bytes are those of the style named with --expect."}
 	TargetError = Rule{"target-error",

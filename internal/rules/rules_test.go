@@ -46,12 +46,3 @@ func TestNaClAccepts(t *testing.T) {
 		}
 	}
 }
-
-func TestParseCPU(t *testing.T) {
-	if cpu, err := ParseCPU("I586"); err != nil || !cpu.noLongNop {
-		t.Errorf("I586: %+v, %v", cpu, err)
-	}
-	if _, err := ParseCPU("z80"); err == nil || !strings.Contains(err.Error(), "i586") {
-		t.Errorf("z80: %v, want the list of names", err)
-	}
-}

@@ -167,6 +167,8 @@ func (a *audit) checkItem(m *codemap.Map, item *codemap.Item, reached codemap.Pa
 		fault(rules.WholeInstructions, "cut off", "is a NOP that is cut off")
 	case item.Kind == codemap.Malformed:
 		fault(rules.ValidEncoding, in.Describe(), in.Describe())
+	case a.options.CPU.Lacks(in) && in.Family() != model.LongNop:
+		fault(rules.CPUSupport, "prefix", "has a 66 or 67 prefix, which "+a.options.CPU.Name+" does not have")
 	case a.options.CPU.Lacks(in):
 		fault(rules.CPUSupport, "0f1f", "is a 0F 1F NOP, which "+a.options.CPU.Name+" does not have")
 	}

@@ -63,11 +63,14 @@ const (
 )
 
 func TestRules(t *testing.T) {
-	i586, err := rules.ParseCPU("i586")
-	if err != nil {
-		t.Fatal(err)
+	on := func(name string, mode oracle.Mode) Options {
+		cpu, err := rules.ParseCPU(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return Options{Mode: mode, CPU: cpu}
 	}
-	in32, old := Options{Mode: 32}, Options{Mode: 32, CPU: i586}
+	in32, old := Options{Mode: 32}, on("i586", 32)
 	nops := func(n int) string { return strings.Repeat("90", n) }
 	for _, test := range []struct {
 		name       string
@@ -117,6 +120,11 @@ func TestRules(t *testing.T) {
 
 		{"0F 1F on an i586", old, "0f1f00 c3", "cpu-support@0"},
 		{"ENDBR32 on an i586", old, "f30f1efb c3", "cpu-support@0"},
+		{"ENDBR32 on an i686", on("i686", 32), "f30f1efb c3", "cpu-support@0"},
+		{"ENDBR32 on a Pentium Pro", on("pentiumpro", 32), "f30f1efb c3", ""},
+		{"PREFETCHW on an i586", old, "0f0d08 c3", "cpu-support@0"},
+		{"both prefetches on a Geode", on("geode", 32), "0f1800 0f0d08 c3", ""},
+		{"66 90 on an i286", on("i286", 16), "6690 c3", "cpu-support@0"},
 		{"where it never runs", old, "c3 0f1f00", "(cpu-support@1)"},
 		{"what an i586 has", old, "6690 8d7600 f390 c3", ""},
 
