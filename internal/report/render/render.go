@@ -17,7 +17,7 @@ var Formats = []string{"text", "json", "junit", "sarif", "html", "markdown"}
 // Options are the choices that are no part of a report.
 type Options struct {
 	Color   bool   // text: use terminal colours
-	Verbose bool   // text: give known findings and notes in full
+	Verbose bool   // give known findings and notes in full, in text and SARIF
 	Version string // of diffrun, for the formats that name their tool
 }
 

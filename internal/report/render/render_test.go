@@ -143,7 +143,7 @@ func TestSARIFIsValid(t *testing.T) {
 	schema, err := compiler.Compile(sarifSchema)
 	must(err)
 	for _, r := range []*report.Report{{}, sample(), filledWith(hostile), filledWith("")} {
-		out := written(t, r, "sarif", Options{Version: "1.0.0"})
+		out := written(t, r, "sarif", Options{Version: "1.0.0", Verbose: true})
 		var log any
 		must(json.Unmarshal([]byte(out), &log))
 		must(schema.Validate(log))
@@ -151,7 +151,12 @@ func TestSARIFIsValid(t *testing.T) {
 			t.Errorf("%d locations for %d results", got, want)
 		}
 	}
-	wantAll(t, written(t, sample(), "sarif", Options{}), `"uri": "my%20lib/a.out"`, `"uri": "nopdiff/capstone"`, `"level": "error"`, `"suppressions"`)
+	wantAll(t, written(t, sample(), "sarif", Options{Verbose: true}), `"uri": "nopdiff/capstone"`, `"suppressions"`)
+	plain := written(t, sample(), "sarif", Options{})
+	wantAll(t, plain, `"uri": "my%20lib/a.out"`, `"level": "error"`, "Left out: 1 known finding.")
+	if strings.Contains(plain, "nopdiff/capstone") || strings.Contains(plain, `"suppressions"`) {
+		t.Errorf("a known finding would be an open alert on GitHub:\n%s", plain)
+	}
 }
 
 func TestPictures(t *testing.T) {

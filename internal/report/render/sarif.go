@@ -29,8 +29,13 @@ func writeSARIF(w *bufio.Writer, r *report.Report, options Options) error {
 	notify("error", problems(r)...)
 	notify("note", remarks(r)...)
 
-	// A fixed finding is left out: its absence is what closes the alert.
+	// GitHub ignores suppressions: a result is an open alert, and only its absence closes that.
 	all := slices.DeleteFunc(entries(r), func(e entry) bool { return e.Status == "fixed" })
+	if withKnown := len(all); !options.Verbose {
+		if all = slices.DeleteFunc(all, func(e entry) bool { return e.Status == "known" }); len(all) < withKnown {
+			notify("note", "Left out: "+plural(withKnown-len(all), "known finding")+". --verbose lists known findings as suppressed.")
+		}
+	}
 	if len(all) > mostResults {
 		notify("warning", leftOut(len(all)-mostResults, "finding"))
 		all = all[:mostResults]
