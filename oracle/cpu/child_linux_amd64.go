@@ -64,7 +64,7 @@ func startChild() (_ *child, err error) {
 	err = c.spawn(shared, theirs, image)
 	theirs.Close()
 	if err != nil {
-		return nil, fmt.Errorf("starting a child from memory: %w", err)
+		return nil, refusal("starting a child from memory", err)
 	}
 	if err := c.receiveListener(sockets[0]); err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func memoryFile() (*os.File, error) {
 		fd, err = unix.MemfdCreate(name, unix.MFD_CLOEXEC)
 	}
 	if err != nil {
-		return nil, os.NewSyscallError("memfd_create", err)
+		return nil, refusal("memfd_create", err)
 	}
 	return os.NewFile(uintptr(fd), name), nil
 }
@@ -197,7 +197,7 @@ func (c *child) ioctl(request uintptr, arg unsafe.Pointer) error {
 			return nil
 		case unix.EINTR:
 		default:
-			return os.NewSyscallError("seccomp ioctl", errno)
+			return refusal("seccomp ioctl", errno)
 		}
 	}
 }
@@ -211,8 +211,7 @@ var setupCalls = map[uint32]string{
 func (c *child) causeOfDeath() error {
 	c.kill()
 	if c.errno != 0 {
-		return fmt.Errorf("the child cannot confine itself (that needs Linux 5.9 and seccomp notification): %s: %w",
-			setupCalls[c.failedCall], unix.Errno(c.errno))
+		return fmt.Errorf("the child cannot confine itself: %w", refusal(setupCalls[c.failedCall], unix.Errno(c.errno)))
 	}
 	return fmt.Errorf("the child died: %v", c.state)
 }

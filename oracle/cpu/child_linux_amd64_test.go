@@ -151,26 +151,26 @@ func TestChildDiesWithItsParent(t *testing.T) {
 }
 
 // forbid makes a system call fail in this process and its children, as a container's policy does.
-func forbid(t *testing.T, call uint32) {
+func forbid(t *testing.T, call, errno uint32) {
 	filter := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS},
 		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: call, Jf: 1},
-		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)},
+		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | errno},
 		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW},
 	}
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	runtime.LockOSThread()
 	err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(&program)))
-	if err != nil || errno != 0 {
-		t.Fatal(err, errno)
+	_, _, failure := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(&program)))
+	if err != nil || failure != 0 {
+		t.Fatal(err, failure)
 	}
 }
 
 func TestForbiddenCallIsNamed(t *testing.T) {
-	var call uint32
-	if _, err := fmt.Sscan(os.Getenv(roleVariable), &call); err == nil {
-		forbid(t, call)
+	var call, errno uint32
+	if _, err := fmt.Sscan(os.Getenv(roleVariable), &call, &errno); err == nil {
+		forbid(t, call, errno)
 		if o, err := Open(); err != nil {
 			fmt.Println(err)
 		} else {
@@ -179,13 +179,17 @@ func TestForbiddenCallIsNamed(t *testing.T) {
 		return
 	}
 	openJudge(t)
-	for call, want := range map[int]string{
-		unix.SYS_SECCOMP:      "seccomp: operation not permitted",
-		unix.SYS_CLOSE_RANGE:  "close_range: operation not permitted",
-		unix.SYS_MEMFD_CREATE: "memfd_create: operation not permitted",
-		unix.SYS_MODIFY_LDT:   "[abstained] [1 byte]",
+	for failure, want := range map[[2]unix.Errno]string{
+		{unix.SYS_SECCOMP, unix.EPERM}:      "seccomp: operation not permitted; a security policy",
+		{unix.SYS_SECCOMP, unix.EINVAL}:     "gVisor",
+		{unix.SYS_SECCOMP, unix.EBUSY}:      "WSL2",
+		{unix.SYS_SECCOMP, unix.ENOSYS}:     "Valgrind",
+		{unix.SYS_IOCTL, unix.ENOSYS}:       "qemu-user",
+		{unix.SYS_CLOSE_RANGE, unix.ENOSYS}: "close_range: function not implemented; the kernel is older",
+		{unix.SYS_MEMFD_CREATE, unix.EPERM}: "memfd_create: operation not permitted",
+		{unix.SYS_MODIFY_LDT, unix.EPERM}:   "[abstained] [1 byte]",
 	} {
-		if _, line := again(t, fmt.Sprint(call)); !strings.Contains(line, want) {
+		if _, line := again(t, fmt.Sprintf("%d %d", failure[0], failure[1])); !strings.Contains(line, want) {
 			t.Errorf("got %q, want %q", line, want)
 		}
 	}

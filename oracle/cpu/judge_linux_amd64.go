@@ -1,10 +1,10 @@
 package cpu
 
 import (
-	"bytes"
-	"encoding/binary"
+	"bufio"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/oracle"
@@ -12,9 +12,10 @@ import (
 )
 
 type judge struct {
-	child    *child    // nil after a failure, until the next batch
-	segments []segment // of the modes that work here
-	closed   bool
+	child     *child    // nil after a failure, until the next batch
+	segments  []segment // of the modes that work here
+	processor string
+	closed    bool
 
 	// predict guesses the length of an instruction, or 0 if it may fault. A
 	// wrong guess costs time and changes no answer.
@@ -27,11 +28,15 @@ type judge struct {
 }
 
 func open() (oracle.Oracle, error) {
+	processor, err := processorName()
+	if err != nil {
+		return nil, err
+	}
 	c, err := startChild()
 	if err != nil {
 		return nil, err
 	}
-	j := &judge{child: c, predict: predictByModel}
+	j := &judge{child: c, processor: processor, predict: predictByModel}
 	for _, s := range segments() {
 		// A kernel without the mode faults on the way into it.
 		probe := &c.jobs[0]
@@ -60,23 +65,24 @@ func predictByModel(code []byte, mode oracle.Mode) int {
 }
 
 func (j *judge) Info() oracle.Info {
-	return oracle.Info{Name: "cpu", Version: version(), Role: oracle.Hardware}
+	return oracle.Info{Name: "cpu", Version: j.processor, Role: oracle.Hardware}
 }
 
-func cpuid(leaf uint32) (a, b, c, d uint32)
-
-func version() string {
-	_, b, c, d := cpuid(0)
-	vendor, _ := binary.Append(nil, binary.LittleEndian, []uint32{b, d, c})
-	signature, _, _, _ := cpuid(1)
-	family, number := signature>>8&15, signature>>4&15
-	if family >= 6 {
-		number |= signature >> 12 & 0xf0
+// processorName asks the kernel. Under Valgrind, CPUID here names an emulated
+// processor, while the child runs on the real one.
+func processorName() (string, error) {
+	file, err := os.Open("/proc/cpuinfo")
+	if err != nil {
+		return "", err
 	}
-	if family == 15 {
-		family += signature >> 20 & 0xff
+	defer file.Close()
+	var first int
+	var vendor, family, number string
+	_, err = fmt.Fscanf(bufio.NewReader(file), "processor : %d\nvendor_id : %s\ncpu family : %s\nmodel : %s", &first, &vendor, &family, &number)
+	if err != nil {
+		return "", fmt.Errorf("reading /proc/cpuinfo: %w", err)
 	}
-	return fmt.Sprintf("%s family %d model %d", bytes.TrimSpace(vendor), family, number)
+	return vendor + " family " + family + " model " + number, nil
 }
 
 func (j *judge) Judge(batch oracle.Batch, out []oracle.Result) error {

@@ -14,7 +14,7 @@ import (
 // registry has a line for each oracle, in the order in which reports list them.
 var registry = []entry{
 	{"model", builtIn, embedded(model.New), ""},
-	{"cpu", builtIn, func(string) (oracle.Oracle, error) { return cpu.Open() }, "use Linux 5.9 or later on amd64"},
+	{"cpu", builtIn, func(string) (oracle.Oracle, error) { return cpu.Open() }, ""},
 	{"x86asm", builtIn, embedded(xarch.New), ""},
 	{"capstone", library, capstone.Open, "apt-get install libcapstone-dev"},
 	{"zydis", library, zydis.Open, "apt-get install libzydis-dev"},
