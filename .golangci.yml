@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [extra]
 linters:
   default: standard
   enable: [errorlint, misspell, nilerr, revive, unconvert, unparam, copyloopvar, usetesting]

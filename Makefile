@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: run build install test fuzz lint bench docs dist
+.PHONY: run build install test test-extra fuzz lint bench docs dist
 
 # Install the decoders, and run the main job.
 run: build
@@ -13,10 +13,21 @@ build:
 install:
 	go install ./cmd/diffrun
 
-# NOPDIFF_TEST_ALL turns a missing oracle or assembler into a failure.
+# A missing oracle or assembler is a failure.
+test test-extra: export NOPDIFF_TEST_ALL := 1
+
+# Needs Go and apt alone.
 test:
 	@ci/setup test
-	NOPDIFF_TEST_ALL=1 NOPDIFF_TEST_CAPSTONE5="$${NOPDIFF_TEST_CAPSTONE5:-$$PWD/.tools/capstone5/lib/libcapstone.so.5}" go test ./...
+	go test ./...
+
+# Needs conda-forge and a browser. Runs the tests with the build tag extra, then
+# those of the assemblers and decoders again on the newest releases.
+test-extra:
+	@ci/setup test-extra
+	go test -tags extra -run '^TestExtra' $$(grep -rlx --include='*_test.go' '//go:build extra' ./*/ | xargs dirname | sort -u)
+	PATH="$(CURDIR)/.tools/newest/bin:$$PATH" NOPDIFF_TEST_CAPSTONE5="$(CURDIR)/.tools/newest/lib/libcapstone.so.5" \
+		go test ./internal/subject/assembler ./oracle/objdump ./fuzz
 
 # FUZZ_EXECS is the budget that all the native targets share.
 fuzz:
@@ -28,12 +39,12 @@ lint:
 	ci/lint
 
 bench: build
-	@ci/setup bench
+	@ci/setup test
 	go run ./internal/tools/bench
 
 # Write the generated parts of the manual anew.
 docs: build
-	@ci/setup test
+	@ci/setup test-extra
 	go run ./internal/tools/docgen
 
 dist:

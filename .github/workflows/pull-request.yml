@@ -15,7 +15,24 @@ concurrency:
 jobs:
   test:
     runs-on: ubuntu-latest
-    # The tests drive Debian's assemblers and its Chromium package, which on Ubuntu is a snap.
+    strategy:
+      fail-fast: false
+      matrix:
+        image: ["debian:12", "debian:13", "ubuntu:24.04"]
+    container: ${{ matrix.image }}
+    timeout-minutes: 30
+    steps:
+      - run: apt-get update && apt-get install -y ca-certificates git make
+      - uses: actions/checkout@v4
+      - run: git config --global --add safe.directory "$PWD"
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - run: make test
+
+  extra:
+    runs-on: ubuntu-latest
+    # Debian has Chromium as a package, where Ubuntu has a snap.
     container: golang:1.26-bookworm
     timeout-minutes: 30
     steps:
@@ -24,7 +41,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - run: make test lint
+      - run: make test-extra lint
 
   fuzz:
     runs-on: ubuntu-latest

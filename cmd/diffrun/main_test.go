@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -21,20 +20,22 @@ func TestMain(m *testing.M) {
 }
 
 // TestScripts runs each file of testdata/script as a user would. Scripts have
-// $ROOT, the repository, $CAPSTONE5, and two more commands:
+// $ROOT, the repository, and two more commands:
 //
 //	exits STATUS COMMAND...   run a command, which must exit with that status
 //	needs TOOL...             programs, or oracles as oracle:NAME
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { runScripts(t, "testdata/script") }
+
+func runScripts(t *testing.T, dir string, variables ...string) {
 	root, err := filepath.Abs("../..")
 	if err != nil {
 		t.Fatal(err)
 	}
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script",
+		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("ROOT", root)
-			env.Setenv("CAPSTONE5", os.Getenv("NOPDIFF_TEST_CAPSTONE5"))
+			env.Vars = append(env.Vars, variables...)
 			env.Values["t"] = env.T()
 			return nil
 		},
@@ -63,7 +64,7 @@ func needs(ts *testscript.TestScript, _ bool, args []string) {
 		name, isOracle := strings.CutPrefix(arg, "oracle:")
 		if !isOracle {
 			testenv.Tool(t, name)
-		} else if strings.HasSuffix(name, "=") || ts.Exec("diffrun", "oracles", "--oracles", name) != nil {
+		} else if ts.Exec("diffrun", "oracles", "--oracles", name) != nil {
 			testenv.Missing(t, errors.New("oracle "+name))
 		}
 	}

@@ -14,13 +14,6 @@ import (
 
 func TestSystem(t *testing.T) { testLibrary(t, "") }
 
-func TestCapstone5(t *testing.T) {
-	path := ctest.Capstone5(t)
-	if d := testLibrary(t, path, "-I"+filepath.Join(filepath.Dir(path), "..", "include")); d.major != 5 {
-		t.Errorf("%s is version %s", path, d.version)
-	}
-}
-
 func testLibrary(t *testing.T, path string, flags ...string) *decoder {
 	open := func() (oracle.Oracle, error) { return Open(path) }
 	o, err := open()

@@ -1,6 +1,7 @@
 package llvm
 
 import (
+	"errors"
 	"path/filepath"
 	"regexp"
 	"testing"
@@ -30,9 +31,13 @@ func TestContract(t *testing.T) {
 }
 
 // Debian and Ubuntu keep several releases side by side.
-func TestEveryInstalledRelease(t *testing.T) {
-	system(t)
-	paths, _ := filepath.Glob("/usr/lib/*/libLLVM-??.so.1")
+func TestEveryInstalledRelease(t *testing.T) { testReleases(t, "/usr/lib/*/libLLVM*.so.*1") }
+
+func testReleases(t *testing.T, pattern string) {
+	paths, _ := filepath.Glob(pattern)
+	if len(paths) == 0 {
+		testenv.Missing(t, errors.New(pattern))
+	}
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			oracletest.Run(t, func() (oracle.Oracle, error) { return Open(path) })

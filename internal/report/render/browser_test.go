@@ -1,3 +1,5 @@
+//go:build extra
+
 package render
 
 import (
@@ -13,7 +15,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 )
 
-func TestPageInChromium(t *testing.T) {
+func TestExtraPageInChromium(t *testing.T) {
 	chromium := testenv.Tool(t, "chromium")
 	mux := http.NewServeMux()
 	mux.Handle("/", http.FileServer(http.Dir("testdata")))

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -13,7 +12,7 @@ import (
 
 // decodersPage sweeps and fuzzes each decoder on its own, with the CPU as judge.
 func decodersPage() (string, error) {
-	capstone5 := "capstone=" + cmp.Or(os.Getenv("NOPDIFF_TEST_CAPSTONE5"), ".tools/capstone5/lib/libcapstone.so.5")
+	const capstone5 = "capstone=.tools/newest/lib/libcapstone.so.5"
 	var text strings.Builder
 	for _, decoder := range []string{"x86asm", "capstone", capstone5, "zydis", "llvm", "objdump"} {
 		flags := []string{"--mode", "16,32,64", "--oracles", "cpu," + decoder}

@@ -8,14 +8,14 @@ import (
 	"time"
 )
 
-// Missing ends a test that lacks an oracle or a tool. Under `make test`, which
-// installs them all, that is a failure. Only a bare `go test` skips.
+// Missing ends a test that lacks an oracle or a tool. Under `make test` and
+// `make test-extra`, which install them all, that is a failure. Only a bare `go test` skips.
 func Missing(t testing.TB, err error) {
 	t.Helper()
 	if os.Getenv("NOPDIFF_TEST_ALL") != "" {
-		t.Fatalf("missing, and `make test` needs it: %v", err)
+		t.Fatalf("missing, and this test needs it: %v", err)
 	}
-	t.Skipf("missing (`make test` installs it): %v", err)
+	t.Skipf("missing (`make test` or `make test-extra` installs it): %v", err)
 }
 
 // Tool returns the path of a program that the test needs.

@@ -3,9 +3,7 @@
 package ctest
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -48,14 +46,4 @@ func Constants[T ~int | ~uintptr](t testing.TB, header string, values map[string
 	if err := compile(t, source, flags...); err != nil {
 		t.Error(err)
 	}
-}
-
-// Capstone5 is the path of the library of Capstone 5, which Debian 12 lacks.
-func Capstone5(t testing.TB) string {
-	t.Helper()
-	path := os.Getenv("NOPDIFF_TEST_CAPSTONE5")
-	if path == "" {
-		testenv.Missing(t, errors.New("NOPDIFF_TEST_CAPSTONE5 does not name the library of Capstone 5"))
-	}
-	return path
 }
