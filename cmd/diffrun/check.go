@@ -14,7 +14,6 @@ import (
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
-	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/internal/subject/assembler"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/internal/targets"
@@ -79,12 +78,8 @@ func (t *targetFlags) open(names []string) ([]check.Target, *report.Report, erro
 		return nil, nil, errors.New("--label needs exactly one --exec")
 	}
 	all, missing, err := targets.Open(names, t.commands, t.name, t.assembler)
-	t.diagnoses = map[string]func() string{}
 	for i := range all {
 		target := &all[i]
-		if s, ok := target.Subject.(subject.Diagnosable); ok {
-			t.diagnoses[target.Name()] = s.Diagnosis
-		}
 		target.Command = "diffrun check " + target.Command + spell(t.cmd, only("label", "cpu", "expect", "oracles", "timeout"))
 		target.Rerun = t.commandLine(names, append(outputFlags, "jobs", "state")...)
 		target.CPU, target.Styles, target.Wants = t.cpu, reference.Styles(), t.wants
@@ -93,7 +88,8 @@ func (t *targetFlags) open(names []string) ([]check.Target, *report.Report, erro
 			target.Expect.Label = t.expect.String()
 		}
 	}
-	return all, &report.Report{Missing: missing}, err
+	wanted := report.Scope{Modes: t.modes, ModesNamed: t.cmd.Flags().Changed("mode"), Ops: t.ops, Contexts: t.contexts, Requests: t.requests}
+	return all, &report.Report{Missing: missing, Scopes: check.Scopes(all, wanted)}, err
 }
 
 func (t *targetFlags) wants(r layout.Request) bool {

@@ -49,6 +49,7 @@ func (t *targetFlags) replay(ctx context.Context, names []string, chosen selecti
 	if err != nil {
 		return nil, err
 	}
+	t.modes = chosen.modes
 	targets, r, err := t.open(names)
 	if err != nil {
 		return nil, err
@@ -77,7 +78,7 @@ func (t *targetFlags) replay(ctx context.Context, names []string, chosen selecti
 		return nil, err
 	}
 	if plain {
-		verdicts.Cases, verdicts.Subjects = 0, nil // a case is a vector, however many styles it is put to
+		verdicts.Cases, verdicts.Subjects, r.Scopes = 0, nil, nil // a case is a vector, however many styles it is put to
 	}
 	r.Join(verdicts)
 	r.Normalize()

@@ -20,7 +20,7 @@ the ways in which they go wrong by cause. A FILE of - is standard input.
 objdump is slow, so it takes part only when it is named.`,
 		Example: `  echo f0 0f 1f 00 | diffrun diff -
   diffrun diff candidates.txt --oracles capstone=old.so,capstone=new.so`,
-		Args: cobra.MinimumNArgs(1),
+		Args: cobra.MinimumNArgs(1), Annotations: readsArguments,
 	}
 	job := newJob(cmd)
 	job.bulk = true

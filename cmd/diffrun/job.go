@@ -66,6 +66,7 @@ func (j *job) runs(work func(ctx context.Context, args []string) (*report.Report
 			return err
 		}
 		r.Schema, r.Command, r.Shard = report.Schema, strings.TrimPrefix(cmd.CommandPath(), "diffrun "), j.shard
+		r.Recorded = true
 		r.Job = j.commandLine(args, append(outputFlags, "shard", "jobs", "state")...)
 		r.Missing = append(r.Missing, j.missing()...)
 		return j.deliver(r)

@@ -15,7 +15,7 @@ func mergeCommand() *cobra.Command {
 It refuses a missing, repeated or mismatched shard. Its exit status is the report's.`,
 		Example: `  diffrun merge shard-*.json
   diffrun merge report.json --out report.html`,
-		Args: cobra.MinimumNArgs(1),
+		Args: cobra.MinimumNArgs(1), Annotations: readsArguments,
 		RunE: func(_ *cobra.Command, files []string) error {
 			if err := out.prepare(); err != nil {
 				return err

@@ -36,7 +36,7 @@ standard input. An object's header gives its mode and addresses; --mode and
   diffrun scan --cpu i586 libfoo.a
   diffrun scan --mode 64 --base 0x7f3a00001000 --jcc jit.bin
   diffrun scan --extract regions kernel.o`,
-		Args: cobra.MinimumNArgs(1),
+		Args: cobra.MinimumNArgs(1), Annotations: readsArguments,
 	}
 	job := newJob(cmd)
 	job.bulk = true

@@ -48,6 +48,10 @@ type Encoder struct {
 	// Timeout is how long a call may take. The default is 5 seconds. A call
 	// that hangs cannot be stopped, and no more are made.
 	Timeout time.Duration
+
+	// Baseline is the path of a JSON report whose failing requests count as known.
+	// [Accept] writes one. What passed there and fails now is still a finding.
+	Baseline string
 }
 
 // defaultTimeout is below the 10 seconds after which Go's fuzzer kills a worker without a reason.

@@ -15,9 +15,12 @@
 package encodertest
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -45,15 +48,57 @@ import (
 // packages oracle/cpu and oracle/capstone, join them; the caller closes those.
 // A fault of a decoder never fails a right encoder.
 func Check(e Encoder, more ...oracle.Oracle) error {
-	target, modes, err := e.target()
+	baseline, err := e.baseline()
 	if err != nil {
 		return err
+	}
+	r, err := e.run(more)
+	if err != nil {
+		return err
+	}
+	return verdict(r, baseline)
+}
+
+// Accept checks e as [Check] does, and writes the report to e.Baseline, so that
+// today's findings count as known. Call it behind a flag, as for a golden file.
+func Accept(e Encoder, more ...oracle.Oracle) error {
+	if e.Baseline == "" {
+		return errors.New("encodertest: Accept needs the Baseline to write")
+	}
+	r, err := e.run(more)
+	if err == nil {
+		err = r.Accept()
+	}
+	if err != nil {
+		return err
+	}
+	return render.WriteFile(e.Baseline, r, "json", render.Options{})
+}
+
+func (e *Encoder) run(more []oracle.Oracle) (*report.Report, error) {
+	target, modes, err := e.target()
+	if err != nil {
+		return nil, err
 	}
 	r, err := check.Run(context.Background(), []check.Target{target}, check.DefaultPlan(modes, nil), newPanel(more), 1)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return verdict(r)
+	if r.Command, r.Recorded = "check", true; e.CPU != "" {
+		r.Job = "--cpu=" + e.CPU
+	}
+	return r, nil
+}
+
+func (e *Encoder) baseline() (*report.Report, error) {
+	if e.Baseline == "" {
+		return nil, nil
+	}
+	baseline, err := report.ReadFile(e.Baseline)
+	if err != nil {
+		return nil, fmt.Errorf("encodertest: the baseline, which Accept writes: %w", err)
+	}
+	return baseline, nil
 }
 
 // Fuzz makes f a fuzz target that asks e one request an execution, and judges
@@ -64,11 +109,14 @@ func Check(e Encoder, more ...oracle.Oracle) error {
 func Fuzz(f *testing.F, e Encoder, more ...oracle.Oracle) {
 	f.Helper()
 	target, modes, err := e.target()
+	if err == nil {
+		_, err = os.Stat(cmp.Or(e.Baseline, "."))
+	}
 	if err != nil {
 		f.Fatal(err)
 		panic(err) // in OSS-Fuzz's build, F.Fatal returns
 	}
-	bench := prepare(f, &target, modes, more)
+	bench, baseline := prepare(f, &target, modes, more), sync.OnceValues(e.baseline)
 	f.Fuzz(func(t *testing.T, mode, op uint8, length uint32, power uint8, data []byte) {
 		requests := fuzzcase.Request(mode, op, length, power, data).Requests
 		if !target.Asks(requests[0]) {
@@ -80,7 +128,11 @@ func Fuzz(f *testing.F, e Encoder, more ...oracle.Oracle) {
 		}
 		r, err := checker.Report(context.Background())
 		if err == nil && r.Failing() > 0 {
-			err = verdict(r)
+			r.Command, r.Recorded = "fuzz", true
+			var known *report.Report
+			if known, err = baseline(); err == nil {
+				err = verdict(r, known)
+			}
 		}
 		if err != nil {
 			t.Fatal(err)
@@ -160,7 +212,10 @@ type Finding struct {
 	Count   int64
 }
 
-func verdict(r *report.Report) error {
+func verdict(r, baseline *report.Report) error {
+	if baseline != nil {
+		r.ApplyBaseline(baseline)
+	}
 	if len(r.Errors) > 0 {
 		return errors.New("encodertest: " + strings.Join(r.Errors, "; "))
 	}

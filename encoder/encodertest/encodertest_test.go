@@ -121,3 +121,26 @@ func TestFromAnotherModule(t *testing.T) {
 	expect(false, "Failing input written to", "test", "-run=^$", "-fuzz=FuzzPadding", "-fuzztime=500000x", "-fuzzminimizetime=50x", "-parallel=1")
 	expect(false, "exact-length", "test", "-run=FuzzPadding")
 }
+
+func TestABaselineExcusesOnlyWhatFailed(t *testing.T) {
+	wrongAt := func(lengths ...int) encodertest.Encoder {
+		return encodertest.Encoder{Modes: []int{64}, Nop: func(_, n int) []byte {
+			if slices.Contains(lengths, n) {
+				n++
+			}
+			return bytes.Repeat([]byte{0x90}, n)
+		}}
+	}
+	known, worse := wrongAt(777), wrongAt(5, 777)
+	known.Baseline = filepath.Join(t.TempDir(), "baseline.json")
+	worse.Baseline = known.Baseline
+	if err := encodertest.Check(known); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("with no file: %v", err)
+	}
+	if err := errors.Join(encodertest.Accept(known), encodertest.Check(known)); err != nil {
+		t.Error(err)
+	}
+	if err := encodertest.Check(worse); err == nil || !strings.Contains(err.Error(), "nop 64 5") {
+		t.Errorf("a new case: %v", err)
+	}
+}

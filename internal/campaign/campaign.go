@@ -9,9 +9,12 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
 )
 
 // A Fuzzer is one kind of campaign.
@@ -19,8 +22,8 @@ type Fuzzer interface {
 	// unitSize is the number of cases in a unit.
 	unitSize() int64
 	run(ctx context.Context, s span, shard *report.Shard, st *state) (*report.Report, error)
-	// replay judges the witnesses of earlier findings.
-	replay(ctx context.Context, findings []report.Finding) (*report.Report, error)
+	// replay judges the witnesses of earlier findings, and more requests that failed.
+	replay(ctx context.Context, findings []report.Finding, requests []layout.Request) (*report.Report, error)
 }
 
 // A span is the cases from the start of unit First on.
@@ -60,8 +63,7 @@ func Run(ctx context.Context, fuzzer Fuzzer, options Options) (*report.Report, e
 		return nil, err
 	}
 	defer st.close()
-	st.begin(options)
-	fixed, err := recheck(ctx, fuzzer, st, options.Shard)
+	fixed, err := recheck(ctx, fuzzer, st, options.Shard, st.begin(options))
 	if err != nil {
 		return nil, err
 	}
@@ -107,27 +109,30 @@ func Run(ctx context.Context, fuzzer Fuzzer, options Options) (*report.Report, e
 }
 
 // recheck tries the saved findings on today's subject, and returns those that
-// are gone. They leave the report, but are tried again by every later run.
-func recheck(ctx context.Context, fuzzer Fuzzer, st *state, shard *report.Shard) ([]report.Finding, error) {
-	earlier := slices.Concat(st.Report.Findings, st.Fixed)
-	if len(earlier) == 0 {
+// are fixed. They leave the report, but are tried again by every later run.
+func recheck(ctx context.Context, fuzzer Fuzzer, st *state, shard *report.Shard, resumed bool) (fixed []report.Finding, err error) {
+	saved, requests := st.Report.Findings, st.Report.FailedRequests()
+	if !resumed {
+		st.Report.Forget() // the subject may have changed since
+	}
+	if len(saved)+len(st.Fixed) == 0 {
 		return nil, nil
 	}
-	now, err := fuzzer.replay(ctx, earlier)
+	now, err := fuzzer.replay(ctx, slices.Concat(saved, st.Fixed), requests)
 	if err != nil {
 		return nil, err
 	}
-	among := func(findings []report.Finding) func(report.Finding) bool {
-		ids := map[string]bool{}
-		for _, f := range findings {
-			ids[f.ID] = true
-		}
-		return func(f report.Finding) bool { return ids[f.ID] }
+	find := func(id string) int {
+		return slices.IndexFunc(now.Findings, func(f report.Finding) bool { return f.ID == id })
+	}
+	passes := map[string]bool{}
+	for _, f := range saved {
+		passes[f.ID] = witnessPasses(now, &f)
 	}
 	// A fault that needs earlier requests shows only when its whole span runs again.
-	replayed, alive := map[span]bool{}, among(now.Findings)
-	for _, f := range st.Report.Findings {
-		if s, ok := st.FoundIn[f.ID]; ok && !alive(f) && !replayed[s] {
+	replayed := map[span]bool{}
+	for _, f := range saved {
+		if s, ok := st.FoundIn[f.ID]; ok && find(f.ID) < 0 && !replayed[s] {
 			replayed[s] = true
 			part, err := fuzzer.run(ctx, s, shard, st)
 			if err != nil {
@@ -140,18 +145,34 @@ func recheck(ctx context.Context, fuzzer Fuzzer, st *state, shard *report.Shard)
 		return nil, nil // nothing is proven fixed; the run itself will meet the same trouble
 	}
 
-	alive = among(now.Findings)
-	fixed := slices.DeleteFunc(slices.Clone(st.Report.Findings), func(f report.Finding) bool {
-		return alive(f) || tookPart(st.Report, f.Subject) && !tookPart(now, f.Subject) // uninstalled, not fixed
-	})
-	returned := slices.DeleteFunc(now.Findings, among(st.Report.Findings))
-	st.Report.Findings = append(slices.DeleteFunc(st.Report.Findings, among(fixed)), returned...)
-	st.Fixed = append(slices.DeleteFunc(st.Fixed, alive), fixed...)
+	st.Fixed = slices.DeleteFunc(st.Fixed, func(f report.Finding) bool { return find(f.ID) >= 0 })
+	var kept []report.Finding
+	for _, f := range saved {
+		switch i := find(f.ID); {
+		case i >= 0 && resumed && now.Findings[i].Request == f.Request && now.Findings[i].Bytes == f.Bytes:
+			now.Findings[i] = f // so that an interruption leaves no trace
+		case i >= 0:
+			now.Findings[i].Count = f.Count // and today's witness
+		case passes[f.ID]:
+			fixed = append(fixed, f)
+		default:
+			f.Message = strings.TrimSuffix(f.Message, notJudged) + notJudged
+			kept = append(kept, f)
+		}
+	}
+	st.Report.Findings, st.Fixed = append(kept, now.Findings...), append(st.Fixed, fixed...)
+	if !resumed {
+		st.Report.Remember(now)
+	}
 	return fixed, nil
 }
 
-// tookPart reports whether a run asked the oracle or encoder of that name.
-func tookPart(r *report.Report, name string) bool {
-	return slices.ContainsFunc(r.Oracles, func(o report.Oracle) bool { return o.Name == name }) ||
-		slices.ContainsFunc(r.Subjects, func(s report.Subject) bool { return s.Name == name })
+const notJudged = "; an earlier run found this, and its witness was skipped or went wrong in another way in this one"
+
+// witnessPasses reports whether a replay judged the witness of a finding, and found it right.
+func witnessPasses(replay *report.Report, f *report.Finding) bool {
+	if request, err := layout.ParseRequestIn(f.Request, f.Context); err == nil {
+		return replay.Passed(f.Subject, request) && (f.Rule != rules.IsNopAgreement.Name || replay.Checks(f.Subject, layout.IsNop, f.Mode))
+	}
+	return f.Rule == rules.ReferenceIsNop.Name || slices.ContainsFunc(replay.Oracles, func(o report.Oracle) bool { return o.Name == f.Subject })
 }

@@ -3,13 +3,13 @@ package campaign
 import (
 	"context"
 	"iter"
-	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/check"
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -49,14 +49,16 @@ func (e *Encoders) run(ctx context.Context, s span, shard *report.Shard, _ *stat
 	})
 }
 
-func (e *Encoders) replay(ctx context.Context, findings []report.Finding) (*report.Report, error) {
+func (e *Encoders) replay(ctx context.Context, findings []report.Finding, failed []layout.Request) (*report.Report, error) {
 	var requests []layout.Request
 	for _, f := range findings {
-		if r, err := layout.ParseRequest(f.Request); err == nil {
-			r.Context = layout.Context(max(0, slices.Index(layout.ContextNames, f.Context)))
-			requests = append(requests, r)
+		if r, err := layout.ParseRequestIn(f.Request, f.Context); err == nil {
+			if requests = append(requests, r); f.Rule == rules.IsNopAgreement.Name { // is IsNop still answered?
+				requests = append(requests, layout.Request{Op: layout.IsNop, Mode: r.Mode, Code: "\x90"})
+			}
 		}
 	}
+	requests = append(requests, failed...)
 	r, err := e.check(ctx, check.ListPlan(requests, nil))
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -113,7 +114,7 @@ func (f *unitFeed) Learn(panel *panel.Panel) {
 	}
 }
 
-func (o *Oracles) replay(ctx context.Context, findings []report.Finding) (*report.Report, error) {
+func (o *Oracles) replay(ctx context.Context, findings []report.Finding, _ []layout.Request) (*report.Report, error) {
 	return replayInputs(ctx, o.Engine, findings)
 }
 

@@ -96,15 +96,16 @@ func (st *state) decode(data []byte) error {
 }
 
 // begin takes up an unfinished run with the same budget and seed, or else starts a new one.
-func (st *state) begin(options Options) {
+func (st *state) begin(options Options) (resumed bool) {
 	st.Report.Stale = nil // each run finds these anew
 	if st.Remaining > 0 && st.Budget == options.Cases && st.Seed == options.Seed {
-		return
+		return true
 	}
 	if st.Seed != options.Seed {
 		st.Seed, st.NextUnit = options.Seed, 0
 	}
 	st.Budget, st.Remaining, st.Pool = options.Cases, options.Cases, maps.Clone(st.Kept)
+	return false
 }
 
 func (st *state) advance(s span, unitSize int64, part *report.Report) {

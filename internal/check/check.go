@@ -19,6 +19,8 @@ import (
 type Target struct {
 	subject.Subject
 
+	// Group is its name on the command line, which the styles of the reference and the variants of an assembler share.
+	Group string
 	// Command checks this target, as in "diffrun check gas --flags=-O2". A finding adds its request.
 	Command string
 	// Rerun repeats the whole run, for a fault that one request alone does not show.
@@ -91,12 +93,13 @@ func (c *Checker) Check(ctx context.Context, requests []layout.Request) error {
 		if c.target.onlyForIsNop(t.Request) && (t.violation == nil || t.violation.Rule.Name != rules.IsNopAgreement.Name) {
 			continue
 		}
-		c.profile(t.Mode).count(t)
+		id := ""
 		if t.violation != nil {
-			c.findings.add(t, t.violation)
+			id = c.findings.add(c.target.Name(), t, t.violation)
 		} else if t.reply.Status == layout.Bytes {
 			c.describe(t)
 		}
+		c.profile(t.Mode).coverage[t.Op].Count(&t.Request, &t.reply, id)
 	}
 	return nil
 }

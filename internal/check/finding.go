@@ -26,25 +26,27 @@ type cause struct {
 // A witness is the least trial of a cause, and how many there were.
 type witness struct {
 	trial
-	rank  string
-	count int64
+	id, rank string
+	count    int64
 }
 
 type witnesses map[cause]*witness
 
 func causeOf(t *trial, v *rules.Violation) cause { return cause{v.Rule.Name, v.Cause, t.Mode} }
 
-func (all witnesses) add(t *trial, v *rules.Violation) {
+// add returns the ID of the finding.
+func (all witnesses) add(subject string, t *trial, v *rules.Violation) string {
 	key, rank := causeOf(t, v), rankOf(t.Request)
 	w := all[key]
 	if w == nil {
-		w = &witness{}
+		w = &witness{id: report.ID(v.Rule.Name, subject, t.Mode, v.Cause)}
 		all[key] = w
 	}
 	if w.count++; w.count == 1 || rank < w.rank {
 		w.trial, w.rank = trial{Request: t.Request, reply: t.reply, violation: v}, rank
 		w.reply.Code = slices.Clone(t.reply.Code) // or it pins the whole batch
 	}
+	return w.id
 }
 
 // rankOf sorts requests from the simplest.
@@ -56,7 +58,7 @@ func rankOf(r layout.Request) string {
 func (c *Checker) plainFinding(w *witness) report.Finding {
 	v := w.violation
 	f := report.Finding{
-		ID: report.ID(v.Rule.Name, c.target.Name(), w.Mode, v.Cause), Rule: v.Rule.Name, Subject: c.target.Name(), Mode: w.Mode,
+		ID: w.id, Rule: v.Rule.Name, Subject: c.target.Name(), Mode: w.Mode,
 		Bytes: hex.EncodeToString(w.bytes()), Count: w.count, Message: v.Message, Offset: max(v.Offset, 0),
 		Request: string(layout.AppendRequest(nil, w.Request)), Output: w.reply.Text, Rank: w.rank,
 	}
@@ -102,7 +104,7 @@ func (c *Checker) finding(ctx context.Context, least *witness) (report.Finding, 
 	f := c.plainFinding(&w)
 	if !alone {
 		f.Message += "; the request is right when asked alone, so earlier requests matter"
-		f.Reproduce = c.target.Rerun
+		f.Reproduce, f.NeedsHistory = c.target.Rerun, true
 	}
 	if w.violation.Offset != rules.NoInstruction {
 		c.bench.mu.Lock()

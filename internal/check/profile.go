@@ -31,17 +31,6 @@ func (c *Checker) profile(mode oracle.Mode) *profile {
 	return c.modes[mode]
 }
 
-func (p *profile) count(t *trial) {
-	switch row := &p.coverage[t.Op]; {
-	case t.violation != nil:
-		row.Failed++
-	case t.reply.Status == layout.Skip, t.reply.Status == layout.Unasked:
-		row.Skipped++
-	default:
-		row.Passed++
-	}
-}
-
 func (p *profile) judged() (n int64) {
 	for _, row := range p.coverage {
 		n += row.Passed + row.Failed
@@ -72,11 +61,11 @@ func (c *Checker) describe(t *trial) {
 		return
 	}
 	if note := c.target.CPU.AdviseCount(t.Mode, len(code), instructions); note != nil {
-		c.notes.add(t, note)
+		c.notes.add(c.target.Name(), t, note)
 	}
 	for _, u := range t.uses {
 		if note := c.target.CPU.AdvisePrefixes(u.Code(), &u.inst); note != nil {
-			c.notes.add(t, note)
+			c.notes.add(c.target.Name(), t, note)
 			break
 		}
 	}

@@ -89,3 +89,19 @@ func runOne(ctx context.Context, target *Target, plan Plan, bench *Bench) *repor
 	}
 	return r
 }
+
+// Scopes gives each group of targets a copy of what is wanted of them.
+func Scopes(targets []Target, wanted report.Scope) (scopes []report.Scope) {
+	for i, t := range targets {
+		if i == 0 || t.Group != targets[i-1].Group {
+			wanted.Target = t.Group
+			scopes = append(scopes, wanted)
+		}
+		scope := &scopes[len(scopes)-1]
+		scope.Subjects = append(scope.Subjects, t.Name())
+		if s, ok := t.Subject.(subject.Diagnosable); ok {
+			scope.Diagnosis = s.Diagnosis
+		}
+	}
+	return scopes
+}

@@ -2,7 +2,13 @@
 // text form, the target protocol that docs/protocol.md describes.
 package layout
 
-import "github.com/nopdiff/nopdiff/oracle"
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nopdiff/nopdiff/oracle"
+)
 
 // Op is an operation of an encoder.
 type Op uint8
@@ -24,6 +30,11 @@ const (
 var OpNames = []string{"nop", "align", "trap", "bundle", "bundle-end", "iaca-start", "iaca-end", "isnop", "jcc"}
 
 func (op Op) String() string { return OpNames[op] }
+
+// ExistsIn reports whether the operation has a meaning in a mode. No analyser reads marks in 16-bit code.
+func (op Op) ExistsIn(mode oracle.Mode) bool {
+	return mode != oracle.Mode16 || op != IACAStart && op != IACAEnd
+}
 
 // Context is what surrounds a request in an assembler's source.
 type Context uint8
@@ -56,4 +67,15 @@ type Request struct {
 	Boundary int    // or the size of a bundle: a power of two
 	Pos      uint64 // the address of the first byte of the padding
 	Code     string // raw bytes
+}
+
+// ParseRequestIn reads a request, and the name of its context, which may be empty for Plain.
+func ParseRequestIn(text, context string) (Request, error) {
+	r, err := ParseRequest(text)
+	if i := slices.Index(ContextNames, context); i >= 0 {
+		r.Context = Context(i)
+	} else if context != "" && err == nil {
+		err = fmt.Errorf("unknown context %.40q: want one of %s", context, strings.Join(ContextNames, ", "))
+	}
+	return r, err
 }

@@ -26,11 +26,11 @@ func (s *Findings) Add(f Finding) {
 		return
 	}
 	kept := &s.list[i]
-	count := kept.Count + f.Count
+	count, places := kept.Count+f.Count, kept.Places.union(f.Places)
 	if betterWitness(&f, kept) {
 		*kept = f
 	}
-	kept.Count = count
+	kept.Count, kept.Places = count, places
 }
 
 // List returns a copy of the findings, in the order of a report.

@@ -8,7 +8,7 @@ import (
 )
 
 // Join adds the results of other parts of a run to r, which keeps its own
-// Command, Job and Shard. The parts stay as they are. A call takes time in
+// Command, Job, Shard and Scopes. The parts stay as they are. A call takes time in
 // proportion to the findings of r as well, so pass many parts in one call.
 func (r *Report) Join(parts ...*Report) {
 	joinFindings(r, parts, func(r *Report) *[]Finding { return &r.Findings })
@@ -98,6 +98,10 @@ func (s *Subject) join(other Subject) {
 		sum.Passed += c.Passed
 		sum.Failed += c.Failed
 		sum.Skipped += c.Skipped
+		sum.Dropped += c.Dropped
+		if c.Record != nil {
+			sum.Record = sum.record().joined(c.Record)
+		}
 	})
 	if other.Paddings == 0 {
 		return

@@ -23,7 +23,8 @@ func Merge(reports []*Report) (*Report, error) {
 	if err := checkShards(reports); err != nil {
 		return nil, err
 	}
-	whole := &Report{Command: first.Command, Job: first.Job}
+	whole := &Report{Command: first.Command, Job: first.Job, Scopes: first.Scopes}
+	whole.Recorded = !slices.ContainsFunc(reports, func(r *Report) bool { return !r.Recorded })
 	whole.Join(slices.SortedFunc(slices.Values(reports), func(a, b *Report) int { return a.Shard.Index - b.Shard.Index })...)
 	whole.Normalize()
 	return whole, nil

@@ -96,15 +96,15 @@ func TestShardsGiveTheUnshardedReport(t *testing.T) {
 func TestJoinSubjects(t *testing.T) {
 	var r Report
 	for _, s := range []Subject{
-		{Coverage: []Coverage{{"nop", 0, 1, 2}}},
+		{Coverage: []Coverage{{Op: "nop", Failed: 1, Skipped: 2}}},
 		{Paddings: 1, Styles: []string{"intel", "v8"}, NaClRefuses: "666690", Splits: []Split{{2, "9090"}}},
-		{Paddings: 2, Styles: []string{"llvm7", "v8"}, NaClRefuses: "cc", Splits: []Split{{2, "6690"}}, Coverage: []Coverage{{"nop", 3, 1, 2}}},
+		{Paddings: 2, Styles: []string{"llvm7", "v8"}, NaClRefuses: "cc", Splits: []Split{{2, "6690"}}, Coverage: []Coverage{{Op: "nop", Passed: 3, Failed: 1, Skipped: 2}}},
 		{Paddings: 1, Styles: []string{"v8"}, Splits: []Split{{1, "90"}}},
 	} {
 		r.Join(&Report{Subjects: []Subject{s}})
 	}
 	r.Normalize()
-	want := []Subject{{Paddings: 4, Styles: []string{"v8"}, NaClRefuses: "cc", Splits: []Split{{1, "90"}, {2, "6690"}}, Coverage: []Coverage{{"nop", 3, 2, 4}}}}
+	want := []Subject{{Paddings: 4, Styles: []string{"v8"}, NaClRefuses: "cc", Splits: []Split{{1, "90"}, {2, "6690"}}, Coverage: []Coverage{{Op: "nop", Passed: 3, Failed: 2, Skipped: 4}}}}
 	if !reflect.DeepEqual(r.Subjects, want) {
 		t.Errorf("got %+v", r.Subjects)
 	}

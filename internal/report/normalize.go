@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/nopdiff/nopdiff/internal/layout"
 )
 
 // Normalize puts every list in its one order, with failing findings first, so
@@ -48,14 +50,15 @@ func (r *Report) Normalize() {
 	}
 }
 
-var protocolOrder = []string{"nop", "align", "trap", "bundle", "bundle-end", "iaca-start", "iaca-end", "isnop", "jcc"}
-
 // CompareOps orders operations as the protocol lists them.
-func CompareOps(a, b string) int { return compareListed(protocolOrder, a, b) }
+func CompareOps(a, b string) int { return compareListed(layout.OpNames, a, b) }
 
 func (s *Subject) normalize() {
 	s.Coverage = orEmpty(s.Coverage)
 	slices.SortFunc(s.Coverage, func(a, b Coverage) int { return CompareOps(a.Op, b.Op) })
+	for _, c := range s.Coverage {
+		slices.Sort(c.record().Contexts)
+	}
 	slices.SortFunc(s.Splits, func(a, b Split) int { return cmp.Compare(a.Length, b.Length) })
 	s.Styles = sortedSet(s.Styles, compareNatural)
 	if s.Paddings == 0 {

@@ -22,6 +22,10 @@ type Report struct {
 	Shard   *Shard `json:"shard,omitempty"`   // the part of the job that this is
 	Partial bool   `json:"partial,omitempty"` // interrupted
 
+	// Recorded says that the report shows which cases passed, as a baseline needs.
+	Recorded bool    `json:"recorded,omitempty"`
+	Scopes   []Scope `json:"scopes,omitempty"`
+
 	Cases                 int64  `json:"cases"`
 	BoundaryDisagreements *int64 `json:"boundary_disagreements,omitempty"` // diff, sweep and fuzz
 
@@ -33,6 +37,7 @@ type Report struct {
 	Fixed    []Finding `json:"fixed,omitempty"`  // in the baseline, and gone
 	Stale    []Stale   `json:"stale,omitempty"`  // known divergences that no longer occur
 	Errors   []string  `json:"errors,omitempty"` // parts of the job that could not be done
+	Advice   []string  `json:"advice,omitempty"` // on the use of diffrun
 
 	Subjects []Subject `json:"subjects,omitempty"`
 	Maps     []Map     `json:"maps,omitempty"`
@@ -77,6 +82,7 @@ type Finding struct {
 	KnownAs  string `json:"known_as,omitempty"` // the id of a known divergence, or "baseline"
 	Reason   string `json:"reason,omitempty"`   // of the known divergence
 	Advisory bool   `json:"advisory,omitempty"` // on a decoder while an encoder is judged, so it does not fail the run
+	Spread   string `json:"spread,omitempty"`   // why the baseline, which has this cause, does not excuse it
 
 	Message   string `json:"message"` // holds no count, so that merging need not rewrite it
 	Reproduce string `json:"reproduce"`
@@ -88,6 +94,9 @@ type Finding struct {
 	Output  string   `json:"output,omitempty"`  // the target's own words
 	Demo    *Demo    `json:"demo,omitempty"`
 	Place   *Place   `json:"place,omitempty"`
+	Places  Set      `json:"places,omitzero"` // each by its symbol and its number there, so that code may move
+
+	NeedsHistory bool `json:"needs_history,omitempty"` // the request is right when asked alone
 
 	// Rank orders the witnesses of one cause. Merging adds the counts and
 	// keeps everything else from the finding whose rank sorts first.
@@ -158,6 +167,9 @@ type Coverage struct {
 	Passed  int64  `json:"passed"`
 	Failed  int64  `json:"failed"`
 	Skipped int64  `json:"skipped"`
+	Dropped int64  `json:"dropped,omitempty"` // not asked, after too many crashes, hangs or errors
+
+	Record *Record `json:"record,omitempty"`
 }
 
 // A Split is an encoder's padding of one small length.

@@ -3,6 +3,8 @@ package report
 import (
 	"slices"
 	"testing"
+
+	"github.com/nopdiff/nopdiff/internal/layout"
 )
 
 func TestExitCode(t *testing.T) {
@@ -56,6 +58,7 @@ func TestBaseline(t *testing.T) {
 		{ID: "file", Subject: "a.out", Place: &Place{File: "a.out"}},
 		{ID: "other mode", Subject: "gas", Mode: 32, Request: "nop 32 3"},
 		{ID: "skipped op", Subject: "gas", Mode: 64, Request: "trap 64 8 1"},
+		{ID: "other context", Subject: "gas", Mode: 64, Request: "nop 64 3", Context: "bundled"},
 		{ID: "other decoder", Subject: "zydis", Mode: 64},
 		{ID: "other file", Subject: "b.out", Place: &Place{File: "b.out"}},
 	}}
@@ -67,17 +70,19 @@ func TestBaseline(t *testing.T) {
 		"another build":  {func(r *Report) { r.Job = "check gas --cpu=i586 --oracles=capstone=b" }, []string{"file", "decoder", "encoder"}},
 		"another mode":   {func(r *Report) { r.Job += " --mode=64" }, []string{"file", "encoder"}},
 		"fewer rules":    {func(r *Report) { r.Job = "check gas" }, nil},
-		"fewer contexts": {func(r *Report) { r.Job += " --contexts=plain" }, nil},
-		"one request":    {func(r *Report) { r.Job += " --request='nop 64 1'" }, nil},
+		"fewer contexts": {func(r *Report) { r.Job += " --contexts=plain" }, []string{"file", "encoder"}},
+		"one request":    {func(r *Report) { r.Job += " --request='nop 64 1'" }, []string{"file"}},
 		"less input":     {func(r *Report) { r.Cases = 0 }, []string{"file", "encoder"}},
 		"partial":        {func(r *Report) { r.Partial = true }, nil},
 		"shard":          {func(r *Report) { r.Shard = &Shard{0, 2} }, nil},
 		"error":          {func(r *Report) { r.Errors = []string{"x"} }, nil},
 	} {
+		nop := Coverage{Op: "nop"}
+		nop.Count(&layout.Request{Mode: 64, Length: 3}, &layout.Reply{}, "")
 		r := &Report{
 			Command: "check", Job: job, Cases: 1, Findings: []Finding{{ID: "stays"}, {ID: "new"}},
 			Oracles:  []Oracle{{Name: "capstone", Judged: 1}},
-			Subjects: []Subject{{Name: "gas", Mode: 64, Coverage: []Coverage{{Op: "nop", Passed: 1}, {Op: "trap", Skipped: 1}}}},
+			Subjects: []Subject{{Name: "gas", Mode: 64, Coverage: []Coverage{nop, {Op: "trap", Skipped: 1}}}},
 			Scan:     &Scan{Files: []ScannedFile{{Name: "a.out", Examined: 1}}},
 		}
 		c.change(r)

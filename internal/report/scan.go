@@ -1,5 +1,10 @@
 package report
 
+import (
+	"fmt"
+	"strings"
+)
+
 // Scan is what `diffrun scan` adds to a report.
 type Scan struct {
 	Instructions int64         `json:"instructions"`
@@ -39,4 +44,12 @@ type ScannedFile struct {
 	Examined int64    `json:"examined_bytes"` // of those, known to be code or padding
 	Padding  int64    `json:"padding_bytes"`
 	Styles   []string `json:"styles,omitempty"` // that wrote its padding
+}
+
+func (p *Place) String() string {
+	name := strings.TrimSpace(p.File+" "+p.Section) + fmt.Sprintf(" %#x", p.Address)
+	if p.Symbol != "" {
+		name += " in " + p.Symbol
+	}
+	return strings.TrimSpace(name)
 }

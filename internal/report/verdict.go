@@ -1,7 +1,6 @@
 package report
 
 import (
-	"maps"
 	"slices"
 )
 
@@ -34,31 +33,37 @@ func (r *Report) Failing() int {
 	return n
 }
 
+func (r *Report) isWhole() bool { return !r.isPart() && !r.Partial && len(r.Errors) == 0 }
+
 func (r *Report) isPart() bool { return r.Shard != nil && r.Shard.Count > 1 }
 
-// RefuseEmpty adds an error for each subject that skipped all it was asked,
-// and if every oracle abstained on everything. A shard is only judged once merged.
-// Diagnoses holds, by subject, what to add to its error.
-func (r *Report) RefuseEmpty(diagnoses map[string]func() string) {
-	if r.isPart() || r.Partial || len(r.Errors) > 0 {
+// CheckedNothing reports whether the run shows nothing of any subject.
+func (r *Report) CheckedNothing() bool {
+	for _, c := range r.rows() {
+		if c.checked() {
+			return false
+		}
+	}
+	return r.Cases == 0 || len(r.Subjects) > 0
+}
+
+// Conclude adds an error for what a whole run should have judged and did not. A shard is only judged once merged.
+func (r *Report) Conclude() {
+	if !r.isWhole() {
 		return
 	}
-	judged := map[string]int64{}
-	for _, s := range r.Subjects {
-		for _, row := range s.Coverage {
-			judged[s.Name] += row.Passed + row.Failed
-		}
+	for i, scope := range r.Scopes { // not every style has every mode
+		r.Scopes[i].Subjects = slices.DeleteFunc(scope.Subjects, func(name string) bool {
+			return !slices.ContainsFunc(r.Subjects, func(s Subject) bool { return s.Name == name })
+		})
 	}
-	for _, name := range slices.Sorted(maps.Keys(judged)) {
-		if judged[name] == 0 {
-			message := name + ": it replied skip to every request, so nothing was checked"
-			if diagnose := diagnoses[name]; diagnose != nil {
-				message += diagnose()
-			}
-			r.Errors = append(r.Errors, message)
-		}
-	}
+	r.refuseGaps()
 	if r.BoundaryDisagreements != nil && r.Cases > 0 && !slices.ContainsFunc(r.Oracles, func(o Oracle) bool { return o.Judged > 0 }) {
 		r.Errors = append(r.Errors, "every oracle abstained on every case, so nothing was judged")
+	}
+	for _, c := range r.rows() {
+		if record := c.record(); record.judgedNothing() {
+			record.Skipped = Set{} // which says no more than the count
+		}
 	}
 }

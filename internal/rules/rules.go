@@ -42,6 +42,10 @@ var (
 		"The encoder replies within --timeout."}
 )
 
+// LostCoverage holds a run to its baseline.
+var LostCoverage = Rule{"lost-coverage",
+	"With --baseline, what passed there is still judged: the target does not skip it."}
+
 // Notes, which fail no run.
 var (
 	ManyInstructions = Rule{"many-instructions",
@@ -87,7 +91,7 @@ var All = func() []Rule {
 		all = append(all, rule.Rule)
 	}
 	return append(all,
-		TrapPadding, MarkBytes, IsNopAgreement, ExpectedStyle, TargetError, TargetCrash, TargetHang,
+		TrapPadding, MarkBytes, IsNopAgreement, ExpectedStyle, TargetError, TargetCrash, TargetHang, LostCoverage,
 		ManyInstructions, ManyPrefixes,
 		SameBoundaries, SameMeaning, DecoderCrash, ModelAgreesWithCPU, ReferenceIsNop, CorpusVector,
 		ZeroFill, JumpIntoNop, MarkPairing, BundleStart, JCCErratum)

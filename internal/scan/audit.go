@@ -3,6 +3,7 @@ package scan
 import (
 	"encoding/hex"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ type audit struct {
 	object *object.Object
 	file   report.ScannedFile
 	causes map[cause]*report.Finding
+	sites  map[site]uint64
 	runs   map[string]*int64 // how often each run of NOPs and fillers occurs
 }
 
@@ -32,10 +34,19 @@ type cause struct {
 	note         bool
 }
 
+// A site is the places of one cause in one function.
+type site struct {
+	cause
+	symbol string
+}
+
+// buildNumbers matches what compilers add to a name, and change from build to build.
+var buildNumbers = regexp.MustCompile(`(\.(llvm|lto_priv|part|isra|constprop))?\.\d+|17h[0-9a-f]{16}E$`)
+
 func (w *worker) audit(path string, o *object.Object) error {
 	a := &audit{
 		worker: w, path: path, object: o, file: report.ScannedFile{Name: o.Name, Format: o.Format},
-		causes: map[cause]*report.Finding{}, runs: map[string]*int64{},
+		causes: map[cause]*report.Finding{}, sites: map[site]uint64{}, runs: map[string]*int64{},
 	}
 	maps := codemap.Find(o)
 	for _, m := range maps {
@@ -66,12 +77,17 @@ func (a *audit) place(m *codemap.Map, at int) report.Place {
 
 // add counts one place of a cause. Only the first is put into words.
 func (a *audit) add(c cause, m *codemap.Map, at int, witness []byte, format string, args ...any) {
+	place := a.place(m, at)
+	defer func() {
+		site := site{c, buildNumbers.ReplaceAllString(place.Symbol, "")}
+		a.sites[site]++
+		a.causes[c].Places.AddNamed(report.Hash(place.File+"\x00"+site.symbol, a.sites[site]), place.String)
+	}()
 	if finding := a.causes[c]; finding != nil {
 		finding.Count++
 		return
 	}
 	const longestWitness = 64
-	place := a.place(m, at)
 	a.causes[c] = &report.Finding{
 		ID:   report.ID(c.rule, a.path, m.Mode, fmt.Sprint(c.detail, c.note)),
 		Rule: c.rule, Subject: a.path, Mode: m.Mode, Count: 1,

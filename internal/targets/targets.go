@@ -47,6 +47,9 @@ func Open(names, commands []string, commandName string, options assembler.Option
 		if err != nil {
 			return nil, nil, err
 		}
+		for i := range found {
+			found[i].Group = name
+		}
 		targets = append(targets, found...)
 	}
 	if (options.Tool != "" || options.Flags != "") && assemblers != 1 {
@@ -54,7 +57,7 @@ func Open(names, commands []string, commandName string, options assembler.Option
 	}
 	for _, line := range commands {
 		targets = append(targets, check.Target{
-			Subject: command.New(cmp.Or(commandName, line), line, options.Timeout), Command: shellquote.Join("--exec", line), Advise: true,
+			Group: cmp.Or(commandName, line), Subject: command.New(cmp.Or(commandName, line), line, options.Timeout), Command: shellquote.Join("--exec", line), Advise: true,
 		})
 	}
 

@@ -37,7 +37,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"plain": short, "brief": func(text string) string { return Plain(clip(text, 200)) },
 		"lines":   func(text string) string { return strings.Join(plainLines(clip(text, 2*longestField)), "\n") },
-		"howMany": howMany, "request": request, "knownAs": knownAs, "place": placeName,
+		"howMany": howMany, "request": request, "knownAs": knownAs, "place": (*report.Place).String,
 		"ruleDoc": ruleDoc, "mode": modeName, "number": number[int64], "capital": capital, "lower": strings.ToLower,
 		"diagram": diagramOf,
 		"claim":   func(f *report.Finding) string { return strings.TrimPrefix(f.Message, f.Subject+" ") },

@@ -21,7 +21,7 @@ const (
 
 func writeMarkdown(w *bufio.Writer, r *report.Report, _ Options) error {
 	v := verdictOf(r)
-	fmt.Fprintf(w, "## nopdiff: %s\n\n%s.\n\n", v.Word, capital(v.Detail))
+	fmt.Fprintf(w, "## nopdiff: %s\n\n%s.\n\n", v.Word, inline(capital(v.Detail)))
 	if line := joinSome(" ", codeSpan(short(r.Job)), totals(r)); line != "" {
 		fmt.Fprintf(w, "%s\n\n", line)
 	}

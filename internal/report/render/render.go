@@ -4,11 +4,13 @@ package render
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/safefile"
 )
 
 // Formats lists the names that Write takes.
@@ -41,4 +43,13 @@ func Write(w io.Writer, r *report.Report, format string, options Options) error 
 		return err
 	}
 	return buffered.Flush()
+}
+
+// WriteFile is Write to a file, which it replaces atomically.
+func WriteFile(path string, r *report.Report, format string, options Options) error {
+	var file bytes.Buffer
+	if err := Write(&file, r, format, options); err != nil {
+		return err
+	}
+	return safefile.Write(path, file.Bytes())
 }

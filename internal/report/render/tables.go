@@ -82,17 +82,14 @@ func subjectTable(subjects []report.Subject) *table {
 }
 
 func coverageWords(c report.Coverage) string {
-	text := number(c.Passed)
-	if c.Failed > 0 {
-		text += " (" + number(c.Failed) + " failed)"
-	}
-	switch {
-	case c.Skipped > 0 && c.Passed+c.Failed == 0:
+	if c.Passed+c.Failed+c.Dropped == 0 && c.Skipped > 0 {
 		return "skipped"
-	case c.Skipped > 0:
-		text += " (" + number(c.Skipped) + " skipped)"
 	}
-	return strings.Replace(text, ") (", ", ", 1)
+	rest := joinSome(", ", some(c.Failed, "failed"), some(c.Skipped, "skipped"), some(c.Dropped, "dropped"))
+	if rest == "" {
+		return number(c.Passed)
+	}
+	return number(c.Passed) + " (" + rest + ")"
 }
 
 func naclWords(s report.Subject) string {
@@ -137,7 +134,7 @@ func fileTable(files []report.ScannedFile) *table {
 func markTable(marks []report.Mark) *table {
 	t := newTable("Marks", "mark", "form", "#tag", "place")
 	for _, m := range marks {
-		t.add(m.Kind, m.Form, fmt.Sprint(m.Tag), placeName(&m.Place))
+		t.add(m.Kind, m.Form, fmt.Sprint(m.Tag), m.Place.String())
 	}
 	return t
 }

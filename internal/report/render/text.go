@@ -64,8 +64,11 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 	if hidden := len(r.Findings) - failing - len(excused); hidden > 0 {
 		fmt.Fprintf(w, "Known faults of decoders met on the way: %d. --verbose lists them.\n", hidden)
 	}
+	for _, advice := range r.Advice {
+		fmt.Fprintln(w, Plain(advice))
+	}
 	v := verdictOf(r)
-	fmt.Fprintf(w, "%s %s\n", p.tag(v.Word+":"), v.Detail)
+	fmt.Fprintf(w, "%s %s\n", p.tag(v.Word+":"), Plain(v.Detail))
 	return nil
 }
 
@@ -128,7 +131,7 @@ func detailsText(f *report.Finding) string {
 func (p page) details(f *report.Finding) {
 	fmt.Fprintf(p.out, "  %s\n", Plain(f.Message))
 	if f.Place != nil {
-		p.field("place", Plain(placeName(f.Place)))
+		p.field("place", Plain(f.Place.String()))
 	}
 	p.field("request", Plain(request(f)))
 	p.field("bytes", p.bytes(f)...)
@@ -138,6 +141,7 @@ func (p page) details(f *report.Finding) {
 		p.field(Plain(d.File), plainLines(d.Source)...) // ours, and meant to be copied
 		p.field("command", Plain(d.Command))
 	}
+	p.field("not known", Plain(f.Spread))
 	p.field("known as", Plain(knownAs(f)))
 	p.field("reproduce", Plain(f.Reproduce))
 	p.field("id", Plain(f.ID))

@@ -28,6 +28,14 @@ func plural[N int | int64](n N, noun string) string {
 	return number(n) + " " + noun
 }
 
+// some gives a count and a word, or nothing for none.
+func some[N int | int64](n N, word string) string {
+	if n == 0 {
+		return ""
+	}
+	return number(n) + " " + word
+}
+
 func percent(part, whole int64) string {
 	if whole == 0 {
 		return "-"
@@ -66,15 +74,11 @@ func verdictOf(r *report.Report) verdict {
 			known++
 		}
 	}
-	some := func(n int, text string) string {
-		if n == 0 {
-			return ""
-		}
-		return text
-	}
 	found := plural(failing, "finding")
-	if failing == 0 {
-		found = "no " + some(len(r.Findings), "new ") + "findings"
+	if len(r.Findings) == 0 {
+		found = "no findings"
+	} else if failing == 0 {
+		found = "no new findings"
 	}
 	found += " in " + plural(r.Cases, "case")
 	if r.Scan != nil {
@@ -85,11 +89,14 @@ func verdictOf(r *report.Report) verdict {
 	}
 	advisory := len(r.Findings) - failing - known
 	detail := joinSome("; ", found, joinSome(", ",
-		some(known, number(known)+" known"),
-		some(advisory, number(advisory)+" advisory"),
-		some(len(r.Fixed), number(len(r.Fixed))+" fixed"),
-		some(len(r.Stale), number(len(r.Stale))+" stale"),
-		some(len(r.Notes), plural(len(r.Notes), "note"))))
+		some(known, "known"), some(advisory, "advisory"), some(len(r.Fixed), "fixed"), some(len(r.Stale), "stale"),
+		some(len(r.Notes), strings.Fields(plural(len(r.Notes), "note"))[1])))
+	if dropped := r.Dropped(); dropped > 0 {
+		detail += "; " + plural(dropped, "request") + " dropped after too many failures"
+	}
+	if gaps := r.Unchecked(); gaps != nil && r.Shard == nil && len(r.Errors) == 0 {
+		detail += "; not checked: " + strings.Join(gaps, "; ")
+	}
 	if r.Partial {
 		detail = whyPartial(r) + ", so the report is partial; " + detail
 	}
@@ -124,7 +131,7 @@ func howMany(f *report.Finding) string {
 	switch {
 	case f.Place != nil:
 		return plural(f.Count, "place")
-	case f.Request != "":
+	case f.Request != "", f.Rule == rules.LostCoverage.Name:
 		return plural(f.Count, "request")
 	}
 	return plural(f.Count, "encoding")
@@ -136,7 +143,7 @@ func oneLine(f *report.Finding) string {
 	if !strings.HasPrefix(text, f.Subject) {
 		text = f.Subject + ": " + text
 	}
-	return text + "; " + howMany(f)
+	return joinSome("; ", text, howMany(f), f.Spread)
 }
 
 func request(f *report.Finding) string {
@@ -147,14 +154,6 @@ func request(f *report.Finding) string {
 }
 
 func knownAs(f *report.Finding) string { return joinSome(": ", f.KnownAs, f.Reason) }
-
-func placeName(p *report.Place) string {
-	name := joinSome(" ", p.File, p.Section, fmt.Sprintf("%#x", p.Address))
-	if p.Symbol != "" {
-		name += " in " + p.Symbol
-	}
-	return name
-}
 
 func answerWords(a report.Answer) string {
 	length, class := a.Status, ""
@@ -184,7 +183,7 @@ func missingWords(m report.Missing) string {
 
 // remarks lists what a run has to say besides findings and errors.
 func remarks(r *report.Report) []string {
-	var lines []string
+	lines := slices.Clone(r.Advice)
 	for _, s := range r.Stale {
 		lines = append(lines, "Stale: "+staleWords(s))
 	}

@@ -1,0 +1,160 @@
+package report
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"maps"
+	"slices"
+)
+
+// A Key stands for one case. One below firstHash spells its case, and the others are hashes.
+type Key uint64
+
+const (
+	firstHash = Key(1) << 48
+	// mostHashes bounds a Set. It keeps the least, which are a fair sample and the same however the work was divided.
+	mostHashes = 2048
+	// mostKeys is far above what a Set can hold. It keeps a forged one from filling the memory.
+	mostKeys = 1 << 18
+)
+
+// Hash makes a key of numbers and text. Reports hold its results, so it must never change.
+func Hash(text string, numbers ...uint64) Key {
+	sum := uint64(len(text))
+	for _, n := range numbers {
+		sum = mix(sum ^ n)
+	}
+	for i := range len(text) {
+		sum = (sum ^ uint64(text[i])) * 0x100000001b3
+	}
+	return firstHash | Key(mix(sum)>>16)
+}
+
+// mix is the output function of SplitMix64.
+func mix(n uint64) uint64 {
+	n += 0x9e3779b97f4a7c15
+	n = (n ^ n>>30) * 0xbf58476d1ce4e5b9
+	n = (n ^ n>>27) * 0x94d049bb133111eb
+	return n ^ n>>31
+}
+
+// A Set is some cases. The zero value is empty.
+type Set struct {
+	keys   []Key
+	sorted int // how many of the keys are in order and distinct
+	limit  Key // the last key, once there are mostHashes: of those above, nothing is known
+
+	names map[Key]string // for a person, in this process only
+}
+
+// Add adds a case.
+func (s *Set) Add(key Key) {
+	if s.beyond(key) {
+		return
+	}
+	if s.keys = append(s.keys, key); len(s.keys) > 2*s.sorted+mostHashes {
+		s.tidy()
+	}
+}
+
+// AddNamed also remembers what the key stands for.
+func (s *Set) AddNamed(key Key, name func() string) {
+	if !s.beyond(key) {
+		if s.names == nil {
+			s.names = map[Key]string{}
+		}
+		s.names[key] = name()
+		s.Add(key)
+	}
+}
+
+func (s *Set) beyond(key Key) bool { return s.limit != 0 && key > s.limit }
+
+func (s *Set) tidy() []Key {
+	if s.sorted < len(s.keys) {
+		slices.Sort(s.keys)
+		s.keys = slices.Compact(s.keys)
+		if spelt, _ := slices.BinarySearch(s.keys, firstHash); len(s.keys)-spelt >= mostHashes {
+			s.keys = s.keys[:spelt+mostHashes]
+			s.limit = s.keys[len(s.keys)-1]
+			maps.DeleteFunc(s.names, func(key Key, _ string) bool { return key > s.limit })
+		}
+		s.sorted = len(s.keys)
+	}
+	return s.keys
+}
+
+func (s *Set) has(key Key) bool {
+	_, found := slices.BinarySearch(s.tidy(), key)
+	return found
+}
+
+// lacks is not the opposite of has: beyond the sample, neither holds.
+func (s *Set) lacks(key Key) bool { return !s.has(key) && !s.beyond(key) }
+
+// union changes neither set.
+func (s Set) union(other Set) Set {
+	both := Set{keys: slices.Concat(s.keys, other.keys)}
+	if len(s.names)+len(other.names) > 0 {
+		both.names = map[Key]string{}
+		maps.Copy(both.names, s.names)
+		maps.Copy(both.names, other.names)
+	}
+	both.tidy()
+	return both
+}
+
+// IsZero reports whether the set is empty.
+func (s Set) IsZero() bool { return len(s.keys) == 0 }
+
+// MarshalText writes, in base64, a varint for each run of keys: twice its distance
+// from the last, plus one if a varint with the number of further keys follows.
+func (s Set) MarshalText() ([]byte, error) {
+	var data []byte
+	s = s.union(Set{})
+	for keys, next := s.keys, Key(0); len(keys) > 0; {
+		n := 1
+		for n < len(keys) && keys[n] == keys[0]+Key(n) {
+			n++
+		}
+		data = binary.AppendUvarint(data, uint64(keys[0]-next)<<1|uint64(min(n-1, 1)))
+		if n > 1 {
+			data = binary.AppendUvarint(data, uint64(n-1))
+		}
+		keys, next = keys[n:], keys[0]+Key(n)
+	}
+	return base64.RawStdEncoding.AppendEncode(nil, data), nil
+}
+
+// UnmarshalText reads what MarshalText writes.
+func (s *Set) UnmarshalText(text []byte) error {
+	errDamaged := errors.New("a record of cases is damaged: write the report anew")
+	data, err := base64.RawStdEncoding.AppendDecode(nil, text)
+	if err != nil {
+		return errDamaged
+	}
+	read := func() uint64 {
+		n, size := binary.Uvarint(data)
+		if size <= 0 {
+			err, size = errDamaged, len(data)
+		}
+		data = data[size:]
+		return n
+	}
+	*s = Set{}
+	for next := Key(0); len(data) > 0 && err == nil; {
+		head, further := read(), uint64(0)
+		if head&1 != 0 {
+			further = read()
+		}
+		if next += Key(head >> 1); further >= uint64(mostKeys-len(s.keys)) || next+Key(further) >= 2*firstHash {
+			return errDamaged
+		}
+		for range further + 1 {
+			s.keys, next = append(s.keys, next), next+1
+		}
+	}
+	s.tidy()
+	return err
+}
