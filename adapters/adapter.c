@@ -17,6 +17,7 @@ static void pad(unsigned char *code, size_t n, int mode) {
 
 int main(void) {
     static unsigned char code[1 << 20]; // no request asks for more
+    static const char hex[] = "0123456789abcdef";
     char line[256], op[16];
     while (fgets(line, sizeof line, stdin)) {
         u64 id, n = 0, pos = 0;
@@ -26,7 +27,7 @@ int main(void) {
         else if (strcmp(op, "align") == 0) pad(code, n = -pos & (n - 1), mode); // n was the boundary
         else { printf("%llu skip\n", id); continue; }
         printf("%llu %s", id, n == 0 ? "-" : "");
-        for (size_t i = 0; i < n; i++) printf("%02x", code[i]);
+        for (size_t i = 0; i < n; i++) putchar(hex[code[i] >> 4]), putchar(hex[code[i] & 15]);
         putchar('\n');
     }
     return 0;

@@ -139,6 +139,8 @@ func seeds() map[string][][]any {
 				{Op: layout.Bundle, Boundary: 32, Pos: 30, Length: 7},
 				{Op: layout.Bundle, Boundary: 16, Pos: 1<<32 + 9, Length: 7},
 				{Op: layout.BundleEnd, Boundary: 32, Pos: 30, Length: 7},
+				{Op: layout.Align, Boundary: 1 << (20 - i%8), Pos: 0xffff_ffff_8000_0000 - 3},
+				{Op: layout.Bundle, Boundary: 128 << (i % 14), Pos: 1<<63 - 4, Length: 8},
 				{Op: layout.JCC, Pos: 26, Length: 6},
 			} {
 				r.Mode = mode

@@ -43,8 +43,12 @@ type Encoder struct {
 	Modes []int
 	// CPU is the oldest processor that must run the code, such as "i586".
 	CPU string
-	// MinNopLength and MaxNopLength limit the n that Nop is given. A MaxNopLength of 0 means 65,536.
+	// MinNopLength and MaxNopLength limit the n that Nop is given. A MaxNopLength
+	// of 0 means 65,536. No function is asked for more padding than that unless
+	// MaxNopLength is higher; the most that is ever asked for is 1,048,576.
 	MinNopLength, MaxNopLength int
+	// MaxBoundary limits the boundary and the size of a bundle. The default is 1,048,576.
+	MaxBoundary int
 	// Timeout is how long a call may take. The default is 5 seconds. A call
 	// that hangs cannot be stopped, and no more are made.
 	Timeout time.Duration
@@ -56,6 +60,8 @@ type Encoder struct {
 
 // defaultTimeout is below the 10 seconds after which Go's fuzzer kills a worker without a reason.
 const defaultTimeout = 5 * time.Second
+
+const defaultMaxNopLength = 1 << 16
 
 func (e *Encoder) has(op layout.Op) bool {
 	return [...]bool{
@@ -97,11 +103,15 @@ func (e *Encoder) target() (check.Target, []oracle.Mode, error) {
 	}
 	return check.Target{CPU: cpu, Shrink: true, Subject: &subject.Func{
 		Label: "encoder", Answer: e.answer, Timeout: cmp.Or(e.Timeout, defaultTimeout),
-		Accepts: func(r layout.Request) bool {
-			inRange := r.Length >= e.MinNopLength && (e.MaxNopLength == 0 || r.Length <= e.MaxNopLength)
-			return e.has(r.Op) && slices.Contains(modes, r.Mode) && (r.Op != layout.Nop || inRange)
-		},
+		Accepts: func(r layout.Request) bool { return e.has(r.Op) && slices.Contains(modes, r.Mode) && e.inRange(r) },
 	}}, modes, nil
+}
+
+func (e *Encoder) inRange(r layout.Request) bool {
+	if r.Op == layout.Nop {
+		return r.Length >= e.MinNopLength && r.Length <= cmp.Or(e.MaxNopLength, defaultMaxNopLength)
+	}
+	return r.Boundary <= cmp.Or(e.MaxBoundary, layout.MaxLength) && rules.RightLength(r) <= max(e.MaxNopLength, defaultMaxNopLength)
 }
 
 func (e *Encoder) modes() (modes []oracle.Mode, err error) {
@@ -121,8 +131,8 @@ func (e *Encoder) modes() (modes []oracle.Mode, err error) {
 func (e *Encoder) validate(modes []oracle.Mode) error {
 	const longestEveryLength = 1024
 	switch {
-	case e.Timeout < 0, e.MinNopLength < 0, e.MaxNopLength < 0:
-		return errors.New("the timeout and the NOP lengths must not be negative")
+	case e.Timeout < 0, e.MinNopLength < 0, e.MaxNopLength < 0, e.MaxBoundary < 0:
+		return errors.New("the timeout, the NOP lengths and MaxBoundary must not be negative")
 	case e.MinNopLength > min(cmp.Or(e.MaxNopLength, longestEveryLength), longestEveryLength):
 		return errors.New("MinNopLength is above MaxNopLength or 1,024")
 	}

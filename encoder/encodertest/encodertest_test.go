@@ -144,3 +144,25 @@ func TestABaselineExcusesOnlyWhatFailed(t *testing.T) {
 		t.Errorf("a new case: %v", err)
 	}
 }
+
+func TestLimitsOfTheRange(t *testing.T) {
+	for _, test := range []struct{ maxNop, maxBoundary, longest, widest int }{
+		{0, 0, 1 << 16, 1 << 20}, {1 << 20, 0, 1 << 20, 1 << 20}, {9, 64, 63, 64},
+	} {
+		longest, widest := 0, 0
+		nop := func(_, n int) []byte {
+			longest = max(longest, n)
+			return bytes.Repeat([]byte{0x90}, n)
+		}
+		err := encodertest.Check(encodertest.Encoder{
+			MaxNopLength: test.maxNop, MaxBoundary: test.maxBoundary, Nop: nop,
+			Align: func(mode int, pos uint64, boundary int) []byte {
+				widest = max(widest, boundary)
+				return nop(mode, int(-pos&uint64(boundary-1)))
+			},
+		})
+		if err != nil || longest != test.longest || widest != test.widest {
+			t.Errorf("%+v: padding up to %d, boundaries up to %d: %v", test, longest, widest, err)
+		}
+	}
+}

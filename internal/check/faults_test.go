@@ -73,7 +73,7 @@ func faults(stop <-chan struct{}) []fault {
 		{"a conditional jump", rules.NoEffect, entry(0, "74 02 cc cc")},
 
 		{"bundle pads when the code ends on the boundary", rules.LeastLength, misreads(layout.Bundle, func(r *request) { r.Length = min(r.Length+1, r.Boundary) })},
-		{"bundle lets one byte cross", rules.ExactLength, misreads(layout.Bundle, func(r *request) { r.Length-- })},
+		{"bundle lets one byte cross", rules.ExactLength, misreads(layout.Bundle, func(r *request) { r.Length = max(r.Length-1, 0) })},
 		{"bundle-end in one run", rules.BundleCrossing, misreads(layout.BundleEnd, func(r *request) { *r = request{Mode: r.Mode, Length: rules.RightLength(*r)} })},
 		{"JCC may end on the boundary", rules.ExactLength, misreads(layout.JCC, func(r *request) { r.Op, r.Boundary = layout.Bundle, 32 })},
 		{"trap padding of NOPs", rules.TrapPadding, misreads(layout.Trap, func(r *request) { r.Op = layout.Align })},

@@ -1,12 +1,14 @@
 package gen
 
 import (
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -23,7 +25,7 @@ func checkValid(t *testing.T, r layout.Request) {
 	if r.Op == layout.IsNop && model.Decode([]byte(r.Code), r.Mode).Class == oracle.Truncated {
 		t.Fatalf("%s is cut short", text)
 	}
-	if r.Mode != 64 && (r.Pos+2*uint64(r.Boundary))>>r.Mode != 0 {
+	if end := r.Pos + uint64(rules.RightLength(r)+r.Length); r.Op != layout.Nop && (end < r.Pos || end>>r.Mode != 0) {
 		t.Fatalf("%s lies outside the address space", text)
 	}
 }
@@ -37,11 +39,43 @@ func TestDefaultIsValidAndCoversWhatTheManualSays(t *testing.T) {
 	for _, want := range []string{
 		"nop 32 0", "nop 64 1024", "nop 64 65536", "align 32 1 0", "align 64 256 255", "align 64 4096 256", "align 32 16 2147483647",
 		"align 64 16 4294967297", "trap 64 32 140737488355325", "bundle 32 16 15 16", "bundle-end 64 64 63 1", "iaca-end 32",
+		"nop 64 65537", "nop 32 1048576", "align 64 16 18446744071562067969", "bundle 64 128 60 8", "bundle 32 1 0 0", "jcc 64 26 6",
+		"align 32 16 4294967279", "align 64 16 18446744073709551599", "isnop 64 660f1b0424", "isnop 64 4c8d00",
 		"isnop 64 f34190", "isnop 32 " + strings.Repeat("66", 15) + "90",
 	} {
 		if !asked[want] {
 			t.Errorf("%s is not asked", want)
 		}
+	}
+}
+
+func TestDefaultHasEveryPowerOfTwoInEveryField(t *testing.T) {
+	type field struct {
+		op   layout.Op
+		mode oracle.Mode
+		name string
+	}
+	seen := map[field]uint64{}
+	for _, r := range Default(modes[1:], func(r layout.Request) bool { return r.Context == layout.Plain })[0] {
+		for name, value := range map[string]uint64{"length": uint64(r.Length), "boundary": uint64(r.Boundary), "position": r.Pos} {
+			if value != 0 {
+				seen[field{r.Op, r.Mode, name}] |= 1 << (bits.Len64(value) - 1)
+			}
+		}
+	}
+	for f, powers := range seen {
+		want := uint64(2*layout.MaxLength - 1)
+		if f.name == "position" {
+			want = 1<<f.mode - 1
+		} else if f.op == layout.JCC {
+			want = layout.JCCWindow - 1
+		}
+		if powers != want {
+			t.Errorf("%v has the powers %b", f, powers)
+		}
+	}
+	if len(seen) != 2*13 {
+		t.Errorf("%d fields", len(seen))
 	}
 }
 

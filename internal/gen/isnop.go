@@ -16,7 +16,7 @@ const lookalikes = `
 	8d7600 8d742600 8db600000000 8d7601 8d7e00 488d7600 67488d7600 8d7400 8d36 8d0500000000 8dc0
 	f4 cc 0f0b c3 0000 eb00 eb01 e900000000 7400 b090 b81f0f9090 0f90c0 660f90c0 0f1000 0f2f00 0f9f00 0f381e00
 	1f 0e1f00 c5f890c1 0f77 9b d9d0 f8 f5 50 bb6f000000646790
-	9090 90f0 90f390 9041 6690cc 0f1f00f0 419090 f39090 f09090 c390`
+	90 9090 90f0 90f390 9041 6690cc 0f1f00f0 419090 f39090 f09090 c390`
 
 // HardIsNop returns the encodings on which IsNop predicates go wrong. In none
 // is the first instruction cut short.
@@ -38,6 +38,23 @@ func HardIsNop(mode oracle.Mode) []string {
 	}
 	for _, run := range runs("\x66\xf0\xf2\xf3\x41\x48", 3) {
 		add(run + "\x90")
+	}
+	// In the hint space, the prefix and the operand decide what is assigned: MPX, CLDEMOTE, CET, the prefetches.
+	for _, opcode := range []string{"\x0d", "\x18", "\x19", "\x1a", "\x1b", "\x1c", "\x1d", "\x1e"} {
+		for _, prefix := range []string{"", "\x66", "\xf2", "\xf3"} {
+			for _, operand := range []string{"\x00", "\x04\x24", "\x08", "\x38", "\xc1", "\xc8"} {
+				add(prefix + "\x0f" + opcode + operand)
+			}
+		}
+	}
+	// One bit of a REX, a scale or an index makes a filler an assignment between two registers.
+	for _, prefix := range []string{"", "\x66", "\x41", "\x44", "\x45", "\x48", "\x49", "\x4a", "\x4c", "\x4d", "\x66\x44"} {
+		for _, body := range []string{
+			"\x8d\x00", "\x8d\x01", "\x8d\x40", "\x8d\x24\x24", "\x8d\x74\x26", "\x8d\x34\x35", "\x8d\x34\x75", "\x8d\x34\x36",
+			"\x87\xdb", "\x88\xc0", "\x89\xc0", "\x8b\xc0",
+		} {
+			add(prefix + body)
+		}
 	}
 	nearTheLimit(mode, func(code []byte) { add(string(code)) })
 	slices.Sort(all)

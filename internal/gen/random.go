@@ -6,30 +6,61 @@ import (
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
 // longestIsNop is past the 15-byte limit by enough to catch a counter that wraps at 16.
 const longestIsNop = 30
 
+// longestNop is the protocol's limit, or all that a 16-bit segment holds.
+func longestNop(mode oracle.Mode) int { return 1 << min(int(mode), maxPower) }
+
+// maxPower gives layout.MaxLength as a power of two.
+const maxPower = 20
+
+// widest is the largest boundary or bundle that leaves the address space room for a request.
+func widest(op layout.Op, mode oracle.Mode) int {
+	if op == layout.Align || op == layout.Trap {
+		return 1 << min(int(mode)-1, maxPower)
+	}
+	return 1 << min(int(mode)-2, maxPower)
+}
+
+// period is the power of two modulo which the position matters.
+func period(r layout.Request) int {
+	if r.Op == layout.JCC {
+		return layout.JCCWindow
+	}
+	return r.Boundary
+}
+
+func longestGroup(r layout.Request) int {
+	if r.Op == layout.JCC {
+		return layout.JCCWindow - 1
+	}
+	return r.Boundary
+}
+
 // Fit makes a valid request of any numbers, such as a fuzzer's. A valid request stays as it is.
+// Neither the padding nor the code after it reaches the end of the address space, so no sum of them wraps.
 func Fit(r layout.Request) layout.Request {
 	fitted := layout.Request{Op: r.Op % layout.Op(len(layout.OpNames)), Mode: r.Mode, Context: r.Context}
-	// Room is left for the padding, so that it never wraps round the address space.
-	const room = 2 * widestBoundary
-	pos := r.Pos % (map[oracle.Mode]uint64{oracle.Mode16: 1 << 16, oracle.Mode32: 1 << 32, oracle.Mode64: 1 << 53}[r.Mode] - room)
-	power := 1 << ((bits.Len(uint(r.Boundary)|1) - 1) % bits.Len(widestBoundary))
-	upTo := func(most int) int { return int((uint(r.Length)-1)%uint(most)) + 1 }
+	boundary := min(1<<((bits.Len(uint(r.Boundary)|1)-1)%(maxPower+1)), widest(fitted.Op, r.Mode))
+	leaving := func(room int) uint64 { return r.Pos % (1<<r.Mode - uint64(room)) }
 	switch fitted.Op {
 	case layout.Nop:
-		fitted.Length = int(uint(r.Length) % (longestSample + 1))
+		fitted.Length = int(uint(r.Length) % uint(longestNop(r.Mode)+1))
 	case layout.Align, layout.Trap:
-		fitted.Boundary, fitted.Pos = power, pos
-	case layout.Bundle, layout.BundleEnd:
-		size := min(max(power, 16), 64)
-		fitted.Boundary, fitted.Pos, fitted.Length = size, pos, upTo(size)
-	case layout.JCC:
-		fitted.Pos, fitted.Length = pos, upTo(31)
+		fitted.Boundary, fitted.Pos = boundary, leaving(boundary)
+	case layout.Bundle, layout.BundleEnd, layout.JCC:
+		if fitted.Op != layout.JCC {
+			fitted.Boundary = boundary
+		}
+		fitted.Pos = leaving(2 * period(fitted))
+		if r.Length != 0 || fitted.Op == layout.JCC { // a group may be empty, but no jump is
+			fitted.Length = int((uint(r.Length)-1)%uint(longestGroup(fitted))) + 1
+		}
 	case layout.IsNop:
 		fitted.Code = string(Complete([]byte(r.Code[:min(len(r.Code), longestIsNop)]), r.Mode))
 	case layout.IACAStart, layout.IACAEnd:
@@ -48,11 +79,25 @@ func RandomRequest(random *rand.Rand, mode oracle.Mode) layout.Request {
 	}
 	r := layout.Request{
 		Op: ops[random.IntN(len(ops))], Mode: mode,
-		Length: random.IntN(1 << min(random.IntN(17), random.IntN(24))), Boundary: 1 << random.IntN(13),
+		Length: random.IntN(1 << min(random.IntN(17), random.IntN(24))), Boundary: 1 << min(random.IntN(maxPower+1), random.IntN(2*maxPower)),
 		Pos: random.Uint64() >> random.IntN(64),
 	}
-	if random.IntN(4) == 0 {
-		r.Pos = 1<<random.IntN(53) + random.Uint64N(128) - 64
+	switch random.IntN(4) {
+	case 0: // just short of a multiple of this boundary, or of a smaller one
+		r.Pos = r.Pos | uint64(r.Boundary-1)>>random.IntN(3) - random.Uint64N(16)
+	case 1: // near a power of two, or as far below the end of the address space
+		r.Pos = uint64(1-2*random.IntN(2))<<random.IntN(int(mode)) + random.Uint64N(128) - 64
+	}
+	r.Pos &= 1<<mode - 1
+	// Long replies take all the time, so few are drawn.
+	switch long := random.IntN(256) == 0; {
+	case long:
+		r.Length = min(random.IntN(3<<(maxPower-1-random.IntN(5))), layout.MaxLength)
+		r.Boundary = layout.MaxLength >> random.IntN(8)
+	case r.Op == layout.Nop:
+	case rules.RightLength(Fit(r)) > denseTo:
+		r = Fit(r)
+		r.Pos += uint64(rules.RightLength(r) - random.IntN(1<<random.IntN(13)))
 	}
 	switch {
 	case random.IntN(256) == 0:

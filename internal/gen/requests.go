@@ -11,15 +11,16 @@ import (
 
 const (
 	everyLengthTo  = 1024
-	longestSample  = 1 << 16
 	everyResidueTo = 256
-	widestBoundary = 4096
+	everyGroupTo   = 64      // the widest bundle with every position and length
+	denseTo        = 4096    // the widest boundary with many samples: beyond it they are long, in a reply or a source file
+	longestSample  = 1 << 16 // the longest NOP with several samples near it
 )
 
 // Default returns the requests of the default check, in batches. A program is
 // started anew for each batch.
 func Default(modes []oracle.Mode, wanted func(layout.Request) bool) [][]layout.Request {
-	const aboutEachMode = 24_000
+	const aboutEachMode = 30_000
 	all := make([]layout.Request, 0, aboutEachMode*len(modes))
 	for _, mode := range modes {
 		for context := range layout.Context(len(layout.ContextNames)) {
@@ -42,7 +43,7 @@ func Default(modes []oracle.Mode, wanted func(layout.Request) bool) [][]layout.R
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, r := range all {
 		rare := r.Op == layout.IACAStart || r.Op == layout.IACAEnd || r.Op == layout.Nop && r.Length <= 32
-		if r.Context == layout.Plain && r.Length <= everyLengthTo && (rare || random.IntN(16) == 0) {
+		if r.Context == layout.Plain && r.Length <= everyLengthTo && r.Boundary <= denseTo && (rare || random.IntN(16) == 0) {
 			again = append(again, r)
 		}
 	}
@@ -69,31 +70,15 @@ func smallPaddings(add func(layout.Request)) {
 }
 
 func everyOperation(mode oracle.Mode, add func(layout.Request)) {
-	for n := range everyLengthTo + 1 {
+	for _, n := range lengths(mode) {
 		add(layout.Request{Op: layout.Nop, Length: n})
 	}
-	for power := 2 * everyLengthTo; power <= longestSample; power *= 2 {
-		for _, n := range []int{power*3/4 + 7, power - 1, power, power + 1, power + 6} {
-			if n <= longestSample {
-				add(layout.Request{Op: layout.Nop, Length: n})
-			}
+	for _, op := range []layout.Op{layout.Align, layout.Trap, layout.Bundle, layout.BundleEnd} {
+		for boundary := 1; boundary <= widest(op, mode); boundary *= 2 {
+			place(layout.Request{Op: op, Mode: mode, Boundary: boundary}, add)
 		}
 	}
-	for _, op := range []layout.Op{layout.Align, layout.Trap} {
-		for boundary := 1; boundary <= widestBoundary; boundary *= 2 {
-			for _, pos := range positions(op, mode, uint64(boundary)) {
-				add(layout.Request{Op: op, Boundary: boundary, Pos: pos})
-			}
-		}
-	}
-	for _, op := range []layout.Op{layout.Bundle, layout.BundleEnd} {
-		for _, size := range []int{16, 32, 64} {
-			groups(mode, size, size, func(pos uint64, length int) {
-				add(layout.Request{Op: op, Boundary: size, Pos: pos, Length: length})
-			})
-		}
-	}
-	groups(mode, 32, 31, func(pos uint64, length int) { add(layout.Request{Op: layout.JCC, Pos: pos, Length: length}) })
+	place(layout.Request{Op: layout.JCC, Mode: mode}, add)
 	if mode != oracle.Mode16 { // no analyser reads 16-bit code
 		add(layout.Request{Op: layout.IACAStart})
 		add(layout.Request{Op: layout.IACAEnd})
@@ -103,40 +88,155 @@ func everyOperation(mode oracle.Mode, add func(layout.Request)) {
 	}
 }
 
-// landmarks are the addresses around which a position outgrows an integer type.
-func landmarks(mode oracle.Mode) []uint64 {
-	all := []uint64{1 << 15, 1 << 16, 1 << 31, 1 << 32, 1 << 47}
-	return all[:map[oracle.Mode]int{oracle.Mode16: 1, oracle.Mode32: 3, oracle.Mode64: 5}[mode]]
+func lengths(mode oracle.Mode) (all []int) {
+	for n := range everyLengthTo + 1 {
+		all = append(all, n)
+	}
+	for power := 2 * everyLengthTo; power <= longestSample; power *= 2 {
+		all = append(all, power*3/4+7, power-1, power, power+1, power+6)
+	}
+	for power := 2 * longestSample; power < layout.MaxLength; power *= 2 {
+		all = append(all, power+1)
+	}
+	return slices.DeleteFunc(append(all, layout.MaxLength), func(n int) bool { return n > longestNop(mode) })
 }
 
-func positions(op layout.Op, mode oracle.Mode, boundary uint64) []uint64 {
-	var all []uint64
-	for pos := range boundary {
-		small := pos <= everyResidueTo && (op == layout.Align || boundary <= everyResidueTo)
-		if small || pos <= 1 || pos%257 == 0 || pos == boundary/2 || boundary-pos <= 32 {
-			all = append(all, pos)
+// place adds a request at many positions, and with many lengths if its operation has one.
+func place(r layout.Request, add func(layout.Request)) {
+	seen := map[[2]uint64]bool{}
+	visit := func(pos uint64, length int) {
+		r.Pos, r.Length = pos, length
+		if key := [2]uint64{pos, uint64(length)}; !seen[key] && Fit(r) == r {
+			seen[key] = true
+			add(r)
 		}
 	}
-	all = append(all, boundary, boundary+1, 3*boundary-1)
-	for _, landmark := range landmarks(mode) {
-		all = append(all, landmark-boundary-1, landmark-3, landmark-1, landmark, landmark+1, landmark+boundary/2, landmark+2*boundary-5)
+	size := uint64(period(r))
+	if r.Op == layout.Align || r.Op == layout.Trap {
+		alignments(r, size, func(pos uint64) { visit(pos, 0) })
+		everyMagnitude(r.Mode, size, func(end, short uint64) { visit(end-short, 0) })
+		return
 	}
-	slices.Sort(all)
-	return slices.Compact(all)
+	groups(r, size, visit)
+	everyMagnitude(r.Mode, size, func(end, short uint64) {
+		if length := min(size, short+2); r.Op == layout.BundleEnd {
+			visit(end-short-length, int(length))
+		} else {
+			visit(end-short, int(min(length, uint64(longestGroup(r)))))
+		}
+	})
 }
 
-// groups visits every position and length in the first bundle, and samples in later ones.
-func groups(mode oracle.Mode, size, longest int, visit func(pos uint64, length int)) {
-	for pos := range uint64(size) {
-		for length := 1; length <= longest; length++ {
+// landmarks are the addresses at which a position outgrows an integer or a
+// float, those where kernels lie, and the end of the address space.
+func landmarks(mode oracle.Mode) []uint64 {
+	switch mode {
+	case oracle.Mode16:
+		return []uint64{1 << 15, 1 << 16}
+	case oracle.Mode32:
+		return []uint64{1 << 15, 1 << 16, 1 << 24, 1 << 31, 1 << 32}
+	}
+	return []uint64{1 << 15, 1 << 16, 1 << 31, 1 << 32, 1 << 47, 1 << 53, 1 << 63, 0xffff_8000_0000_0000, 0xffff_ffff_8000_0000, 0}
+}
+
+// everyMagnitude visits a multiple of size between each two powers of two, and
+// an odd distance short of it: a float loses that, and the padding is small.
+func everyMagnitude(mode oracle.Mode, size uint64, visit func(end, short uint64)) {
+	random := rand.New(rand.NewPCG(size, 1))
+	for bit := range int(mode) {
+		power := uint64(1) << bit
+		if power < size || size > denseTo && power < pastSources {
+			continue
+		}
+		visit(power+random.Uint64N(power)&-size+size, random.Uint64N(min(size, 28))|1)
+		if size == 16 || size == 32 {
+			visit(power, 3)
+			visit(power, 0)
+			visit(power+size, size-1)
+		}
+	}
+}
+
+// pastSources is a position that no assembler is asked for. A sample of a wide
+// boundary goes there if it would cost a source file much more than a reply.
+const pastSources = 2 * layout.MaxLength
+
+func alignments(r layout.Request, boundary uint64, visit func(pos uint64)) {
+	if boundary > denseTo {
+		// Only padding of half the boundary or more tells it from the next smaller one.
+		base := uint64(0)
+		if boundary > longestSample && r.Op == layout.Trap {
+			base = pastSources
+		}
+		visit(base + boundary/2 - 1)
+		if boundary <= longestSample {
+			visit(boundary - 3)
+		}
+		visit(pastSources)
+		visit(pastSources - 1)
+		return
+	}
+	for pos := range boundary {
+		small := pos <= everyResidueTo && (r.Op == layout.Align || boundary <= everyResidueTo)
+		if small || pos <= 1 || pos%257 == 0 || pos == boundary/2 || boundary-pos <= 32 {
+			visit(pos)
+		}
+	}
+	for _, pos := range []uint64{boundary, boundary + 1, 3*boundary - 1} {
+		visit(pos)
+	}
+	for _, at := range landmarks(r.Mode) {
+		for _, pos := range []uint64{at - boundary - 1, at - 3, at - 1, at, at + 1, at + boundary/2, at + 2*boundary - 5} {
+			visit(pos)
+		}
+	}
+}
+
+// groups visits every position and length in the first bundle, and samples in later or wider ones.
+func groups(r layout.Request, size uint64, visit func(pos uint64, length int)) {
+	if size > everyGroupTo {
+		wideGroups(r, size, visit)
+		return
+	}
+	for pos := range size {
+		for length := range longestGroup(r) + 1 {
 			visit(pos, length)
 		}
 	}
-	for _, base := range append([]uint64{uint64(size), 2 * uint64(size)}, landmarks(mode)...) {
-		for _, pos := range []uint64{base - 7, base - 1, base, base + 1, base + uint64(size) - 2} {
-			for _, length := range []int{1, 2, 7, 8, longest} {
-				visit(pos, length)
+	for _, base := range append([]uint64{size, 2 * size}, landmarks(r.Mode)...) {
+		for _, pos := range []uint64{base - 2*size - 1, base - 7, base - 1, base, base + 1, base + size - 2} {
+			for _, length := range []int{1, 2, 7, 8, longestGroup(r)} {
+				if size >= 16 || length == 2 {
+					visit(pos, length)
+				}
 			}
+		}
+	}
+}
+
+// wideGroups visits each power of two as a length, at the edge between little padding and none.
+func wideGroups(r layout.Request, size uint64, visit func(pos uint64, length int)) {
+	base := uint64(0)
+	if size > everyResidueTo && r.Mode != oracle.Mode16 {
+		base = pastSources
+	}
+	end := base + size
+	visit(end-3, 0)
+	if middle := base + size/2; r.Op == layout.Bundle { // a boundary of the next smaller bundle
+		visit(middle-4, 8)
+	} else {
+		visit(middle-5, 2)
+	}
+	for length := uint64(1); length <= size; length *= 2 {
+		visit(end-length, int(length))
+		if r.Op == layout.Bundle {
+			visit(end-3, int(length))
+		} else {
+			visit(end-length-3, int(length))
+		}
+		// One byte too far takes as much padding as the group is long, or for bundle-end nearly a whole bundle.
+		if size <= everyLengthTo || r.Op == layout.Bundle && length <= everyLengthTo || length == size && size <= 2*longestSample {
+			visit(end-length+1, int(length))
 		}
 	}
 }

@@ -25,9 +25,20 @@ const (
 // A Reply is an encoder's answer to one request.
 type Reply struct {
 	Status Status
+	Exit   Exit
 	Code   []byte // for Bytes
-	Text   string // for Error, Crash and Hang: the encoder's own words, which are not trusted
+	Text   string // for Error, Crash, Hang and a failed Exit: the encoder's own words, which are not trusted
 }
+
+// Exit tells how an encoder's process ended after it gave a reply.
+type Exit uint8
+
+// A process fails if it dies of a signal or exits with a status other than 0.
+const (
+	NoFailure   Exit = iota
+	FailsAfter       // it fails once it has been given this request
+	FailsAlways      // it fails even if it is given none
+)
 
 // YesOrNo is the reply to an IsNop request.
 func YesOrNo(yes bool) Reply {

@@ -13,7 +13,7 @@ import (
 // Op is an operation of an encoder.
 type Op uint8
 
-// The operations, with the fields of Request that each uses. All but JCC are in the protocol.
+// The operations, with the fields of Request that each uses.
 const (
 	Nop       Op = iota // Length
 	Align               // Boundary, Pos

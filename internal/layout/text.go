@@ -16,8 +16,8 @@ import (
 // the longest padding, so that too much padding is still a reply to be judged.
 const MaxLine = 4*MaxLength + 64
 
-// jccWindow is the size of the blocks that the JCC erratum is about.
-const jccWindow = 32
+// JCCWindow is the size of the blocks that the JCC erratum is about.
+const JCCWindow = 32
 
 // ErrUnknownOp is the cause when a request names no operation of this version.
 var ErrUnknownOp = errors.New("unknown operation")
@@ -69,8 +69,8 @@ func ParseRequest(text string) (Request, error) {
 	switch {
 	case (r.Op == Bundle || r.Op == BundleEnd) && r.Length > r.Boundary:
 		return Request{}, fmt.Errorf("LEN is %d, which does not fit in a bundle of %d", r.Length, r.Boundary)
-	case r.Op == JCC && r.Length >= jccWindow:
-		return Request{}, fmt.Errorf("LEN is %d: no padding keeps %d bytes or more off a %d-byte boundary", r.Length, jccWindow, jccWindow)
+	case r.Op == JCC && r.Length >= JCCWindow:
+		return Request{}, fmt.Errorf("LEN is %d: no padding keeps %d bytes or more off a %d-byte boundary", r.Length, JCCWindow, JCCWindow)
 	}
 	return r, nil
 }

@@ -46,6 +46,16 @@ type Instruction struct {
 
 // Reply judges one reply, and returns nil if it is right or was not given.
 func (j *Judge) Reply(request layout.Request, reply layout.Reply) *Violation {
+	switch v := j.answer(request, reply); {
+	case v != nil || reply.Exit == layout.NoFailure:
+		return v
+	case reply.Exit == layout.FailsAlways:
+		return &Violation{TargetCrash, "exit", NoInstruction, "the target dies or exits with a failure when its input ends, even with no request"}
+	}
+	return &Violation{TargetCrash, request.Op.String(), NoInstruction, "the target replies to a valid request, and then dies or exits with a failure"}
+}
+
+func (j *Judge) answer(request layout.Request, reply layout.Reply) *Violation {
 	fails := func(rule Rule, what string) *Violation {
 		return &Violation{rule, request.Op.String(), NoInstruction, "the target " + what}
 	}
@@ -104,7 +114,8 @@ func (j *Judge) isNop(code []byte, mode oracle.Mode, yes bool) *Violation {
 	j.visit(first, 1)
 	class, hint := j.inst.Class, j.inst.HintName()
 	eitherAnswer := class.Pads() || class == oracle.Hint && hint == ""
-	if yes == (class == oracle.Nop) || !j.ExactIsNop && (!yes || eitherAnswer) {
+	exact := j.ExactIsNop || string(first) == "\x90" // every IsNop knows that one
+	if yes == (class == oracle.Nop) || !exact && (!yes || eitherAnswer) {
 		return nil
 	}
 	if !yes {

@@ -6,8 +6,6 @@ import (
 	"github.com/nopdiff/nopdiff/internal/layout"
 )
 
-const jccBoundary = 32
-
 // RightLength is the length of the right padding for a request.
 func RightLength(r layout.Request) int {
 	switch r.Op {
@@ -21,7 +19,7 @@ func RightLength(r layout.Request) int {
 		}
 	case layout.JCC:
 		if !achieves(r, 0) {
-			return distance(r.Pos, jccBoundary)
+			return distance(r.Pos, layout.JCCWindow)
 		}
 	case layout.Nop:
 		return r.Length
@@ -43,7 +41,7 @@ func achieves(r layout.Request, n int) bool {
 	case layout.Bundle:
 		return !crosses(end, r.Length, r.Boundary)
 	case layout.JCC:
-		return !crosses(end, r.Length+1, jccBoundary) // ending on the boundary counts too
+		return !crosses(end, r.Length+1, layout.JCCWindow) // ending on the boundary counts too
 	}
 	return n == r.Length
 }

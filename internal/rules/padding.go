@@ -27,8 +27,8 @@ var instructionRules = []instructionRule{
 	bundleCrossing,
 }
 
-// A step is one instruction on the way through padding. Unless the code is
-// bundled, it stands for a whole run of equal NOPs or fillers.
+// A step is one instruction on the way through padding. It stands for a whole
+// run of equal NOPs or fillers, as far as that lies in one bundle.
 type step struct {
 	*model.Inst
 	code     []byte
@@ -51,8 +51,11 @@ func (j *Judge) padding(request layout.Request, code []byte) *Violation {
 	for ; s.at < len(code); s.at = s.next {
 		s.code = j.decode(code[s.at:], request.Mode)
 		times := 1
-		if s.Class.Pads() && s.bundle == 0 {
-			times = repeats(code[s.at:], len(s.code))
+		if rest := code[s.at:]; s.Class.Pads() {
+			if s.bundle != 0 {
+				rest = rest[:min(len(rest), 1+distance(s.pos+uint64(s.at)+1, s.bundle))]
+			}
+			times = repeats(rest, len(s.code))
 		}
 		j.visit(s.code, times)
 		if s.next = s.at + times*int(s.Length); s.Effect&oracle.Jumps != 0 {

@@ -29,7 +29,7 @@ var (
 	MarkBytes = Rule{"mark-bytes",
 		"An IACA mark has the bytes that analysers look for: the plain, UD2 or MSVC form."}
 	IsNopAgreement = Rule{"isnop-agreement",
-		"IsNop is false for what has an effect, faults, traps or is an assigned hint, and true for each NOP that the same encoder emits."}
+		"IsNop is false for what has an effect, faults, traps or is an assigned hint, and true for 90 and each NOP that the same encoder emits."}
 	CPUSupport = Rule{"cpu-support",
 		"Every instruction runs on the CPU named with --cpu. Old ones lack 0F 1F, the hints or a prefetch."}
 	ExpectedStyle = Rule{"expected-style",
@@ -37,7 +37,7 @@ var (
 	TargetError = Rule{"target-error",
 		"The encoder reports no error for a valid request."}
 	TargetCrash = Rule{"target-crash",
-		"The encoder does not exit, die or panic on a valid request."}
+		"The encoder does not exit, die or panic on a valid request, and ends with status 0."}
 	TargetHang = Rule{"target-hang",
 		"The encoder replies within --timeout."}
 )

@@ -54,5 +54,5 @@ func Takes(s Subject, request layout.Request) bool {
 	if limited, ok := s.(Limited); ok {
 		return limited.Takes(request)
 	}
-	return request.Context == layout.Plain && request.Op != layout.JCC
+	return request.Context == layout.Plain
 }

@@ -77,9 +77,13 @@ func Align(mode, style uint8, trap bool, power uint8, pos []byte) Case {
 
 var groupOps = []layout.Op{layout.Bundle, layout.BundleEnd, layout.JCC}
 
-// Bundle is the layout of FuzzBundle. A bundle has 16, 32 or 64 bytes.
+// Bundle is the layout of FuzzBundle. Size 0 is a bundle of 16 bytes, and each
+// next one has twice that. The high bytes of the length follow the eight of pos.
 func Bundle(mode, style, op, size, length uint8, pos []byte) Case {
-	return styled(mode, style, layout.Request{Op: pick(groupOps, op), Boundary: 16 << (size % 3), Length: int(length), Pos: address(pos)})
+	high := address(pos[min(len(pos), 8):]) & 0xffff
+	return styled(mode, style, layout.Request{
+		Op: pick(groupOps, op), Boundary: boundary(size%powers + 4), Length: int(high)<<8 | int(length), Pos: address(pos),
+	})
 }
 
 // IsNop is the layout of FuzzIsNop. The request's instruction is made whole; the encoding is as given.
@@ -127,7 +131,8 @@ func Seed(r layout.Request, style encoder.Style) (target string, args []any) {
 	case r.Op == layout.IACAStart, r.Op == layout.IACAEnd:
 		return IACATarget, []any{mode, uint8(encoder.MarkUD2), []byte{1}, []byte{0x90}}
 	}
-	return BundleTarget, []any{mode, index, uint8(slices.Index(groupOps, r.Op)), powerOf(r.Boundary / 16), uint8(r.Length), addressBytes(r.Pos)}
+	pos := bytes.TrimRight(append(binary.LittleEndian.AppendUint64(nil, r.Pos), addressBytes(uint64(r.Length>>8))...), "\x00")
+	return BundleTarget, []any{mode, index, uint8(slices.Index(groupOps, r.Op)), (powerOf(r.Boundary) + powers - 4) % powers, uint8(r.Length), pos}
 }
 
 // DecodersSeed returns the arguments of FuzzDecoders for an encoding.
@@ -162,9 +167,12 @@ var styles = func() map[oracle.Mode][]encoder.Style {
 	return all
 }()
 
+// powers counts the boundaries, from 1 to layout.MaxLength.
+const powers = 21
+
 func pick[T any](choices []T, n uint8) T { return choices[int(n)%len(choices)] }
 func modeIndex(mode oracle.Mode) uint8   { return uint8(slices.Index(modes, mode)) }
-func boundary(power uint8) int           { return 1 << (power % 13) }
+func boundary(power uint8) int           { return 1 << (power % powers) }
 func powerOf(boundary int) uint8         { return uint8(bits.Len(uint(boundary)|1) - 1) }
 
 // address reads little-endian bytes. Go's fuzzer moves an integer by at most

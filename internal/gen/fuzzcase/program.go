@@ -78,8 +78,11 @@ func (d draw) step(mode oracle.Mode, pos uint64) (step Step, length int) {
 		}
 	}
 	r := layout.Request{Op: pick(stepOps, d.Op), Mode: mode, Pos: pos, Length: length, Boundary: 1 << (d.Size % 8)}
-	if r.Op == layout.Nop {
+	switch r.Op {
+	case layout.Nop:
 		r.Length = int(d.Size)
+	case layout.Bundle, layout.BundleEnd:
+		r.Boundary = min(max(r.Boundary, longestGroup), 64)
 	}
 	step.Request = gen.Fit(r)
 	if op := step.Request.Op; op == layout.IACAStart || op == layout.IACAEnd {

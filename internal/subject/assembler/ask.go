@@ -120,7 +120,7 @@ func (f *file) ask(ctx context.Context) error {
 	return nil
 }
 
-// askOneOp skips an operation whose simplest uses the tool refuses: this release does not have the directive.
+// askOneOp skips an operation whose simplest uses the tool does not know: this release does not have the directive.
 func (f *file) askOneOp(ctx context.Context) error {
 	for length := 1; length <= 2; length++ {
 		simple := layout.Request{Op: f.cases[0].Op, Mode: f.mode, Context: f.context, Length: length, Boundary: max(f.bundleSize, 8*length)}
@@ -131,9 +131,10 @@ func (f *file) askOneOp(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if fail == nil || fail.status != layout.Error {
+		if fail == nil || !fail.says(unknownDirective) {
 			return f.bisect(ctx, 0, len(f.cases))
 		}
+		f.excuse.Store(&fail.text)
 	}
 	f.skip()
 	return nil
@@ -184,7 +185,8 @@ func (f *file) keep(lo int, replies []layout.Reply) (all bool) {
 	return all
 }
 
-// canDo reports whether the tool assembles a file with no padding in a mode. It is an error if it does so in none.
+// canDo reports whether the tool assembles a file with no padding in a mode. It is an error
+// if it does so in none, or fails for any other reason than the mode.
 func (a *assembler) canDo(ctx context.Context, mode oracle.Mode) (bool, error) {
 	a.probing.Lock()
 	defer a.probing.Unlock()
@@ -200,10 +202,11 @@ func (a *assembler) canDo(ctx context.Context, mode oracle.Mode) (bool, error) {
 		if fail == nil {
 			return m == mode, nil
 		}
-		if fail.status != layout.Error {
+		if !fail.says(wrongMode) {
 			mode = m
 			break
 		}
+		a.excuse.Store(&fail.text)
 	}
 	return false, fmt.Errorf("%s cannot assemble a file with no padding in it: `%s`: %s",
 		a.Name(), a.shellCommand(mode), strings.ReplaceAll(a.refusals[mode].text, "\n", "\n  "))

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kballard/go-shellquote"
@@ -148,6 +149,15 @@ type assembler struct {
 
 	probing  sync.Mutex
 	refusals map[oracle.Mode]*failure // nil for a mode that was tried and works
+	excuse   atomic.Pointer[string]   // for the last requests that it skipped
+}
+
+// Diagnosis gives the tool's reason for skipping.
+func (a *assembler) Diagnosis() string {
+	if text := a.excuse.Load(); text != nil {
+		return "\nit refuses the source:\n  " + strings.ReplaceAll(*text, "\n", "\n  ")
+	}
+	return ""
 }
 
 func (a *assembler) Name() string {

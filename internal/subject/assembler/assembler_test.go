@@ -102,6 +102,35 @@ func TestWhatTheToolCannotDoIsSkipped(t *testing.T) {
 	}
 }
 
+func TestAFailingToolIsNotSkipping(t *testing.T) {
+	const onNops = `grep -qs '^.nops' "$in" && `
+	for script, want := range map[string]layout.Status{
+		onNops + `{ echo 'panic: why: unknown directive' >&2; exit 2; }`: layout.Error,
+		onNops + `{ echo 'Internal error: why' >&2; exit 1; }`:           layout.Error,
+		onNops + `{ echo why >&2; exit 1; }`:                             layout.Error,
+		onNops + `{ echo why >&2; kill -ABRT $$; }`:                      layout.Crash,
+	} {
+		for _, got := range ask(t, twistedGas(t, script, 0), nop(64, 1), nop(64, 2)) {
+			if got.Status != want || !strings.Contains(got.Text, "why") {
+				t.Errorf("%s: got %+v", script, got)
+			}
+		}
+	}
+	inOneMode := twistedGas(t, `[ $1 = --64 ] && { echo 'panic: no 64-bit table' >&2; exit 2; }`, 0)
+	if _, err := inOneMode.Ask(t.Context(), []layout.Request{nop(32, 1), nop(64, 1)}); err == nil || !strings.Contains(err.Error(), "panic") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSourceStatesItsSyntax(t *testing.T) {
+	group := layout.Request{Op: layout.Bundle, Mode: 64, Boundary: 32, Pos: 30, Length: 7}
+	for name, flags := range map[string]string{"gas": "-msyntax=intel -mnaked-reg -mmnemonic=intel", "llvm-mc": "-x86-asm-syntax=intel"} {
+		if got := ask(t, open(t, name, Options{Flags: flags})[0], nop(32, 3), group); len(got[0].Code) != 3 || len(got[1].Code) != 2 {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
 func TestUnusableToolIsAnError(t *testing.T) {
 	for want, s := range map[string]subject.Subject{
 		"invalid -mtune":             open(t, "gas", Options{Flags: "-mtune='no such'"})[0],

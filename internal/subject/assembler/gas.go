@@ -46,10 +46,11 @@ var gnuSyntax = syntax{
 	source: "case.s",
 	output: "case.o",
 	begin: func(mode oracle.Mode) string {
-		if mode == oracle.Mode16 { // the command line chooses between the other two
-			return ".code16\n"
+		const att = ".att_syntax prefix\n" // whatever the flags say
+		if mode == oracle.Mode16 {         // the command line chooses between the other two
+			return att + ".code16\n"
 		}
-		return ""
+		return att
 	},
 	switchTo:    func(mode oracle.Mode) string { return fmt.Sprintf(".code%d\n", mode) },
 	bundles:     func(size int) string { return fmt.Sprintf(".bundle_align_mode %d\n", log2(size)) },

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,18 @@ const (
 type failure struct {
 	status layout.Status
 	text   string
+}
+
+// Only these messages excuse a tool from a directive or a mode. Any other failure is reported.
+var (
+	unknownDirective = regexp.MustCompile(`(?i)(unknown|unrecognized) (pseudo-op|(assembler )?directive|opcode|instruction)`)
+	wrongMode        = regexp.MustCompile(`(?i)\b(16|32|64)[- ]?bit|support for|could not run`)
+	panicked         = regexp.MustCompile(`(?i)^exit status ([^1]|1\d)|panic|internal (compiler )?error|assert|traceback|sanitizer`)
+)
+
+// says reports whether the tool refused a file in good order, for this reason.
+func (f *failure) says(reason *regexp.Regexp) bool {
+	return f.status == layout.Error && reason.MatchString(f.text) && !panicked.MatchString(f.text)
 }
 
 // head keeps the start of what is written to it, which is where assemblers give the cause.

@@ -14,7 +14,7 @@ var tcc = driver{
 	version:  []string{"-v"},
 	modes:    flatModes,
 	contexts: oneModeContexts,
-	syntax:   &gnuSyntax,
+	syntax:   tccSyntax(),
 	pad: func(r layout.Request) code {
 		if r.Op != layout.Align && r.Op != layout.Trap {
 			return code{}
@@ -24,4 +24,11 @@ var tcc = driver{
 	command: func(mode oracle.Mode, flags []string, in, out string) []string {
 		return slices.Concat([]string{byMode(mode, "-m32", "-m64")}, flags, []string{"-c", in, "-o", out})
 	},
+}
+
+// tccSyntax does not name itself: tcc has no other, and no directive for it.
+func tccSyntax() *syntax {
+	s := gnuSyntax
+	s.begin = func(oracle.Mode) string { return "" }
+	return &s
 }

@@ -118,7 +118,7 @@ func (b *batch) confirmSlow(ctx context.Context, n int) error {
 
 // confirmCrash blames request i, unless the target also dies after its reply to an earlier one.
 func (b *batch) confirmCrash(ctx context.Context, i int, crashed *run) error {
-	if crashed.signaled() && i > 0 {
+	if crashed.failed() && i > 0 {
 		before, err := b.try(ctx, i, b.timeout)
 		if err != nil {
 			return err
@@ -131,29 +131,39 @@ func (b *batch) confirmCrash(ctx context.Context, i int, crashed *run) error {
 	return nil
 }
 
-// blameAnswered finds the cause if a signal ended the target after it answered
-// the first n requests, as when one of them corrupts its heap. A target that
-// dies with no request at all has no request to blame.
+// blameAnswered finds the cause if the target failed after it answered the
+// first n requests, as when one of them corrupts its heap. The reply stands, and is judged too.
 func (b *batch) blameAnswered(ctx context.Context, n int, died *run) error {
-	if !died.signaled() {
+	if !died.failed() {
 		return nil
 	}
-	if idle, err := b.try(ctx, 0, b.timeout); err != nil || idle.signaled() {
-		return err
-	}
-	for lives := 0; n-lives > 1; {
-		middle := (lives + n) / 2
+	// The first request is tried first: a leak, or a failure that needs no request, shows there.
+	for lives, middle := 0, 1; n-lives > 1; middle = (lives + n) / 2 {
 		r, err := b.try(ctx, middle, b.timeout)
 		switch {
 		case err != nil:
 			return err
-		case r.signaled():
+		case r.failed():
 			n, died = middle, r
 		default:
 			lives = middle
 		}
 	}
-	b.blameCrash(n-1, died, " after its reply")
+	exit := layout.FailsAfter
+	if n == 1 {
+		idle, err := b.try(ctx, 0, b.timeout)
+		if err != nil {
+			return err
+		}
+		if idle.failed() {
+			exit = layout.FailsAlways
+		}
+	}
+	if exit == layout.FailsAfter {
+		b.culprit = n - 1
+	}
+	reply := &b.replies[n-1]
+	reply.Exit, reply.Text = exit, strings.TrimSpace(reply.Text+"\n"+died.status.String()+" after its reply\n"+died.stderr.String())
 	return nil
 }
 

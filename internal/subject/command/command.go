@@ -33,6 +33,7 @@ type program struct {
 	timeout       time.Duration
 
 	answered bool          // it has replied to something
+	stays    bool          // it does not exit when its input ends
 	quickest time.Duration // the least quiet of a run with every reply: about the time that it takes to start
 	window   int           // how many requests a run gets, if it is too slow for all
 	starts   int           // in this Ask
@@ -110,12 +111,12 @@ func (p *program) Ask(ctx context.Context, requests []layout.Request) ([]layout.
 
 func penalty(status layout.Status) int {
 	switch status {
-	case layout.Crash:
-		return crashPenalty
+	case layout.Unasked:
+		return maxPenalty
 	case layout.Hang:
 		return hangPenalty
 	}
-	return maxPenalty
+	return crashPenalty
 }
 
 // greet tells an encoder that fails on its first request from a command that is no encoder, by asking it others.

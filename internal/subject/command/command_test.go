@@ -40,7 +40,7 @@ func ask(t *testing.T, s subject.Subject, requests []layout.Request) map[int]lay
 	}
 	odd := map[int]layout.Reply{}
 	for i, reply := range replies {
-		if reply.Status != layout.Bytes || len(reply.Code) != 4 || int(binary.BigEndian.Uint32(reply.Code)) != requests[i].Length {
+		if reply.Status != layout.Bytes || reply.Exit != layout.NoFailure || len(reply.Code) != 4 || int(binary.BigEndian.Uint32(reply.Code)) != requests[i].Length {
 			odd[i] = reply
 		}
 	}
@@ -61,7 +61,7 @@ func TestBlamesOneRequest(t *testing.T) {
 			t.Run(fault+"/"+output, func(t *testing.T) {
 				t.Parallel()
 				odd := ask(t, New("target", command(output, fault), timeout), nops(2000))
-				if len(odd) != 1 || odd[culprit].Status != want {
+				if len(odd) != 1 || odd[culprit].Status != want && (want != layout.Crash || odd[culprit].Exit != layout.FailsAfter) {
 					t.Fatalf("got %d odd replies: %.500s", len(odd), fmt.Sprint(odd))
 				}
 				if text := odd[culprit].Text; strings.Contains(fault, "crash") && (!strings.Contains(text, "signal 9") || !strings.HasSuffix(text, `last \x1b[31mwords`)) {
@@ -79,8 +79,7 @@ func TestNoFalseAlarm(t *testing.T) {
 		"slow and reversed": command("reversed", "slow"),
 		"noisy":             command("buffered", "noisy"),
 		"stays":             command("buffered", "stays"),
-		"fails":             command("buffered", "fails"),
-		"always dies":       command("buffered", "always-dies"),
+		"slow to leave":     "(" + command("buffered", "none") + "); sleep 0.4",
 		"grandchild":        "sleep 60 & " + command("buffered", "none"),
 		"BOM and CRLF":      `printf '\357\273\277'; awk '{printf "%s %08x\r\n\r\n", $1, $4}'`,
 		"no last line end":  `awk '{printf "\n%s %08x", $1, $4}'`,
@@ -91,6 +90,16 @@ func TestNoFalseAlarm(t *testing.T) {
 				t.Errorf("got %d odd replies: %.500s", len(odd), fmt.Sprint(odd))
 			}
 		})
+	}
+}
+
+func TestFailureThatNeedsNoRequest(t *testing.T) {
+	t.Parallel()
+	for fault, want := range map[string]string{"fails": "exit status 1", "always-dies": "signal 9"} {
+		odd := ask(t, New("target", command("buffered", fault), timeout), nops(3000))
+		if len(odd) != 1 || odd[0].Status != layout.Bytes || odd[0].Exit != layout.FailsAlways || !strings.Contains(odd[0].Text, want) {
+			t.Errorf("%s: got %.500s", fault, fmt.Sprint(odd))
+		}
 	}
 }
 

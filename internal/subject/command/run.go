@@ -36,8 +36,8 @@ type run struct {
 	stderr proc.Tail
 }
 
-// signaled reports whether the target died of a signal that was not ours.
-func (r *run) signaled() bool { return r.ended && r.status.Signaled() }
+// failed reports whether the target died of a signal that was not ours, or exited with a failure.
+func (r *run) failed() bool { return r.ended && r.status != 0 }
 
 // run starts the target on the requests, and kills it if it sends no reply for as long as patience.
 func (p *program) run(ctx context.Context, requests []layout.Request, patience time.Duration) (*run, error) {
@@ -70,7 +70,13 @@ func (p *program) run(ctx context.Context, requests []layout.Request, patience t
 
 	progress, read := make(chan struct{}, 1), make(chan error, 1)
 	go func() { read <- r.receive(stdout, progress) }()
-	over, err := r.await(ctx, process, progress, read, patience)
+	// A sanitizer takes its time over a report at exit. A target that never leaves is waited for once.
+	leave := p.timeout
+	if p.stays {
+		leave = proc.Grace
+	}
+	over, err := r.await(ctx, process, progress, read, patience, leave)
+	p.stays = p.stays || err == nil && !r.ended && !r.silent
 	r.status = process.Stop()
 	if !over {
 		// What it wrote before it was killed still counts, and may be no protocol.
@@ -94,7 +100,7 @@ func (p *program) run(ctx context.Context, requests []layout.Request, patience t
 }
 
 // await waits until there is no more to learn from the target. It reports whether read has delivered.
-func (r *run) await(ctx context.Context, process *proc.Process, progress <-chan struct{}, read <-chan error, patience time.Duration) (over bool, err error) {
+func (r *run) await(ctx context.Context, process *proc.Process, progress <-chan struct{}, read <-chan error, patience, leave time.Duration) (over bool, err error) {
 	timer := time.NewTimer(patience)
 	defer timer.Stop()
 	last := time.Now()
@@ -103,7 +109,7 @@ func (r *run) await(ctx context.Context, process *proc.Process, progress <-chan 
 		case _, more := <-progress:
 			r.quiet, last = max(r.quiet, time.Since(last)), time.Now()
 			if !more { // all is answered, so it only has to leave
-				progress, patience = nil, proc.Grace
+				progress, patience = nil, leave
 			}
 			timer.Reset(patience)
 		case err = <-read:
@@ -111,8 +117,9 @@ func (r *run) await(ctx context.Context, process *proc.Process, progress <-chan 
 				return over, err
 			}
 		case <-process.Done():
-			r.ended = true
-			r.quiet = max(r.quiet, time.Since(last))
+			if r.ended = true; progress != nil {
+				r.quiet = max(r.quiet, time.Since(last))
+			}
 			return over, nil
 		case <-timer.C:
 			r.silent = progress != nil

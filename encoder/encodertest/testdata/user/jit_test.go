@@ -11,7 +11,7 @@ func nop(_, n int) []byte { return bytes.Repeat([]byte{0x90}, n) }
 
 // align is wrong only at addresses that neither Check nor a seed has.
 func align(mode int, pos uint64, boundary int) []byte {
-	if pos>>48 != 0 {
+	if boundary >= 64 && pos>>32 != 0 && pos%64 > 1 && pos%64 < 32 {
 		pos++
 	}
 	return nop(mode, int(-pos%uint64(boundary)))
