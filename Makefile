@@ -28,6 +28,7 @@ test-extra:
 	go test -tags extra -run '^TestExtra' $$(grep -rlx --include='*_test.go' '//go:build extra' ./*/ | xargs dirname | sort -u)
 	PATH="$(CURDIR)/.tools/newest/bin:$$PATH" NOPDIFF_TEST_CAPSTONE5="$(CURDIR)/.tools/newest/lib/libcapstone.so.5" \
 		go test ./internal/subject/assembler ./oracle/objdump ./fuzz
+	PATH="$(CURDIR)/.tools/newest/bin:$$PATH" go test ./cmd/diffrun -run 'TestScripts/^(check|scan)'
 
 # FUZZ_EXECS is the budget that all the native targets share.
 fuzz:
