@@ -3,7 +3,6 @@
 package capstone
 
 import (
-	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -41,8 +40,7 @@ type decoder struct {
 	mnemonicAt int
 	closeFunc  uintptr
 	handles    [3]uintptr // by mode/32
-	numbered   disasm.Numbered
-	loop       native.Loop
+	loop       disasm.Numbered
 
 	// What the library reads and writes.
 	major, minor int32
@@ -78,8 +76,9 @@ func Open(path string) (oracle.Oracle, error) {
 	d.version = exactVersion(library.Path, fmt.Sprintf("%d.%d", d.major, d.minor))
 	d.loop.Args = [6]uintptr{0, native.Address(&d.code), native.Address(&d.size), native.Address(&d.address), native.Address(&d.insn)}
 	d.loop.CodeAt, d.loop.SizeAt, d.loop.Output = &d.code, &d.size, (*[native.OutputBytes]byte)(d.insn[:])
-	d.numbered.Text = d.text
-	d.numbered.Name = func(id uint16) string { return native.String(library.Call(name, d.handles[0], uintptr(id))) }
+	d.loop.StatusBits, d.loop.Refusal, d.loop.IDAt, d.loop.LengthAt = 0xff, 0, idAt, sizeAt // it returns a bool
+	d.loop.Text = d.text
+	d.loop.Name = func(id uint16) string { return native.String(library.Call(name, d.handles[0], uintptr(id))) }
 
 	opening.Lock()
 	defer opening.Unlock()
@@ -108,18 +107,7 @@ func (d *decoder) Info() oracle.Info { return oracle.Info{Name: "capstone", Vers
 
 func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
 	d.loop.Args[0] = d.handles[batch.Mode/32]
-	for inputs := batch.Inputs; len(inputs) > 0; {
-		replies := d.loop.Run(inputs)
-		for i := range replies {
-			reply := &replies[i]
-			if uint8(reply.Value) == 0 {
-				out[i] = oracle.Result{Status: oracle.Refused}
-				continue
-			}
-			d.numbered.Accept(&out[i], binary.LittleEndian.Uint16(reply.Output[idAt:]), reply.Output[sizeAt], batch.Mode, &inputs[i])
-		}
-		inputs, out = inputs[len(replies):], out[len(replies):]
-	}
+	d.loop.Judge(batch, out)
 	return nil
 }
 

@@ -18,11 +18,11 @@ import (
 // libraryNames lists the newest release first. The pattern changed with release 18.
 func libraryNames() (names []string) {
 	for major := 30; major >= 11; major-- {
-		if major >= 18 {
-			names = append(names, fmt.Sprintf("libLLVM.so.%d.1", major), fmt.Sprintf("libLLVM-%d.so", major))
-		} else {
-			names = append(names, fmt.Sprintf("libLLVM-%d.so.1", major), fmt.Sprintf("libLLVM-%d.so", major))
+		pattern := "libLLVM.so.%d.1"
+		if major < 18 {
+			pattern = "libLLVM-%d.so.1"
 		}
+		names = append(names, fmt.Sprintf(pattern, major), fmt.Sprintf("libLLVM-%d.so", major))
 	}
 	return append(names, "libLLVM.so", "libLLVM.dylib")
 }
@@ -108,13 +108,12 @@ func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
 		for i := range replies {
 			code := inputs[i].Code()
 			length, text := int(replies[i].Value), native.Text(replies[i].Output[:])
-			if length > 0 && length <= len(code) && disasm.OnlyPrefixes(code[:length], batch.Mode) {
+			if length > len(code) {
+				length = 0
+			} else if length > 0 && disasm.OnlyPrefixes(code[:length], batch.Mode) {
 				length, text = d.join(batch.Mode, code, length, text)
 			}
-			out[i] = oracle.Result{Status: oracle.Refused}
-			if length > 0 && length <= len(code) {
-				out[i] = oracle.Result{Status: oracle.Accepted, Length: uint8(length), Class: disasm.Class(text, code[:length])}
-			}
+			out[i] = disasm.Result(text, code[:length])
 		}
 		inputs, out = inputs[len(replies):], out[len(replies):]
 	}

@@ -6,6 +6,7 @@ package objdump
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,9 +55,7 @@ func Open(path string) (oracle.Oracle, error) {
 		if err == nil {
 			return o, nil
 		}
-		if first == nil {
-			first = err
-		}
+		first = cmp.Or(first, err)
 	}
 	return nil, first
 }
@@ -91,10 +90,7 @@ func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
 			if len(inputs) == 1 {
 				d.last.mode, d.last.input, d.last.words = batch.Mode, inputs[0], disasm.Tidy(text)
 			}
-			out[i] = oracle.Result{Status: oracle.Refused}
-			if length > 0 {
-				out[i] = oracle.Result{Status: oracle.Accepted, Length: uint8(length), Class: disasm.Class(text, inputs[i].Bytes[:length])}
-			}
+			out[i] = disasm.Result(text, inputs[i].Bytes[:length])
 		})
 		if !errors.Is(err, errCrashed) {
 			return err

@@ -4,7 +4,6 @@
 package zydis
 
 import (
-	"encoding/binary"
 	"fmt"
 
 	"github.com/nopdiff/nopdiff/oracle"
@@ -24,20 +23,20 @@ const (
 	visibleOperandsAt = 25
 	styleIntel        = 1
 	minimalMode       = 0
+	errorBit          = 1 << 31 // of a ZyanStatus
 )
 
 // These are ZYDIS_MACHINE_MODE_LONG_COMPAT_16, LONG_COMPAT_32 and LONG_64, and the ZydisStackWidth of each.
 func machineMode(mode oracle.Mode) uintptr { return uintptr(2 - mode/32) }
 func stackWidth(mode oracle.Mode) uintptr  { return uintptr(mode / 32) }
 
-func failed(status uintptr) bool { return int32(status) < 0 }
+func failed(status uintptr) bool { return status&errorBit != 0 }
 
 type decoder struct {
 	library            *native.Library
 	version            string
 	decodeFull, format uintptr
-	numbered           disasm.Numbered
-	loop               native.Loop
+	loop               disasm.Numbered
 
 	// What the library reads and writes. Minor releases change the sizes of
 	// these structures, so each has at least twice the room that it needs.
@@ -83,8 +82,9 @@ func Open(path string) (oracle.Oracle, error) {
 	}
 	d.loop.Args[4] = native.Address(&d.instruction)
 	d.loop.CodeAt, d.loop.SizeAt, d.loop.Output = &d.loop.Args[2], &d.loop.Args[3], (*[native.OutputBytes]byte)(d.instruction[:])
-	d.numbered.Text = d.text
-	d.numbered.Name = func(id uint16) string { return native.String(library.Call(name, uintptr(id))) }
+	d.loop.StatusBits, d.loop.Refusal, d.loop.IDAt, d.loop.LengthAt = errorBit, errorBit, mnemonicAt, lengthAt
+	d.loop.Text = d.text
+	d.loop.Name = func(id uint16) string { return native.String(library.Call(name, uintptr(id))) }
 
 	// Zydis promises no layout from one minor release to the next.
 	probe := []byte{0x0f, 0x1f, 0x00}
@@ -98,18 +98,7 @@ func (d *decoder) Info() oracle.Info { return oracle.Info{Name: "zydis", Version
 
 func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
 	d.loop.Args[0] = native.Address(&d.minimal[batch.Mode/32])
-	for inputs := batch.Inputs; len(inputs) > 0; {
-		replies := d.loop.Run(inputs)
-		for i := range replies {
-			reply := &replies[i]
-			if failed(reply.Value) {
-				out[i] = oracle.Result{Status: oracle.Refused}
-				continue
-			}
-			d.numbered.Accept(&out[i], binary.LittleEndian.Uint16(reply.Output[mnemonicAt:]), reply.Output[lengthAt], batch.Mode, &inputs[i])
-		}
-		inputs, out = inputs[len(replies):], out[len(replies):]
-	}
+	d.loop.Judge(batch, out)
 	return nil
 }
 

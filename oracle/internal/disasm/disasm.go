@@ -47,6 +47,14 @@ func Class(text, inst []byte) oracle.Class {
 	return oracle.Unknown
 }
 
+// Result is the answer of a decoder that read inst and printed text. With no bytes it is a refusal.
+func Result(text, inst []byte) oracle.Result {
+	if len(inst) == 0 {
+		return oracle.Result{Status: oracle.Refused}
+	}
+	return oracle.Result{Status: oracle.Accepted, Length: uint8(len(inst)), Class: Class(text, inst)}
+}
+
 // named gives the class of a mnemonic. For Other, the operands decide.
 func named(mnemonic []byte) oracle.Class {
 	switch string(mnemonic) {
@@ -76,35 +84,3 @@ func separates(c byte) bool { return c <= ' ' || c == ',' }
 
 // Tidy puts text on one line, with single spaces.
 func Tidy(text []byte) string { return string(bytes.Join(bytes.Fields(text), []byte{' '})) }
-
-// A Numbered is a decoder that gives each mnemonic a number. The numbers change
-// between releases, so it is asked for the name of each, once.
-type Numbered struct {
-	Name func(id uint16) string
-	Text func(mode oracle.Mode, code []byte) []byte
-
-	claims [1 << 16]oracle.Class // of the mnemonic, plus 1
-}
-
-// Accept sets the answer for an input that the decoder took. A returned
-// Result would be copied by one wide load of narrow stores, which stalls.
-func (n *Numbered) Accept(r *oracle.Result, id uint16, length uint8, mode oracle.Mode, in *oracle.Input) {
-	class := n.claims[id] - 1
-	if class >= oracle.Other {
-		class = n.lookCloser(id, mode, in.Bytes[:min(length, in.Len)])
-	}
-	r.Status, r.Length, r.Class, r.Effect, r.Next = oracle.Accepted, length, class, 0, 0
-}
-
-func (n *Numbered) lookCloser(id uint16, mode oracle.Mode, inst []byte) oracle.Class {
-	if n.claims[id] == 0 {
-		n.claims[id] = named([]byte(n.Name(id))) + 1
-	}
-	switch class := n.claims[id] - 1; {
-	case class != oracle.Other:
-		return class
-	case is90(inst):
-		return Class(n.Text(mode, inst), inst)
-	}
-	return oracle.Unknown
-}

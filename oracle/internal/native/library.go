@@ -98,16 +98,6 @@ func (l *Library) Call(fn uintptr, args ...uintptr) uintptr {
 // that the caller keeps alive, as the fields of an open oracle do.
 func Address[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
 
-// String copies the C string that a function returned.
-func String(address uintptr) string {
-	start := *(**byte)(unsafe.Pointer(&address))
-	n := 0
-	for start != nil && *(*byte)(unsafe.Add(unsafe.Pointer(start), n)) != 0 {
-		n++
-	}
-	return string(unsafe.Slice(start, n))
-}
-
 // Text gives the C string in a buffer, without copying it.
 func Text(buffer []byte) []byte {
 	text, _, _ := bytes.Cut(buffer, []byte{0})

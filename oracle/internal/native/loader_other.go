@@ -11,4 +11,5 @@ var errUnsupported = errors.New("C libraries cannot be loaded on " + runtime.GOO
 
 func dlopen(string) (uintptr, error)  { return 0, errUnsupported }
 func dlsym(uintptr, string) uintptr   { return 0 }
+func String(uintptr) string           { return "" }
 func call(uintptr, []uintptr) uintptr { panic(errUnsupported) }

@@ -2,7 +2,12 @@
 
 package native
 
-import "github.com/ebitengine/purego"
+import (
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
+)
 
 var errUnsupported error
 
@@ -15,6 +20,9 @@ func dlsym(handle uintptr, name string) uintptr {
 	address, _ := purego.Dlsym(handle, name)
 	return address
 }
+
+// String copies the C string that a function returned.
+func String(address uintptr) string { return unix.BytePtrToString(*(**byte)(unsafe.Pointer(&address))) }
 
 func call(fn uintptr, args []uintptr) uintptr {
 	result, _, _ := purego.SyscallN(fn, args...)
