@@ -42,7 +42,7 @@ func diagramOf(f *report.Finding) diagram {
 		if line.Fields == nil {
 			line.Words = p.String()
 		} else if len(p.code) > mostBytes {
-			line.Words = "(" + plural(len(p.code)-mostBytes, "more byte") + ")"
+			line.Words = moreBytes(len(p.code) - mostBytes)
 		}
 		if p.faulty {
 			line.Readings, readings = readings, nil

@@ -94,9 +94,9 @@ func (p piece) String() string {
 	case p.kind == jumpedOver:
 		return "(" + plural(len(p.code), "byte") + " jumped over)"
 	case p.kind == elided:
-		return "(" + plural(len(p.code), "more byte") + ")"
+		return moreBytes(len(p.code))
 	case len(p.code) > mostBytes:
-		return fmt.Sprintf("% X (%s)", p.code[:mostBytes], plural(len(p.code)-mostBytes, "more byte"))
+		return fmt.Sprintf("% X %s", p.code[:mostBytes], moreBytes(len(p.code)-mostBytes))
 	}
 	return fmt.Sprintf("% X", p.code)
 }

@@ -50,5 +50,5 @@ func clip(text string, limit int) string {
 	for limit > 0 && !utf8.RuneStart(text[limit]) {
 		limit--
 	}
-	return text[:limit] + "... (" + plural(len(text)-limit, "more byte") + ")"
+	return text[:limit] + "... " + moreBytes(len(text)-limit)
 }

@@ -16,7 +16,6 @@ type table struct {
 	Head    []string
 	Numeric []bool // by column
 	Rows    [][]string
-	Omitted int // rows
 }
 
 // newTable takes the names of the columns, with "#" before those that hold numbers.
@@ -30,13 +29,6 @@ func newTable(title string, columns ...string) *table {
 }
 
 func (t *table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
-
-// keep cuts the table to its first rows.
-func (t *table) keep(rows int) {
-	if len(t.Rows) > rows {
-		t.Rows, t.Omitted = t.Rows[:rows], t.Omitted+len(t.Rows)-rows
-	}
-}
 
 // tables gives the facts of a report that are not findings.
 func tables(r *report.Report) []*table {

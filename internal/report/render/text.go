@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"unicode/utf8"
 
 	"github.com/fatih/color"
@@ -36,10 +35,7 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 		p.findings(excused, "", options.Verbose)
 	}
 	for _, t := range tables(r) {
-		if !options.Verbose {
-			t.keep(briefRows)
-		}
-		p.table(t)
+		p.table(t, options.Verbose)
 	}
 	for _, m := range r.Missing {
 		p.tagged("missing", missingWords(m))
@@ -202,43 +198,38 @@ func (p page) answers(answers []report.Answer) []string {
 	return lines
 }
 
-func (p page) table(t *table) {
+func (p page) table(t *table, full bool) {
+	rows := t.Rows
+	if !full {
+		rows = rows[:min(len(rows), briefRows)]
+	}
 	fmt.Fprintln(p.out, p.paint(t.Title, color.Bold))
-	lines := columns(append([][]string{t.Head}, t.Rows...), t.Numeric)
+	lines := columns(append([][]string{t.Head}, rows...), t.Numeric)
 	lines[0] = p.paint(lines[0], color.Faint)
-	if t.Omitted > 0 {
-		lines = append(lines, "and "+number(t.Omitted)+" more: see --verbose or --format json")
+	if omitted := len(t.Rows) - len(rows); omitted > 0 {
+		lines = append(lines, "and "+number(omitted)+" more: see --verbose or --format json")
 	}
 	fmt.Fprintf(p.out, "  %s\n\n", strings.Join(lines, "\n  "))
 }
 
 // columns lines up untrusted cells, a line a row.
 func columns(rows [][]string, numeric []bool) []string {
-	// tabwriter aligns all columns one way, so numbers are padded first.
-	widths := make([]int, len(numeric))
+	widths := map[int]int{}
 	for _, row := range rows {
-		for i := range numeric {
-			if numeric[i] {
-				widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))
-			}
-		}
-	}
-	var out strings.Builder
-	aligner := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = Plain(cell)
-			if i < len(widths) {
-				cells[i] = fmt.Sprintf("%*s", widths[i], cells[i])
-			}
+			widths[i] = max(widths[i], utf8.RuneCountInString(Plain(cell)))
 		}
-		fmt.Fprintln(aligner, strings.Join(cells, "\t"))
 	}
-	aligner.Flush()
-	var lines []string
-	for line := range strings.Lines(out.String()) {
-		lines = append(lines, strings.TrimRight(line, " \n"))
+	lines := make([]string, len(rows))
+	for n, row := range rows {
+		for i, cell := range row {
+			format := "%-*s  "
+			if i < len(numeric) && numeric[i] {
+				format = "%*s  "
+			}
+			lines[n] += fmt.Sprintf(format, widths[i], Plain(cell))
+		}
+		lines[n] = strings.TrimRight(lines[n], " ")
 	}
 	return lines
 }

@@ -36,6 +36,9 @@ func some[N int | int64](n N, word string) string {
 	return number(n) + " " + word
 }
 
+// moreBytes stands for bytes that are not shown.
+func moreBytes(n int) string { return "(" + plural(n, "more byte") + ")" }
+
 func percent(part, whole int64) string {
 	if whole == 0 {
 		return "-"
@@ -45,13 +48,7 @@ func percent(part, whole int64) string {
 
 // joinSome joins the parts that are not empty.
 func joinSome(separator string, parts ...string) string {
-	var some []string
-	for _, part := range parts {
-		if part != "" {
-			some = append(some, part)
-		}
-	}
-	return strings.Join(some, separator)
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
 func modeName(mode oracle.Mode) string {
