@@ -2,8 +2,11 @@
 package testenv
 
 import (
+	"encoding/hex"
+	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 	"time"
 )
@@ -36,4 +39,22 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 			t.Fatal("never happened:", what)
 		}
 	}
+}
+
+// Hex reads hex in which a word such as 66*3 repeats.
+func Hex(text string) []byte {
+	code := []byte{}
+	for word := range strings.FieldsSeq(text) {
+		digits, count, repeats := strings.Cut(word, "*")
+		times := 1
+		if repeats {
+			_, _ = fmt.Sscan(count, &times)
+		}
+		part, err := hex.DecodeString(strings.Repeat(digits, times))
+		if err != nil {
+			panic(fmt.Sprintf("%q: %v", text, err))
+		}
+		code = append(code, part...)
+	}
+	return code
 }

@@ -1,4 +1,4 @@
-// Build adds vectors to the built-in corpus. It takes each expected result
+// Vectorgen adds vectors to the built-in corpus. It takes each expected result
 // from the CPU, a tool or a document, and stops if a vector that is there
 // already would come out otherwise. It never renames, changes or drops one.
 //
@@ -10,6 +10,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"slices"
 
@@ -44,12 +45,10 @@ type builder struct {
 
 func main() {
 	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "usage: go run ./internal/tools/vectorgen corpus/vectors")
-		os.Exit(2)
+		log.Fatal("usage: go run ./internal/tools/vectorgen corpus/vectors")
 	}
 	if err := run(os.Args[1]); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		log.Fatal(err)
 	}
 }
 
@@ -81,9 +80,9 @@ func shelve(folder corpus.Folder, vectors []corpus.Vector) error {
 	for _, v := range folder.Vectors() {
 		byName[v.Name], behaviours[curate.Behaviour(&v)] = v, true
 	}
-	// Regressions go first, so that no other vector repeats one.
-	slices.SortStableFunc(vectors, func(a, b corpus.Vector) int { return order(a.Regression) - order(b.Regression) })
-	for _, v := range vectors {
+	// Regressions go first, so that no other vector repeats one. Met again, they are taken already.
+	regressions := slices.DeleteFunc(slices.Clone(vectors), func(v corpus.Vector) bool { return !v.Regression })
+	for _, v := range append(regressions, vectors...) {
 		behaviour := curate.Behaviour(&v)
 		if old, taken := byName[v.Name]; taken {
 			if curate.Behaviour(&old) != behaviour || old.Request != v.Request || !slices.Equal(old.Bytes, v.Bytes) {
@@ -102,13 +101,6 @@ func shelve(folder corpus.Folder, vectors []corpus.Vector) error {
 		byName[v.Name], behaviours[behaviour] = v, true
 	}
 	return nil
-}
-
-func order(first bool) int {
-	if first {
-		return 0
-	}
-	return 1
 }
 
 func (b *builder) failf(format string, args ...any) {

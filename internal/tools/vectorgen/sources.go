@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/hex"
 	"fmt"
 	"strings"
 
@@ -10,6 +9,8 @@ import (
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/internal/subject/assembler"
+	"github.com/nopdiff/nopdiff/internal/tools/testenv"
+	"github.com/nopdiff/nopdiff/internal/vectors/curate"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -35,23 +36,7 @@ var (
 	uiCA         = document("andreas-abel/XED-to-XML examples/xed-examples-util.c")
 )
 
-// unhex reads hex in which a word such as 66*3 repeats.
-func unhex(text string) corpus.Hex {
-	code := corpus.Hex{}
-	for word := range strings.FieldsSeq(text) {
-		digits, count, repeats := strings.Cut(word, "*")
-		times := 1
-		if repeats {
-			_, _ = fmt.Sscan(count, &times)
-		}
-		part, err := hex.DecodeString(strings.Repeat(digits, times))
-		if err != nil {
-			panic(fmt.Sprintf("%q: %v", text, err))
-		}
-		code = append(code, part...)
-	}
-	return code
-}
+func unhex(text string) corpus.Hex { return testenv.Hex(text) }
 
 // ask reads a request that lacks its mode, such as "align 16 3".
 func ask(mode oracle.Mode, format string, args ...any) layout.Request {
@@ -65,12 +50,10 @@ func ask(mode oracle.Mode, format string, args ...any) layout.Request {
 
 // about starts a vector of a request.
 func about(kind corpus.Kind, group string, r layout.Request, why string, truth ...corpus.Source) corpus.Vector {
-	v := corpus.Vector{Kind: kind, Mode: r.Mode, Request: string(layout.AppendRequest(nil, r)), Length: leastPadding(r), Why: why, Truth: truth}
+	v := curate.Request(r, why)
+	v.Kind, v.Length, v.Truth = kind, leastPadding(r), truth
 	words := strings.Fields(v.Request)
 	v.Name = fmt.Sprintf("%s/%s/%d/%s", kind, group, r.Mode, strings.Join(append(words[:1], words[2:]...), "-"))
-	if r.Context != layout.Plain {
-		v.Context = r.Context.String()
-	}
 	return v
 }
 

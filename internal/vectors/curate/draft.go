@@ -41,27 +41,37 @@ func Settle(drafts []corpus.Vector, panel *panel.Panel) error {
 	if err := panel.Report(&seated, true); err != nil {
 		return err
 	}
-	encodings := map[oracle.Mode][]*corpus.Vector{}
 	for i := range drafts {
 		v := &drafts[i]
-		v.Name = name(v)
-		if v.Kind.IsEncoding() {
-			encodings[v.Mode] = append(encodings[v.Mode], v)
-		} else {
+		if v.Name = name(v); !v.Kind.IsEncoding() {
 			v.Truth = append(v.Truth, corpus.Source{Kind: corpus.FromNopdiff, Name: "rules"})
 		}
 	}
-	for mode, vectors := range encodings {
+	return askEncodings(drafts, panel, func(i, inBatch int, truth oracle.Result) {
+		settleEncoding(&drafts[i], truth, panel.AppendAnswers(nil, inBatch), seated.Oracles)
+	})
+}
+
+// askEncodings asks about the encodings among the vectors, a batch a mode, and
+// visits each by its index while the panel still holds the answers.
+func askEncodings(vectors []corpus.Vector, panel *panel.Panel, visit func(i, inBatch int, truth oracle.Result)) error {
+	byMode := map[oracle.Mode][]int{}
+	for i, v := range vectors {
+		if v.Kind.IsEncoding() {
+			byMode[v.Mode] = append(byMode[v.Mode], i)
+		}
+	}
+	for mode, indexes := range byMode {
 		batch := oracle.Batch{Mode: mode}
-		for _, v := range vectors {
-			batch.Inputs = append(batch.Inputs, oracle.NewInput(v.Bytes))
+		for _, i := range indexes {
+			batch.Inputs = append(batch.Inputs, oracle.NewInput(vectors[i].Bytes))
 		}
 		truths, err := panel.Ask(batch)
 		if err != nil {
 			return err
 		}
-		for i, v := range vectors {
-			settleEncoding(v, truths[i], panel.AppendAnswers(nil, i), seated.Oracles)
+		for inBatch, i := range indexes {
+			visit(i, inBatch, truths[inBatch])
 		}
 	}
 	return nil

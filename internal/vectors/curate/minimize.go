@@ -21,32 +21,19 @@ import (
 func Redundant(vectors []corpus.Vector, panel *panel.Panel) ([]corpus.Vector, error) {
 	vectors = slices.Clone(vectors)
 	slices.SortStableFunc(vectors, func(a, b corpus.Vector) int { return cmp.Compare(rank(&a), rank(&b)) })
-	behaviours := make([]string, len(vectors))
-	encodings := map[oracle.Mode][]int{}
-	for i := range vectors {
-		if behaviours[i] = Behaviour(&vectors[i]); vectors[i].Kind.IsEncoding() {
-			encodings[vectors[i].Mode] = append(encodings[vectors[i].Mode], i)
-		}
-	}
-	for mode, indexes := range encodings {
-		batch := oracle.Batch{Mode: mode}
-		for _, i := range indexes {
-			batch.Inputs = append(batch.Inputs, oracle.NewInput(vectors[i].Bytes))
-		}
-		if _, err := panel.Ask(batch); err != nil {
-			return nil, err
-		}
-		for n, i := range indexes {
-			behaviours[i] += fmt.Sprint(" ", panel.Signature(n))
-		}
+	signatures := make([]string, len(vectors))
+	err := askEncodings(vectors, panel, func(i, inBatch int, _ oracle.Result) { signatures[i] = fmt.Sprint(panel.Signature(inBatch)) })
+	if err != nil {
+		return nil, err
 	}
 	var redundant []corpus.Vector
 	seen := map[string]bool{}
 	for i, v := range vectors {
-		if seen[behaviours[i]] && !isProtected(&v) {
+		behaviour := Behaviour(&v) + signatures[i]
+		if seen[behaviour] && !isProtected(&v) {
 			redundant = append(redundant, v)
 		}
-		seen[behaviours[i]] = true
+		seen[behaviour] = true
 	}
 	return redundant, nil
 }
