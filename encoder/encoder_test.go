@@ -2,24 +2,19 @@ package encoder
 
 import (
 	"bytes"
-	"encoding/hex"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 )
 
 var modes = []Mode{Mode16, Mode32, Mode64}
 
-func unhex(s string) []byte {
-	b, err := hex.DecodeString(strings.ReplaceAll(s, " ", ""))
-	if err != nil {
-		panic(err)
-	}
-	return b
-}
+var unhex = testenv.Hex
 
 func mustNew(mode Mode, style Style) *Encoder {
 	e, err := New(mode, style)

@@ -2,7 +2,6 @@ package check_test
 
 import (
 	"bytes"
-	"encoding/hex"
 	"slices"
 	"strings"
 	"sync"
@@ -31,13 +30,7 @@ type (
 	twist func(r request, right func(request) reply) reply
 )
 
-func unhex(text string) []byte {
-	code, err := hex.DecodeString(strings.ReplaceAll(text, " ", ""))
-	if err != nil {
-		panic(err)
-	}
-	return code
-}
+var unhex = testenv.Hex
 
 func nops(n int) []byte { return bytes.Repeat([]byte{0x90}, max(n, 0)) }
 

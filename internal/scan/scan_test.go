@@ -3,7 +3,6 @@ package scan
 import (
 	"bytes"
 	"context"
-	"encoding/hex"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -33,15 +33,6 @@ func scanCode(t testing.TB, options Options, code []byte) *report.Report {
 	t.Helper()
 	options.Input, options.Stdin = Raw, bytes.NewReader(code)
 	return scanFiles(t, options, "-")
-}
-
-func unhex(t testing.TB, text string) []byte {
-	t.Helper()
-	code, err := hex.DecodeString(strings.ReplaceAll(text, " ", ""))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return code
 }
 
 // summary gives each finding as RULE@ADDRESS, and each note in brackets.
@@ -145,7 +136,7 @@ func TestRules(t *testing.T) {
 		{"nor memory with a constant", Options{JCC: true}, nops(29) + "833801 7400 c3", ""},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			if got := summary(scanCode(t, test.options, unhex(t, test.code))); got != test.want {
+			if got := summary(scanCode(t, test.options, testenv.Hex(test.code))); got != test.want {
 				t.Errorf("%s: got %q, want %q", test.code, got, test.want)
 			}
 		})
@@ -153,7 +144,7 @@ func TestRules(t *testing.T) {
 }
 
 func TestOneCauseIsOneFinding(t *testing.T) {
-	r := scanCode(t, Options{}, unhex(t, "90 8d7600 ffc0 8d742600 c3"))
+	r := scanCode(t, Options{}, testenv.Hex("90 8d7600 ffc0 8d742600 c3"))
 	if len(r.Findings) != 1 || r.Findings[0].Count != 2 || r.Findings[0].Bytes != "8d7600" || r.Cases != 5 {
 		t.Errorf("got %+v in %d cases", r.Findings, r.Cases)
 	}
@@ -161,7 +152,7 @@ func TestOneCauseIsOneFinding(t *testing.T) {
 
 func TestMarks(t *testing.T) {
 	code := "0f0b" + startMark + "ffc0" + endMark + "0f0b" + "bb11010000 646790" + "65c604256f0000006f 65c60425de000000de c3"
-	r := scanCode(t, Options{Base: 100}, unhex(t, code))
+	r := scanCode(t, Options{Base: 100}, testenv.Hex(code))
 	var got []string
 	for _, m := range r.Marks {
 		got = append(got, fmt.Sprintf("%s %s %d@%d", m.Kind, m.Form, m.Tag, m.Address))
@@ -175,7 +166,7 @@ func TestMarks(t *testing.T) {
 func TestFacts(t *testing.T) {
 	// A loop head, a breakpoint, a jump over 14 bytes, and a linker's fill.
 	code := "31c0 6690 ffc0 75fc cc ffc0 eb0e 8db42600000000 8db42600000000 c3 cccccc"
-	r := scanCode(t, Options{Mode: 32}, unhex(t, code))
+	r := scanCode(t, Options{Mode: 32}, testenv.Hex(code))
 	got := fmt.Sprint(r.Padding, r.Files[0].Styles)
 	want := "{21 [{LEA filler 2 14} {INT3 3 3} {90 NOP 1 2} {jump 1 2}] [{2 1 2} {3 1 3} {16-31 1 16}] " +
 		"[{jumped over 1 16} {between functions 1 3} {runs, before a jump target 1 2}]} [lea7 (GNU as)]"
@@ -218,7 +209,7 @@ func TestRandomDataGivesNoFinding(t *testing.T) {
 
 func FuzzScanDump(f *testing.F) {
 	for _, seed := range []string{"90 8d7600 c3", "eb01 0f1f00 00 c3", "0f0b" + startMark + endMark, "554889e5 ffd0 0000 f090 cc"} {
-		f.Add(unhex(f, seed), uint8(2))
+		f.Add(testenv.Hex(seed), uint8(2))
 	}
 	f.Fuzz(func(t *testing.T, code []byte, mode uint8) {
 		checkSums(t, scanCode(t, Options{Mode: 16 << (mode % 3), Bundle: 32, JCC: true}, code))

@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"encoding/hex"
 	"iter"
 	"slices"
 	"strings"
@@ -24,13 +23,7 @@ func openJudge(t testing.TB) *judge {
 	return o.(*judge)
 }
 
-func unhex(text string) []byte {
-	code, err := hex.DecodeString(strings.ReplaceAll(text, " ", ""))
-	if err != nil {
-		panic(err)
-	}
-	return code
-}
+var unhex = testenv.Hex
 
 func inputsOf(texts ...string) (inputs []oracle.Input) {
 	for _, text := range texts {

@@ -126,7 +126,7 @@ func fileTable(files []report.ScannedFile) *table {
 func markTable(marks []report.Mark) *table {
 	t := newTable("Marks", "mark", "form", "#tag", "place")
 	for _, m := range marks {
-		t.add(m.Kind, m.Form, fmt.Sprint(m.Tag), m.Place.String())
+		t.add(m.Kind, m.Form, fmt.Sprint(m.Tag), m.String())
 	}
 	return t
 }
