@@ -37,3 +37,11 @@ func Printable(text string) string {
 	}
 	return out.String()
 }
+
+// Indented puts a program's words under a heading, to follow a message. With no words it is empty.
+func Indented(heading, words string) string {
+	if words == "" {
+		return ""
+	}
+	return "\n" + heading + "\n  " + strings.ReplaceAll(words, "\n", "\n  ")
+}

@@ -3,6 +3,7 @@ package subject
 
 import (
 	"context"
+	"time"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 )
@@ -55,4 +56,21 @@ func Takes(s Subject, request layout.Request) bool {
 		return limited.Takes(request)
 	}
 	return request.Context == layout.Plain
+}
+
+// DefaultTimeout is how long a subject that is another process may take over one request.
+const DefaultTimeout = 10 * time.Second
+
+// Kind groups the requests that are given up together if too many of them fail.
+func Kind(r layout.Request) any { return [2]uint8{uint8(r.Op), uint8(r.Mode)} }
+
+// Replies makes each answer that is missing Unasked.
+func Replies(answers []*layout.Reply) []layout.Reply {
+	replies := make([]layout.Reply, len(answers))
+	for i, answer := range answers {
+		if replies[i].Status = layout.Unasked; answer != nil {
+			replies[i] = *answer
+		}
+	}
+	return replies
 }

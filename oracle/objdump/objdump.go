@@ -13,8 +13,10 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"time"
 
+	"github.com/nopdiff/nopdiff/internal/proc"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/internal/disasm"
 )
@@ -22,7 +24,7 @@ import (
 const (
 	maxSlots   = 1 << 14     // of one run, which bounds the listing held in memory
 	patience   = time.Minute // for one run, which takes well under a second
-	maxCrashes = 200         // each costs a run for every halving of its batch
+	maxCrashes = 200         // each costs a search of its batch
 )
 
 var (
@@ -81,33 +83,50 @@ func open(name string) (oracle.Oracle, error) {
 func (d *decoder) Info() oracle.Info { return oracle.Info{Name: "objdump", Version: d.version} }
 
 func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
-	inputs := batch.Inputs
-	if len(inputs) == 0 {
-		return nil
-	}
-	if len(inputs) <= maxSlots {
-		err := d.disassemble(batch, func(i, length int, text []byte) {
-			if len(inputs) == 1 {
-				d.last.mode, d.last.input, d.last.words = batch.Mode, inputs[0], disasm.Tidy(text)
-			}
-			out[i] = disasm.Result(text, inputs[i].Bytes[:length])
+	for inputs := range slices.Chunk(batch.Inputs, maxSlots) {
+		worker := proc.Worker[oracle.Input, oracle.Result]{Timeout: patience}
+		results, err := worker.Ask(context.Background(), inputs, func(_ context.Context, inputs []oracle.Input, _ time.Duration) (life, error) {
+			return d.judge(oracle.Batch{Mode: batch.Mode, Inputs: inputs})
 		})
-		if !errors.Is(err, errCrashed) {
+		if err != nil {
 			return err
 		}
-		if len(inputs) == 1 {
-			out[0] = oracle.Result{Status: oracle.Crashed}
-			if d.crashes++; d.crashes > maxCrashes {
-				return fmt.Errorf("%s crashed on more than %d inputs, the last %x", d.path, maxCrashes, inputs[0].Code())
-			}
-			return nil
+		for i, result := range results {
+			out[i] = *result
 		}
+		out = out[len(inputs):]
 	}
-	half := len(inputs) / 2
-	if err := d.Judge(oracle.Batch{Mode: batch.Mode, Inputs: inputs[:half]}, out[:half]); err != nil {
-		return err
+	return nil
+}
+
+type life = proc.Life[oracle.Result]
+
+// judge runs objdump once. If it crashes, no input has an answer.
+func (d *decoder) judge(batch oracle.Batch) (life, error) {
+	inputs := batch.Inputs
+	if len(inputs) == 0 {
+		return life{}, nil
 	}
-	return d.Judge(oracle.Batch{Mode: batch.Mode, Inputs: inputs[half:]}, out[half:])
+	results, answers := make([]oracle.Result, len(inputs)), make([]*oracle.Result, len(inputs))
+	err := d.disassemble(batch, func(i, length int, text []byte) {
+		if len(inputs) == 1 {
+			d.last.mode, d.last.input, d.last.words = batch.Mode, inputs[0], disasm.Tidy(text)
+		}
+		results[i], answers[i] = oracle.Result{Status: oracle.Refused}, &results[i]
+		if length > 0 {
+			results[i] = oracle.Result{Status: oracle.Accepted, Length: uint8(length), Class: disasm.Class(text, inputs[i].Bytes[:length])}
+		}
+	})
+	if !errors.Is(err, errCrashed) {
+		return life{Answers: answers}, err
+	}
+	if len(inputs) == 1 && d.crashes >= maxCrashes {
+		return life{}, fmt.Errorf("%s crashed on more than %d inputs, the last %x", d.path, maxCrashes, inputs[0].Code())
+	}
+	return life{Blame: func(proc.Fault, *oracle.Result) oracle.Result {
+		d.crashes++
+		return oracle.Result{Status: oracle.Crashed}
+	}}, nil
 }
 
 func (d *decoder) Describe(mode oracle.Mode, code []byte) (words string) {

@@ -7,10 +7,13 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/proc"
+	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -20,32 +23,26 @@ const (
 	maxBytes = 6 << 20
 )
 
-// Bounds on the search for the cases of one operation that fail a file. Past them requests stay Unasked.
-const (
-	maxFailedRuns = 128
-	maxHangs      = 2
-)
-
 // A file is the requests that go to one process.
 type file struct {
-	*assembler
 	setting
 	cases   []layout.Request
-	replies []*layout.Reply
-	size    int // at most, of a right output
-
-	failedRuns, hangs int
+	indexes []int // of the cases among all requests
+	size    int   // at most, of a right output
 }
 
+var skip = layout.Reply{Status: layout.Skip}
+
+// Ask assembles many cases in each file, side by side. Then it searches the files that failed, one by one.
 func (a *assembler) Ask(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
-	replies := make([]layout.Reply, len(requests))
+	answers := make([]*layout.Reply, len(requests))
 	var files []*file
 	open := map[setting]*file{}
 	firsts := make(map[layout.Request]int, len(requests))
 	var repeats [][2]int // requests whose source is that of an earlier one
 	for i, r := range requests {
 		if !a.Takes(r) {
-			replies[i].Status = layout.Skip
+			answers[i] = &skip
 			continue
 		}
 		r.Pos &= uint64(period(r) - 1)
@@ -57,139 +54,92 @@ func (a *assembler) Ask(ctx context.Context, requests []layout.Request) ([]layou
 		s := settingOf(r)
 		f := open[s]
 		if f == nil || len(f.cases) == cmp.Or(a.maxCases, maxCases) || f.size > maxBytes {
-			f = &file{assembler: a, setting: s}
+			f = &file{setting: s}
 			open[s], files = f, append(files, f)
 		}
-		f.add(r, &replies[i])
+		f.cases, f.indexes, f.size = append(f.cases, r), append(f.indexes, i), f.size+3*period(r)+r.Length
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, f := range files {
-		group.Go(func() error { return f.ask(ctx) })
+		group.Go(func() error { return a.askWhole(ctx, f, answers) })
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
+	err := group.Wait()
+	for i := 0; i < len(files) && err == nil; i++ {
+		err = a.askRest(ctx, files[i], answers)
 	}
 	for _, pair := range repeats {
-		replies[pair[0]] = replies[pair[1]]
+		answers[pair[0]] = answers[pair[1]]
 	}
-	return replies, nil
+	return subject.Replies(answers), err
 }
 
-func (f *file) add(r layout.Request, reply *layout.Reply) {
-	reply.Status = layout.Unasked
-	f.cases, f.replies = append(f.cases, r), append(f.replies, reply)
-	f.size += 3*period(r) + r.Length
-}
-
-func (f *file) skip() {
-	for _, reply := range f.replies {
-		reply.Status = layout.Skip
-	}
-}
-
-// ask assembles the file. If that fails, it looks for the cause from the
-// widest to the narrowest: the tool, the mode, an operation, a case.
-func (f *file) ask(ctx context.Context) error {
-	replies, fail, err := f.assemble(ctx, f.setting, f.cases, f.timeout)
-	if err != nil {
-		return err
-	}
-	if fail == nil && f.keep(0, replies) {
+// askWhole is the quick way. Once the tool has seemed to hang, it is too costly to try on many cases.
+func (a *assembler) askWhole(ctx context.Context, f *file, answers []*layout.Reply) error {
+	if a.stalled.Load() && len(f.cases) > 1 {
 		return nil
 	}
-	if ok, err := f.canDo(ctx, f.mode); !ok {
-		f.skip()
-		return err
+	life, _, err := a.assemble(ctx, f.setting, f.cases, a.timeout/4)
+	if life.Silent {
+		a.stalled.Store(true)
 	}
-	for op := range layout.Op(len(layout.OpNames)) {
-		part := &file{assembler: f.assembler, setting: f.setting}
-		part.realign = true
-		for i, r := range f.cases {
-			if r.Op == op && f.replies[i].Status == layout.Unasked {
-				part.add(r, f.replies[i])
-			}
-		}
-		if len(part.cases) == 0 {
-			continue
-		}
-		if err := part.askOneOp(ctx); err != nil {
-			return err
-		}
+	for i, answer := range life.Answers {
+		answers[f.indexes[i]] = answer
 	}
-	return nil
+	return err
 }
 
-// askOneOp skips an operation whose simplest uses the tool does not know: this release does not have the directive.
-func (f *file) askOneOp(ctx context.Context) error {
-	for length := 1; length <= 2; length++ {
-		simple := layout.Request{Op: f.cases[0].Op, Mode: f.mode, Context: f.context, Length: length, Boundary: max(f.bundleSize, 8*length)}
-		if isBundle(simple.Op) {
-			simple.Boundary = f.bundleSize
+// askRest looks for the cause of missing answers from the widest to the narrowest: the tool, the mode, an operation, a case.
+func (a *assembler) askRest(ctx context.Context, f *file, answers []*layout.Reply) error {
+	s := f.setting
+	s.realign = true
+	run := func(ctx context.Context, cases []layout.Request, patience time.Duration) (proc.Life[layout.Reply], error) {
+		ok, err := a.canDo(ctx, s.mode)
+		if ok {
+			life, fail, err := a.assemble(ctx, s, cases, patience)
+			if err != nil || len(cases) == 0 || !fail.says(unknownDirective) || a.knows(ctx, s, cases[0].Op) {
+				return life, err
+			}
 		}
-		_, fail, err := f.assemble(ctx, f.setting, []layout.Request{simple}, f.timeout)
+		return proc.Life[layout.Reply]{Answers: slices.Repeat([]*layout.Reply{&skip}, len(cases))}, err
+	}
+	for op := range layout.Op(len(layout.OpNames)) {
+		var part file
+		for i, index := range f.indexes {
+			if f.cases[i].Op == op && answers[index] == nil {
+				part.cases, part.indexes = append(part.cases, f.cases[i]), append(part.indexes, index)
+			}
+		}
+		found, err := a.worker.Ask(ctx, part.cases, run)
 		if err != nil {
 			return err
 		}
-		if fail == nil || !fail.says(unknownDirective) {
-			return f.bisect(ctx, 0, len(f.cases))
+		for i, answer := range found {
+			answers[part.indexes[i]] = answer
 		}
-		f.excuse.Store(&fail.text)
-	}
-	f.skip()
-	return nil
-}
-
-// bisect gets replies to the cases from lo up to hi. Only a case that fails alone is blamed.
-func (f *file) bisect(ctx context.Context, lo, hi int) error {
-	if f.failedRuns >= maxFailedRuns || f.hangs >= maxHangs {
-		return nil
-	}
-	alone, timeout := hi-lo == 1, f.timeout
-	if !alone {
-		timeout /= 8 // if that is too short, the halves are tried anyway
-	}
-	replies, fail, err := f.assemble(ctx, f.setting, f.cases[lo:hi], timeout)
-	if err != nil || fail == nil && f.keep(lo, replies) {
-		return err
-	}
-	switch {
-	case alone && fail == nil:
-		*f.replies[lo] = replies[0]
-	case alone:
-		*f.replies[lo] = layout.Reply{Status: fail.status, Text: fail.text}
-		if fail.status == layout.Hang {
-			f.hangs++
-		}
-	default:
-		f.failedRuns++
-		middle := (lo + hi) / 2
-		if err := f.bisect(ctx, lo, middle); err != nil {
-			return err
-		}
-		return f.bisect(ctx, middle, hi)
 	}
 	return nil
 }
 
-// keep stores the paddings among the replies to the cases from lo on, and reports whether all were paddings.
-func (f *file) keep(lo int, replies []layout.Reply) (all bool) {
-	all = true
-	for i, reply := range replies {
-		if reply.Status == layout.Bytes {
-			*f.replies[lo+i] = reply
-		} else {
-			all = false
+// knows reports whether this release has the directive for an operation, by its simplest uses.
+func (a *assembler) knows(ctx context.Context, s setting, op layout.Op) bool {
+	for length := 1; length <= 2; length++ {
+		simple := layout.Request{Op: op, Mode: s.mode, Context: s.context, Length: length, Boundary: max(s.bundleSize, 8*length)}
+		if isBundle(op) {
+			simple.Length, simple.Boundary = min(length, s.bundleSize), s.bundleSize
 		}
+		_, fail, _ := a.assemble(ctx, s, []layout.Request{simple}, a.timeout)
+		if !fail.says(unknownDirective) {
+			return true
+		}
+		a.excuse = fail.Text
 	}
-	return all
+	return false
 }
 
 // canDo reports whether the tool assembles a file with no padding in a mode. It is an error
 // if it does so in none, or fails for any other reason than the mode.
 func (a *assembler) canDo(ctx context.Context, mode oracle.Mode) (bool, error) {
-	a.probing.Lock()
-	defer a.probing.Unlock()
 	for _, m := range slices.Concat([]oracle.Mode{mode}, a.modes) {
 		fail, tried := a.refusals[m]
 		if !tried {
@@ -206,8 +156,8 @@ func (a *assembler) canDo(ctx context.Context, mode oracle.Mode) (bool, error) {
 			mode = m
 			break
 		}
-		a.excuse.Store(&fail.text)
+		a.excuse = fail.Text
 	}
 	return false, fmt.Errorf("%s cannot assemble a file with no padding in it: `%s`: %s",
-		a.Name(), a.shellCommand(mode), strings.ReplaceAll(a.refusals[mode].text, "\n", "\n  "))
+		a.Name(), a.shellCommand(mode), strings.ReplaceAll(a.refusals[mode].Text, "\n", "\n  "))
 }

@@ -19,12 +19,11 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/proc"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 )
-
-const defaultTimeout = 10 * time.Second
 
 // Options say how to run an assembler.
 type Options struct {
@@ -79,7 +78,10 @@ func Open(name string, options Options) ([]subject.Subject, error) {
 	}
 	var subjects []subject.Subject
 	for _, v := range variants {
-		subjects = append(subjects, &assembler{tool: t, variant: v, swept: options.Matrix && !isVariant && v.name != "", refusals: map[oracle.Mode]*failure{}})
+		subjects = append(subjects, &assembler{
+			tool: t, variant: v, swept: options.Matrix && !isVariant && v.name != "", refusals: map[oracle.Mode]*failure{},
+			worker: proc.Worker[layout.Request, layout.Reply]{Timeout: t.timeout, Hangs: 1, Kind: subject.Kind}, // each hang costs a whole timeout
+		})
 	}
 	return subjects, nil
 }
@@ -116,7 +118,7 @@ type tool struct {
 }
 
 func find(d *driver, options Options) (*tool, error) {
-	t := &tool{driver: d, program: cmp.Or(options.Tool, d.tool), timeout: cmp.Or(options.Timeout, defaultTimeout)}
+	t := &tool{driver: d, program: cmp.Or(options.Tool, d.tool), timeout: cmp.Or(options.Timeout, subject.DefaultTimeout)}
 	var err error
 	if t.flags, err = shellquote.Split(options.Flags); err != nil {
 		return nil, fmt.Errorf("flags %q: %w", options.Flags, err)
@@ -137,8 +139,8 @@ var versionNumber = regexp.MustCompile(`\d+(\.\d+)+`)
 
 // output returns what the tool prints, whatever its exit status.
 func (t *tool) output(args ...string) string {
-	text, _, _ := execute(context.Background(), exec.Command(t.program, args...), t.timeout)
-	return text
+	printed, _, _ := execute(context.Background(), exec.Command(t.program, args...), t.timeout)
+	return printed
 }
 
 // An assembler is a tool in one variant.
@@ -147,18 +149,14 @@ type assembler struct {
 	variant variant
 	swept   bool // one of many in a matrix, which the user did not name
 
-	probing  sync.Mutex
+	worker   proc.Worker[layout.Request, layout.Reply]
+	stalled  atomic.Bool              // a whole file has taken too long
 	refusals map[oracle.Mode]*failure // nil for a mode that was tried and works
-	excuse   atomic.Pointer[string]   // for the last requests that it skipped
+	excuse   string                   // for the last requests that it skipped
 }
 
 // Diagnosis gives the tool's reason for skipping.
-func (a *assembler) Diagnosis() string {
-	if text := a.excuse.Load(); text != nil {
-		return "\nit refuses the source:\n  " + strings.ReplaceAll(*text, "\n", "\n  ")
-	}
-	return ""
-}
+func (a *assembler) Diagnosis() string { return proc.Indented("it refuses the source:", a.excuse) }
 
 func (a *assembler) Name() string {
 	if a.variant.name == "" {

@@ -32,7 +32,7 @@ func (a *assembler) Demonstrate(ctx context.Context, r layout.Request, padding [
 	} else {
 		demo.Command = a.shellCommand(r.Mode) + " && " + a.syntax.show(r.Mode, a.syntax.output)
 	}
-	output, fail, err := a.build(ctx, []byte(demo.Source), a.timeout, func(dir string) *exec.Cmd {
+	output, _, fail, err := a.build(ctx, []byte(demo.Source), a.timeout, func(dir string) *exec.Cmd {
 		cmd := proc.Shell(demo.Command)
 		cmd.Dir = dir
 		return cmd
@@ -41,7 +41,7 @@ func (a *assembler) Demonstrate(ctx context.Context, r layout.Request, padding [
 	case err != nil:
 		return subject.Demo{}, err
 	case fail != nil:
-		return subject.Demo{}, fmt.Errorf("`%s`: %s", demo.Command, fail.text)
+		return subject.Demo{}, fmt.Errorf("`%s`: %s", demo.Command, fail.Text)
 	case !bytes.Contains(output, slices.Concat([]byte(cldByte), padding, []byte(pad.after))):
 		return subject.Demo{}, errors.New("a file with only this request gives other bytes")
 	}

@@ -23,11 +23,8 @@ const (
 	messageLines  = 6        // shown of that
 )
 
-// A failure is a tool's refusal of a source file, or its crash or hang on it.
-type failure struct {
-	status layout.Status
-	text   string
-}
+// A failure is a tool's refusal of a source file, or its crash or hang on it: the reply to a case that causes it.
+type failure layout.Reply
 
 // Only these messages excuse a tool from a directive or a mode. Any other failure is reported.
 var (
@@ -38,7 +35,7 @@ var (
 
 // says reports whether the tool refused a file in good order, for this reason.
 func (f *failure) says(reason *regexp.Regexp) bool {
-	return f.status == layout.Error && reason.MatchString(f.text) && !panicked.MatchString(f.text)
+	return f != nil && f.Status == layout.Error && reason.MatchString(f.Text) && !panicked.MatchString(f.Text)
 }
 
 // head keeps the start of what is written to it, which is where assemblers give the cause.
@@ -50,42 +47,17 @@ func (h *head) Write(p []byte) (int, error) {
 }
 
 // execute runs a command, and returns what it printed. An error means that it could not be run.
-func execute(ctx context.Context, cmd *exec.Cmd, timeout time.Duration) (string, *failure, error) {
-	if err := ctx.Err(); err != nil {
-		return "", nil, err
-	}
+func execute(ctx context.Context, cmd *exec.Cmd, patience time.Duration) (string, proc.End, error) {
 	var printed head
 	cmd.Stdout, cmd.Stderr = &printed, &printed
-	process, err := proc.Start(cmd)
-	if err != nil {
-		return "", nil, err
-	}
-	hung := false
-	select {
-	case <-process.Done():
-	case <-ctx.Done():
-	case <-time.After(timeout):
-		hung = true
-	}
-	status := process.Stop()
-	text := string(printed)
-	switch {
-	case ctx.Err() != nil:
-		return "", nil, ctx.Err()
-	case hung:
-		return text, failed(layout.Hang, fmt.Sprintf("no result in %v", timeout), text), nil
-	case status.Signaled():
-		return text, failed(layout.Crash, status.String(), text), nil
-	case status != 0:
-		return text, failed(layout.Error, status.String(), text), nil
-	}
-	return text, nil, nil
+	end, err := proc.Run(ctx, cmd, proc.Watch{Patience: patience})
+	return string(printed), end, err
 }
 
 func failed(status layout.Status, what, printed string) *failure {
 	lines := strings.SplitN(proc.Printable(printed), "\n", messageLines+1)
 	message := strings.Join(lines[:min(len(lines), messageLines)], "\n")
-	return &failure{status, strings.TrimSpace(fmt.Sprintf("%s\n%.1000s", what, message))}
+	return &failure{Status: status, Text: strings.TrimSpace(fmt.Sprintf("%s\n%.1000s", what, message))}
 }
 
 // commandLine returns the settings of the environment, and the program with its arguments.
@@ -98,51 +70,58 @@ func (a *assembler) commandLine(mode oracle.Mode, in, out string, moreFlags ...s
 	return words[:n], append([]string{a.program}, words[n:]...)
 }
 
-// assemble runs the tool on one file of cases.
-func (a *assembler) assemble(ctx context.Context, s setting, cases []layout.Request, timeout time.Duration) ([]layout.Reply, *failure, error) {
+// assemble runs the tool on one file of cases. A case that went wrong may be another's victim, so it has an answer only alone.
+func (a *assembler) assemble(ctx context.Context, s setting, cases []layout.Request, patience time.Duration) (proc.Life[layout.Reply], *failure, error) {
 	source, after := a.write(s, cases)
-	output, fail, err := a.build(ctx, source, timeout, func(dir string) *exec.Cmd {
+	output, end, fail, err := a.build(ctx, source, patience, func(dir string) *exec.Cmd {
 		settings, argv := a.commandLine(s.mode, filepath.Join(dir, a.syntax.source), filepath.Join(dir, a.syntax.output))
 		cmd := exec.Command(argv[0], argv[1:]...)
 		cmd.Env = append(os.Environ(), settings...)
 		return cmd
 	})
-	if fail != nil || err != nil {
-		return nil, fail, err
+	var replies []layout.Reply
+	if fail == nil && err == nil {
+		replies, fail = read(output, s.mode, cases, after)
 	}
-	replies, fail := read(output, s.mode, cases, after)
-	return replies, fail, nil
+	life := proc.Life[layout.Reply]{End: end, Answers: make([]*layout.Reply, len(cases))}
+	life.Blame = func(proc.Fault, *layout.Reply) layout.Reply { return layout.Reply(*fail) }
+	for i := range replies {
+		if replies[i].Status == layout.Bytes || len(cases) == 1 {
+			life.Answers[i] = &replies[i]
+		}
+	}
+	return life, fail, err
 }
 
 // build puts source in a new directory, runs a command, and returns the output file.
-func (a *assembler) build(ctx context.Context, source []byte, timeout time.Duration, command func(dir string) *exec.Cmd) ([]byte, *failure, error) {
+func (a *assembler) build(ctx context.Context, source []byte, patience time.Duration, command func(dir string) *exec.Cmd) (output []byte, end proc.End, fail *failure, err error) {
 	dir, err := os.MkdirTemp("", "nopdiff-")
 	if err != nil {
-		return nil, nil, err
+		return nil, end, nil, err
 	}
 	defer os.RemoveAll(dir)
 	if err := os.WriteFile(filepath.Join(dir, a.syntax.source), source, 0o600); err != nil {
-		return nil, nil, err
+		return nil, end, nil, err
 	}
-	printed, fail, err := execute(ctx, command(dir), timeout)
-	if err != nil {
-		return nil, nil, err
-	}
+	printed, end, err := execute(ctx, command(dir), patience)
+	printed = strings.ReplaceAll(printed, dir+string(filepath.Separator), "") // the same job must give the same report
 	path := filepath.Join(dir, a.syntax.output)
-	info, err := os.Stat(path)
-	switch {
-	case fail != nil:
+	switch info, statErr := os.Stat(path); {
+	case err != nil:
+	case end.Silent:
+		fail = failed(layout.Hang, fmt.Sprintf("no result in %v", a.timeout), printed)
+	case end.Status.Signaled():
+		fail = failed(layout.Crash, end.Status.String(), printed)
+	case end.Status != 0:
+		fail = failed(layout.Error, end.Status.String(), printed)
 	case a.refusal != nil && a.refusal.MatchString(printed):
 		fail = failed(layout.Error, "it ignores a flag", printed)
-	case errors.Is(err, os.ErrNotExist):
+	case errors.Is(statErr, os.ErrNotExist):
 		fail = failed(layout.Error, "it wrote no output file", printed)
-	case err == nil && info.Size() > maxOutputFile:
+	case statErr == nil && info.Size() > maxOutputFile:
 		fail = failed(layout.Error, fmt.Sprintf("it wrote over %d MiB", maxOutputFile>>20), printed)
 	default:
-		output, err := os.ReadFile(path)
-		return output, nil, err
+		output, err = os.ReadFile(path)
 	}
-	// The same job must give the same report.
-	fail.text = strings.ReplaceAll(fail.text, dir+string(filepath.Separator), "")
-	return nil, fail, nil
+	return output, end, fail, err
 }

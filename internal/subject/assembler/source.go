@@ -121,10 +121,10 @@ func read(output []byte, mode oracle.Mode, cases []layout.Request, after []strin
 	}
 	origin := find(0, 0)
 	if origin < 0 {
-		return nil, &failure{layout.Error, "its output does not hold the bytes of the source"}
+		return nil, failed(layout.Error, "its output does not hold the bytes of the source", "")
 	}
 	if output = output[origin:]; !bytes.HasPrefix(output[tagSize:], []byte(incEAXBytes[mode])) {
-		return nil, &failure{layout.Error, fmt.Sprintf("its output is not %d-bit x86 code", mode)}
+		return nil, failed(layout.Error, fmt.Sprintf("its output is not %d-bit x86 code", mode), "")
 	}
 	replies := make([]layout.Reply, len(cases))
 	end := 0
@@ -135,7 +135,7 @@ func read(output []byte, mode oracle.Mode, cases []layout.Request, after []strin
 			end = find(start, 2*i+2)
 		}
 		if start < 0 || end < 0 {
-			return nil, &failure{layout.Error, "its output lacks the data around the padding"}
+			return nil, failed(layout.Error, "its output lacks the data around the padding", "")
 		}
 		padding, hasLead := bytes.CutPrefix(output[start:end], []byte(cldByte))
 		padding, hasAfter := bytes.CutSuffix(padding, []byte(after[i]))
