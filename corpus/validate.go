@@ -123,7 +123,7 @@ func (v *Vector) validateRequest() error {
 		return fmt.Errorf(`the reply to %s is "bytes"`, request.Op)
 	case (v.Result == Invalid) != (v.Rule != ""):
 		return errors.New(`"rule" goes with the "result" invalid, and only with that`)
-	case v.Rule != "" && !slices.ContainsFunc(rules.All, func(rule rules.Rule) bool { return rule.Name == v.Rule }):
+	case v.Rule != "" && rules.Named(v.Rule) == nil:
 		return fmt.Errorf("no rule is called %.40q: diffrun rules lists them", v.Rule)
 	}
 	return oneOf("result", v.Result, Valid, Invalid, Acceptable)

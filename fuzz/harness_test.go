@@ -43,7 +43,7 @@ func newHarness() *harness {
 		reference.Append, (*encoder.Encoder).Fill, (*encoder.Encoder).AppendBundlePadToEnd, (*encoder.Encoder).AppendFunctionAlign,
 		encoder.IsNop, encoder.NopLen, encoder.AppendMark, encoder.AppendSSCMark, encoder.FindMarks,
 	}}
-	h.judge = rules.Judge{ExactIsNop: true, Visit: h.visit}
+	h.judge = rules.Judge{Options: rules.Options{ExactIsNop: true}, Visit: h.visit}
 	return h
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/nopdiff/nopdiff/internal/panel/registry"
 	"github.com/nopdiff/nopdiff/internal/panel/shape"
 	"github.com/nopdiff/nopdiff/internal/report"
-	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/capstone"
@@ -23,13 +22,18 @@ import (
 // mostRemembered keeps memory flat.
 const mostRemembered = 1 << 16
 
+type instruction struct {
+	oracle.Input
+	mode oracle.Mode
+}
+
 // A jury asks the oracles about each distinct instruction once.
 type jury struct {
 	oracles  []oracle.Oracle
 	infos    []oracle.Info
 	known    []known.Divergences
 	answers  []oracle.Result
-	accepted map[rules.Instruction]oracle.Result
+	accepted map[instruction]oracle.Result
 }
 
 // openOracles returns every oracle that is found, but for those that start a program for each batch.
@@ -57,7 +61,7 @@ func TestCapstoneIsAmongTheOracles(t *testing.T) {
 }
 
 func newJury(all []oracle.Oracle) *jury {
-	j := &jury{oracles: all, answers: make([]oracle.Result, len(all)), accepted: map[rules.Instruction]oracle.Result{}}
+	j := &jury{oracles: all, answers: make([]oracle.Result, len(all)), accepted: map[instruction]oracle.Result{}}
 	for _, o := range all {
 		j.infos, j.known = append(j.infos, o.Info()), append(j.known, known.BuiltIn().For(o.Info()))
 	}
@@ -66,7 +70,7 @@ func newJury(all []oracle.Oracle) *jury {
 
 // confirm is ask, remembered.
 func (j *jury) confirm(mode oracle.Mode, code []byte) (truth oracle.Result, err error) {
-	key := rules.Instruction{Input: oracle.NewInput(code), Mode: mode}
+	key := instruction{oracle.NewInput(code), mode}
 	truth, ok := j.accepted[key]
 	if ok {
 		return truth, nil
@@ -106,18 +110,14 @@ func (j *jury) ask(mode oracle.Mode, code []byte) (oracle.Result, error) {
 
 // verdict is that of diffrun diff. It shrinks each departure, so it is kept for suspects.
 func (j *jury) verdict(batch oracle.Batch) error {
-	panel := panel.New(j.oracles, known.BuiltIn())
-	if _, err := panel.Judge(batch, nil); err != nil {
+	p := panel.New(j.oracles, known.BuiltIn())
+	if _, err := p.Tally(batch, nil); err != nil {
 		return err
 	}
 	var r report.Report
-	faults := []error{panel.Report(&r, false)}
+	faults := []error{p.Report(&r, panel.MeasuredOnTrial)}
 	for _, f := range r.Findings {
-		// Of a release that was never measured, nobody can tell which faults are news.
-		unmeasured := slices.ContainsFunc(j.infos, func(info oracle.Info) bool {
-			return info.Name == f.Subject && info.Role == oracle.Decoder && !known.BuiltIn().Covers(info)
-		})
-		if f.Fails() && !unmeasured {
+		if f.Fails() {
 			faults = append(faults, fmt.Errorf("%s: %s\n\t%s", f.Rule, f.Message, f.Reproduce))
 		}
 	}

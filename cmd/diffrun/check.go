@@ -10,13 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nopdiff/nopdiff/encoder"
-	"github.com/nopdiff/nopdiff/internal/check"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/run"
+	"github.com/nopdiff/nopdiff/internal/run/targets"
 	"github.com/nopdiff/nopdiff/internal/subject/assembler"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
-	"github.com/nopdiff/nopdiff/internal/targets"
 )
 
 func checkCommand() *cobra.Command {
@@ -70,7 +70,7 @@ func newTargetFlags(j *job) *targetFlags {
 }
 
 // open returns the targets, and a report of those that are missing.
-func (t *targetFlags) open(names []string) ([]check.Target, *report.Report, error) {
+func (t *targetFlags) open(names []string) ([]run.Target, *report.Report, error) {
 	if given := spell(t.cmd, only("cpu", "expect", "ops", "contexts", "matrix")); given != "" && len(names)+len(t.commands) == 0 {
 		return nil, nil, fmt.Errorf("name a target, or a program with --exec: without one, nothing heeds%s", given)
 	}
@@ -82,14 +82,13 @@ func (t *targetFlags) open(names []string) ([]check.Target, *report.Report, erro
 		target := &all[i]
 		target.Command = "diffrun check " + target.Command + spell(t.cmd, only("label", "cpu", "expect", "oracles", "timeout"))
 		target.Rerun = t.commandLine(names, append(outputFlags, "jobs", "state")...)
-		target.CPU, target.Styles, target.Wants = t.cpu, reference.Styles(), t.wants
+		target.Rules.CPU, target.Styles, target.Wants = t.cpu, reference.Styles(), t.wants
 		if t.expect != "" {
-			target.Expect = reference.New(t.expect)
-			target.Expect.Label = t.expect.String()
+			target.Rules.Expect = reference.Style(t.expect)
 		}
 	}
 	wanted := report.Scope{Modes: t.modes, ModesNamed: t.cmd.Flags().Changed("mode"), Ops: t.ops, Contexts: t.contexts, Requests: t.requests}
-	return all, &report.Report{Missing: missing, Scopes: check.Scopes(all, wanted)}, err
+	return all, &report.Report{Missing: missing, Scopes: run.Scopes(all, wanted)}, err
 }
 
 func (t *targetFlags) wants(r layout.Request) bool {
@@ -97,23 +96,25 @@ func (t *targetFlags) wants(r layout.Request) bool {
 		(t.contexts == nil || slices.Contains(t.contexts, r.Context.String()))
 }
 
-func (t *targetFlags) plan() (check.Plan, error) {
+func (t *targetFlags) plan() (run.Plan, error) {
 	if t.requests == nil {
-		return check.DefaultPlan(t.modes, t.shard), nil
+		return run.DefaultPlan(t.modes, t.shard), nil
 	}
 	var requests []layout.Request
+	contexts := t.contexts
+	if contexts == nil {
+		contexts = []string{layout.Plain.String()}
+	}
 	for _, text := range t.requests {
-		request, err := layout.ParseRequest(text)
-		if err != nil {
-			return nil, fmt.Errorf("--request %q: %w", text, err)
-		}
-		for context, name := range layout.ContextNames {
-			if request.Context = layout.Context(context); slices.Contains(t.contexts, name) || t.contexts == nil && request.Context == layout.Plain {
-				requests = append(requests, request)
+		for _, context := range contexts {
+			request, err := layout.ParseRequestIn(text, context)
+			if err != nil {
+				return nil, fmt.Errorf("--request %q: %w", text, err)
 			}
+			requests = append(requests, request)
 		}
 	}
-	return check.ListPlan(requests, t.shard), nil
+	return run.ListPlan(requests, t.shard), nil
 }
 
 func (t *targetFlags) check(ctx context.Context, names []string) (*report.Report, error) {
@@ -128,11 +129,7 @@ func (t *targetFlags) check(ctx context.Context, names []string) (*report.Report
 	if err != nil {
 		return nil, err
 	}
-	panel, err := t.panel(0)
-	if err != nil {
-		return nil, err
-	}
-	verdicts, err := check.Run(ctx, all, plan, panel, t.jobs)
+	verdicts, err := t.engine(0).Check(ctx, all, plan)
 	if err != nil {
 		return nil, err
 	}

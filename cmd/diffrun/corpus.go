@@ -1,10 +1,8 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -12,6 +10,7 @@ import (
 
 	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/internal/report/render"
+	"github.com/nopdiff/nopdiff/internal/vectors"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -33,65 +32,23 @@ One corpus is built in. --corpus names a folder that holds your own.`,
 	return cmd
 }
 
-// A selection is the flags that choose vectors. The zero value is the whole built-in corpus.
-type selection struct {
-	dir                  string
-	own, regressionsOnly bool
-	kinds, names, rules  []string
-	modes                []oracle.Mode
-}
-
-func (s *selection) addFlags(cmd *cobra.Command) {
+func addSelectionFlags(cmd *cobra.Command, s *vectors.Selection) {
 	var kinds []string
 	for _, kind := range corpus.Kinds() {
 		kinds = append(kinds, string(kind))
 	}
-	addCorpusFlag(cmd, &s.dir, "a `folder` of your own vectors, to join the built-in ones")
-	cmd.Flags().BoolVar(&s.own, "own", false, "only the vectors of --corpus")
-	cmd.Flags().BoolVar(&s.regressionsOnly, "regressions", false, "only what something once got wrong")
-	cmd.Flags().StringSliceVar(&s.names, "name", nil, "only these vectors; a `name` may be the first parts of one, as style/v8")
-	cmd.Flags().StringSliceVar(&s.rules, "rule", nil, "only wrong replies that break these `rules`")
-	addFlag(cmd, &s.kinds, "kind", "kinds", "", "only these of "+strings.Join(kinds, ", "), listOf(oneOf(kinds...)), kinds...)
-	addFlag(cmd, &s.modes, "mode", "bits", "", "only these of 16, 32 and 64", listOf(oracle.ParseMode), "16", "32", "64")
+	addCorpusFlag(cmd, &s.Dir, "a `folder` of your own vectors, to join the built-in ones")
+	cmd.Flags().BoolVar(&s.Own, "own", false, "only the vectors of --corpus")
+	cmd.Flags().BoolVar(&s.RegressionsOnly, "regressions", false, "only what something once got wrong")
+	cmd.Flags().StringSliceVar(&s.Names, "name", nil, "only these vectors; a `name` may be the first parts of one, as style/v8")
+	cmd.Flags().StringSliceVar(&s.Rules, "rule", nil, "only wrong replies that break these `rules`")
+	addFlag(cmd, &s.Kinds, "kind", "kinds", "", "only these of "+strings.Join(kinds, ", "), listOf(oneOf(kinds...)), kinds...)
+	addFlag(cmd, &s.Modes, "mode", "bits", "", "only these of 16, 32 and 64", listOf(oracle.ParseMode), "16", "32", "64")
 }
 
 func addCorpusFlag(cmd *cobra.Command, dir *string, usage string) {
 	cmd.Flags().StringVar(dir, "corpus", "", usage)
 	cobra.CheckErr(cmd.MarkFlagDirname("corpus"))
-}
-
-func (s *selection) vectors() ([]corpus.Vector, error) {
-	var all []corpus.Vector
-	if !s.own {
-		all = slices.Clone(corpus.BuiltIn())
-	} else if s.dir == "" {
-		return nil, errors.New("--own needs --corpus")
-	}
-	if s.dir != "" {
-		folder, err := corpus.ReadDir(s.dir)
-		if err != nil {
-			return nil, err
-		}
-		own, names := folder.Vectors(), map[string]bool{}
-		for _, v := range own {
-			names[v.Name] = true
-		}
-		// The folder may be a newer copy of the one that was built in.
-		all = append(slices.DeleteFunc(all, func(v corpus.Vector) bool { return names[v.Name] }), own...)
-	}
-	if all = slices.DeleteFunc(all, s.omits); len(all) == 0 {
-		return nil, errors.New("no vector is selected: 'diffrun corpus list' shows what there is")
-	}
-	return all, nil
-}
-
-func (s *selection) omits(v corpus.Vector) bool {
-	named := func(name string) bool { return strings.HasPrefix(v.Name+"/", strings.TrimSuffix(name, "/")+"/") }
-	return s.regressionsOnly && !v.Regression ||
-		s.kinds != nil && !slices.Contains(s.kinds, string(v.Kind)) ||
-		s.modes != nil && !slices.Contains(s.modes, v.Mode) ||
-		s.rules != nil && !slices.ContainsFunc(s.rules, func(rule string) bool { return strings.EqualFold(rule, v.Rule) }) ||
-		s.names != nil && !slices.ContainsFunc(s.names, named)
 }
 
 func corpusListCommand() *cobra.Command {
@@ -103,11 +60,11 @@ func corpusListCommand() *cobra.Command {
   diffrun corpus list --name style/v8 --mode 64 --format json > v8.json`,
 		Args: cobra.NoArgs,
 	}
-	var chosen selection
-	chosen.addFlags(cmd)
+	var chosen vectors.Selection
+	addSelectionFlags(cmd, &chosen)
 	format := addListFormatFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		vectors, err := chosen.vectors()
+		vectors, err := chosen.Vectors()
 		if err != nil {
 			return err
 		}

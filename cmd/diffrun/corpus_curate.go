@@ -12,6 +12,7 @@ import (
 	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/report/output"
 	"github.com/nopdiff/nopdiff/internal/vectors/curate"
 )
 
@@ -30,11 +31,11 @@ Adding the same thing again changes nothing.`,
   diffrun corpus add 41 66 90 --why 'a stale REX is ignored' --corpus testdata/nopdiff
   diffrun corpus add fuzz/testdata/fuzz --corpus corpus/vectors`,
 	}
-	var judges judges
+	var oracles oracleFlags
 	var intake curate.Intake
 	var dir, why string
 	var requests []string
-	judges.addFlags(cmd)
+	oracles.addFlags(cmd)
 	addModeFlag(cmd, &intake.Mode)
 	addCorpusFlag(cmd, &dir, "the `folder` to add to; it is made if need be")
 	cmd.Flags().BoolVar(&intake.AllFindings, "all", false, "take a report's known and advisory findings too")
@@ -54,13 +55,13 @@ Adding the same thing again changes nothing.`,
 			}
 			intake.Drafts = append(intake.Drafts, curate.Request(request, "added as a request"))
 		}
-		defer judges.close()
-		intake.NewPanel = func() (*panel.Panel, error) { return judges.panel(0) }
+		defer oracles.Close()
+		intake.NewPanel = func() (*panel.Panel, error) { return oracles.panel(0) }
 		if err := intake.Take(cmd.Context(), args); err != nil {
 			return err
 		}
 		for _, note := range intake.Notes {
-			complain(note)
+			output.Complain(note)
 		}
 		for i := range intake.Drafts {
 			v := &intake.Drafts[i]
@@ -99,17 +100,17 @@ expected result, the same kinds of instruction, and the same answer from each or
 		Example: "  diffrun corpus minimize --corpus testdata/nopdiff --dry-run",
 		Args:    cobra.NoArgs,
 	}
-	var judges judges
+	var oracles oracleFlags
 	var dir string
-	judges.addFlags(cmd)
+	oracles.addFlags(cmd)
 	addCorpusFlag(cmd, &dir, "the `folder` to minimize")
 	dryRun := cmd.Flags().BoolP("dry-run", "n", false, "only say what would be dropped")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		if dir == "" {
 			return errNoCorpus
 		}
-		defer judges.close()
-		panel, err := judges.panel(0)
+		defer oracles.Close()
+		panel, err := oracles.panel(0)
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/internal/safefile"
+	"github.com/nopdiff/nopdiff/internal/vectors"
 	"github.com/nopdiff/nopdiff/internal/vectors/export"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -34,21 +35,21 @@ func corpusExportCommand() *cobra.Command {
 	toFile := map[string]func([]corpus.Vector) []byte{"hex": export.HexLines, "c": export.Header}
 	toFolder := map[string]func([]corpus.Vector) export.Files{"go": export.GoSeeds, "libfuzzer": export.SeedZips, "lit": export.Lit}
 	formats := []string{"hex", "c", "go", "libfuzzer", "lit"}
-	var chosen selection
+	var chosen vectors.Selection
 	var format string
-	chosen.addFlags(cmd)
+	addSelectionFlags(cmd, &chosen)
 	addFlag(cmd, &format, "format", "name", "hex", "hex, c, go, libfuzzer or lit", oneOf(formats...), formats...)
 	out := cmd.Flags().StringP("out", "o", "-", "the file or folder to write, at this `path`")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		switch {
-		case format == "hex" && len(chosen.modes) > 1:
+		case format == "hex" && len(chosen.Modes) > 1:
 			return errors.New("a line of hex does not say its mode: give one --mode")
-		case format == "hex" && chosen.modes == nil:
-			chosen.modes = []oracle.Mode{oracle.Mode64}
+		case format == "hex" && chosen.Modes == nil:
+			chosen.Modes = []oracle.Mode{oracle.Mode64}
 		case toFolder[format] != nil && (*out == "-" || *out == ""):
 			return fmt.Errorf("the format %s is a folder: name it with --out", format)
 		}
-		vectors, err := chosen.vectors()
+		vectors, err := chosen.Vectors()
 		if err != nil {
 			return err
 		}

@@ -2,15 +2,13 @@ package main
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
+	"github.com/nopdiff/nopdiff/internal/vectors"
 	"github.com/nopdiff/nopdiff/internal/vectors/replay"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -30,58 +28,42 @@ passes: exact bytes count only with --expect, and for the reference's styles.`,
   diffrun corpus replay gas --kind fault`,
 	}
 	flags := newTargetFlags(newJob(cmd))
-	var chosen selection
-	chosen.addFlags(cmd)
+	var chosen vectors.Selection
+	addSelectionFlags(cmd, &chosen)
 	flags.runs(func(ctx context.Context, names []string) (*report.Report, error) {
-		return flags.replay(ctx, names, chosen)
+		return flags.replay(ctx, names, chosen, panel.OnTrial)
 	})
 	return cmd
 }
 
-func (t *targetFlags) replay(ctx context.Context, names []string, chosen selection) (*report.Report, error) {
+func (t *targetFlags) replay(ctx context.Context, names []string, chosen vectors.Selection, stance panel.Stance) (*report.Report, error) {
 	plain := len(names)+len(t.commands) == 0
 	if plain {
 		names = []string{reference.Name}
-	} else if chosen.modes == nil {
-		chosen.modes = []oracle.Mode{oracle.Mode32, oracle.Mode64}
+	} else if chosen.Modes == nil {
+		chosen.Modes = []oracle.Mode{oracle.Mode32, oracle.Mode64}
 	}
-	vectors, err := chosen.vectors()
+	vectors, err := chosen.Vectors()
 	if err != nil {
 		return nil, err
 	}
-	t.modes = chosen.modes
+	t.modes = chosen.Modes
 	targets, r, err := t.open(names)
 	if err != nil {
 		return nil, err
 	}
-	for i := range targets {
-		if style, ok := strings.CutPrefix(targets[i].Name(), reference.Name+"/"); ok && targets[i].ExactIsNop && t.expect == "" {
-			targets[i].Expect = reference.New(encoder.Style(style))
-			targets[i].Expect.Label = style
-		}
+	rp := replay.Replay{Engine: t.engine(0), Vectors: vectors, Shard: t.shard, Flags: spell(t.cmd, only("corpus", "oracles", "known"))}
+	var verdicts *report.Report
+	if plain {
+		r.Scopes = nil
+		verdicts, err = rp.Ours(ctx, targets, stance)
+	} else {
+		verdicts, err = rp.Encoders(ctx, targets)
 	}
-	judges, err := t.panel(0)
 	if err != nil {
 		return nil, err
-	}
-	run := replay.Run{Vectors: vectors, Shard: t.shard, Flags: spell(t.cmd, only("corpus", "oracles", "known"))}
-	if plain {
-		judged, err := run.Oracles(judges)
-		if err != nil {
-			return nil, err
-		}
-		r.Join(judged)
-		judges = panel.New(nil, nil) // the oracles have just seen these instructions
-	}
-	verdicts, err := run.Encoders(ctx, targets, judges, t.jobs)
-	if err != nil {
-		return nil, err
-	}
-	if plain {
-		verdicts.Cases, verdicts.Subjects, r.Scopes = 0, nil, nil // a case is a vector, however many styles it is put to
 	}
 	r.Join(verdicts)
-	r.Normalize()
 	return r, nil
 }
 
@@ -91,22 +73,14 @@ func (t *targetFlags) selfCheck(ctx context.Context, _ []string) (*report.Report
 	if err != nil {
 		return nil, err
 	}
-	var chosen selection
+	var chosen vectors.Selection
 	if t.cmd.Flags().Changed("mode") {
-		chosen.modes = t.modes
+		chosen.Modes = t.modes
 	}
-	replayed, err := t.replay(ctx, nil, chosen)
+	replayed, err := t.replay(ctx, nil, chosen, panel.MeasuredOnTrial)
 	if err != nil {
 		return nil, err
 	}
-	// A release that the known list was not made from has faults of its own, which say nothing about nopdiff.
-	for i := range replayed.Findings {
-		f := &replayed.Findings[i]
-		f.Advisory = !f.Known && panel.BlamesDecoder(f.Rule) && slices.ContainsFunc(replayed.Oracles, func(o report.Oracle) bool {
-			return o.Name == f.Subject && !t.known.Covers(oracle.Info{Name: o.Name, Version: o.Version})
-		})
-	}
 	r.Join(replayed)
-	r.Normalize()
 	return r, nil
 }

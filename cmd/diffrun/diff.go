@@ -8,6 +8,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -23,12 +24,12 @@ objdump is slow, so it takes part only when it is named.`,
 		Args: cobra.MinimumNArgs(1), Annotations: readsArguments,
 	}
 	job := newJob(cmd)
-	job.bulk = true
+	job.Bulk = true
 	var mode oracle.Mode
 	addModeFlag(cmd, &mode)
 	job.runs(func(ctx context.Context, files []string) (*report.Report, error) {
 		lines := gen.NewLines(ctx, files, mode, job.shard, job.jobs)
-		return job.engine(-1).Run(ctx, func() panel.Feed { return &gen.LineFeed{Lines: lines} })
+		return job.engine(-1).Compare(ctx, panel.OnTrial, func() run.Feed { return &gen.LineFeed{Lines: lines} })
 	})
 	return cmd
 }

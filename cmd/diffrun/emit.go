@@ -1,18 +1,16 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/hextext"
-	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -46,17 +44,14 @@ func emitCommand() *cobra.Command {
 	addFlag(cmd, &form, "form", "name", "ud2", "of an IACA mark: ud2, plain or msvc", encoder.ParseMarkForm, "ud2", "plain", "msvc")
 	addFlag(cmd, &format, "format", "name", "hex", strings.Join(formats, ", "), oneOf(formats...), formats...)
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		if _, number, _ := strings.Cut(err.Error(), " in -"); number != "" && strings.Trim(number, "0123456789") == "" {
-			return fmt.Errorf("-%s: a length or position cannot be negative", number)
+		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" && strings.Trim(unknown.GetSpecifiedShortnames(), "0123456789") == "" {
+			return fmt.Errorf("-%s: a length or position cannot be negative", unknown.GetSpecifiedShortnames())
 		}
 		return cmd.Parent().FlagErrorFunc()(cmd, err)
 	})
 
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if _, err := encoder.New(encoder.Mode(mode), cmp.Or(style, encoder.DefaultStyle(encoder.Mode(mode)))); err != nil {
-			return err
-		}
-		code, err := emit(args, mode, style, form)
+		code, err := reference.Emit(args, mode, style, form)
 		if err != nil {
 			return fmt.Errorf("emit %s: %w", strings.Join(args, " "), err)
 		}
@@ -70,38 +65,6 @@ func emitCommand() *cobra.Command {
 		return err
 	}
 	return withOutFlag(cmd)
-}
-
-func emit(args []string, mode oracle.Mode, style encoder.Style, form encoder.MarkForm) ([]byte, error) {
-	op, numbers := strings.ToLower(args[0]), make([]string, len(args)-1)
-	for i, arg := range args[1:] {
-		numbers[i] = arg
-		if n, err := strconv.ParseUint(arg, 0, 64); err == nil && strings.HasPrefix(strings.ToLower(arg), "0x") {
-			numbers[i] = strconv.FormatUint(n, 10)
-		}
-	}
-	if mode == oracle.Mode16 && (op == "ssc" || strings.HasPrefix(op, "iaca-")) {
-		return nil, errors.New("there are no marks in 16-bit mode")
-	}
-	if op == "ssc" {
-		tag, err := strconv.ParseUint(strings.Join(numbers, " "), 10, 32)
-		if err != nil {
-			return nil, errors.New("it takes one TAG of up to 32 bits")
-		}
-		return encoder.AppendSSCMark(nil, uint32(tag)), nil
-	}
-	request, err := layout.ParseRequest(fmt.Sprint(op, " ", mode, " ", strings.Join(numbers, " ")))
-	switch {
-	case errors.Is(err, layout.ErrUnknownOp), op == layout.IsNop.String():
-		return nil, errors.New("unknown operation: see 'diffrun emit --help'")
-	case err != nil:
-		return nil, errors.New(strings.Replace(err.Error(), " MODE", "", 1)) // here the mode is a flag
-	case request.Op == layout.IACAStart:
-		return encoder.AppendMark(nil, form, encoder.MarkStart), nil
-	case request.Op == layout.IACAEnd:
-		return encoder.AppendMark(nil, form, encoder.MarkEnd), nil
-	}
-	return reference.New(style).Answer(request).Code, nil
 }
 
 func addStyleFlag(cmd *cobra.Command, style *encoder.Style) {

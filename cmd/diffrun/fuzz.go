@@ -9,11 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nopdiff/nopdiff/corpus"
-	"github.com/nopdiff/nopdiff/internal/campaign"
-	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/report"
-	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/internal/run/campaign"
 )
 
 const defaultFuzzTime = 10 * time.Second
@@ -33,7 +30,7 @@ earlier findings again. Its report covers all the runs.`,
   diffrun fuzz reference --time 10m --state .fuzz/state`,
 	}
 	flags := newTargetFlags(newJob(cmd).withModes())
-	flags.bulk = true
+	flags.Bulk = true
 	var options campaign.Options
 	cmd.Flags().Uint64Var(&options.Seed, "seed", 1, "the seed of the generator")
 	cmd.Flags().Int64Var(&options.Cases, "cases", 0, "stop after this many cases")
@@ -61,7 +58,7 @@ earlier findings again. Its report covers all the runs.`,
 		}
 		var fuzzer campaign.Fuzzer
 		if len(names)+len(flags.commands) == 0 {
-			fuzzer = &campaign.Oracles{Engine: flags.engine(total, watchIsNop), Modes: flags.modes, Seeds: seeds(flags.modes)}
+			fuzzer = &campaign.Oracles{Engine: flags.engine(total, watchIsNop), Modes: flags.modes}
 		} else {
 			for i := range targets {
 				targets[i].Shrink = true
@@ -86,19 +83,4 @@ func (j *job) showTimeLeft(budget time.Duration) func(time.Duration) {
 			j.bar.Describe(fmt.Sprint((budget - elapsed).Round(time.Second), " left"))
 		}
 	}
-}
-
-func seeds(modes []oracle.Mode) map[oracle.Mode][][]byte {
-	all := map[oracle.Mode][][]byte{}
-	for _, mode := range modes {
-		for _, code := range gen.HardIsNop(mode) {
-			all[mode] = append(all[mode], []byte(code))
-		}
-	}
-	for _, v := range corpus.BuiltIn() {
-		if v.Kind.IsEncoding() && all[v.Mode] != nil {
-			all[v.Mode] = append(all[v.Mode], v.Bytes)
-		}
-	}
-	return all
 }

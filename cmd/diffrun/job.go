@@ -17,13 +17,15 @@ import (
 
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/report/output"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
 // A job is what every command that judges and reports has in common.
 type job struct {
-	judges
-	output
+	oracleFlags
+	out   output.Output
 	jobs  int
 	shard *report.Shard
 	modes []oracle.Mode
@@ -34,9 +36,9 @@ const mostJobs = 1024
 
 func newJob(cmd *cobra.Command) *job {
 	j := &job{}
-	j.judges.addFlags(cmd)
-	j.addKnownFlag()
-	j.output.addFlags(cmd)
+	j.oracleFlags.addFlags(cmd)
+	cmd.Flags().StringVar(&j.KnownFile, "known", "", "a `file` of known decoder divergences in place of the built-in list, or none")
+	addOutputFlags(cmd, &j.out)
 	addFlag(cmd, &j.jobs, "jobs", "n", strconv.Itoa(runtime.GOMAXPROCS(0)), "how many workers to run", between(1, mostJobs))
 	addFlag(cmd, &j.shard, "shard", "I/N", "", "do only part I, from 0, of N; merge joins the parts", parseShard)
 	return j
@@ -50,7 +52,7 @@ func (j *job) withModes() *job {
 // runs makes work the command's action. Ctrl-C ends its context, and a second one the process.
 func (j *job) runs(work func(ctx context.Context, args []string) (*report.Report, error)) {
 	j.cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := j.prepare(); err != nil {
+		if err := j.out.Prepare(); err != nil {
 			return err
 		}
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -61,15 +63,15 @@ func (j *job) runs(work func(ctx context.Context, args []string) (*report.Report
 		if j.bar != nil {
 			_ = j.bar.Clear() // only a decoration
 		}
-		j.close()
+		j.Close()
 		if err != nil {
 			return err
 		}
 		r.Schema, r.Command, r.Shard = report.Schema, strings.TrimPrefix(cmd.CommandPath(), "diffrun "), j.shard
 		r.Recorded = true
 		r.Job = j.commandLine(args, append(outputFlags, "shard", "jobs", "state")...)
-		r.Missing = append(r.Missing, j.missing()...)
-		return j.deliver(r)
+		r.Missing = append(r.Missing, j.Missing()...)
+		return deliver(&j.out, r)
 	}
 }
 
@@ -79,11 +81,11 @@ func (j *job) commandLine(args []string, without ...string) string {
 }
 
 // engine returns an engine on the chosen oracles. On a terminal it shows a bar
-// of total cases, or of -1 for an unknown number. Equip sets up each panel.
-func (j *job) engine(total int64, equip ...func(*panel.Panel)) *panel.Engine {
+// of total cases, or of -1 for an unknown number; 0 shows none. Equip sets up each panel.
+func (j *job) engine(total int64, equip ...func(*panel.Panel)) *run.Engine {
 	// An idle processor is woken for every batch, which costs a single job a twentieth of its time.
 	runtime.GOMAXPROCS(min(j.jobs, runtime.GOMAXPROCS(0)))
-	engine := &panel.Engine{Jobs: j.jobs, Progress: func(int) {}}
+	engine := &run.Engine{Jobs: j.jobs}
 	engine.NewPanel = func(worker int) (*panel.Panel, error) {
 		panel, err := j.panel(worker)
 		for i := 0; err == nil && i < len(equip); i++ {
@@ -91,7 +93,7 @@ func (j *job) engine(total int64, equip ...func(*panel.Panel)) *panel.Engine {
 		}
 		return panel, err
 	}
-	if term.IsTerminal(int(os.Stderr.Fd())) {
+	if total != 0 && term.IsTerminal(int(os.Stderr.Fd())) {
 		j.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionClearOnFinish(),
 			progressbar.OptionShowIts(), progressbar.OptionSetItsString("cases"), progressbar.OptionShowCount(),
 			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0))

@@ -6,10 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/panel/registry"
-	"github.com/nopdiff/nopdiff/internal/report/render"
+	"github.com/nopdiff/nopdiff/internal/report/output"
 )
 
 // An exitCode ends a command whose report has already said why.
@@ -23,16 +22,7 @@ func main() {
 	if code, ok := errors.AsType[exitCode](err); ok {
 		os.Exit(int(code))
 	} else if err != nil {
-		complain(err.Error())
+		output.Complain(err.Error())
 		os.Exit(2)
 	}
-}
-
-// complain writes a message that may quote a file or a target.
-func complain(message string) {
-	lines := strings.Split(strings.TrimSpace(message), "\n")
-	for i, line := range lines {
-		lines[i] = render.Plain(strings.ReplaceAll(line, "\t", "  "))
-	}
-	fmt.Fprintln(os.Stderr, "diffrun:", strings.Join(lines, "\n  "))
 }

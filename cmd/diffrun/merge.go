@@ -4,10 +4,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/report/output"
 )
 
 func mergeCommand() *cobra.Command {
-	var out output
+	var out output.Output
 	cmd := &cobra.Command{
 		Use:   "merge REPORT...",
 		Short: "Join the JSON reports of shards, or write one report in another format",
@@ -17,7 +18,7 @@ It refuses a missing, repeated or mismatched shard. Its exit status is the repor
   diffrun merge report.json --out report.html`,
 		Args: cobra.MinimumNArgs(1), Annotations: readsArguments,
 		RunE: func(_ *cobra.Command, files []string) error {
-			if err := out.prepare(); err != nil {
+			if err := out.Prepare(); err != nil {
 				return err
 			}
 			reports := make([]*report.Report, len(files))
@@ -31,9 +32,9 @@ It refuses a missing, repeated or mismatched shard. Its exit status is the repor
 			if err != nil {
 				return err
 			}
-			return out.deliver(merged)
+			return deliver(&out, merged)
 		},
 	}
-	out.addFlags(cmd)
+	addOutputFlags(cmd, &out)
 	return cmd
 }

@@ -18,19 +18,16 @@ func oraclesCommand() *cobra.Command {
 		Example: "  diffrun oracles\n  diffrun oracles --oracles capstone=/opt/lib/libcapstone.so.5",
 		Args:    cobra.NoArgs,
 	}
-	var judges judges
-	judges.addFlags(cmd)
+	var oracles oracleFlags
+	oracles.addFlags(cmd)
 	format := addListFormatFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		panel, err := judges.panel(0)
+		panel, err := oracles.panel(0)
 		if err != nil {
 			return err
 		}
-		defer judges.close()
-		r := report.Report{Missing: judges.missing()}
-		if err := panel.Report(&r, false); err != nil {
-			return err
-		}
+		defer oracles.Close()
+		r := report.Report{Oracles: panel.Oracles(), Missing: oracles.Missing()}
 		if *format == "json" {
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{"oracles": r.Oracles, "missing": append([]report.Missing{}, r.Missing...)})
 		}

@@ -11,6 +11,8 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/nopdiff/nopdiff/internal/safefile"
 )
 
 // readsArguments marks a command whose arguments are files.
@@ -31,7 +33,7 @@ func refuseOverwrite(cmd *cobra.Command, args []string) error {
 		info, err := os.Stat(out)
 		isSaved, _ := filepath.Match("campaign-*", filepath.Base(out))
 		for _, state := range values("state") {
-			if isSaved && sameFile(filepath.Dir(out), state) {
+			if isSaved && safefile.Same(filepath.Dir(out), state) {
 				return fmt.Errorf("--out %s is where --state saves a campaign: name another file", out)
 			}
 		}
@@ -40,7 +42,7 @@ func refuseOverwrite(cmd *cobra.Command, args []string) error {
 		}
 		for role, paths := range inputs(cmd, args, values) {
 			for _, path := range paths {
-				if sameFile(path, out) || role == "an input" && scansFolderWith(path, out, values("raw") != nil || values("hex") != nil) {
+				if safefile.Same(path, out) || role == "an input" && scansFolderWith(path, out, values("raw") != nil || values("hex") != nil) {
 					return fmt.Errorf("--out %s would overwrite %s: name another file", out, role)
 				}
 			}
@@ -84,16 +86,10 @@ func inputs(cmd *cobra.Command, args []string, values func(flag string) []string
 	return all
 }
 
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
-}
-
 // scansFolderWith reports whether a scan of folder reads file. It passes over text, such as an earlier report, unless it takes all.
 func scansFolderWith(folder, file string, takesAll bool) bool {
 	path, _ := filepath.EvalSymlinks(file)
-	for dir, _ := filepath.Abs(path); !sameFile(dir, folder); dir = filepath.Dir(dir) {
+	for dir, _ := filepath.Abs(path); !safefile.Same(dir, folder); dir = filepath.Dir(dir) {
 		if dir == filepath.Dir(dir) {
 			return false
 		}

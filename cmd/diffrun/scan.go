@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/scan"
+	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/llvm"
 )
@@ -39,17 +39,17 @@ standard input. An object's header gives its mode and addresses; --mode and
 		Args: cobra.MinimumNArgs(1), Annotations: readsArguments,
 	}
 	job := newJob(cmd)
-	job.bulk = true
-	options := scan.Options{Styles: scanStyles()}
+	job.Bulk = true
+	options := scan.Options{Styles: reference.Styles()}
 	flags := cmd.Flags()
 	addFlag(cmd, &options.Mode, "mode", "bits", "", "16, 32 or 64; a named file that is no object is then a dump (hex: default 64)", oracle.ParseMode, "16", "32", "64")
 	addFlag(cmd, &options.Base, "base", "address", "0", "the address of a dump's first byte, such as 0x401000", parseAddress)
 	raw := flags.Bool("raw", false, "take every file for a raw dump, whatever it starts with")
 	hex := flags.Bool("hex", false, "take every file for hex text")
 	cmd.MarkFlagsMutuallyExclusive("raw", "hex")
-	addCPUFlag(cmd, &options.CPU)
+	addCPUFlag(cmd, &options.Rules.CPU)
 	addFlag(cmd, &options.Bundle, "bundle", "size", "", "require that no instruction crosses a bundle of this size, and that functions start on one", parseBundle, "16", "32", "64")
-	flags.BoolVar(&options.JCC, "jcc", false, "require that no jump crosses or ends on a 32-byte boundary")
+	flags.BoolVar(&options.Rules.JCC, "jcc", false, "require that no jump crosses or ends on a 32-byte boundary")
 	flags.BoolVar(&options.CrossCheck, "cross-check", false, "put every instruction before the oracles, and fail if one is wrong")
 	flags.StringVar(&options.Extract, "extract", "", "write each region between IACA marks into this `folder`, as bytes and as text for llvm-mca")
 
@@ -65,16 +65,15 @@ standard input. An object's header gives its mode and addresses; --mode and
 		}
 		if options.Extract != "" {
 			// Without LLVM the bytes are still written, and the report says what is missing.
-			if disassembler, err := llvm.Open(llvmPath(job.names)); err == nil {
+			if disassembler, err := llvm.Open(llvmPath(job.Names)); err == nil {
 				defer disassembler.Close()
 				options.Disassembler = disassembler
 			}
 		}
-		engine := job.engine(-1)
-		options.Jobs, options.Shard, options.NewPanel, options.Progress = job.jobs, job.shard, engine.NewPanel, engine.Progress
+		options.Shard = job.shard
 		settings := spell(cmd, only("mode", "base", "raw", "hex", "cpu", "bundle", "jcc"))
 		options.Command = "diffrun scan" + settings
-		return scan.Run(ctx, paths, options)
+		return scan.Run(ctx, job.engine(-1), paths, options)
 	})
 	return cmd
 }
@@ -98,20 +97,6 @@ func llvmPath(names []string) string {
 		}
 	}
 	return ""
-}
-
-func scanStyles() []scan.Style {
-	var styles []scan.Style
-	for _, style := range encoder.Styles() {
-		styles = append(styles, scan.Style{Name: style.String(), Pad: func(mode oracle.Mode, n int) []byte {
-			e, err := encoder.New(encoder.Mode(mode), style)
-			if err != nil {
-				return nil
-			}
-			return e.AppendNop(nil, n)
-		}})
-	}
-	return styles
 }
 
 func parseAddress(text string) (uint64, error) {

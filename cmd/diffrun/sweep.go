@@ -8,6 +8,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
 )
 
@@ -25,12 +26,12 @@ objdump is slow, so it takes part only when it is named.`,
 		Args: cobra.NoArgs,
 	}
 	job := newJob(cmd).withModes()
-	job.bulk = true
+	job.Bulk = true
 	var prefixes int
 	addFlag(cmd, &prefixes, "prefixes", "n", "2", "the longest run of prefixes", between(0, gen.MostPrefixes))
 	job.runs(func(ctx context.Context, _ []string) (*report.Report, error) {
 		sweep := gen.NewSweep(job.modes, prefixes, job.shard)
-		return job.engine(sweep.Size(), watchIsNop, (*panel.Panel).DrawMaps).Run(ctx, func() panel.Feed { return sweep })
+		return job.engine(sweep.Size(), watchIsNop, (*panel.Panel).DrawMaps).Compare(ctx, panel.OnTrial, func() run.Feed { return sweep })
 	})
 	return cmd
 }

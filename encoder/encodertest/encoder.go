@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/nopdiff/nopdiff/internal/check"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -95,13 +95,13 @@ func (e *Encoder) answer(r layout.Request) (reply layout.Reply) {
 	return reply
 }
 
-func (e *Encoder) target() (check.Target, []oracle.Mode, error) {
+func (e *Encoder) target() (run.Target, []oracle.Mode, error) {
 	modes, modesErr := e.modes()
 	cpu, cpuErr := rules.ParseCPU(e.CPU)
 	if err := cmp.Or(modesErr, cpuErr, e.validate(modes)); err != nil {
-		return check.Target{}, nil, fmt.Errorf("encodertest: %w", err)
+		return run.Target{}, nil, fmt.Errorf("encodertest: %w", err)
 	}
-	return check.Target{CPU: cpu, Shrink: true, Subject: &subject.Func{
+	return run.Target{Rules: rules.Options{CPU: cpu}, Shrink: true, Subject: &subject.Func{
 		Label: "encoder", Answer: e.answer, Timeout: cmp.Or(e.Timeout, defaultTimeout),
 		Accepts: func(r layout.Request) bool { return e.has(r.Op) && slices.Contains(modes, r.Mode) && e.inRange(r) },
 	}}, modes, nil

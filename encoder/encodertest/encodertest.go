@@ -27,7 +27,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/nopdiff/nopdiff/internal/check"
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
 	"github.com/nopdiff/nopdiff/internal/layout"
@@ -35,6 +34,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/report/render"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 	"github.com/nopdiff/nopdiff/oracle/xarch"
@@ -80,7 +80,7 @@ func (e *Encoder) run(more []oracle.Oracle) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := check.Run(context.Background(), []check.Target{target}, check.DefaultPlan(modes, nil), newPanel(more), 1)
+	r, err := run.On(newPanel(more)).Check(context.Background(), []run.Target{target}, run.DefaultPlan(modes, nil))
 	if err != nil {
 		return nil, err
 	}
@@ -116,13 +116,13 @@ func Fuzz(f *testing.F, e Encoder, more ...oracle.Oracle) {
 		f.Fatal(err)
 		panic(err) // in OSS-Fuzz's build, F.Fatal returns
 	}
-	bench, baseline := prepare(f, &target, modes, more), sync.OnceValues(e.baseline)
+	oracles, baseline := prepare(f, &target, modes, more), sync.OnceValues(e.baseline)
 	f.Fuzz(func(t *testing.T, mode, op uint8, length uint32, power uint8, data []byte) {
 		requests := fuzzcase.Request(mode, op, length, power, data).Requests
 		if !target.Asks(requests[0]) {
 			return
 		}
-		checker := check.New(target, bench)
+		checker := run.NewChecker(target, oracles)
 		if err := checker.Check(context.Background(), requests); err != nil {
 			t.Fatal(err)
 		}
@@ -149,7 +149,7 @@ type registrar interface {
 
 type preparation struct {
 	more  []oracle.Oracle
-	bench *check.Bench
+	panel *panel.Panel
 }
 
 // prepared holds a preparation for each running target, by name. OSS-Fuzz's
@@ -157,7 +157,7 @@ type preparation struct {
 var prepared sync.Map
 
 // prepare adds the seeds and seats the oracles, unless an earlier call for this target has.
-func prepare(f registrar, target *check.Target, modes []oracle.Mode, more []oracle.Oracle) *check.Bench {
+func prepare(f registrar, target *run.Target, modes []oracle.Mode, more []oracle.Oracle) *panel.Panel {
 	earlier, found := prepared.Load(f.Name())
 	if !found {
 		for _, r := range seeds(target, modes) {
@@ -165,15 +165,15 @@ func prepare(f registrar, target *check.Target, modes []oracle.Mode, more []orac
 		}
 		f.Cleanup(func() { prepared.Delete(f.Name()) })
 	} else if p := earlier.(preparation); reflect.DeepEqual(p.more, more) { // or the earlier ones may be closed
-		return p.bench
+		return p.panel
 	}
-	p := preparation{more, &check.Bench{Panel: newPanel(more)}}
+	p := preparation{more, newPanel(more)}
 	prepared.Store(f.Name(), p)
-	return p.bench
+	return p.panel
 }
 
 // seeds draws a few requests of each operation and mode.
-func seeds(target *check.Target, modes []oracle.Mode) (drawn []layout.Request) {
+func seeds(target *run.Target, modes []oracle.Mode) (drawn []layout.Request) {
 	const each = 16
 	all := gen.Default(modes, target.Asks)[0]
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })

@@ -82,20 +82,20 @@ func setOperands(r *Request, text string) error {
 		bits, _ := strconv.Atoi(word)
 		r.Mode = oracle.Mode(bits)
 	case "":
-		return usage(r.Op)
+		return UsageError(r.Op)
 	default:
 		return fmt.Errorf("MODE is %.40q: want 16, 32 or 64", word)
 	}
 	for _, name := range operands[r.Op] {
 		if word, text = cutField(text); word == "" {
-			return usage(r.Op)
+			return UsageError(r.Op)
 		}
 		if err := setOperand(r, name, word); err != nil {
 			return err
 		}
 	}
 	if text != "" {
-		return usage(r.Op)
+		return UsageError(r.Op)
 	}
 	return nil
 }
@@ -131,8 +131,14 @@ func setOperand(r *Request, name, word string) error {
 	return nil
 }
 
-func usage(op Op) error {
-	return fmt.Errorf("want %q", strings.Join(append([]string{op.String(), "MODE"}, operands[op]...), " "))
+// A UsageError says that a request has too few or too many fields for its operation.
+type UsageError Op
+
+func (e UsageError) Error() string { return fmt.Sprintf("want %q", e.Spell("MODE")) }
+
+// Spell gives the operation, some words, and the names of its operands.
+func (e UsageError) Spell(words ...string) string {
+	return strings.Join(slices.Concat([]string{Op(e).String()}, words, operands[e]), " ")
 }
 
 // cutField returns the first word of text, and what follows it from the next word on.

@@ -7,6 +7,8 @@ import (
 
 // Answers gives each oracle's answer on the first instruction of code, with its own words.
 func (p *Panel) Answers(mode oracle.Mode, code []byte) ([]report.Answer, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	input := oracle.NewInput(code)
 	if _, err := p.Ask(oracle.Batch{Mode: mode, Inputs: []oracle.Input{input}}); err != nil {
 		return nil, err
@@ -18,11 +20,11 @@ func (p *Panel) Answers(mode oracle.Mode, code []byte) ([]report.Answer, error) 
 
 // AppendAnswers appends each oracle's answer on input i of the last batch, without words.
 func (p *Panel) AppendAnswers(answers []report.Answer, i int) []report.Answer {
-	for _, s := range p.seats {
-		if got := s.results[i]; !s.predicate {
+	for _, m := range p.members {
+		if got := m.results[i]; !m.predicate {
 			answers = append(answers, report.Answer{
-				Oracle: s.label, Status: got.Status.String(), Length: int(got.Length), Class: got.Class,
-				Wrong: s.info.Role == oracle.Decoder && s.fault(p.modelled[i], p.truth[i], got) != noFault,
+				Oracle: m.label, Status: got.Status.String(), Length: int(got.Length), Class: got.Class,
+				Wrong: m.info.Role == oracle.Decoder && m.fault(p.modelled[i], p.truth[i], got) != noFault,
 			})
 		}
 	}
@@ -31,9 +33,9 @@ func (p *Panel) AppendAnswers(answers []report.Answer, i int) []report.Answer {
 
 // AppendDigest appends bytes that are the same for two inputs only if AppendAnswers is.
 func (p *Panel) AppendDigest(digest []byte, i int) []byte {
-	for _, s := range p.seats {
-		got := s.results[i]
-		digest = append(digest, byte(got.Status), got.Length, byte(got.Class), byte(s.fault(p.modelled[i], p.truth[i], got)))
+	for _, m := range p.members {
+		got := m.results[i]
+		digest = append(digest, byte(got.Status), got.Length, byte(got.Class), byte(m.fault(p.modelled[i], p.truth[i], got)))
 	}
 	return digest
 }
@@ -41,8 +43,8 @@ func (p *Panel) AppendDigest(digest []byte, i int) []byte {
 // AddWords gives the answers on one input each oracle's disassembly or description.
 func (p *Panel) AddWords(answers []report.Answer, mode oracle.Mode, code []byte) {
 	for i := range answers {
-		if !p.seats[i].broken {
-			answers[i].Text = p.seats[i].oracle.Describe(mode, code)
+		if !p.members[i].broken {
+			answers[i].Text = p.members[i].oracle.Describe(mode, code)
 		}
 	}
 }

@@ -1,8 +1,11 @@
 package panel
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
+	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/panel/shape"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -27,11 +30,11 @@ type cause struct {
 const mostTraits = 2
 
 // settle folds the tally of symptoms into the tally of causes.
-func (s *seat) settle() error {
-	symptoms, tallies := s.symptoms.drain()
-	causes, err := s.diagnose(symptoms)
+func (m *member) settle() error {
+	symptoms, tallies := m.symptoms.drain()
+	causes, err := m.diagnose(symptoms)
 	for i, c := range causes {
-		s.causes.add(c, tallies[i])
+		m.causes.add(c, tallies[i])
 	}
 	return err
 }
@@ -39,11 +42,11 @@ func (s *seat) settle() error {
 // diagnose finds the cause of each symptom by experiment: it asks the oracle
 // about the bare instruction, then with each feature of the prefixes, then with
 // each pair, until the fault is back. The answer depends on the symptom alone.
-func (s *seat) diagnose(symptoms []symptom) ([]cause, error) {
+func (m *member) diagnose(symptoms []symptom) ([]cause, error) {
 	causes := make([]cause, len(symptoms))
 	var open []int
 	for i, sym := range symptoms {
-		if d := s.known.Find(oracle.Departure(sym.fault), sym.Shape); d != nil {
+		if d := m.known.Find(oracle.Departure(sym.fault), sym.Shape); d != nil {
 			causes[i] = cause{mode: sym.Mode, fault: fault(d.Departures[0]), known: d}
 			continue
 		}
@@ -59,7 +62,7 @@ func (s *seat) diagnose(symptoms []symptom) ([]cause, error) {
 				probes[symptoms[i].with(traits)] = noFault
 			}
 		}
-		if err := s.probe(probes); err != nil {
+		if err := m.probe(probes); err != nil {
 			return nil, err
 		}
 		unexplained := open[:0]
@@ -88,7 +91,7 @@ func (sym symptom) with(traits shape.Traits) shape.Shape {
 }
 
 // probe records the fault on the plainest encoding of each shape.
-func (s *seat) probe(probes map[shape.Shape]fault) error {
+func (m *member) probe(probes map[shape.Shape]fault) error {
 	byMode := map[oracle.Mode][]shape.Shape{}
 	for probe := range probes {
 		byMode[probe.Mode] = append(byMode[probe.Mode], probe)
@@ -98,7 +101,7 @@ func (s *seat) probe(probes map[shape.Shape]fault) error {
 		for i, probe := range shapes {
 			inputs[i] = probe.Instance()
 		}
-		symptoms, err := s.examine(oracle.Batch{Mode: mode, Inputs: inputs})
+		symptoms, err := m.examine(oracle.Batch{Mode: mode, Inputs: inputs})
 		if err != nil {
 			return err
 		}
@@ -110,15 +113,15 @@ func (s *seat) probe(probes map[shape.Shape]fault) error {
 }
 
 // examine holds this one oracle against the model, without tallying.
-func (s *seat) examine(batch oracle.Batch) ([]symptom, error) {
+func (m *member) examine(batch oracle.Batch) ([]symptom, error) {
 	results := make([]oracle.Result, len(batch.Inputs))
-	if err := s.judge(batch, results); err != nil {
+	if err := m.judge(batch, results); err != nil {
 		return nil, err
 	}
 	symptoms := make([]symptom, len(results))
 	for i, got := range results {
 		inst := model.Decode(batch.Inputs[i].Code(), batch.Mode)
-		symptoms[i] = symptom{s.fault(inst.Result, inst.Result, got), shape.Of(&inst)}
+		symptoms[i] = symptom{m.fault(inst.Result, inst.Result, got), shape.Of(&inst)}
 	}
 	return symptoms, nil
 }
@@ -168,4 +171,27 @@ func familyName(s shape.Shape) string {
 		model.HintSpace: "hints (0F 0D, 0F 18..1E)", model.LoadAddress: "LEA", model.Move: "MOV and XCHG",
 		model.Traps: "traps", model.DirectJump: "jumps",
 	}[s.Family()]
+}
+
+// shrink finds the smallest input that it can with the same fault and cause, in the same part of the family.
+func (m *member) shrink(input oracle.Input, want cause) (oracle.Input, error) {
+	start, err := m.examine(oracle.Batch{Mode: want.mode, Inputs: []oracle.Input{input}})
+	if err != nil {
+		return input, err
+	}
+	return gen.Shrink(input, gen.SimplifyInput, func(smaller []oracle.Input) (int, error) {
+		symptoms, err := m.examine(oracle.Batch{Mode: want.mode, Inputs: smaller})
+		var alike []symptom
+		var indexes []int
+		for i, sym := range symptoms {
+			if sym.fault == start[0].fault && sym.fault != noFault && sym.Family() == start[0].Family() {
+				alike, indexes = append(alike, sym), append(indexes, i)
+			}
+		}
+		causes, diagnoseErr := m.diagnose(alike)
+		if best := slices.Index(causes, want); best >= 0 {
+			return indexes[best], diagnoseErr
+		}
+		return -1, cmp.Or(err, diagnoseErr)
+	})
 }

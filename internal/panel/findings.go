@@ -1,7 +1,6 @@
 package panel
 
 import (
-	"encoding/hex"
 	"fmt"
 
 	"github.com/nopdiff/nopdiff/internal/report"
@@ -9,50 +8,50 @@ import (
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// Report adds the oracles and their faults to r. With advisory, a decoder's
-// fault does not fail the run; the model against the CPU always does.
-func (p *Panel) Report(r *report.Report, advisory bool) error {
-	for _, s := range p.seats {
-		if !s.predicate {
-			used := report.Oracle{Name: s.info.Name, Version: s.info.Version, Judged: s.judged}
-			if s.label != s.info.Name {
-				used.Label = s.label
+// Oracles lists the members, in the order of their answers.
+func (p *Panel) Oracles() (oracles []report.Oracle) {
+	for _, m := range p.members {
+		if !m.predicate {
+			used := report.Oracle{Name: m.info.Name, Version: m.info.Version, Judged: m.judged}
+			if m.label != m.info.Name {
+				used.Label = m.label
 			}
-			r.Oracles = append(r.Oracles, used)
+			oracles = append(oracles, used)
 		}
 	}
+	return oracles
+}
+
+// Report adds the oracles and their faults to r.
+func (p *Panel) Report(r *report.Report, stance Stance) error {
+	r.Oracles = append(r.Oracles, p.Oracles()...)
 	p.maps.report(p, r)
-	if err := p.settle(); err != nil {
+	if err := p.Settle(); err != nil {
 		return err
 	}
-	for _, s := range p.seats {
-		for c, g := range s.causes {
-			finding, err := p.finding(s, c, g)
+	for _, m := range p.members {
+		for c, g := range m.causes {
+			finding, err := p.finding(m, c, g)
 			if err != nil {
 				return err
 			}
-			finding.Advisory = advisory && !finding.Known && BlamesDecoder(finding.Rule)
+			finding.Advisory = !finding.Known && stance.excuses(m, finding.Rule, p.list)
 			r.Findings = append(r.Findings, finding)
 		}
 	}
 	return nil
 }
 
-// BlamesDecoder reports whether a finding of this rule is a decoder's fault.
-func BlamesDecoder(rule string) bool {
-	return rule == rules.SameBoundaries.Name || rule == rules.SameMeaning.Name || rule == rules.DecoderCrash.Name
-}
-
 // ReportStale adds to r the known divergences whose witness a decoder now gets right.
 func (p *Panel) ReportStale(r *report.Report) error {
-	for _, s := range p.seats {
-		for _, d := range s.known {
-			symptoms, err := s.examine(oracle.Batch{Mode: d.Mode, Inputs: []oracle.Input{oracle.NewInput(d.WitnessBytes())}})
+	for _, m := range p.members {
+		for _, d := range m.known {
+			symptoms, err := m.examine(oracle.Batch{Mode: d.Mode, Inputs: []oracle.Input{oracle.NewInput(d.WitnessBytes())}})
 			if err != nil {
 				return err
 			}
-			if symptoms[0].fault != fault(d.Departures[0]) && !s.broken {
-				r.Stale = append(r.Stale, report.Stale{ID: d.ID, Oracle: s.label, Version: s.info.Version})
+			if symptoms[0].fault != fault(d.Departures[0]) && !m.broken {
+				r.Stale = append(r.Stale, report.Stale{ID: d.ID, Oracle: m.label, Version: m.info.Version})
 			}
 		}
 	}
@@ -60,7 +59,7 @@ func (p *Panel) ReportStale(r *report.Report) error {
 }
 
 var verdicts = [faultKinds]struct {
-	rule        rules.Rule
+	rule        *rules.Rule
 	claim       string // about the cause
 	cpu, byRule string // the truth, where the CPU saw it and where it did not
 }{
@@ -75,8 +74,8 @@ var verdicts = [faultKinds]struct {
 	falseNo:              {rules.ReferenceIsNop, "is false for %s", "", ""},
 }
 
-func (p *Panel) finding(s *seat, c cause, g *group) (report.Finding, error) {
-	witness, err := s.shrink(g.least.Input, c)
+func (p *Panel) finding(m *member, c cause, g *group) (report.Finding, error) {
+	witness, err := m.shrink(g.least.Input, c)
 	if err != nil {
 		return report.Finding{}, err
 	}
@@ -85,19 +84,17 @@ func (p *Panel) finding(s *seat, c cause, g *group) (report.Finding, error) {
 		return report.Finding{}, err
 	}
 	verdict := verdicts[c.fault]
-	f := report.Finding{
-		Rule: verdict.rule.Name, Subject: s.info.Name, Mode: c.mode, Count: g.count,
-		Bytes: hex.EncodeToString(witness.Code()), Answers: answers,
-		Rank: fmt.Sprintf("%02d %x", g.least.size, g.least.Code()),
-	}
 	claim := fmt.Sprintf(verdict.claim, c.what)
-	f.ID = report.ID(f.Rule, s.label, c.mode, claim)
+	id := claim
 	if c.known != nil {
-		f.Known, f.KnownAs, f.Reason, claim = true, c.known.ID, c.known.Reason, c.known.Summary
-		f.ID = report.ID(f.Rule, s.label, c.mode, c.known.ID)
+		id, claim = c.known.ID, c.known.Summary
 	}
-	f.Message = fmt.Sprintf("%s %s %s", s.label, s.info.Version, claim)
-	shown := verdicts[s.fault(p.modelled[0], p.truth[0], s.results[0])] // a known divergence may have several faces
+	f := report.NewFinding(verdict.rule, m.label, c.mode, id, witness.Code(), fmt.Sprintf("%s %s %s", m.label, m.info.Version, claim))
+	f.Subject, f.Count, f.Answers, f.Rank = m.info.Name, g.count, answers, fmt.Sprintf("%02d %x", g.least.size, g.least.Code())
+	if c.known != nil {
+		f.Known, f.KnownAs, f.Reason = true, c.known.ID, c.known.Reason
+	}
+	shown := verdicts[m.fault(p.modelled[0], p.truth[0], m.results[0])] // a known divergence may have several faces
 	if truth := shown.byRule; truth != "" {
 		if p.hardware != nil && p.hardware.results[0].Status != oracle.Abstained {
 			truth = shown.cpu

@@ -8,12 +8,12 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// opcodeMaps counts, for each seat, the cases and departures of each opcode and ModRM.
+// opcodeMaps counts, for each member, the cases and departures of each opcode and ModRM.
 type opcodeMaps map[mapKey]*opcodeMap
 
 type mapKey struct {
-	seat int
-	mode oracle.Mode
+	member int
+	mode   oracle.Mode
 }
 
 // An opcodeMap has the rows for one-byte opcodes, then those for 0F.
@@ -39,7 +39,7 @@ func (m *opcodeMap) row(index int) *mapRow {
 }
 
 func (maps opcodeMaps) count(p *Panel, mode oracle.Mode) {
-	for n, s := range p.seats {
+	for n, s := range p.members {
 		if s.info.Role != oracle.Decoder || s.predicate {
 			continue
 		}
@@ -76,7 +76,7 @@ func (maps opcodeMaps) absorb(other opcodeMaps) {
 
 func (maps opcodeMaps) report(p *Panel, r *report.Report) {
 	for key, m := range maps {
-		drawn := report.Map{Oracle: p.seats[key.seat].label, Mode: key.mode}
+		drawn := report.Map{Oracle: p.members[key.member].label, Mode: key.mode}
 		for index, row := range m {
 			if row != nil {
 				opcode := fmt.Sprintf("%s%02x", [...]string{"", "0f"}[index>>8], byte(index))

@@ -5,6 +5,7 @@ package panel
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -17,8 +18,10 @@ type Panel struct {
 	// Flags ends each command that repeats a finding, as in " --oracles capstone=PATH".
 	Flags string
 
-	seats      []*seat
-	hardware   *seat
+	mu         sync.Mutex // for those that share it
+	list       *known.List
+	members    []*member
+	hardware   *member
 	insts      []model.Inst
 	modelled   []oracle.Result
 	truth      []oracle.Result
@@ -27,31 +30,31 @@ type Panel struct {
 	maps       opcodeMaps // nil unless DrawMaps was called
 }
 
-// New seats the oracles, which the caller still owns.
+// New takes the oracles, which the caller still owns.
 func New(oracles []oracle.Oracle, list *known.List) *Panel {
-	p := &Panel{}
+	p := &Panel{list: list}
 	builds := map[string]int{}
 	for _, o := range oracles {
-		s := newSeat(o, list)
-		if builds[s.info.Name]++; builds[s.info.Name] > 1 {
-			s.label = fmt.Sprintf("%s#%d", s.info.Name, builds[s.info.Name])
+		m := newMember(o, list)
+		if builds[m.info.Name]++; builds[m.info.Name] > 1 {
+			m.label = fmt.Sprintf("%s#%d", m.info.Name, builds[m.info.Name])
 		}
-		if s.info.Role == oracle.Hardware && p.hardware == nil {
-			p.hardware = s
+		if m.info.Role == oracle.Hardware && p.hardware == nil {
+			p.hardware = m
 		}
-		p.seats = append(p.seats, s)
+		p.members = append(p.members, m)
 	}
 	return p
 }
 
-// Judge asks every oracle, tallies each departure, and returns the truth,
+// Tally asks every oracle, tallies each departure, and returns the truth,
 // which holds until the next call. Input i counts weights[i] times, or once if weights is nil.
-func (p *Panel) Judge(batch oracle.Batch, weights []int64) (truth []oracle.Result, err error) {
+func (p *Panel) Tally(batch oracle.Batch, weights []int64) (truth []oracle.Result, err error) {
 	if _, err := p.Ask(batch); err != nil {
 		return nil, err
 	}
-	for _, s := range p.seats {
-		if err := s.tally(p, batch, weights); err != nil {
+	for _, m := range p.members {
+		if err := m.tally(p, batch, weights); err != nil {
 			return nil, err
 		}
 	}
@@ -62,7 +65,7 @@ func (p *Panel) Judge(batch oracle.Batch, weights []int64) (truth []oracle.Resul
 	return p.truth, nil
 }
 
-// Ask is Judge without the tally.
+// Ask is Tally without the tally.
 func (p *Panel) Ask(batch oracle.Batch) (truth []oracle.Result, err error) {
 	n := len(batch.Inputs)
 	p.insts, p.modelled = resize(p.insts, n), resize(p.modelled, n)
@@ -72,13 +75,13 @@ func (p *Panel) Ask(batch oracle.Batch) (truth []oracle.Result, err error) {
 	for i := range p.insts {
 		p.modelled[i] = p.insts[i].Result
 	}
-	for _, s := range p.seats {
-		if s.info.Role == oracle.Model {
-			s.results = p.modelled // the same decoding, done once
+	for _, m := range p.members {
+		if m.info.Role == oracle.Model {
+			m.results = p.modelled // the same decoding, done once
 			continue
 		}
-		s.results = resize(s.results, n)
-		if err := s.judge(batch, s.results); err != nil {
+		m.results = resize(m.results, n)
+		if err := m.judge(batch, m.results); err != nil {
 			return nil, err
 		}
 	}
@@ -98,9 +101,9 @@ func (p *Panel) Ask(batch oracle.Batch) (truth []oracle.Result, err error) {
 // countDisagreements counts the inputs on which the oracles differ in validity or length.
 func (p *Panel) countDisagreements() {
 	var columns [][]oracle.Result
-	for _, s := range p.seats {
-		if !s.predicate {
-			columns = append(columns, s.results)
+	for _, m := range p.members {
+		if !m.predicate {
+			columns = append(columns, m.results)
 		}
 	}
 	const acceptedAndRefused = 1<<oracle.Accepted | 1<<oracle.Refused
@@ -127,9 +130,9 @@ func (p *Panel) Disagreements() int64 { return p.disagreed }
 func (p *Panel) Signature(i int) uint64 {
 	inst := &p.insts[i]
 	sum := uint64(inst.Mode)<<32 | uint64(inst.Family())<<24 | uint64(inst.Encoding)<<16 | uint64(inst.Flaw)<<8 | uint64(inst.Class)
-	for _, s := range p.seats {
-		got := s.results[i]
-		answer := uint64(got.Status)<<16 | uint64(got.Class)<<8 | uint64(s.fault(inst.Result, p.truth[i], got))
+	for _, m := range p.members {
+		got := m.results[i]
+		answer := uint64(got.Status)<<16 | uint64(got.Class)<<8 | uint64(m.fault(inst.Result, p.truth[i], got))
 		sum = (sum ^ answer) * 0x9e3779b97f4a7c15
 		sum ^= sum >> 32
 	}
@@ -138,22 +141,22 @@ func (p *Panel) Signature(i int) uint64 {
 
 // Absorb adds the tally of another panel of the same oracles, and empties that one.
 func (p *Panel) Absorb(other *Panel) error {
-	if err := other.settle(); err != nil {
+	if err := other.Settle(); err != nil {
 		return err
 	}
 	p.disagreed += other.disagreed
 	other.disagreed = 0
-	for i, s := range p.seats {
-		s.absorb(other.seats[i])
+	for i, m := range p.members {
+		m.absorb(other.members[i])
 	}
 	p.maps.absorb(other.maps)
 	return nil
 }
 
-// settle traces each symptom so far to its cause.
-func (p *Panel) settle() error {
-	for _, s := range p.seats {
-		if err := s.settle(); err != nil {
+// Settle traces each symptom so far to its cause.
+func (p *Panel) Settle() error {
+	for _, m := range p.members {
+		if err := m.settle(); err != nil {
 			return err
 		}
 	}

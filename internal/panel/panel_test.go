@@ -13,6 +13,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 	"github.com/nopdiff/nopdiff/oracle/xarch"
@@ -37,8 +38,8 @@ func (f flawed) Judge(batch oracle.Batch, out []oracle.Result) error {
 	return nil
 }
 
-func engine(jobs int, list *known.List, o oracle.Oracle, equip ...func(*panel.Panel)) *panel.Engine {
-	return &panel.Engine{Jobs: jobs, NewPanel: func(int) (*panel.Panel, error) {
+func engine(jobs int, list *known.List, o oracle.Oracle, equip ...func(*panel.Panel)) *run.Engine {
+	return &run.Engine{Jobs: jobs, NewPanel: func(int) (*panel.Panel, error) {
 		panel := panel.New([]oracle.Oracle{model.New(), o}, list)
 		for _, e := range equip {
 			e(panel)
@@ -47,10 +48,10 @@ func engine(jobs int, list *known.List, o oracle.Oracle, equip ...func(*panel.Pa
 	}}
 }
 
-func sweep(t *testing.T, e *panel.Engine, shard *report.Shard) *report.Report {
+func sweep(t *testing.T, e *run.Engine, shard *report.Shard) *report.Report {
 	t.Helper()
 	feed := gen.NewSweep([]oracle.Mode{64}, 1, shard)
-	r, err := e.Run(t.Context(), func() panel.Feed { return feed })
+	r, err := e.Compare(t.Context(), panel.OnTrial, func() run.Feed { return feed })
 	if err != nil || len(r.Errors) > 0 {
 		t.Fatal(err, r)
 	}
@@ -163,7 +164,7 @@ func TestAnInterruptedRunKeepsItsFindings(t *testing.T) {
 		t.Context(): func() error { return errors.New("line 9 is bad") },
 	} {
 		feed := failing{gen.NewSweep([]oracle.Mode{64}, 1, nil), with}
-		r, err := engine(1, nil, xarch.New()).Run(ctx, func() panel.Feed { return feed })
+		r, err := engine(1, nil, xarch.New()).Run(ctx, func() run.Feed { return feed })
 		if err != nil || !r.Partial || len(r.Findings) == 0 || (len(r.Errors) == 0) != (ctx.Err() != nil) {
 			t.Errorf("%v, %+v", err, r)
 		}
@@ -184,11 +185,11 @@ func (d tiring) Judge(batch oracle.Batch, out []oracle.Result) error {
 }
 
 func TestAnOracleThatBreaksLosesNoFindings(t *testing.T) {
-	e := &panel.Engine{Jobs: 1, NewPanel: func(int) (*panel.Panel, error) {
+	e := &run.Engine{Jobs: 1, NewPanel: func(int) (*panel.Panel, error) {
 		return panel.New([]oracle.Oracle{tiring{refusesLongNopWith(model.OperandSize), new(int)}, xarch.New()}, nil), nil
 	}}
 	feed := gen.NewSweep([]oracle.Mode{64}, 1, nil)
-	r, err := e.Run(t.Context(), func() panel.Feed { return feed })
+	r, err := e.Compare(t.Context(), panel.OnTrial, func() run.Feed { return feed })
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// A symptomTable tallies the departures of a seat. With Go's map this was a
+// A symptomTable tallies the departures of a member. With Go's map this was a
 // seventh of a whole diff, so it is a flat table whose slots can be fetched ahead.
 type symptomTable struct {
 	slots  []slot // a power of two of them, at most half in use
@@ -23,7 +23,7 @@ type slot struct {
 	entry int // in least
 }
 
-// A departure is one input on which a seat is at fault.
+// A departure is one input on which a member is at fault.
 type departure struct {
 	key   uint64
 	input int32

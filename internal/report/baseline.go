@@ -176,10 +176,9 @@ func (c *comparison) losses() (found []Finding) {
 		default:
 			continue
 		}
-		found = append(found, Finding{
-			ID: ID(rules.LostCoverage.Name, s.Name, s.Mode, oldRow.Op), Rule: rules.LostCoverage.Name, Subject: s.Name, Mode: s.Mode, Count: n,
-			Message: fmt.Sprintf("requests of %s passed in the baseline, %s", oldRow.Op, what),
-		})
+		f := NewFinding(rules.LostCoverage, s.Name, s.Mode, oldRow.Op, nil, fmt.Sprintf("requests of %s passed in the baseline, %s", oldRow.Op, what))
+		f.Count = n
+		found = append(found, f)
 	}
 	if c.now.Scan == nil || c.old.Scan == nil {
 		return found
@@ -187,10 +186,9 @@ func (c *comparison) losses() (found []Finding) {
 	examined := c.old.examined()
 	for _, file := range c.now.Files {
 		if file.Examined == 0 && file.Code > 0 && examined[file.Name] {
-			found = append(found, Finding{
-				ID: ID(rules.LostCoverage.Name, file.Name, 0, ""), Rule: rules.LostCoverage.Name, Subject: file.Name, Count: 1,
-				Place: &Place{File: file.Name}, Message: "its code was examined in the baseline, and none of it is now",
-			})
+			f := NewFinding(rules.LostCoverage, file.Name, 0, "", nil, "its code was examined in the baseline, and none of it is now")
+			f.Place = &Place{File: file.Name}
+			found = append(found, f)
 		}
 	}
 	return found

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -101,6 +102,14 @@ type Finding struct {
 	// Rank orders the witnesses of one cause. Merging adds the counts and
 	// keeps everything else from the finding whose rank sorts first.
 	Rank string `json:"rank,omitempty"`
+}
+
+// NewFinding returns a finding with one case.
+func NewFinding(rule *rules.Rule, subject string, mode oracle.Mode, cause string, witness []byte, message string) Finding {
+	return Finding{
+		ID: ID(rule.Name, subject, mode, cause), Rule: rule.Name, Subject: subject, Mode: mode,
+		Bytes: hex.EncodeToString(witness), Count: 1, Message: message,
+	}
 }
 
 // Fails reports whether the finding fails the run.

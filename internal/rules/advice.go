@@ -2,36 +2,43 @@ package rules
 
 import (
 	"bytes"
-	"fmt"
 
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// AdviseCount gives a note if right padding of a size runs more instructions
-// than the plainest table for the CPU would.
-func (c CPU) AdviseCount(mode oracle.Mode, size, instructions int) *Violation {
-	longest := 8
-	if mode == oracle.Mode16 {
-		longest = 4
-	} else if c.lacks&reservedNops != 0 && mode == oracle.Mode32 {
-		longest = 7
-	}
-	enough := (size + longest - 1) / longest
-	if instructions <= enough {
+// ManyInstructions notes padding that runs more instructions than the plainest table for the CPU would.
+var ManyInstructions = &Rule{Name: "many-instructions", Note: true,
+	Doc: "A note: padding runs more instructions than NOPs of up to 8 bytes would need.",
+	padding: func(s *step) *Violation {
+		if s.next != s.span.End || !s.advises() {
+			return nil
+		}
+		size, longest := s.span.End-s.span.At, 8
+		if s.Mode == oracle.Mode16 {
+			longest = 4
+		} else if s.CPU.lacks&reservedNops != 0 && s.Mode == oracle.Mode32 {
+			longest = 7
+		}
+		if enough := (size + longest - 1) / longest; s.count > enough {
+			return whole("", "padding of length %d runs %d instructions where %d would do", size, s.count, enough)
+		}
 		return nil
-	}
-	return &Violation{ManyInstructions, "", NoInstruction,
-		fmt.Sprintf("padding of length %d runs %d instructions where %d would do", size, instructions, enough)}
-}
+	}}
 
-// AdvisePrefixes gives a note if the CPU is slow to decode the instruction.
-func (c CPU) AdvisePrefixes(code []byte, inst *model.Inst) *Violation {
-	if c.fastPrefixes == 0 || int(inst.OpcodeAt) <= c.fastPrefixes {
+// ManyPrefixes notes an instruction that the CPU is slow to decode.
+var ManyPrefixes = &Rule{Name: "many-prefixes", Note: true,
+	Doc: "A note: an instruction has more prefixes than the CPU named with --cpu decodes quickly.",
+	padding: func(s *step) *Violation {
+		if fast := s.CPU.fastPrefixes; fast != 0 && int(s.OpcodeAt) > fast && s.advises() {
+			return whole("", "% X has %d prefixes, and %s decodes %d quickly", s.code, s.OpcodeAt, s.CPU.Name, fast)
+		}
 		return nil
-	}
-	return &Violation{ManyPrefixes, "", NoInstruction,
-		fmt.Sprintf("% X has %d prefixes, and %s decodes %d quickly", code, inst.OpcodeAt, c.Name, c.fastPrefixes)}
+	}}
+
+// advises reports whether the padding shows an encoder's table, and someone wants advice on that.
+func (p *pass) advises() bool {
+	return !p.isBinary() && p.request.ShowsStyle() && (p.Advise || p.FailOn != nil)
 }
 
 // NaClAccepts reports whether Native Client's validator takes an instruction of

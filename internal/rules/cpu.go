@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -110,9 +111,19 @@ func (c CPU) Lacks(inst *model.Inst) bool {
 	return c.lacks&needs != 0
 }
 
-var cpuSupport = instructionRule{CPUSupport, func(s *step) (cause, why string) {
-	if !s.cpu.Lacks(s.Inst) {
-		return "", ""
-	}
-	return "", "is no instruction on the CPU " + s.cpu.Name
-}}
+// CPUSupport is broken by padding or a hint that an old CPU does not have.
+var CPUSupport = &Rule{Name: "cpu-support",
+	Doc: "Every instruction runs on the CPU named with --cpu. Old ones lack 0F 1F, the hints or a prefetch.",
+	instruction: func(s *step) *Violation {
+		switch {
+		case !s.CPU.Lacks(&s.Inst), s.span.Role != layout.Padding && (s.Class != oracle.Hint || !s.isBinary()):
+			return nil
+		case !s.isBinary():
+			return s.breaks("", "is no instruction on the CPU "+s.CPU.Name)
+		case s.Class == oracle.Hint:
+			return s.breaks(s.HintName(), fmt.Sprintf("%s; %s does not have it", s.Describe(), s.CPU.Name))
+		case s.Family() == model.LongNop:
+			return s.breaks("0f1f", "is a 0F 1F NOP, which "+s.CPU.Name+" does not have")
+		}
+		return s.breaks("prefix", "has a 66 or 67 prefix, which "+s.CPU.Name+" does not have")
+	}}

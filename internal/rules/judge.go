@@ -2,151 +2,84 @@ package rules
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
-	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// A Violation is the first rule that a reply breaks.
+// A Violation is one place where a rule is broken.
 type Violation struct {
-	Rule    Rule
-	Cause   string // the same for every reply that goes wrong in the same way
+	Rule    *Rule
+	Cause   string // the same wherever the rule is broken in the same way
 	Offset  int    // of the instruction at fault, or NoInstruction
+	End     int    // of the bytes that show it
 	Message string
+	Note    bool // it fails no run
 }
 
 // NoInstruction is the Offset of a fault that lies in no one instruction.
 const NoInstruction = -1
 
-// A Judge holds replies to the rules. The zero value is ready.
+// whole is the violation of a reply as a whole.
+func whole(cause, format string, args ...any) *Violation {
+	return &Violation{Cause: cause, Offset: NoInstruction, Message: fmt.Sprintf(format, args...)}
+}
+
+// Options turn rules on. The zero value has those that always hold.
+type Options struct {
+	CPU        CPU
+	JCC        bool     // the rule jcc-erratum
+	ExactIsNop bool     // IsNop is true for the class nop, and for no other
+	Expect     *Style   // whose bytes a reply must have
+	Advise     bool     // give notes on replies
+	FailOn     []string // the notes that are faults
+}
+
+// A Style is a known way to pad. Answer may reuse the memory of its reply.
+type Style struct {
+	Name   string
+	Answer func(layout.Request) layout.Reply
+}
+
+// A Judge holds images to the rules. The zero value is ready.
 type Judge struct {
-	CPU CPU
+	Options
 
-	// ExactIsNop requires yes for the class nop and no for every other class.
-	ExactIsNop bool
-
-	// Overruled holds the instructions on which the CPU contradicted the model.
-	Overruled map[Instruction]oracle.Result
-
-	// Visit, if set, is told of each instruction that is examined, once for a run of equal ones.
+	// Visit, if set, is told of each instruction of padding and each hint, once
+	// for a run of equal ones. It may replace inst.Result with what the CPU says.
 	Visit func(code []byte, inst *model.Inst, times int)
 
-	inst model.Inst
-	step step
+	// Notes holds those on the last reply, if it was right.
+	Notes []*Violation
+
+	hooks hooks
+	pass  pass
+	image layout.Image
 }
 
-// An Instruction is the bytes of one instruction in a mode.
-type Instruction struct {
-	oracle.Input
-	Mode oracle.Mode
-}
-
-// Reply judges one reply, and returns nil if it is right or was not given.
+// Reply judges one reply. It returns the first rule that it breaks, or nil if it is right or was not given.
 func (j *Judge) Reply(request layout.Request, reply layout.Reply) *Violation {
-	switch v := j.answer(request, reply); {
-	case v != nil || reply.Exit == layout.NoFailure:
-		return v
-	case reply.Exit == layout.FailsAlways:
-		return &Violation{TargetCrash, "exit", NoInstruction, "the target dies or exits with a failure when its input ends, even with no request"}
-	}
-	return &Violation{TargetCrash, request.Op.String(), NoInstruction, "the target replies to a valid request, and then dies or exits with a failure"}
-}
-
-func (j *Judge) answer(request layout.Request, reply layout.Reply) *Violation {
-	fails := func(rule Rule, what string) *Violation {
-		return &Violation{rule, request.Op.String(), NoInstruction, "the target " + what}
-	}
-	switch answersYesOrNo := reply.Status == layout.Yes || reply.Status == layout.No; {
-	case reply.Status == layout.Skip, reply.Status == layout.Unasked:
-		return nil
-	case reply.Status == layout.Error:
-		return fails(TargetError, "reports an error for a valid request")
-	case reply.Status == layout.Crash:
-		return fails(TargetCrash, "dies on a valid request")
-	case reply.Status == layout.Hang:
-		return fails(TargetHang, "falls silent on a valid request")
-	case answersYesOrNo != (request.Op == layout.IsNop):
-		return fails(TargetError, "gives the wrong kind of reply: isnop takes yes or no, and all else takes bytes")
-	}
-
-	switch request.Op {
-	case layout.IsNop:
-		return j.isNop([]byte(request.Code), request.Mode, reply.Status == layout.Yes)
-	case layout.IACAStart, layout.IACAEnd:
-		return j.mark(request, reply.Code)
-	}
-	if v := judgeLength(request, len(reply.Code)); v != nil {
-		return v
-	}
-	if request.Op == layout.Trap {
-		return j.traps(reply.Code, request.Mode)
-	}
-	return j.padding(request, reply.Code)
-}
-
-// decode sets j.inst, and returns the bytes that matter to it.
-func (j *Judge) decode(code []byte, mode oracle.Mode) []byte {
-	j.inst.Decode(code, mode)
-	end := len(code)
-	if j.inst.Length != 0 {
-		end = int(j.inst.Length)
-	}
-	code = code[:min(end, len(oracle.Input{}.Bytes))]
-	if len(j.Overruled) > 0 {
-		if truth, ok := j.Overruled[Instruction{oracle.NewInput(code), mode}]; ok {
-			j.inst.Result = truth
+	j.Notes = j.Notes[:0]
+	request.Image(reply.Code, &j.image)
+	p := j.begin(&j.image, nil)
+	p.request, p.reply = request, reply
+	for _, rule := range j.hooks.reply {
+		if p.add(rule, rule.reply(p)) {
+			return p.fault
 		}
 	}
-	return code
-}
-
-func (j *Judge) visit(code []byte, times int) {
-	if j.Visit != nil {
-		j.Visit(code, &j.inst, times)
-	}
-}
-
-func (j *Judge) isNop(code []byte, mode oracle.Mode, yes bool) *Violation {
-	first := j.decode(code, mode)
-	j.visit(first, 1)
-	class, hint := j.inst.Class, j.inst.HintName()
-	eitherAnswer := class.Pads() || class == oracle.Hint && hint == ""
-	exact := j.ExactIsNop || string(first) == "\x90" // every IsNop knows that one
-	if yes == (class == oracle.Nop) || !exact && (!yes || eitherAnswer) {
-		return nil
-	}
-	if !yes {
-		return &Violation{IsNopAgreement, "no", 0, fmt.Sprintf("IsNop is false for % X, which is a NOP", first)}
-	}
-	cause := fmt.Sprint("yes ", class, j.inst.Flaw, hint)
-	if class == oracle.Other {
-		cause += effectOf(&j.inst)
-	}
-	return &Violation{IsNopAgreement, cause, 0, fmt.Sprintf("IsNop is true for % X, which %s", first, j.inst.Describe())}
-}
-
-// Disowned is the violation of an encoder whose IsNop is false for a NOP that it emits at offset.
-func Disowned(nop []byte, offset int) *Violation {
-	return &Violation{IsNopAgreement, "no", offset, fmt.Sprintf("IsNop is false for % X, a NOP that the same encoder emits", nop)}
-}
-
-func (j *Judge) mark(request layout.Request, code []byte) *Violation {
-	forms := markForms(request.Op == layout.IACAStart)
-	if !slices.Contains(forms, string(code)) {
-		var spelt []string
-		for _, form := range forms {
-			spelt = append(spelt, fmt.Sprintf("% X", form))
+	if reply.Status == layout.Bytes {
+		for i := 0; i < len(p.Spans) && p.fault == nil; i++ {
+			j.Span(&p.Spans[i])
 		}
-		return &Violation{MarkBytes, request.Op.String(), NoInstruction,
-			"analysers will not find this mark: it must be one of " + strings.Join(spelt, "; ")}
+		j.End()
 	}
-	for len(code) > 0 {
-		first := j.decode(code, request.Mode)
-		j.visit(first, 1)
-		code = code[len(first):]
+	if p.fault == nil && reply.Exit != layout.NoFailure {
+		p.add(TargetCrash, failsAtExit(p))
 	}
-	return nil
+	return p.fault
 }
+
+// Begin starts on the image of a binary. Give Span each of its spans in order, and then call End.
+// Each violation goes to report.
+func (j *Judge) Begin(image *layout.Image, report func(*Violation)) { j.begin(image, report) }

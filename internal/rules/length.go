@@ -51,25 +51,42 @@ func crosses(pos uint64, length, boundary int) bool {
 	return int(pos&uint64(boundary-1))+length > boundary
 }
 
-func judgeLength(r layout.Request, got int) *Violation {
-	want := RightLength(r)
-	if got == want {
+// LeastLength is broken by padding that does its job, and is too long.
+var LeastLength = &Rule{Name: "least-length",
+	Doc: "Alignment and bundle padding is the least that does the job.",
+	span: func(s *step) *Violation {
+		if r, got, want := s.lengths(); got != want && achieves(*r, got) {
+			return whole(r.Op.String(), "the padding has length %d, and %d is enough", got, want)
+		}
 		return nil
+	}}
+
+// ExactLength is broken by padding that does not do its job.
+var ExactLength = &Rule{Name: "exact-length",
+	Doc: "Padding has the length asked for, or takes the position to the boundary asked for.",
+	span: func(s *step) *Violation {
+		r, got, want := s.lengths()
+		if got == want {
+			return nil
+		}
+		var so string
+		switch r.Op {
+		case layout.Align, layout.Trap:
+			so = fmt.Sprintf(", so what follows is not on a multiple of %d", r.Boundary)
+		case layout.BundleEnd:
+			so = ", so what follows does not end on a bundle boundary"
+		case layout.Bundle:
+			so = ", so what follows crosses a bundle boundary"
+		case layout.JCC:
+			so = ", so the jump crosses or ends on a 32-byte boundary"
+		}
+		return whole(r.Op.String(), "the padding has length %d, not %d%s", got, want, so)
+	}}
+
+// lengths gives the request that the span answers, its length and the right one. Those are equal if nobody asked for a length.
+func (s *step) lengths() (r *layout.Request, got, want int) {
+	if s.isBinary() || s.span.Role == layout.Marker {
+		return nil, 0, 0
 	}
-	v := &Violation{ExactLength, r.Op.String(), NoInstruction, fmt.Sprintf("the padding has length %d, not %d", got, want)}
-	switch {
-	case r.Op == layout.Nop:
-	case achieves(r, got):
-		v.Rule = LeastLength
-		v.Message = fmt.Sprintf("the padding has length %d, and %d is enough", got, want)
-	case r.Op == layout.Align, r.Op == layout.Trap:
-		v.Message += fmt.Sprintf(", so what follows is not on a multiple of %d", r.Boundary)
-	case r.Op == layout.BundleEnd:
-		v.Message += ", so what follows does not end on a bundle boundary"
-	case r.Op == layout.Bundle:
-		v.Message += ", so what follows crosses a bundle boundary"
-	default:
-		v.Message += ", so the jump crosses or ends on a 32-byte boundary"
-	}
-	return v
+	return &s.request, s.span.End - s.span.At, RightLength(s.request)
 }

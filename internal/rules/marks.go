@@ -1,5 +1,11 @@
 package rules
 
+import (
+	"slices"
+
+	"github.com/nopdiff/nopdiff/internal/layout"
+)
+
 // The parts of the marks, stated apart from the reference encoder's.
 const (
 	// MarkMove and a 32-bit tag, then MarkNop, make a plain IACA or SSC mark.
@@ -26,4 +32,48 @@ func markForms(start bool) []string {
 		trapping = MarkUD2 + plain
 	}
 	return []string{plain, trapping, MarkStore + tag + tag[:1]}
+}
+
+// MarkBytes is broken by a reply that is no mark.
+var MarkBytes = &Rule{Name: "mark-bytes",
+	Doc: "An IACA mark has the bytes that analysers look for: the plain, UD2 or MSVC form.",
+	span: func(s *step) *Violation {
+		if s.span.Role != layout.Marker {
+			return nil
+		}
+		forms := markForms(s.request.Op == layout.IACAStart)
+		if slices.Contains(forms, string(s.Code[s.span.At:s.span.End])) {
+			return nil
+		}
+		return whole(s.request.Op.String(), "analysers will not find this mark: it must be one of % X; % X; % X", forms[0], forms[1], forms[2])
+	}}
+
+// MarkPairing is broken by a mark without its partner.
+var MarkPairing = &Rule{Name: "mark-pairing",
+	Doc: "Each IACA start mark is followed by one end mark.",
+	image: func(p *pass) []*Violation {
+		_, unpaired := PairMarks(p.Marks)
+		return unpaired
+	}}
+
+// PairMarks pairs IACA marks in the order of their addresses, as analysers do.
+func PairMarks(marks []layout.Mark) (pairs [][2]layout.Mark, unpaired []*Violation) {
+	iaca := slices.DeleteFunc(slices.Clone(marks), func(m layout.Mark) bool { return m.Tag != StartTag && m.Tag != EndTag })
+	is := func(i int, tag uint32) bool { return i < len(iaca) && iaca[i].Tag == tag }
+	for i := 0; i < len(iaca); i++ {
+		mark, fault := iaca[i], "an IACA end mark has no start mark"
+		switch {
+		case is(i, StartTag) && is(i+1, EndTag):
+			i++
+			pairs = append(pairs, [2]layout.Mark{mark, iaca[i]})
+			continue
+		case is(i, StartTag):
+			fault = "an IACA start mark has no end mark"
+		case is(i+1, StartTag) && !is(i+2, EndTag):
+			i++
+			fault = "IACA marks are reversed: the end mark comes before the start mark"
+		}
+		unpaired = append(unpaired, &Violation{Cause: fault, Offset: mark.At, End: mark.End, Message: fault})
+	}
+	return pairs, unpaired
 }

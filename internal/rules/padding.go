@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"bytes"
 	"fmt"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
@@ -9,102 +8,123 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// An instructionRule holds for each instruction that execution meets in padding.
-type instructionRule struct {
-	Rule
-	// broken gives why a step breaks the rule, to follow its bytes in a
-	// sentence, or "". Steps with the same cause are one finding.
-	broken func(*step) (cause, why string)
-}
-
-// instructionRules are tried in this order, so each may assume those before it.
-var instructionRules = []instructionRule{
-	wholeInstructions,
-	validEncoding,
-	jumpTarget,
-	noEffect,
-	cpuSupport,
-	bundleCrossing,
-}
-
-// A step is one instruction on the way through padding. It stands for a whole
-// run of equal NOPs or fillers, as far as that lies in one bundle.
-type step struct {
-	*model.Inst
-	code     []byte
-	at, next int // offsets in the padding: of the instruction, and of execution after the step
-	size     int // of the padding
-	pos      uint64
-	bundle   int // the size of a bundle, or 0
-	cpu      CPU
-}
-
-// padding follows execution from the first byte of code to its end.
-func (j *Judge) padding(request layout.Request, code []byte) *Violation {
-	s := &j.step
-	*s = step{Inst: &j.inst, size: len(code), pos: request.Pos, cpu: j.CPU}
-	if request.Op == layout.Bundle || request.Op == layout.BundleEnd {
-		s.bundle = request.Boundary
-	} else if request.Context == layout.Bundled {
-		s.bundle = layout.BundledSize
-	}
-	for ; s.at < len(code); s.at = s.next {
-		s.code = j.decode(code[s.at:], request.Mode)
-		times := 1
-		if rest := code[s.at:]; s.Class.Pads() {
-			if s.bundle != 0 {
-				rest = rest[:min(len(rest), 1+distance(s.pos+uint64(s.at)+1, s.bundle))]
-			}
-			times = repeats(rest, len(s.code))
+// WholeInstructions is broken by padding that ends inside an instruction.
+var WholeInstructions = &Rule{Name: "whole-instructions",
+	Doc: "The last instruction of padding ends with it. One that runs over swallows the code that follows.",
+	padding: func(s *step) *Violation {
+		switch {
+		case s.Class != oracle.Truncated || s.foreign() != nil:
+			return nil
+		case !s.isBinary():
+			return s.breaks("", "runs past the end of the padding, and swallows the code that follows")
+		case s.Family() == model.LoadAddress:
+			return s.breaks("16-bit", "is a filler of 16-bit code, which is longer in this mode and swallows what follows")
 		}
-		j.visit(s.code, times)
-		if s.next = s.at + times*int(s.Length); s.Effect&oracle.Jumps != 0 {
-			s.next += displacement(s.Inst)
-		}
-		for i := range instructionRules {
-			if cause, why := instructionRules[i].broken(s); why != "" {
-				shown := s.code[:min(len(s.code), oracle.MaxLength+1)]
-				return &Violation{instructionRules[i].Rule, cause, s.at, fmt.Sprintf("% X %s", shown, why)}
-			}
-		}
+		return s.breaks("cut off", "is a NOP that is cut off")
+	}}
+
+// foreign completes a cut-off instruction with zeros, and returns it if its
+// opcode is no padding at all. That matters more: a lone 00 is zero fill.
+func (s *step) foreign() *model.Inst {
+	filled := oracle.NewInput(s.code)
+	if whole := model.Decode(filled.Bytes[:], s.Mode); s.ModRMAt > 0 && whole.Status == oracle.Sized {
+		return &whole
 	}
 	return nil
 }
 
-// repeats counts how often code begins with its first size bytes.
-func repeats(code []byte, size int) int {
-	const stride = 64
-	end := size
-	for end+stride <= len(code) && bytes.Equal(code[end:end+stride], code[end-size:end-size+stride]) {
-		end += stride
+// ValidEncoding is broken by padding that faults.
+var ValidEncoding = &Rule{Name: "valid-encoding",
+	Doc: "No instruction of padding faults on decoding: none has LOCK, is over 15 bytes, or does not exist.",
+	padding: func(s *step) *Violation {
+		if s.Class != oracle.Invalid {
+			return nil
+		}
+		return s.breaks(s.either(fmt.Sprint(s.Flaw), s.Describe()), s.Describe())
+	}}
+
+// JumpTarget is broken by a jump over padding that misses.
+var JumpTarget = &Rule{Name: "jump-target",
+	Doc: "A jump in padding goes forward, lands inside the padding or at its end, and keeps the whole instruction pointer on every CPU.",
+	padding: func(s *step) *Violation {
+		switch {
+		case s.Effect&oracle.Jumps == 0:
+		case s.Effect&oracle.CutsIP != 0:
+			return s.breaks(s.either("16-bit", ""), s.Describe())
+		case s.next < s.at+int(s.Length):
+			return s.breaks("backward", "jumps backward")
+		case s.next > s.span.End:
+			return s.breaks("beyond", fmt.Sprintf("jumps to offset %d, past the end of the padding at %d", s.next, s.span.End))
+		}
+		return nil
+	}}
+
+// NoEffect is broken by padding that does something.
+var NoEffect = &Rule{Name: "no-effect",
+	Doc: "Execution meets only NOPs, forward jumps, and fillers that change nothing in this mode. Hints do not count: a CPU may give them a meaning.",
+	padding: func(s *step) *Violation {
+		switch {
+		case s.Class.Pads(), s.Effect&oracle.Jumps != 0:
+			return nil
+		case s.Class == oracle.Truncated:
+			whole := s.foreign()
+			return s.breaks(effectOf(whole), "with the code after it "+whole.Describe())
+		}
+		return s.breaks(s.either(effectOf(&s.Inst), s.Describe()), s.Describe())
+	}}
+
+// effectOf names the kind of harm, whichever register or length it comes with.
+func effectOf(inst *model.Inst) string {
+	switch {
+	case inst.Class != oracle.Other:
+		return inst.Class.String()
+	case inst.SelfAssigns():
+		return "clears-top"
+	case inst.Family() == model.OneByteNop:
+		return "exchanges"
+	case inst.Family() != model.Outside:
+		return "assigns"
+	case inst.Is(0, 0x00):
+		return "zeros"
 	}
-	for end < len(code) && code[end] == code[end-size] {
-		end++
-	}
-	return end / size
+	return "not-padding"
 }
 
-func displacement(jump *model.Inst) int {
-	if jump.Mode == oracle.Mode16 && jump.Length-jump.ImmAt == 2 {
-		return int(uint16(jump.Disp)) // IP wraps, so rel16 reaches the whole segment
-	}
-	return int(jump.Disp)
-}
+// TrapPadding is broken by fill that execution can pass through.
+var TrapPadding = &Rule{Name: "trap-padding",
+	Doc: "Trap padding traps at whichever byte it is entered.",
+	span: func(s *step) *Violation {
+		for times := 1; s.span.Role == layout.TrapFill && s.at < s.span.End; s.at += times {
+			rest := s.Code[s.at:s.span.End]
+			if s.decode(rest); len(s.code) == 1 {
+				times = repeats(rest, 1)
+			} else {
+				times = 1
+			}
+			if s.visit(times); s.Class != oracle.Trap {
+				return &Violation{Offset: s.at, End: s.span.End,
+					Message: fmt.Sprintf("entered at offset %d, the padding does not trap: % X %s", s.at, s.code, s.Describe())}
+			}
+		}
+		return nil
+	}}
 
-// traps enters code at every byte.
-func (j *Judge) traps(code []byte, mode oracle.Mode) *Violation {
-	for at := 0; at < len(code); {
-		first := j.decode(code[at:], mode)
-		times := 1
-		if len(first) == 1 {
-			times = repeats(code[at:], 1)
+// ZeroFill is broken where code runs into a linker's fill.
+var ZeroFill = &Rule{Name: "zero-fill",
+	Doc: "Execution does not fall into zero bytes, which are an ADD to memory.",
+	span: func(s *step) *Violation {
+		if s.span.Role != layout.Zeros || s.span.Unreached {
+			return nil
 		}
-		j.visit(first, times)
-		if j.inst.Class != oracle.Trap {
-			return &Violation{TrapPadding, "", at,
-				fmt.Sprintf("entered at offset %d, the padding does not trap: % X %s", at, first, j.inst.Describe())}
+		return s.spanBreaks("", "execution runs into zero fill, which the CPU takes for an ADD")
+	}}
+
+// JumpIntoNop is broken by a branch whose label has moved.
+var JumpIntoNop = &Rule{Name: "jump-into-nop",
+	Doc: "No direct jump lands in the middle of a NOP.",
+	span: func(s *step) *Violation {
+		if in := s.span.Landing; in != nil && in.Role == layout.Padding {
+			return s.spanBreaks("", "a jump to %#x lands inside the NOP %x at %#x", in.Target, in.Code, in.Address)
 		}
-		at += times
-	}
-	return nil
-}
+		return nil
+	}}

@@ -2,9 +2,8 @@ package rules
 
 import (
 	"encoding/hex"
-	"go/ast"
-	"go/parser"
-	"go/token"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -20,18 +19,18 @@ func TestEveryRuleIsListedOnceAndDocumented(t *testing.T) {
 		}
 		names[rule.Name] = true
 	}
-	file, err := parser.ParseFile(token.NewFileSet(), "rules.go", nil, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	ast.Inspect(file, func(node ast.Node) bool {
-		if literal, ok := node.(*ast.CompositeLit); ok {
-			if name, ok := literal.Elts[0].(*ast.BasicLit); ok && !names[strings.Trim(name.Value, `"`)] {
-				t.Errorf("rule %s is not in All", name.Value)
+	files, _ := filepath.Glob("*.go")
+	for _, file := range files {
+		source, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range regexp.MustCompile(`&Rule\{Name: "(.*?)"`).FindAllSubmatch(source, -1) {
+			if !names[string(match[1])] {
+				t.Errorf("rule %s is not in All", match[1])
 			}
 		}
-		return true
-	})
+	}
 }
 
 func TestNaClAccepts(t *testing.T) {

@@ -87,3 +87,10 @@ func appendTo(path string, data []byte) error {
 	}
 	return file.Close()
 }
+
+// Same reports whether two paths are one file.
+func Same(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}

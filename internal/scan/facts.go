@@ -59,6 +59,7 @@ type facts struct {
 	byLength     [exactLengths + 32]share
 	byPosition   [len(positionNames)]share
 	marks        []report.Mark
+	regions      []region
 	files        []report.ScannedFile
 }
 

@@ -1,20 +1,22 @@
-// Package scan audits the padding in binaries. Package object reads them,
-// package layout finds their code, and this package holds it to the rules.
+// Package scan audits the padding in binaries. Package object reads them, package
+// codemap finds their code, and this package makes images of it for the rules.
 package scan
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
+	"errors"
 	"io"
 	"slices"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
 // Options define a scan.
@@ -24,122 +26,69 @@ type Options struct {
 	Base  uint64      // the address of their first byte
 	Stdin io.Reader   // the file "-"
 
-	CPU        rules.CPU
+	Rules      rules.Options
 	Bundle     int // a power of two, or 0
-	JCC        bool
 	CrossCheck bool
 
 	Extract      string        // the folder for marked regions, or ""
 	Disassembler oracle.Oracle // LLVM, for their text
 
-	Styles []Style
-	Jobs   int
+	Styles []*rules.Style
 	Shard  *report.Shard // of the files
 
-	// NewPanel seats the oracles of worker 0, and with CrossCheck those of each other worker.
-	NewPanel func(worker int) (*panel.Panel, error)
 	// Command, with a file's name after it, scans that file in the same way.
 	Command string
-	// Progress, if set, is told of each finished file, from any goroutine.
-	Progress func(files int)
 }
 
 // A worker scans files in turn, and keeps the sums.
 type worker struct {
+	*run.Worker
 	options *Options
 	styles  *styleIndex
-	panel   *panel.Panel
+	judge   rules.Judge
 
-	padding    census // and hints
-	everything census // for CrossCheck
+	census     *panel.Census // of padding and hints
+	everything *panel.Census // for CrossCheck
 
 	facts           facts
 	findings, notes report.Findings
-	regions         []region
 	failures        []string
 }
 
-// Run scans files and folders. One that cannot be read goes into the report's
-// Errors; the error that Run returns means that an oracle broke.
-func Run(ctx context.Context, paths []string, options Options) (*report.Report, error) {
+// Run scans files and folders. One that cannot be read goes into the report's Errors.
+func Run(ctx context.Context, engine *run.Engine, paths []string, options Options) (*report.Report, error) {
 	all, failures := listFiles(paths)
-	var files []file
-	for i, f := range all {
-		if options.Shard.Owns(int64(i)) {
-			files = append(files, f)
-		}
+	styles, stance := newStyleIndex(options.Styles), panel.Witnesses
+	if options.CrossCheck {
+		stance = panel.OnTrial
 	}
-	workers := make([]*worker, max(1, min(options.Jobs, len(files))))
-	for i := range workers {
-		workers[i] = &worker{options: &options, styles: newStyleIndex(options.Styles)}
-		if i == 0 || options.CrossCheck {
-			var err error
-			if workers[i].panel, err = options.NewPanel(i); err != nil {
-				return nil, err
-			}
-		}
-	}
-
-	group, running := errgroup.WithContext(ctx)
-	var taken atomic.Int64
-	for _, w := range workers {
-		group.Go(func() error {
-			for running.Err() == nil {
-				i := int(taken.Add(1)) - 1
-				if i >= len(files) {
+	var mu sync.Mutex
+	var regions []region
+	return engine.Run(ctx, stance, func(ctx context.Context, runner *run.Worker) (err error) {
+		w := &worker{Worker: runner, options: &options, styles: styles, census: runner.Shared.NewCensus()}
+		w.judge = rules.Judge{Options: options.Rules, Visit: func(code []byte, inst *model.Inst, times int) { w.census.Meet(code, inst, times) }}
+		for i := range w.Take(ctx, len(all)) {
+			if options.Shard.Owns(int64(i)) {
+				if err = w.scanFile(all[i]); err != nil {
 					break
 				}
-				if err := w.scanFile(files[i]); err != nil {
-					return err
-				}
-				if options.Progress != nil {
-					options.Progress(1)
-				}
+				w.Advance(1)
 			}
-			return w.everything.judge(w.panel)
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	r := &report.Report{Command: "scan", Shard: options.Shard, Errors: failures, Partial: int(taken.Load()) < len(files)}
-	return r, finish(r, workers)
-}
-
-// finish joins the workers' results, and asks the oracles about the padding.
-func finish(r *report.Report, workers []*worker) error {
-	first, options := workers[0], workers[0].options
-	for _, w := range workers {
-		r.Join(&report.Report{
-			Cases: w.facts.instructions, Findings: w.findings.List(), Notes: w.notes.List(), Errors: w.failures, Scan: w.facts.report(),
-		})
-		if w == first {
-			continue
 		}
-		first.regions = append(first.regions, w.regions...)
-		first.padding.absorb(&w.padding)
+		w.Report = report.Report{Cases: w.facts.instructions, Findings: w.findings.List(), Notes: w.notes.List(), Errors: w.failures, Scan: w.facts.report()}
+		mu.Lock()
+		regions = append(regions, w.facts.regions...)
+		mu.Unlock()
+		return errors.Join(err, cmp.Or(w.everything, w.census).Tally())
+	}, func(p *panel.Panel, r *report.Report) error {
+		if r.Errors = append(r.Errors, failures...); options.Extract != "" {
+			r.Errors = append(r.Errors, extract(options.Extract, regions, options.Disassembler)...)
+		}
 		if options.CrossCheck {
-			if err := first.panel.Absorb(w.panel); err != nil {
-				return err
-			}
+			r.BoundaryDisagreements = new(p.Disagreements())
 		}
-	}
-	if options.CrossCheck {
-		r.BoundaryDisagreements = new(first.panel.Disagreements())
-	} else if err := first.padding.judge(first.panel); err != nil {
-		return err
-	}
-	if err := addAnswers(r.Findings, first.panel); err != nil {
-		return err
-	}
-	if options.Extract != "" {
-		r.Errors = append(r.Errors, extract(options.Extract, first.regions, options.Disassembler)...)
-	}
-	if err := first.panel.Report(r, !options.CrossCheck); err != nil {
-		return err
-	}
-	r.Normalize()
-	return nil
+		return addAnswers(r.Findings, p)
+	})
 }
 
 // addAnswers shows each oracle's answer where a finding is about what one instruction is.

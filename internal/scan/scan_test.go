@@ -12,6 +12,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -19,10 +20,12 @@ import (
 
 func scanFiles(t testing.TB, options Options, paths ...string) *report.Report {
 	t.Helper()
-	if options.NewPanel == nil {
-		options.NewPanel = func(int) (*panel.Panel, error) { return panel.New([]oracle.Oracle{model.New()}, nil), nil }
-	}
-	r, err := Run(context.Background(), paths, options)
+	return scanOn(t, run.On(panel.New([]oracle.Oracle{model.New()}, nil)), options, paths...)
+}
+
+func scanOn(t testing.TB, engine *run.Engine, options Options, paths ...string) *report.Report {
+	t.Helper()
+	r, err := Run(context.Background(), engine, paths, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -129,11 +132,11 @@ func TestRules(t *testing.T) {
 		{"ending on a bundle", Options{Bundle: 32}, nops(30) + "31c0 c3", ""},
 		{"crossing a bundle", Options{Bundle: 32}, nops(31) + "31c0 c3", "bundle-crossing@31"},
 		{"a start off the bundle", Options{Bundle: 32, Base: 16}, "c3", "bundle-start@16"},
-		{"a return short of the line", Options{JCC: true}, nops(30) + "c3", ""},
-		{"a return that ends on it", Options{JCC: true}, nops(31) + "c3", "jcc-erratum@31"},
-		{"a fused pair across it", Options{JCC: true}, nops(30) + "39c8 7400 c3", "jcc-erratum@30"},
-		{"CMP and JS do not fuse", Options{JCC: true}, nops(30) + "39c8 7800 c3", ""},
-		{"nor memory with a constant", Options{JCC: true}, nops(29) + "833801 7400 c3", ""},
+		{"a return short of the line", Options{Rules: rules.Options{JCC: true}}, nops(30) + "c3", ""},
+		{"a return that ends on it", Options{Rules: rules.Options{JCC: true}}, nops(31) + "c3", "jcc-erratum@31"},
+		{"a fused pair across it", Options{Rules: rules.Options{JCC: true}}, nops(30) + "39c8 7400 c3", "jcc-erratum@30"},
+		{"CMP and JS do not fuse", Options{Rules: rules.Options{JCC: true}}, nops(30) + "39c8 7800 c3", ""},
+		{"nor memory with a constant", Options{Rules: rules.Options{JCC: true}}, nops(29) + "833801 7400 c3", ""},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			if got := summary(scanCode(t, test.options, testenv.Hex(test.code))); got != test.want {
@@ -212,6 +215,6 @@ func FuzzScanDump(f *testing.F) {
 		f.Add(testenv.Hex(seed), uint8(2))
 	}
 	f.Fuzz(func(t *testing.T, code []byte, mode uint8) {
-		checkSums(t, scanCode(t, Options{Mode: 16 << (mode % 3), Bundle: 32, JCC: true}, code))
+		checkSums(t, scanCode(t, Options{Mode: 16 << (mode % 3), Bundle: 32, Rules: rules.Options{JCC: true}}, code))
 	})
 }

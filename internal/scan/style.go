@@ -4,18 +4,13 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
-
-// A Style is a known way to pad.
-type Style struct {
-	Name string
-	// Pad returns n bytes of padding, or nil in a mode that the style does not have.
-	// Workers call it at the same time.
-	Pad func(mode oracle.Mode, n int) []byte
-}
 
 // longestStyledRun is the longest run that is matched against the styles.
 const longestStyledRun = 64
@@ -26,36 +21,39 @@ var toolchains = map[string]string{
 }
 
 // lea7 is the 32-bit table of GNU as 2.40, which some options also select in 64-bit code.
-var lea7 = Style{"lea7", func(mode oracle.Mode, n int) []byte {
+var lea7 = &rules.Style{Name: "lea7", Answer: func(r layout.Request) layout.Reply {
 	table := [...]string{
 		"", "\x90", "\x66\x90", "\x8d\x76\x00", "\x8d\x74\x26\x00", "\x8d\x74\x26\x00\x90",
 		"\x8d\xb6\x00\x00\x00\x00", "\x8d\xb4\x26\x00\x00\x00\x00",
 	}
-	if mode == oracle.Mode16 {
-		return nil
+	if r.Mode == oracle.Mode16 {
+		return layout.Reply{Status: layout.Skip}
 	}
-	return []byte(strings.Repeat(table[7], n/7) + table[n%7])
+	return layout.Reply{Code: []byte(strings.Repeat(table[7], r.Length/7) + table[r.Length%7])}
 }}
 
 // A styleIndex finds the styles that write a run.
 type styleIndex struct {
-	styles []Style
+	styles []*rules.Style
+	mu     sync.Mutex
 	byMode map[oracle.Mode]map[string]styleSet
 }
 
 // A styleSet has a bit for each style.
 type styleSet uint64
 
-func newStyleIndex(styles []Style) *styleIndex {
-	return &styleIndex{append(slices.Clone(styles), lea7), map[oracle.Mode]map[string]styleSet{}}
+func newStyleIndex(styles []*rules.Style) *styleIndex {
+	return &styleIndex{styles: append(slices.Clone(styles), lea7), byMode: map[oracle.Mode]map[string]styleSet{}}
 }
 
 func (x *styleIndex) writers(mode oracle.Mode) map[string]styleSet {
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	if x.byMode[mode] == nil {
 		runs := map[string]styleSet{}
 		for i, style := range x.styles {
 			for n := 1; n <= longestStyledRun; n++ {
-				padding := style.Pad(mode, n)
+				padding := style.Answer(layout.Request{Op: layout.Nop, Mode: mode, Length: n}).Code
 				runs[string(padding)] |= 1 << i
 				runs[string(remainderFirst(padding, mode))] |= 1 << i
 			}

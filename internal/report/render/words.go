@@ -231,8 +231,8 @@ func entries(r *report.Report) []entry {
 }
 
 func ruleDoc(name string) string {
-	if i := slices.IndexFunc(rules.All, func(rule rules.Rule) bool { return rule.Name == name }); i >= 0 {
-		return rules.All[i].Doc
+	if rule := rules.Named(name); rule != nil {
+		return rule.Doc
 	}
 	return ""
 }

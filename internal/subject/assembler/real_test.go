@@ -10,22 +10,22 @@ import (
 	"testing"
 
 	"github.com/nopdiff/nopdiff/encoder"
-	"github.com/nopdiff/nopdiff/internal/check"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-func verdict(t *testing.T, target check.Target, modes ...oracle.Mode) *report.Report {
+func verdict(t *testing.T, target run.Target, modes ...oracle.Mode) *report.Report {
 	t.Helper()
 	panel := panel.New([]oracle.Oracle{model.New()}, &known.List{})
-	r, err := check.Run(t.Context(), []check.Target{target}, check.DefaultPlan(modes, nil), panel, 1)
+	r, err := run.On(panel).Check(t.Context(), []run.Target{target}, run.DefaultPlan(modes, nil))
 	if err != nil || len(r.Errors) > 0 {
 		t.Fatal(err, r)
 	}
@@ -73,7 +73,7 @@ func TestRealFaultsAreFound(t *testing.T) {
 			s := open(t, fault.subject, Options{})[0]
 			want, _ := hex.DecodeString(fault.bytes)
 			present := bytes.Contains(assembleDirectly(t, fault.command, fault.source), want)
-			r := verdict(t, check.Target{Subject: s, Wants: in(fault.context), CPU: fault.cpu}, fault.mode)
+			r := verdict(t, run.Target{Subject: s, Wants: in(fault.context), Rules: rules.Options{CPU: fault.cpu}}, fault.mode)
 			found := slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Rule == fault.rule.Name && f.Demo != nil })
 			t.Logf("%s has the fault: %v", s.(subject.Versioned).Version(), present)
 			if present && !found {
@@ -108,7 +108,7 @@ func TestRightAssemblersPass(t *testing.T) {
 			t.Parallel()
 			for _, s := range open(t, name, Options{}) {
 				wants := func(r layout.Request) bool { return slices.Contains(contexts, r.Context) && r.Boundary <= 256 }
-				if r := verdict(t, check.Target{Subject: s, Wants: wants}, 32, 64); len(r.Findings) > 0 || r.Cases < 1000 {
+				if r := verdict(t, run.Target{Subject: s, Wants: wants}, 32, 64); len(r.Findings) > 0 || r.Cases < 1000 {
 					t.Errorf("%s: %d cases, findings %+v", s.Name(), r.Cases, r.Findings)
 				}
 			}
@@ -127,7 +127,7 @@ func TestStylesMatchTheirAssemblers(t *testing.T) {
 			wants := func(r layout.Request) bool {
 				return r.Context == layout.Plain && r.Op != layout.Trap && (!isBundle(r.Op) || r.Boundary == 32)
 			}
-			target := check.Target{Subject: open(t, name, Options{})[0], Wants: wants, Expect: reference.New(style)}
+			target := run.Target{Subject: open(t, name, Options{})[0], Wants: wants, Rules: rules.Options{Expect: reference.Style(style)}}
 			if r := verdict(t, target, 32, 64); len(r.Findings) > 0 || r.Cases < 3000 {
 				t.Errorf("%d cases, findings %+v", r.Cases, r.Findings)
 			}

@@ -4,6 +4,7 @@ package reference
 import (
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -45,13 +46,15 @@ func New(style encoder.Style) *subject.Func {
 	}
 }
 
-// Styles returns every style as a subject labelled with the style's bare name.
-func Styles() []*subject.Func {
-	var styles []*subject.Func
+// Style returns a style, to hold others to. It is for one goroutine.
+func Style(style encoder.Style) *rules.Style {
+	return &rules.Style{Name: style.String(), Answer: New(style).Answer}
+}
+
+// Styles returns every Style.
+func Styles() (styles []*rules.Style) {
 	for _, style := range encoder.Styles() {
-		s := New(style)
-		s.Label = style.String()
-		styles = append(styles, s)
+		styles = append(styles, Style(style))
 	}
 	return styles
 }

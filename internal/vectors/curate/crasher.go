@@ -9,10 +9,12 @@ import (
 
 	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/encoder"
-	"github.com/nopdiff/nopdiff/internal/check"
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
 	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -62,11 +64,11 @@ func (in *Intake) rerun(ctx context.Context, target string, c fuzzcase.Case) (*r
 		requests = append(requests, layout.Request{Op: layout.IsNop, Mode: c.Mode, Code: string(code)})
 		batch.Inputs = append(batch.Inputs, oracle.NewInput(code))
 	}
-	panel, err := in.NewPanel()
+	p, err := in.NewPanel()
 	if err != nil {
 		return nil, err
 	}
-	r, err := check.Run(ctx, []check.Target{{Subject: encoderUnderTest, ExactIsNop: true, Shrink: true}}, check.ListPlan(requests, nil), panel, 1)
+	r, err := run.On(p).Check(ctx, []run.Target{{Subject: encoderUnderTest, Rules: rules.Options{ExactIsNop: true}, Shrink: true}}, run.ListPlan(requests, nil))
 	if err != nil {
 		return nil, err
 	} else if len(r.Errors) > 0 {
@@ -74,14 +76,14 @@ func (in *Intake) rerun(ctx context.Context, target string, c fuzzcase.Case) (*r
 	} else if target != fuzzcase.DecodersTarget && target != fuzzcase.ProgramTarget || len(batch.Inputs) == 0 {
 		return r, nil
 	}
-	if panel, err = in.NewPanel(); err != nil {
+	if p, err = in.NewPanel(); err != nil {
 		return nil, err
 	}
-	if _, err := panel.Judge(batch, nil); err != nil {
+	if _, err := p.Tally(batch, nil); err != nil {
 		return nil, err
 	}
 	decoded := &report.Report{}
-	err = panel.Report(decoded, false)
+	err = p.Report(decoded, panel.OnTrial)
 	r.Join(decoded)
 	return r, err
 }

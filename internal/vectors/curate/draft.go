@@ -37,10 +37,6 @@ func Request(r layout.Request, why string) corpus.Vector {
 
 // Settle gives each draft its name and its sources, and each encoding the result on which the oracles settle.
 func Settle(drafts []corpus.Vector, panel *panel.Panel) error {
-	var seated report.Report
-	if err := panel.Report(&seated, true); err != nil {
-		return err
-	}
 	for i := range drafts {
 		v := &drafts[i]
 		if v.Name = name(v); !v.Kind.IsEncoding() {
@@ -48,7 +44,7 @@ func Settle(drafts []corpus.Vector, panel *panel.Panel) error {
 		}
 	}
 	return askEncodings(drafts, panel, func(i, inBatch int, truth oracle.Result) {
-		settleEncoding(&drafts[i], truth, panel.AppendAnswers(nil, inBatch), seated.Oracles)
+		settleEncoding(&drafts[i], truth, panel.AppendAnswers(nil, inBatch), panel.Oracles())
 	})
 }
 

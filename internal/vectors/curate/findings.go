@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -38,11 +37,10 @@ func draftFinding(r *report.Report, f *report.Finding) (corpus.Vector, error) {
 	case f.Rule == rules.CorpusVector.Name:
 		return v, fmt.Errorf("%w: it is about a vector", errNoVector)
 	case f.Request != "":
-		request, err := layout.ParseRequest(f.Request)
+		request, err := layout.ParseRequestIn(f.Request, f.Context)
 		if err != nil {
 			return v, fmt.Errorf(`"request": %w`, err)
 		}
-		request.Context = layout.Context(max(slices.Index(layout.ContextNames, f.Context), 0))
 		v = withReply(Request(request, why), request, code, f)
 		if f.Demo != nil {
 			culprit.File, culprit.Source, culprit.Command = f.Demo.File, f.Demo.Source, f.Demo.Command

@@ -1,30 +1,29 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
 	"strings"
 
 	"github.com/nopdiff/nopdiff/corpus"
-	"github.com/nopdiff/nopdiff/internal/check"
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
-	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/run"
 )
 
 // Encoders asks the targets each request of the vectors once, and judges the
 // replies as check does. Where a target must give the bytes of a style, the
 // vectors of that style come before the reference.
-func (run *Run) Encoders(ctx context.Context, targets []check.Target, panel *panel.Panel, jobs int) (*report.Report, error) {
+func (rp *Replay) Encoders(ctx context.Context, targets []run.Target) (*report.Report, error) {
 	var requests []layout.Request
 	askers := map[layout.Request]*corpus.Vector{}
 	styles := map[styled]*corpus.Vector{}
-	for i := range run.Vectors {
-		v := &run.Vectors[i]
+	for i := range rp.Vectors {
+		v := &rp.Vectors[i]
 		request := Request(v)
 		if v.Kind == corpus.Style {
 			styles[styled{v.Style, request}] = v
@@ -37,35 +36,34 @@ func (run *Run) Encoders(ctx context.Context, targets []check.Target, panel *pan
 	}
 	targets = slices.Clone(targets)
 	for i := range targets {
-		if style := targets[i].Expect; style != nil {
-			targets[i].Expect = &subject.Func{Label: style.Label, Answer: func(request layout.Request) layout.Reply {
-				if v := styles[styled{style.Label, request}]; v != nil {
+		if style := cmp.Or(targets[i].Rules.Expect, targets[i].OwnStyle); style != nil {
+			targets[i].Rules.Expect = &rules.Style{Name: style.Name, Answer: func(request layout.Request) layout.Reply {
+				if v := styles[styled{style.Name, request}]; v != nil {
 					return layout.Reply{Code: v.Bytes}
 				}
 				return style.Answer(request)
 			}}
 		}
 	}
-	plan := func(t *check.Target) iter.Seq[[]layout.Request] {
-		asked := slices.DeleteFunc(slices.Clone(requests), func(r layout.Request) bool { return !t.Asks(r) || !t.ExactIsNop && isCutShort(r) })
-		return check.ListPlan(asked, run.Shard)(t)
+	plan := func(t *run.Target) iter.Seq[[]layout.Request] {
+		asked := slices.DeleteFunc(slices.Clone(requests), func(r layout.Request) bool { return !t.Asks(r) || !t.Rules.ExactIsNop && isCutShort(r) })
+		return run.ListPlan(asked, rp.Shard)(t)
 	}
-	r, err := check.Run(ctx, targets, plan, panel, jobs)
+	r, err := rp.Engine.Check(ctx, targets, plan)
 	if err != nil {
 		return nil, err
 	}
 	for i := range r.Findings {
 		f := &r.Findings[i]
-		at := slices.IndexFunc(targets, func(t check.Target) bool { return t.Name() == f.Subject })
-		request, err := layout.ParseRequest(f.Request)
+		at := slices.IndexFunc(targets, func(t run.Target) bool { return t.Name() == f.Subject })
+		request, err := layout.ParseRequestIn(f.Request, f.Context)
 		if at < 0 || err != nil {
 			continue // on an oracle
 		}
-		request.Context = layout.Context(max(slices.Index(layout.ContextNames, f.Context), 0))
 		v := askers[request]
-		if t := &targets[at]; f.Rule == rules.ExpectedStyle.Name && styles[styled{t.Expect.Label, request}] != nil {
-			v = styles[styled{t.Expect.Label, request}]
-			f.Reproduce = run.command(strings.TrimPrefix(t.Command, "diffrun check"), v) // check knows only the reference's bytes
+		if t := &targets[at]; f.Rule == rules.ExpectedStyle.Name && styles[styled{t.Rules.Expect.Name, request}] != nil {
+			v = styles[styled{t.Rules.Expect.Name, request}]
+			f.Reproduce = rp.command(strings.TrimPrefix(t.Command, "diffrun check"), v) // check knows only the reference's bytes
 		}
 		if v != nil {
 			f.Message += " (vector " + v.Name + ")"

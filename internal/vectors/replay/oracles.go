@@ -1,18 +1,20 @@
 package replay
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
-	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// A Run is one replay.
-type Run struct {
+// A Replay is one run of some vectors.
+type Replay struct {
+	Engine  *run.Engine
 	Vectors []corpus.Vector
 	Shard   *report.Shard
 
@@ -20,71 +22,71 @@ type Run struct {
 	Flags string
 }
 
-// Oracles holds the model, the CPU and the rules to each vector, and the
-// decoders to the truth on each instruction. A decoder's fault fails the run
-// unless it is known.
-func (run *Run) Oracles(panel *panel.Panel) (*report.Report, error) {
-	r := &report.Report{Schema: report.Schema}
-	var findings report.Findings
-	for _, mode := range []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64} {
-		var encodings []*corpus.Vector
-		var inputs, inReplies []oracle.Input
-		var weights []int64
-		places := map[oracle.Input]int{}
-		collect := func(code []byte, _ *model.Inst, times int) {
-			input := oracle.NewInput(code)
-			if _, seen := places[input]; !seen {
-				places[input], inReplies, weights = len(inReplies), append(inReplies, input), append(weights, 0)
-			}
-			weights[places[input]] += int64(times)
+// Ours holds the model, the CPU, the rules and the styles of the reference to
+// each vector, and the decoders to the truth on each instruction.
+func (rp *Replay) Ours(ctx context.Context, references []run.Target, stance panel.Stance) (*report.Report, error) {
+	r, err := rp.Engine.Run(ctx, stance, func(ctx context.Context, w *run.Worker) error {
+		for range w.Take(ctx, 1) {
+			return rp.judgeAll(w.Shared, &w.Report)
 		}
-		for i := range run.Vectors {
-			v := &run.Vectors[i]
-			if v.Mode != mode || !run.Shard.Owns(int64(i)) {
-				continue
-			}
-			r.Cases++
-			if v.Kind.IsEncoding() {
-				encodings, inputs = append(encodings, v), append(inputs, oracle.NewInput(v.Bytes))
-			} else if m := checkRequest(v, Judge(v, collect)); m != nil {
-				findings.Add(run.finding(v, m))
-			}
-		}
-		for range inputs {
-			weights = append(weights, 1)
-		}
-		if len(weights) == 0 {
-			continue
-		}
-		truths, err := panel.Judge(oracle.Batch{Mode: mode, Inputs: append(inReplies, inputs...)}, weights)
-		if err != nil {
-			return nil, err
-		}
-		for i, v := range encodings {
-			if m := checkEncoding(v, truths[len(inReplies)+i]); m != nil {
-				finding := run.finding(v, m)
-				finding.Answers = panel.AppendAnswers(nil, len(inReplies)+i)
-				findings.Add(finding)
-			}
-		}
-	}
-	r.Findings = findings.List()
-	if err := panel.Report(r, false); err != nil {
+		return nil
+	}, (*panel.Panel).ReportStale)
+	if err != nil {
 		return nil, err
 	}
-	return r, panel.ReportStale(r)
-}
-
-func (run *Run) finding(v *corpus.Vector, m *mismatch) report.Finding {
-	rule := rules.CorpusVector.Name
-	return report.Finding{
-		ID: report.ID(rule, m.judge, v.Mode, m.field), Rule: rule, Subject: m.judge, Mode: v.Mode, Count: 1,
-		Bytes: v.Bytes.String(), Request: v.Request, Context: v.Context, Rank: fmt.Sprintf("%08x %s", len(v.Bytes), v.Name),
-		Message:   fmt.Sprintf("vector %s records %s, but by the %s it is %s", v.Name, m.want, m.judge, m.got),
-		Reproduce: run.command("", v),
+	alone := *rp
+	alone.Engine = &run.Engine{Jobs: rp.Engine.Jobs, NewPanel: run.On(panel.New(nil, nil)).NewPanel} // the oracles have just seen these instructions
+	verdicts, err := alone.Encoders(ctx, references)
+	if err != nil {
+		return nil, err
 	}
+	verdicts.Cases, verdicts.Subjects = 0, nil // a case is a vector, however many styles it is put to
+	r.Join(verdicts)
+	return r, nil
 }
 
-func (run *Run) command(target string, v *corpus.Vector) string {
-	return fmt.Sprintf("diffrun corpus replay%s --name %s --mode %d%s", target, v.Name, v.Mode, run.Flags)
+func (rp *Replay) judgeAll(p *panel.Panel, r *report.Report) error {
+	census := p.NewCensus()
+	meet := func(code []byte, inst *model.Inst, times int) { census.Meet(code, inst, times) }
+	var findings report.Findings
+	err := census.Confirm(true, func() {
+		r.Cases, findings = 0, report.Findings{}
+		for i := range rp.Vectors {
+			v := &rp.Vectors[i]
+			if !rp.Shard.Owns(int64(i)) {
+				continue
+			}
+			var m *mismatch
+			if r.Cases++; v.Kind.IsEncoding() {
+				inst := model.Decode(v.Bytes, v.Mode)
+				m = checkEncoding(v, census.Meet(v.Bytes, &inst, 1).Inst.Result)
+			} else {
+				m = checkRequest(v, Judge(v, meet))
+			}
+			if m != nil {
+				findings.Add(rp.finding(v, m, p))
+			}
+		}
+	})
+	if r.Findings = findings.List(); err != nil {
+		return err
+	}
+	return census.Tally()
+}
+
+func (rp *Replay) finding(v *corpus.Vector, m *mismatch, p *panel.Panel) report.Finding {
+	f := report.NewFinding(rules.CorpusVector, m.judge, v.Mode, m.field, v.Bytes,
+		fmt.Sprintf("vector %s records %s, but by the %s it is %s", v.Name, m.want, m.judge, m.got))
+	f.Request, f.Context, f.Rank, f.Reproduce = v.Request, v.Context, fmt.Sprintf("%08x %s", len(v.Bytes), v.Name), rp.command("", v)
+	if v.Kind.IsEncoding() {
+		var err error
+		if f.Answers, err = p.Answers(v.Mode, v.Bytes); err != nil {
+			f.Output = err.Error()
+		}
+	}
+	return f
+}
+
+func (rp *Replay) command(target string, v *corpus.Vector) string {
+	return fmt.Sprintf("diffrun corpus replay%s --name %s --mode %d%s", target, v.Name, v.Mode, rp.Flags)
 }

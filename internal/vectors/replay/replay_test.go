@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/nopdiff/nopdiff/corpus"
-	"github.com/nopdiff/nopdiff/internal/check"
 	"github.com/nopdiff/nopdiff/internal/panel"
-	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -39,7 +39,7 @@ func TestEveryVectorHoldsAndEveryChangeIsCaught(t *testing.T) {
 		change(func(v *corpus.Vector) { v.Length++ })
 	}
 	for want, vectors := range map[int][]corpus.Vector{0: corpus.BuiltIn(), len(changed): changed} {
-		r, err := (&Run{Vectors: vectors}).Oracles(panel.New(nil, nil))
+		r, err := (&Replay{Engine: run.On(panel.New(nil, nil)), Vectors: vectors}).Ours(t.Context(), nil, panel.OnTrial)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -68,7 +68,7 @@ func (e exchanger) Judge(batch oracle.Batch, out []oracle.Result) error {
 
 func TestTheCPUIsHeldToTheVectors(t *testing.T) {
 	nop := corpus.Vector{Name: "nop", Kind: corpus.Encoding, Mode: 64, Bytes: []byte{0x90}, Length: 1, Class: oracle.Nop, IsNop: "yes"}
-	r, err := (&Run{Vectors: []corpus.Vector{nop}}).Oracles(panel.New([]oracle.Oracle{exchanger{model.New()}}, nil))
+	r, err := (&Replay{Engine: run.On(panel.New([]oracle.Oracle{exchanger{model.New()}}, nil)), Vectors: []corpus.Vector{nop}}).Ours(t.Context(), nil, panel.OnTrial)
 	if err != nil || len(r.Findings) == 0 || r.Findings[0].Rule != "corpus-vector" || r.Findings[0].Subject != "cpu" {
 		t.Error(r, err)
 	}
@@ -78,8 +78,8 @@ func TestTheCPUIsHeldToTheVectors(t *testing.T) {
 func TestStylesComeFromTheVectors(t *testing.T) {
 	for style, want := range map[string]int{"llvm11": 0, "v8": 2} {
 		encoder := reference.New("llvm11")
-		target := check.Target{Subject: encoder, Expect: &subject.Func{Label: style, Answer: reference.New("llvm11").Answer}}
-		r, err := (&Run{Vectors: corpus.BuiltIn()}).Encoders(t.Context(), []check.Target{target}, panel.New(nil, nil), 1)
+		target := run.Target{Subject: encoder, Rules: rules.Options{Expect: &rules.Style{Name: style, Answer: reference.New("llvm11").Answer}}}
+		r, err := (&Replay{Engine: run.On(panel.New(nil, nil)), Vectors: corpus.BuiltIn()}).Encoders(t.Context(), []run.Target{target})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,7 +5,6 @@ package replay
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/internal/layout"
@@ -19,8 +18,7 @@ func Request(v *corpus.Vector) layout.Request {
 	if v.Kind.IsEncoding() {
 		return layout.Request{Op: layout.IsNop, Mode: v.Mode, Code: string(v.Bytes)}
 	}
-	request, _ := layout.ParseRequest(v.Request)
-	request.Context = layout.Context(max(slices.Index(layout.ContextNames, v.Context), 0))
+	request, _ := layout.ParseRequestIn(v.Request, v.Context)
 	return request
 }
 
@@ -34,7 +32,7 @@ func Judge(v *corpus.Vector, visit func(code []byte, inst *model.Inst, times int
 		return nil
 	}
 	cpu, _ := rules.ParseCPU(v.CPU)
-	judge := rules.Judge{CPU: cpu, Visit: visit}
+	judge := rules.Judge{Options: rules.Options{CPU: cpu}, Visit: visit}
 	return judge.Reply(Request(v), reply)
 }
 
@@ -42,7 +40,7 @@ func Judge(v *corpus.Vector, visit func(code []byte, inst *model.Inst, times int
 func IsNop(code []byte, mode oracle.Mode) string {
 	request := layout.Request{Op: layout.IsNop, Mode: mode, Code: string(code)}
 	switch yes := layout.YesOrNo(true); {
-	case (&rules.Judge{ExactIsNop: true}).Reply(request, yes) == nil:
+	case (&rules.Judge{Options: rules.Options{ExactIsNop: true}}).Reply(request, yes) == nil:
 		return "yes"
 	case (&rules.Judge{}).Reply(request, yes) == nil:
 		return string(corpus.Acceptable)

@@ -4,26 +4,26 @@ import (
 	"context"
 	"iter"
 
-	"github.com/nopdiff/nopdiff/internal/check"
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
 // Encoders fuzzes the requests of some targets. A program is started anew for each unit.
 type Encoders struct {
-	Engine  *panel.Engine
+	Engine  *run.Engine
 	Modes   []oracle.Mode
-	Targets []check.Target
+	Targets []run.Target
 }
 
 func (*Encoders) unitSize() int64 { return 4096 }
 
 func (e *Encoders) run(ctx context.Context, s span, shard *report.Shard, _ *state) (*report.Report, error) {
-	return e.check(ctx, func(target *check.Target) iter.Seq[[]layout.Request] {
+	return e.Engine.Check(ctx, e.Targets, func(target *run.Target) iter.Seq[[]layout.Request] {
 		return func(yield func([]layout.Request) bool) {
 			for n := int64(0); ; n++ {
 				random, count := s.unit(n, e.unitSize())
@@ -43,7 +43,7 @@ func (e *Encoders) run(ctx context.Context, s span, shard *report.Shard, _ *stat
 				if !yield(requests) {
 					return
 				}
-				e.Engine.Progress(int(count) / len(e.Targets))
+				e.Engine.Advance(int(count) / len(e.Targets))
 			}
 		}
 	})
@@ -59,25 +59,14 @@ func (e *Encoders) replay(ctx context.Context, findings []report.Finding, failed
 		}
 	}
 	requests = append(requests, failed...)
-	r, err := e.check(ctx, check.ListPlan(requests, nil))
+	r, err := e.Engine.Check(ctx, e.Targets, run.ListPlan(requests, nil))
 	if err != nil {
 		return nil, err
 	}
-	decoders, err := replayInputs(ctx, e.Engine, findings)
+	decoders, err := replayInputs(ctx, e.Engine, panel.Witnesses, findings)
 	if err != nil {
 		return nil, err
 	}
-	for _, f := range decoders.Findings {
-		f.Advisory = !f.Known && panel.BlamesDecoder(f.Rule)
-		r.Findings = append(r.Findings, f)
-	}
+	r.Findings = append(r.Findings, decoders.Findings...)
 	return r, nil
-}
-
-func (e *Encoders) check(ctx context.Context, plan check.Plan) (*report.Report, error) {
-	panel, err := e.Engine.NewPanel(0)
-	if err != nil {
-		return nil, err
-	}
-	return check.Run(ctx, e.Targets, plan, panel, e.Engine.Jobs)
 }

@@ -1,9 +1,8 @@
-package check
+package run
 
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
 	"fmt"
 	"slices"
 
@@ -57,11 +56,9 @@ func rankOf(r layout.Request) string {
 
 func (c *Checker) plainFinding(w *witness) report.Finding {
 	v := w.violation
-	f := report.Finding{
-		ID: w.id, Rule: v.Rule.Name, Subject: c.target.Name(), Mode: w.Mode,
-		Bytes: hex.EncodeToString(w.bytes()), Count: w.count, Message: v.Message, Offset: max(v.Offset, 0),
-		Request: string(layout.AppendRequest(nil, w.Request)), Output: w.reply.Text, Rank: w.rank,
-	}
+	f := report.NewFinding(v.Rule, c.target.Name(), w.Mode, v.Cause, w.bytes(), v.Message)
+	f.Count, f.Offset, f.Rank = w.count, max(v.Offset, 0), w.rank
+	f.Request, f.Output = string(layout.AppendRequest(nil, w.Request)), w.reply.Text
 	if w.Context != layout.Plain {
 		f.Context = w.Context.String()
 	}
@@ -83,21 +80,26 @@ func (t *trial) bytes() []byte {
 }
 
 // finding confirms a witness on its own, and adds what a reader needs to believe it.
-func (c *Checker) finding(ctx context.Context, least *witness) (report.Finding, error) {
-	w := *least
+func (c *Checker) finding(ctx context.Context, w witness) (report.Finding, error) {
+	firstAlike := func(requests []layout.Request) (int, error) {
+		trials, err := c.try(ctx, requests, false)
+		i := slices.IndexFunc(trials, func(t trial) bool {
+			return t.violation != nil && causeOf(&t, t.violation) == causeOf(&w.trial, w.violation)
+		})
+		if i >= 0 && c.target.Shrink {
+			w.trial = trials[i]
+		}
+		return i, err
+	}
 	alone := true
 	// Asking again would cost another timeout, and after Ctrl-C there is no asking.
 	if w.reply.Status != layout.Hang && ctx.Err() == nil {
-		again, err := c.firstAlike(ctx, &w, []layout.Request{w.Request})
+		i, err := firstAlike([]layout.Request{w.Request})
+		if alone = i == 0; alone && err == nil && c.target.Shrink {
+			_, err = gen.Shrink(w.Request, c.simplerRequests, firstAlike)
+		}
 		if err != nil {
 			return report.Finding{}, err
-		}
-		alone = again != nil
-		for alone && c.target.Shrink && again != nil {
-			w.trial = *again
-			if again, err = c.firstAlike(ctx, &w, c.simplerRequests(w.Request)); err != nil {
-				return report.Finding{}, err
-			}
 		}
 	}
 
@@ -107,13 +109,10 @@ func (c *Checker) finding(ctx context.Context, least *witness) (report.Finding, 
 		f.Reproduce, f.NeedsHistory = c.target.Rerun, true
 	}
 	if w.violation.Offset != rules.NoInstruction {
-		c.bench.mu.Lock()
-		answers, err := c.bench.Panel.Answers(w.Mode, w.bytes()[f.Offset:])
-		c.bench.mu.Unlock()
-		if err != nil {
+		var err error
+		if f.Answers, err = c.panel.Answers(w.Mode, w.bytes()[f.Offset:]); err != nil {
 			return f, err
 		}
-		f.Answers = answers
 	}
 	if tool, ok := c.target.Subject.(subject.Demonstrator); ok && w.reply.Status == layout.Bytes && ctx.Err() == nil {
 		// A demo that does not show the same bytes is left out, never printed unconfirmed.
@@ -122,17 +121,6 @@ func (c *Checker) finding(ctx context.Context, least *witness) (report.Finding, 
 		}
 	}
 	return f, nil
-}
-
-// firstAlike returns the first of the requests that fails for the same cause as w, or nil.
-func (c *Checker) firstAlike(ctx context.Context, w *witness, requests []layout.Request) (*trial, error) {
-	trials, err := c.try(ctx, requests, false)
-	for i := range trials {
-		if t := &trials[i]; t.violation != nil && causeOf(t, t.violation) == causeOf(&w.trial, w.violation) {
-			return t, err
-		}
-	}
-	return nil, err
 }
 
 func (c *Checker) simplerRequests(r layout.Request) []layout.Request {

@@ -1,4 +1,4 @@
-package check_test
+package run_test
 
 import (
 	"bytes"
@@ -13,7 +13,7 @@ import (
 
 type fault struct {
 	name  string
-	rule  rules.Rule
+	rule  *rules.Rule
 	twist twist
 }
 
@@ -122,7 +122,7 @@ func faults(stop <-chan struct{}) []fault {
 func TestEachFaultIsCaught(t *testing.T) {
 	for _, withCPU := range []bool{false, true} {
 		for _, f := range faults(t.Context().Done()) {
-			r := run(t, twisted(f.twist), withCPU)
+			r := checked(t, twisted(f.twist), withCPU)
 			perMode := map[oracle.Mode]int{}
 			for _, finding := range r.Findings {
 				if perMode[finding.Mode]++; finding.Rule != f.rule.Name {
@@ -178,7 +178,7 @@ func TestUnusualRightEncodersRaiseNoAlarm(t *testing.T) {
 		"skips what it does not": on(layout.Nop, func(r request) bool { return r.Length > 15 }, says(layout.Skip)),
 	} {
 		for _, withCPU := range []bool{false, true} {
-			if r := run(t, twisted(change), withCPU); len(r.Findings) > 0 || r.Cases < 30_000 {
+			if r := checked(t, twisted(change), withCPU); len(r.Findings) > 0 || r.Cases < 30_000 {
 				t.Errorf("%s (CPU: %v): %d cases, %+v", name, withCPU, r.Cases, r.Findings)
 			}
 		}

@@ -1,4 +1,4 @@
-package check_test
+package run_test
 
 import (
 	"bytes"
@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"github.com/nopdiff/nopdiff/encoder"
-	"github.com/nopdiff/nopdiff/internal/check"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/panel/registry"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/internal/tools/testenv"
@@ -110,9 +110,9 @@ func jumpOver(prefix string, off int) twist {
 }
 
 // twisted is the v8 style with a twist.
-func twisted(change twist) check.Target {
+func twisted(change twist) run.Target {
 	right := reference.New(encoder.V8)
-	return check.Target{Subject: &subject.Func{
+	return run.Target{Subject: &subject.Func{
 		Label: "twisted", Accepts: right.Accepts, Timeout: time.Second,
 		Answer: func(r request) reply { return change(r, right.Answer) },
 	}}
@@ -126,7 +126,7 @@ var panels = sync.OnceValues(func() (sets [2]*registry.Set, err error) {
 	return sets, err
 })
 
-func run(t *testing.T, target check.Target, withCPU bool, modes ...oracle.Mode) *report.Report {
+func checked(t *testing.T, target run.Target, withCPU bool, modes ...oracle.Mode) *report.Report {
 	t.Helper()
 	sets, err := panels()
 	if err != nil {
@@ -139,7 +139,7 @@ func run(t *testing.T, target check.Target, withCPU bool, modes ...oracle.Mode) 
 	if modes == nil {
 		modes = []oracle.Mode{32, 64}
 	}
-	r, err := check.Run(t.Context(), []check.Target{target}, check.DefaultPlan(modes, nil), panel.New(set.Oracles, known.BuiltIn()), 1)
+	r, err := run.On(panel.New(set.Oracles, known.BuiltIn())).Check(t.Context(), []run.Target{target}, run.DefaultPlan(modes, nil))
 	if err != nil || len(r.Errors) > 0 {
 		t.Fatal(err, r)
 	}

@@ -1,4 +1,4 @@
-package check_test
+package run_test
 
 import (
 	"context"
@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nopdiff/nopdiff/internal/check"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/run"
 )
 
 // An interrupting subject gives no bytes, and ends the run when it is asked the second time.
@@ -30,12 +30,12 @@ func TestAnInterruptedRunKeepsItsFindingsAndStartsNoOtherTarget(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	plans := 0
-	plan := func(*check.Target) iter.Seq[[]layout.Request] {
+	plan := func(*run.Target) iter.Seq[[]layout.Request] {
 		plans++
 		return slices.Values([][]layout.Request{{{Op: layout.Nop, Mode: 64, Length: 1}}})
 	}
-	target := check.Target{Subject: &interrupting{interrupt: cancel}}
-	r, err := check.Run(ctx, []check.Target{target, target}, plan, panel.New(nil, nil), 1)
+	target := run.Target{Subject: &interrupting{interrupt: cancel}}
+	r, err := run.On(panel.New(nil, nil)).Check(ctx, []run.Target{target, target}, plan)
 	if err != nil || !r.Partial || r.Failing() != 1 || plans != 1 {
 		t.Errorf("%d plans, %v: %+v", plans, err, r)
 	}

@@ -20,11 +20,11 @@ const (
 	faultKinds
 )
 
-// maxSymptoms keeps memory flat: past it, a seat folds its symptoms into their causes.
+// maxSymptoms keeps memory flat: past it, a member folds its symptoms into their causes.
 const maxSymptoms = 24_000
 
-// A seat is one oracle and its tally.
-type seat struct {
+// A member is one oracle and its tally.
+type member struct {
 	oracle    oracle.Oracle
 	info      oracle.Info
 	label     string
@@ -39,33 +39,33 @@ type seat struct {
 	causes   groups
 }
 
-func newSeat(o oracle.Oracle, list *known.List) *seat {
-	s := &seat{oracle: o, info: o.Info(), causes: groups{}}
-	s.label, s.known = s.info.Name, list.For(s.info)
-	return s
+func newMember(o oracle.Oracle, list *known.List) *member {
+	m := &member{oracle: o, info: o.Info(), causes: groups{}}
+	m.label, m.known = m.info.Name, list.For(m.info)
+	return m
 }
 
 // judge fails only once. After that the oracle abstains, so that what was found can still be reported.
-func (s *seat) judge(batch oracle.Batch, out []oracle.Result) error {
-	if s.broken {
+func (m *member) judge(batch oracle.Batch, out []oracle.Result) error {
+	if m.broken {
 		clear(out)
-	} else if err := s.oracle.Judge(batch, out); err != nil {
-		s.broken = true
-		return fmt.Errorf("oracle %s: %w", s.info, err)
+	} else if err := m.oracle.Judge(batch, out); err != nil {
+		m.broken = true
+		return fmt.Errorf("oracle %s: %w", m.info, err)
 	}
 	return nil
 }
 
-func (s *seat) fault(modelled, truth, got oracle.Result) fault {
+func (m *member) fault(modelled, truth, got oracle.Result) fault {
 	switch {
-	case s.predicate && got.Class == oracle.Nop && truth.Class != oracle.Nop:
+	case m.predicate && got.Class == oracle.Nop && truth.Class != oracle.Nop:
 		return falseYes
-	case s.predicate && got.Class != oracle.Nop && truth.Class == oracle.Nop:
+	case m.predicate && got.Class != oracle.Nop && truth.Class == oracle.Nop:
 		return falseNo
-	case s.predicate, got.Status == oracle.Abstained:
-	case s.info.Role == oracle.Decoder:
+	case m.predicate, got.Status == oracle.Abstained:
+	case m.info.Role == oracle.Decoder:
 		return fault(oracle.Depart(truth, got))
-	case s.info.Role == oracle.Hardware:
+	case m.info.Role == oracle.Hardware:
 		if _, conflict := oracle.Arbitrate(modelled, got); conflict {
 			return conflicts
 		}
@@ -73,39 +73,39 @@ func (s *seat) fault(modelled, truth, got oracle.Result) fault {
 	return noFault
 }
 
-func (s *seat) tally(p *Panel, batch oracle.Batch, weights []int64) error {
+func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 	weight := func(i int) int64 {
 		if weights == nil {
 			return 1
 		}
 		return weights[i]
 	}
-	s.suspects = resize(s.suspects, len(s.results))
-	suspects, judged := findSuspects(s.suspects, s.results, p.modelled, s.predicate || p.conflicted)
+	m.suspects = resize(m.suspects, len(m.results))
+	suspects, judged := findSuspects(m.suspects, m.results, p.modelled, m.predicate || p.conflicted)
 	if weights == nil {
-		s.judged += int64(judged)
+		m.judged += int64(judged)
 	}
 	for i := range weights {
-		s.judged += weights[i] * int64(bit(s.results[i].Status != oracle.Abstained))
+		m.judged += weights[i] * int64(bit(m.results[i].Status != oracle.Abstained))
 	}
 
 	// The slots of this many departures stay in the nearest cache.
 	var buffer [64]departure
-	for some := range slices.Chunk(s.suspects[:suspects], len(buffer)) {
+	for some := range slices.Chunk(m.suspects[:suspects], len(buffer)) {
 		departures := buffer[:0]
 		for _, i := range some {
-			if f := s.fault(p.modelled[i], p.truth[i], s.results[i]); f != noFault {
+			if f := m.fault(p.modelled[i], p.truth[i], m.results[i]); f != noFault {
 				departures = append(departures, departure{keyOf(f, shape.KeyOf(&p.insts[i])), i})
 			}
 		}
-		s.symptoms.warm(departures)
+		m.symptoms.warm(departures)
 		for _, d := range departures {
 			inst, input := &p.insts[d.input], &batch.Inputs[d.input]
-			s.symptoms.add(d.key, weight(int(d.input)), sizeOf(inst, input), input)
+			m.symptoms.add(d.key, weight(int(d.input)), sizeOf(inst, input), input)
 		}
 	}
-	if len(s.symptoms.least) > maxSymptoms {
-		return s.settle()
+	if len(m.symptoms.least) > maxSymptoms {
+		return m.settle()
 	}
 	return nil
 }
@@ -132,22 +132,22 @@ func bit(b bool) int {
 	return 0
 }
 
-func (s *seat) absorb(other *seat) {
-	s.judged += other.judged
+func (m *member) absorb(other *member) {
+	m.judged += other.judged
 	for c, g := range other.causes {
-		s.causes.add(c, *g)
+		m.causes.add(c, *g)
 	}
 	other.judged, other.causes = 0, groups{}
 }
 
 // WatchIsNop holds the reference's IsNop to the truth on every input from now on.
 func (p *Panel) WatchIsNop(isNop func(code []byte, mode oracle.Mode) bool) {
-	s := newSeat(predicate(isNop), nil)
-	s.predicate = true
-	p.seats = append(p.seats, s)
+	m := newMember(predicate(isNop), nil)
+	m.predicate = true
+	p.members = append(p.members, m)
 }
 
-// predicate lets an IsNop function take a seat.
+// predicate lets an IsNop function join a panel.
 type predicate func(code []byte, mode oracle.Mode) bool
 
 func (predicate) Info() oracle.Info                   { return oracle.Info{Name: "reference", Version: "IsNop"} }

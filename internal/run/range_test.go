@@ -1,4 +1,4 @@
-package check_test
+package run_test
 
 import (
 	"fmt"
@@ -8,12 +8,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nopdiff/nopdiff/internal/check"
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/internal/subject/command"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -85,7 +85,7 @@ func narrowFaults() []narrowFault {
 }
 
 // Each encoder has just the one operation, so that no other gives its fault away.
-func (f narrowFault) target() check.Target {
+func (f narrowFault) target() run.Target {
 	target := twisted(f.twist)
 	target.Subject.(*subject.Func).Accepts = func(r request) bool { return r.Op == f.op }
 	return target
@@ -93,7 +93,7 @@ func (f narrowFault) target() check.Target {
 
 func TestEachNarrowFaultIsCaught(t *testing.T) {
 	for _, f := range narrowFaults() {
-		if r := run(t, f.target(), false); len(r.Findings) == 0 {
+		if r := checked(t, f.target(), false); len(r.Findings) == 0 {
 			t.Errorf("%s: not caught in %d cases", f.name, r.Cases)
 		}
 	}
@@ -152,9 +152,9 @@ func TestEachFailureAtExitIsCaught(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			target := check.Target{Subject: command.New("target", test.line, 5*time.Second), Command: "check"}
+			target := run.Target{Subject: command.New("target", test.line, 5*time.Second), Command: "check"}
 			target.Wants = func(r request) bool { return r.Op == layout.Nop && r.Length < 100 }
-			r, err := check.Run(t.Context(), []check.Target{target}, check.DefaultPlan([]oracle.Mode{64}, nil), panel.New([]oracle.Oracle{model.New()}, &known.List{}), 1)
+			r, err := run.On(panel.New([]oracle.Oracle{model.New()}, &known.List{})).Check(t.Context(), []run.Target{target}, run.DefaultPlan([]oracle.Mode{64}, nil))
 			if err != nil || len(r.Findings) != 1 {
 				t.Fatalf("%+v, %v", r, err)
 			}

@@ -1,4 +1,4 @@
-package check
+package run
 
 import (
 	"bytes"
@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -17,7 +18,7 @@ import (
 func (c *Checker) blameNop(ctx context.Context, trials []trial) error {
 	nopFor := func(t *trial) (layout.Request, bool) {
 		nop := layout.Request{Op: layout.Nop, Mode: t.Mode, Context: t.Context, Length: rules.RightLength(t.Request)}
-		return nop, t.violation != nil && t.violation.Cause == t.Op.String() && t.Op != layout.Nop && runsThrough(t.Op) &&
+		return nop, t.violation != nil && t.violation.Cause == t.Op.String() && t.Op != layout.Nop && t.Op.Pads() &&
 			subject.Takes(c.target.Subject, nop)
 	}
 	nops := map[layout.Request]*trial{}
@@ -34,11 +35,10 @@ func (c *Checker) blameNop(ctx context.Context, trials []trial) error {
 			}
 		}
 	}
-	extra, err := c.ask(ctx, unasked)
+	extra, err := c.ask(ctx, unasked, false)
 	if err != nil {
 		return err
 	}
-	c.judgeAll(extra)
 	for i := range extra {
 		nops[extra[i].Request] = &extra[i]
 	}
@@ -54,49 +54,37 @@ func (c *Checker) blameNop(ctx context.Context, trials []trial) error {
 	return nil
 }
 
-// runsThrough reports whether the operation gives padding that execution passes through.
-func runsThrough(op layout.Op) bool {
-	return slices.Contains([]layout.Op{layout.Nop, layout.Align, layout.Bundle, layout.BundleEnd, layout.JCC}, op)
-}
-
 // askAboutOwnNops fails each right padding that holds a NOP for which the target's IsNop is false.
 func (c *Checker) askAboutOwnNops(ctx context.Context, trials []trial) error {
-	var forms []*form
 	var requests []layout.Request
-	seen := map[*form]bool{}
+	indexes := map[*panel.Form]int{} // in requests, from 1
 	for i := range trials {
-		if t := &trials[i]; t.violation == nil && runsThrough(t.Op) {
-			for _, u := range t.uses {
-				if u.inst.Class != oracle.Nop || seen[u.form] {
-					continue
-				}
-				seen[u.form] = true
-				request := layout.Request{Op: layout.IsNop, Mode: t.Mode, Code: string(u.Code())}
-				if c.target.Asks(request) {
-					forms, requests = append(forms, u.form), append(requests, request)
+		for _, u := range trials[i].uses {
+			if _, seen := indexes[u]; !seen && trials[i].violation == nil && trials[i].Op.Pads() && u.Inst.Class == oracle.Nop {
+				indexes[u] = 0
+				if request := (layout.Request{Op: layout.IsNop, Mode: u.Inst.Mode, Code: string(u.Code())}); c.target.Asks(request) {
+					requests = append(requests, request)
+					indexes[u] = len(requests)
 				}
 			}
 		}
 	}
-	answers, err := c.ask(ctx, requests)
-	if err != nil {
+	answers, err := c.ask(ctx, requests, false)
+	if err != nil || !slices.ContainsFunc(answers, func(answer trial) bool { return answer.reply.Status == layout.No || answer.violation != nil }) {
 		return err
-	}
-	c.judgeAll(answers)
-	for i := range answers {
-		forms[i].isNop = &answers[i]
 	}
 	for i := range trials {
 		t := &trials[i]
 		for _, u := range t.uses {
-			switch {
-			case t.violation != nil, !runsThrough(t.Op), u.isNop == nil:
-			case u.isNop.reply.Status == layout.No:
+			if t.violation != nil || !t.Op.Pads() || indexes[u] == 0 {
+				continue
+			}
+			if answer := &answers[indexes[u]-1]; answer.reply.Status == layout.No {
 				t.violation = rules.Disowned(u.Code(), bytes.Index(t.reply.Code, u.Code()))
-			case u.isNop.violation != nil:
-				v := *u.isNop.violation
+			} else if answer.violation != nil {
+				v := *answer.violation
 				v.Message += fmt.Sprintf(": isnop of % X, a NOP that it emits here", u.Code())
-				t.violation, t.reply.Text = &v, u.isNop.reply.Text
+				t.violation, t.reply.Text = &v, answer.reply.Text
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package check_test
+package run_test
 
 import (
 	"slices"
@@ -6,18 +6,18 @@ import (
 	"testing"
 
 	"github.com/nopdiff/nopdiff/encoder"
-	"github.com/nopdiff/nopdiff/internal/check"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-func only(t *testing.T, findings []report.Finding, rule rules.Rule) report.Finding {
+func only(t *testing.T, findings []report.Finding, rule *rules.Rule) report.Finding {
 	t.Helper()
 	if len(findings) != 1 || findings[0].Rule != rule.Name {
 		t.Fatalf("want one finding of %s, got %+v", rule.Name, findings)
@@ -36,7 +36,7 @@ func cpu(t *testing.T, name string) rules.CPU {
 func TestFindingHasTheSmallestWitness(t *testing.T) {
 	target := twisted(repeat(64, "90 8d 76 00"))
 	target.Command = "diffrun check twisted"
-	f := only(t, run(t, target, true).Findings, rules.NoEffect)
+	f := only(t, checked(t, target, true).Findings, rules.NoEffect)
 	if f.Bytes != "908d7600" || f.Offset != 1 || f.Reproduce != "diffrun check twisted --request 'nop 64 4'" ||
 		!strings.Contains(f.Message, "top half of RSI") || len(f.Answers) != 4 || f.Count < 1000 {
 		t.Errorf("%+v", f)
@@ -49,7 +49,7 @@ func TestSeparateLengthFaultsStaySeparate(t *testing.T) {
 	both := func(r request, right func(request) reply) reply {
 		return nop(r, func(r request) reply { return align(r, right) })
 	}
-	if r := run(t, twisted(both), false, 64); len(r.Findings) != 2 {
+	if r := checked(t, twisted(both), false, 64); len(r.Findings) != 2 {
 		t.Errorf("want two findings, so that a baseline of one does not hide the other: %+v", r.Findings)
 	}
 }
@@ -61,56 +61,56 @@ func TestFaultOfStateIsReproducedByTheWholeRun(t *testing.T) {
 		return r.Length == 9 && previous == 8
 	}, gives("90")))
 	target.Command, target.Rerun = "one", "all"
-	if f := only(t, run(t, target, false, 64).Findings, rules.ExactLength); f.Reproduce != "all" || !strings.Contains(f.Message, "earlier requests") {
+	if f := only(t, checked(t, target, false, 64).Findings, rules.ExactLength); f.Reproduce != "all" || !strings.Contains(f.Message, "earlier requests") {
 		t.Errorf("%+v", f)
 	}
 }
 
 func TestOldestCPU(t *testing.T) {
-	target := check.Target{Subject: reference.New(encoder.Intel), CPU: cpu(t, "i586")}
-	if f := only(t, run(t, target, false).Findings, rules.CPUSupport); f.Mode != 32 || f.Bytes != "0f1f00" {
+	target := run.Target{Subject: reference.New(encoder.Intel), Rules: rules.Options{CPU: cpu(t, "i586")}}
+	if f := only(t, checked(t, target, false).Findings, rules.CPUSupport); f.Mode != 32 || f.Bytes != "0f1f00" {
 		t.Errorf("%+v", f)
 	}
 	target.Subject = reference.New(encoder.LEA)
-	if r := run(t, target, false, 16, 32); len(r.Findings) > 0 {
+	if r := checked(t, target, false, 16, 32); len(r.Findings) > 0 {
 		t.Errorf("%+v", r.Findings)
 	}
 }
 
 func TestExpectAndStyles(t *testing.T) {
-	target := check.Target{Subject: reference.New(encoder.LLVM11), Expect: reference.New(encoder.V8), Styles: reference.Styles()}
-	if f := only(t, run(t, target, false, 64).Findings, rules.ExpectedStyle); f.Request != "nop 64 10" {
+	target := run.Target{Subject: reference.New(encoder.LLVM11), Rules: rules.Options{Expect: reference.Style(encoder.V8)}, Styles: reference.Styles()}
+	if f := only(t, checked(t, target, false, 64).Findings, rules.ExpectedStyle); f.Request != "nop 64 10" {
 		t.Errorf("%+v", f)
 	}
-	target.Expect = nil
-	if s := run(t, target, false, 64).Subjects[0]; !slices.Equal(s.Styles, []string{"llvm11"}) || s.NaClRefuses != "" || len(s.Splits) != 32 {
+	target.Rules.Expect = nil
+	if s := checked(t, target, false, 64).Subjects[0]; !slices.Equal(s.Styles, []string{"llvm11"}) || s.NaClRefuses != "" || len(s.Splits) != 32 {
 		t.Errorf("%+v", s)
 	}
 }
 
 func TestNotesDoNotFail(t *testing.T) {
-	r := run(t, check.Target{Subject: reference.New(encoder.Single), Advise: true}, false, 64)
+	r := checked(t, run.Target{Subject: reference.New(encoder.Single), Rules: rules.Options{Advise: true}}, false, 64)
 	only(t, r.Notes, rules.ManyInstructions)
-	slow := run(t, check.Target{Subject: reference.New(encoder.LLVM15), Advise: true, CPU: cpu(t, "atom")}, false, 64)
+	slow := checked(t, run.Target{Subject: reference.New(encoder.LLVM15), Rules: rules.Options{Advise: true, CPU: cpu(t, "atom")}}, false, 64)
 	if note := only(t, slow.Notes, rules.ManyPrefixes); note.Request != "nop 64 12" || r.ExitCode() != 0 || slow.ExitCode() != 0 {
 		t.Errorf("%+v", note)
 	}
 }
 
 func TestSixteenBitMode(t *testing.T) {
-	only(t, run(t, twisted16(entry(16, "0f 1f 44 00 00")), true, 16).Findings, rules.NoEffect)
+	only(t, checked(t, twisted16(entry(16, "0f 1f 44 00 00")), true, 16).Findings, rules.NoEffect)
 	for _, right := range []twist{entry(16, "66 e9 02 00 00 00 cc cc"), on(layout.Nop, length(49159), func(request) reply {
 		return reply{Code: append(unhex("e9 04 c0"), make([]byte, 0xc004)...)}
 	})} {
-		if r := run(t, twisted16(right), true, 16); len(r.Findings) > 0 {
+		if r := checked(t, twisted16(right), true, 16); len(r.Findings) > 0 {
 			t.Errorf("%+v", r.Findings)
 		}
 	}
 }
 
-func twisted16(change twist) check.Target {
+func twisted16(change twist) run.Target {
 	right := reference.New(encoder.LEA)
-	return check.Target{Subject: &subject.Func{Accepts: right.Accepts, Answer: func(r request) reply { return change(r, right.Answer) }}}
+	return run.Target{Subject: &subject.Func{Accepts: right.Accepts, Answer: func(r request) reply { return change(r, right.Answer) }}}
 }
 
 // oddCPU is hardware on which 66 90 changes a register.
@@ -128,9 +128,9 @@ func (oddCPU) Judge(batch oracle.Batch, out []oracle.Result) error {
 }
 
 func TestTheCPUOverrulesTheModel(t *testing.T) {
-	plan := check.ListPlan([]request{{Mode: 64, Length: 2}, {Mode: 64, Length: 3}}, nil)
+	plan := run.ListPlan([]request{{Mode: 64, Length: 2}, {Mode: 64, Length: 3}}, nil)
 	panel := panel.New([]oracle.Oracle{oddCPU{model.New()}}, nil)
-	r, err := check.Run(t.Context(), []check.Target{{Subject: reference.New(encoder.V8)}}, plan, panel, 1)
+	r, err := run.On(panel).Check(t.Context(), []run.Target{{Subject: reference.New(encoder.V8)}}, plan)
 	if err != nil {
 		t.Fatal(err)
 	}

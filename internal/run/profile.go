@@ -1,7 +1,6 @@
-package check
+package run
 
 import (
-	"bytes"
 	"encoding/hex"
 	"slices"
 
@@ -19,7 +18,7 @@ const longestSplit = 32
 type profile struct {
 	coverage    []report.Coverage // by Op
 	paddings    int64
-	styles      []*subject.Func // that have matched so far
+	styles      []*rules.Style // that have matched so far
 	naclRefuses string
 	splits      [longestSplit + 1]string
 }
@@ -39,34 +38,19 @@ func (p *profile) judged() (n int64) {
 }
 
 // describe learns what it can from a right reply.
-func (c *Checker) describe(t *trial) {
+func (p *profile) describe(t *trial) {
 	code := t.reply.Code
-	if t.Op != layout.Nop && t.Op != layout.Align || t.Context != layout.Plain || len(code) == 0 {
+	if !t.ShowsStyle() || len(code) == 0 {
 		return
 	}
-	p := c.profile(t.Mode)
 	p.paddings++
-	p.styles = slices.DeleteFunc(p.styles, func(style *subject.Func) bool { return !sameBytes(style, t) })
+	p.styles = slices.DeleteFunc(p.styles, func(style *rules.Style) bool { return !style.Gives(&t.Request, code) })
 	if len(code) <= longestSplit {
 		keepLeast(&p.splits[len(code)], code)
 	}
-	instructions := 0
 	for _, u := range t.uses {
-		instructions += u.times
-		if t.Mode != oracle.Mode16 && !rules.NaClAccepts(u.Code(), &u.inst) {
+		if t.Mode != oracle.Mode16 && !rules.NaClAccepts(u.Code(), &u.Inst) {
 			keepLeast(&p.naclRefuses, u.Code())
-		}
-	}
-	if !c.target.Advise {
-		return
-	}
-	if note := c.target.CPU.AdviseCount(t.Mode, len(code), instructions); note != nil {
-		c.notes.add(c.target.Name(), t, note)
-	}
-	for _, u := range t.uses {
-		if note := c.target.CPU.AdvisePrefixes(u.Code(), &u.inst); note != nil {
-			c.notes.add(c.target.Name(), t, note)
-			break
 		}
 	}
 }
@@ -75,16 +59,6 @@ func keepLeast(least *string, code []byte) {
 	if *least == "" || len(code) < len(*least) || len(code) == len(*least) && string(code) < *least {
 		*least = string(code)
 	}
-}
-
-// sameBytes reports whether a style gives the padding of the trial. A style
-// has no say on traps and marks, nor on what a context makes an assembler do.
-func sameBytes(style *subject.Func, t *trial) bool {
-	if t.reply.Status != layout.Bytes || !runsThrough(t.Op) || t.Context != layout.Plain {
-		return true
-	}
-	want := style.Answer(t.Request)
-	return want.Status == layout.Bytes && bytes.Equal(want.Code, t.reply.Code)
 }
 
 func (p *profile) subject(target Target, mode oracle.Mode) report.Subject {
@@ -102,7 +76,7 @@ func (p *profile) subject(target Target, mode oracle.Mode) report.Subject {
 	}
 	for _, style := range p.styles {
 		if p.paddings > 0 {
-			s.Styles = append(s.Styles, style.Name())
+			s.Styles = append(s.Styles, style.Name)
 		}
 	}
 	for length, code := range p.splits {

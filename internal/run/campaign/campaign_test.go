@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/nopdiff/nopdiff/encoder"
-	"github.com/nopdiff/nopdiff/internal/check"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -19,8 +19,8 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/xarch"
 )
 
-func engine(oracles ...oracle.Oracle) *panel.Engine {
-	return &panel.Engine{Jobs: 1, Progress: func(int) {}, NewPanel: func(int) (*panel.Panel, error) {
+func engine(oracles ...oracle.Oracle) *run.Engine {
+	return &run.Engine{Jobs: 1, Progress: func(int) {}, NewPanel: func(int) (*panel.Panel, error) {
 		return panel.New(oracles, nil), nil
 	}}
 }
@@ -35,13 +35,13 @@ func shortWhen(when func(layout.Request) bool) Fuzzer {
 		}
 		return reply
 	}}
-	return &Encoders{engine(model.New()), []oracle.Mode{64}, []check.Target{{Subject: broken, Shrink: true}}}
+	return &Encoders{engine(model.New()), []oracle.Mode{64}, []run.Target{{Subject: broken, Shrink: true}}}
 }
 
 func long(r layout.Request) bool { return r.Op == layout.Nop && r.Length > 5000 }
 func never(layout.Request) bool  { return false }
 
-func run(t *testing.T, fuzzer Fuzzer, dir string, cases int64) *report.Report {
+func checked(t *testing.T, fuzzer Fuzzer, dir string, cases int64) *report.Report {
 	t.Helper()
 	r, err := Run(t.Context(), fuzzer, Options{Seed: 1, Cases: cases, Jobs: 1, StateDir: dir, Name: "test", Elapsed: func(time.Duration) {}})
 	if err != nil {
@@ -52,17 +52,17 @@ func run(t *testing.T, fuzzer Fuzzer, dir string, cases int64) *report.Report {
 
 func TestAFindingIsShrunkKeptFixedAndFoundAgain(t *testing.T) {
 	dir := t.TempDir()
-	if r := run(t, shortWhen(long), dir, 5000); r.Failing() != 1 || r.Findings[0].Request != "nop 64 5001" || r.Cases != 5000 {
+	if r := checked(t, shortWhen(long), dir, 5000); r.Failing() != 1 || r.Findings[0].Request != "nop 64 5001" || r.Cases != 5000 {
 		t.Fatalf("%+v", r)
 	}
 	// One case more would never find it, so these runs rest on what was saved.
-	if r := run(t, shortWhen(long), dir, 1); r.Failing() != 1 || r.Cases != 5001 {
+	if r := checked(t, shortWhen(long), dir, 1); r.Failing() != 1 || r.Cases != 5001 {
 		t.Errorf("not kept: %+v", r.Findings)
 	}
-	if r := run(t, shortWhen(never), dir, 1); r.ExitCode() != 0 || len(r.Fixed) != 1 {
+	if r := checked(t, shortWhen(never), dir, 1); r.ExitCode() != 0 || len(r.Fixed) != 1 {
 		t.Errorf("not fixed: %+v", r.Findings)
 	}
-	if r := run(t, shortWhen(long), dir, 1); r.Failing() != 1 {
+	if r := checked(t, shortWhen(long), dir, 1); r.Failing() != 1 {
 		t.Errorf("not found again: %+v", r.Findings)
 	}
 }
@@ -77,7 +77,7 @@ func TestAFaultOfStateIsNotTakenForFixed(t *testing.T) {
 	}
 	dir := t.TempDir()
 	for _, cases := range []int64{3000, 1} {
-		if r := run(t, afterMany(), dir, cases); r.Failing() != 1 || len(r.Fixed) > 0 {
+		if r := checked(t, afterMany(), dir, cases); r.Failing() != 1 || len(r.Fixed) > 0 {
 			t.Errorf("%d cases: %+v", cases, r.Findings)
 		}
 	}
@@ -86,8 +86,8 @@ func TestAFaultOfStateIsNotTakenForFixed(t *testing.T) {
 func TestInputsWithNewAnswersAreKeptForTheNextRun(t *testing.T) {
 	dir := t.TempDir()
 	fuzzer := &Oracles{Engine: engine(model.New(), xarch.New()), Modes: []oracle.Mode{32, 64}}
-	run(t, fuzzer, dir, 20000)
-	run(t, fuzzer, dir, 1)
+	checked(t, fuzzer, dir, 20000)
+	checked(t, fuzzer, dir, 1)
 	st, err := openState(t.Context(), Options{StateDir: dir, Name: "test"})
 	if err != nil {
 		t.Fatal(err)
@@ -100,8 +100,8 @@ func TestInputsWithNewAnswersAreKeptForTheNextRun(t *testing.T) {
 
 func TestTheFindingsOfAnAbsentOracleAreNotTakenForFixed(t *testing.T) {
 	dir, modes := t.TempDir(), []oracle.Mode{64}
-	found := run(t, &Oracles{Engine: engine(model.New(), xarch.New()), Modes: modes}, dir, 2000).Failing()
-	if r := run(t, &Oracles{Engine: engine(model.New()), Modes: modes}, dir, 1); found == 0 || r.Failing() != found || len(r.Fixed) > 0 {
+	found := checked(t, &Oracles{Engine: engine(model.New(), xarch.New()), Modes: modes}, dir, 2000).Failing()
+	if r := checked(t, &Oracles{Engine: engine(model.New()), Modes: modes}, dir, 1); found == 0 || r.Failing() != found || len(r.Fixed) > 0 {
 		t.Errorf("of %d findings, %d stay and %d are fixed", found, r.Failing(), len(r.Fixed))
 	}
 }
@@ -118,7 +118,7 @@ func TestFrozenStateOpensWhole(t *testing.T) {
 		t.Fatalf("%v: %+v", err, st)
 	}
 	st.close()
-	if r := run(t, shortWhen(long), dir, 1); r.Failing() != 1 || r.Cases != 5021 {
+	if r := checked(t, shortWhen(long), dir, 1); r.Failing() != 1 || r.Cases != 5021 {
 		t.Errorf("%d cases, %+v", r.Cases, r.Findings)
 	}
 }

@@ -11,8 +11,9 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/nopdiff/nopdiff/encoder"
-	"github.com/nopdiff/nopdiff/internal/check"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject/assembler"
 	"github.com/nopdiff/nopdiff/internal/subject/command"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
@@ -27,11 +28,11 @@ func Names() []string { return append([]string{reference.Name, everyAssembler}, 
 // Open returns the named targets, then one for each command, called commandName if that is set.
 // The Command of
 // each holds only the words that name it. It lists the assemblers that "all" did not find.
-func Open(names, commands []string, commandName string, options assembler.Options) (targets []check.Target, missing []report.Missing, err error) {
+func Open(names, commands []string, commandName string, options assembler.Options) (targets []run.Target, missing []report.Missing, err error) {
 	assemblers := 0
 	for _, name := range names {
 		base, variant, _ := strings.Cut(name, "/")
-		var found []check.Target
+		var found []run.Target
 		switch base = strings.ToLower(base); {
 		case base == reference.Name:
 			found, err = references(variant)
@@ -56,20 +57,20 @@ func Open(names, commands []string, commandName string, options assembler.Option
 		return nil, nil, errors.New("--tool and --flags need exactly one assembler among the targets")
 	}
 	for _, line := range commands {
-		targets = append(targets, check.Target{
-			Group: cmp.Or(commandName, line), Subject: command.New(cmp.Or(commandName, line), line, options.Timeout), Command: shellquote.Join("--exec", line), Advise: true,
+		targets = append(targets, run.Target{
+			Group: cmp.Or(commandName, line), Subject: command.New(cmp.Or(commandName, line), line, options.Timeout), Command: shellquote.Join("--exec", line), Rules: rules.Options{Advise: true},
 		})
 	}
 
 	named := map[string]bool{}
-	return slices.DeleteFunc(targets, func(t check.Target) bool {
+	return slices.DeleteFunc(targets, func(t run.Target) bool {
 		again := named[t.Name()]
 		named[t.Name()] = true
 		return again
 	}), missing, nil
 }
 
-func references(name string) ([]check.Target, error) {
+func references(name string) ([]run.Target, error) {
 	styles := encoder.Styles()
 	if name != "" {
 		style, err := encoder.ParseStyle(name)
@@ -78,15 +79,15 @@ func references(name string) ([]check.Target, error) {
 		}
 		styles = []encoder.Style{style}
 	}
-	var targets []check.Target
+	var targets []run.Target
 	for _, style := range styles {
 		s := reference.New(style)
-		targets = append(targets, check.Target{Subject: s, Command: s.Name(), ExactIsNop: true})
+		targets = append(targets, run.Target{Subject: s, Command: s.Name(), OwnStyle: reference.Style(style), Rules: rules.Options{ExactIsNop: true}})
 	}
 	return targets, nil
 }
 
-func installed(options assembler.Options) (targets []check.Target, missing []report.Missing, err error) {
+func installed(options assembler.Options) (targets []run.Target, missing []report.Missing, err error) {
 	for _, name := range assembler.Names() {
 		found, err := assemblerTargets(name, options)
 		if absent, ok := errors.AsType[*assembler.MissingError](err); ok {
@@ -99,9 +100,9 @@ func installed(options assembler.Options) (targets []check.Target, missing []rep
 	return targets, missing, nil
 }
 
-func assemblerTargets(name string, options assembler.Options) ([]check.Target, error) {
+func assemblerTargets(name string, options assembler.Options) ([]run.Target, error) {
 	subjects, err := assembler.Open(name, options)
-	var targets []check.Target
+	var targets []run.Target
 	for _, s := range subjects {
 		words := []string{s.Name()}
 		if options.Tool != "" {
@@ -110,7 +111,7 @@ func assemblerTargets(name string, options assembler.Options) ([]check.Target, e
 		if options.Flags != "" {
 			words = append(words, "--flags="+options.Flags)
 		}
-		targets = append(targets, check.Target{Subject: s, Command: shellquote.Join(words...), Advise: true})
+		targets = append(targets, run.Target{Subject: s, Command: shellquote.Join(words...), Rules: rules.Options{Advise: true}})
 	}
 	return targets, err
 }

@@ -10,24 +10,41 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
 // Oracles fuzzes the decoders, the model and the CPU against one another.
 type Oracles struct {
-	Engine *panel.Engine
+	Engine *run.Engine
 	Modes  []oracle.Mode
-	Seeds  map[oracle.Mode][][]byte // to mutate and splice
 }
 
 // generation is how many cases are judged before a unit learns from the answers.
 const generation = 4096
 
 func (*Oracles) unitSize() int64 { return 8 * generation }
+
+// seeds are what every campaign starts to mutate and splice.
+var seeds = sync.OnceValue(func() map[oracle.Mode][][]byte {
+	all := map[oracle.Mode][][]byte{}
+	for _, mode := range []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64} {
+		for _, code := range gen.HardIsNop(mode) {
+			all[mode] = append(all[mode], []byte(code))
+		}
+	}
+	for _, v := range corpus.BuiltIn() {
+		if v.Kind.IsEncoding() {
+			all[v.Mode] = append(all[v.Mode], v.Bytes)
+		}
+	}
+	return all
+})
 
 // keptInputs holds, for each combination of answers, the least input that gave it.
 type keptInputs map[uint64]keptInput
@@ -58,8 +75,8 @@ type stretch struct {
 
 func (o *Oracles) run(ctx context.Context, s span, shard *report.Shard, st *state) (*report.Report, error) {
 	work := &stretch{Oracles: o, span: s, shard: shard, pool: map[oracle.Mode][][]byte{}, kept: st.Kept}
-	for mode, seeds := range o.Seeds {
-		work.pool[mode] = slices.Clip(seeds)
+	for _, mode := range o.Modes {
+		work.pool[mode] = slices.Clip(seeds()[mode])
 	}
 	for _, signature := range slices.Sorted(maps.Keys(st.Pool)) {
 		input := st.Pool[signature]
@@ -67,7 +84,7 @@ func (o *Oracles) run(ctx context.Context, s span, shard *report.Shard, st *stat
 			work.pool[input.Mode] = append(work.pool[input.Mode], code)
 		}
 	}
-	return o.Engine.Run(ctx, func() panel.Feed { return &unitFeed{stretch: work, seen: map[uint64]bool{}} })
+	return o.Engine.Compare(ctx, panel.OnTrial, func() run.Feed { return &unitFeed{stretch: work, seen: map[uint64]bool{}} })
 }
 
 // A unitFeed is one worker's way through its units.
@@ -115,16 +132,16 @@ func (f *unitFeed) Learn(panel *panel.Panel) {
 }
 
 func (o *Oracles) replay(ctx context.Context, findings []report.Finding, _ []layout.Request) (*report.Report, error) {
-	return replayInputs(ctx, o.Engine, findings)
+	return replayInputs(ctx, o.Engine, panel.OnTrial, findings)
 }
 
 // replayInputs judges the witnesses of the findings that are about oracles.
-func replayInputs(ctx context.Context, engine *panel.Engine, findings []report.Finding) (*report.Report, error) {
+func replayInputs(ctx context.Context, engine *run.Engine, stance panel.Stance, findings []report.Finding) (*report.Report, error) {
 	list := &gen.List{}
 	for _, f := range findings {
 		if code, err := hex.DecodeString(f.Bytes); err == nil && f.Request == "" {
 			list.Add(f.Mode, code)
 		}
 	}
-	return engine.Run(ctx, func() panel.Feed { return list })
+	return engine.Compare(ctx, stance, func() run.Feed { return list })
 }

@@ -1,0 +1,83 @@
+package layout
+
+import "github.com/nopdiff/nopdiff/oracle"
+
+// An Image is code at an address, with what is known of its parts. A reply
+// makes one, and so does each section of a binary. It is all that a rule sees.
+type Image struct {
+	Mode    oracle.Mode
+	Address uint64
+	Code    []byte
+	Bundle  int // the size of the bundles that the code is laid out in, or 0
+
+	Spans []Span // in order; a binary has too many to list, and gives them one by one
+	Marks []Mark
+}
+
+// A Span is some bytes of an image that are there for one purpose.
+type Span struct {
+	At, End int
+	Role    Role
+
+	Unreached      bool     // execution does not come here
+	StartsFunction bool     // as far as symbols and unwind tables tell
+	Landing        *Landing // of a direct jump or call, if that is not the start of an instruction
+}
+
+// A Role is what a span is for.
+type Role uint8
+
+// The roles.
+const (
+	Padding     Role = iota // execution may pass through it
+	TrapFill                // execution must stop wherever it enters
+	Zeros                   // a linker's fill
+	Instruction             // one, which is no padding
+	Marker                  // the instructions of a mark
+)
+
+// A Landing is the instruction in whose middle a branch arrives.
+type Landing struct {
+	Target  uint64
+	Address uint64 // of the instruction
+	Code    []byte
+	Role    Role
+}
+
+// A Mark is an IACA or SSC mark, with any UD2 that belongs to it.
+type Mark struct {
+	At, End int
+	Form    string
+	Tag     uint32
+}
+
+// Image returns what the reply to a request for one padding or mark is, in the memory of image.
+func (r *Request) Image(code []byte, image *Image) {
+	span := Span{End: len(code)}
+	*image = Image{Mode: r.Mode, Address: r.Pos, Code: code, Bundle: r.BundleSize(), Spans: image.Spans[:0]}
+	switch r.Op {
+	case Trap:
+		span.Role = TrapFill
+	case IACAStart, IACAEnd:
+		span.Role = Marker
+	}
+	image.Spans = append(image.Spans, span)
+}
+
+// BundleSize is the size of the bundles that the reply is laid out in, or 0.
+func (r *Request) BundleSize() int {
+	if r.Op == Bundle || r.Op == BundleEnd {
+		return r.Boundary
+	} else if r.Context == Bundled {
+		return BundledSize
+	}
+	return 0
+}
+
+// Pads reports whether the operation gives one padding that execution passes through.
+func (op Op) Pads() bool {
+	return op == Nop || op == Align || op == Bundle || op == BundleEnd || op == JCC
+}
+
+// ShowsStyle reports whether the reply comes straight from an encoder's table of NOPs.
+func (r *Request) ShowsStyle() bool { return (r.Op == Nop || r.Op == Align) && r.Context == Plain }

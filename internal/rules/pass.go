@@ -1,0 +1,196 @@
+package rules
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+)
+
+// hooks lists the rules that have each kind of function.
+type hooks struct{ reply, span, padding, instruction, image []*Rule }
+
+// A pass is one way through an image.
+type pass struct {
+	*Judge
+	*layout.Image
+
+	request layout.Request
+	reply   layout.Reply
+	fault   *Violation       // the first of a reply, which ends the pass
+	report  func(*Violation) // set for a binary, which has no request
+
+	step step
+}
+
+// A step is where a pass stands: in a span, and for the rules on instructions
+// at one of those. Unless the code is bundled, that stands for a whole run of equal NOPs or fillers.
+type step struct {
+	*pass
+	model.Inst
+	span     *layout.Span
+	code     []byte // of the instruction
+	at, next int    // offsets in the image: of the instruction, and of execution after the step
+	count    int    // of the instructions of the span that have run after the step
+
+	before    model.Inst // the last instruction
+	beforeEnd int
+}
+
+func (j *Judge) begin(image *layout.Image, report func(*Violation)) *pass {
+	if h := &j.hooks; h.reply == nil {
+		with := func(has func(*Rule) bool) []*Rule {
+			return slices.DeleteFunc(slices.Clone(All), func(r *Rule) bool { return !has(r) })
+		}
+		h.reply, h.span = with(func(r *Rule) bool { return r.reply != nil }), with(func(r *Rule) bool { return r.span != nil })
+		h.padding = with(func(r *Rule) bool { return r.padding != nil })
+		h.instruction = with(func(r *Rule) bool { return r.instruction != nil })
+		h.image = with(func(r *Rule) bool { return r.image != nil })
+	}
+	j.pass = pass{Judge: j, Image: image, report: report}
+	j.pass.step.pass = &j.pass
+	return &j.pass
+}
+
+func (p *pass) isBinary() bool { return p.report != nil }
+
+// add records a violation, if there is one, and reports whether the rules after this one must not be tried.
+func (p *pass) add(rule *Rule, v *Violation) bool {
+	if v == nil {
+		return false
+	}
+	v.Rule = rule
+	v.Note = (v.Note && !rule.evenUnreached || rule.Note) && !slices.Contains(p.FailOn, rule.Name)
+	switch {
+	case p.isBinary():
+		p.report(v)
+	case !v.Note && p.fault == nil:
+		p.fault = v
+	case p.Advise && !slices.ContainsFunc(p.Notes, func(note *Violation) bool { return note.Rule == rule }):
+		p.Notes = append(p.Notes, v)
+	}
+	return !rule.Note || !v.Note
+}
+
+// try holds the step to some rules, up to the first that it breaks.
+func (s *step) try(rules []*Rule, function func(*Rule) func(*step) *Violation) (broken bool) {
+	for _, rule := range rules {
+		if s.add(rule, function(rule)(s)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Span holds the next span of the image to the rules.
+func (j *Judge) Span(span *layout.Span) {
+	s := &j.pass.step
+	s.span, s.at, s.count = span, span.At, 0
+	s.try(j.hooks.span, func(r *Rule) func(*step) *Violation { return r.span })
+	if span.Role != layout.Padding && span.Role != layout.Instruction && span.Role != layout.Marker {
+		return
+	}
+	for s.at = span.At; s.at < span.End && s.fault == nil; s.at = s.next {
+		s.advance()
+		broken := span.Role == layout.Padding && s.try(j.hooks.padding, func(r *Rule) func(*step) *Violation { return r.padding })
+		if s.fault == nil && s.Length > 0 {
+			s.try(j.hooks.instruction, func(r *Rule) func(*step) *Violation { return r.instruction })
+		}
+		if s.before, s.beforeEnd = s.Inst, s.at+len(s.code); broken || s.Length == 0 {
+			return
+		}
+	}
+}
+
+// End holds the image as a whole to the rules.
+func (j *Judge) End() {
+	for _, rule := range j.hooks.image {
+		if j.pass.fault == nil {
+			for _, v := range rule.image(&j.pass) {
+				j.pass.add(rule, v)
+			}
+		}
+	}
+}
+
+// advance reads the instruction at s.at, and finds where execution goes from it.
+func (s *step) advance() {
+	rest := s.Code[s.at:s.span.End]
+	s.decode(rest)
+	times := 1
+	if s.Class.Pads() && s.Bundle == 0 {
+		times = repeats(rest, len(s.code))
+	}
+	if s.span.Role != layout.Instruction || s.Class == oracle.Hint {
+		s.visit(times)
+	}
+	s.count += times
+	if s.next = s.at + times*int(s.Length); s.Effect&oracle.Jumps != 0 && s.span.Role == layout.Padding {
+		s.next += displacement(&s.Inst)
+	}
+}
+
+// decode sets the instruction, and the bytes that matter to it.
+func (s *step) decode(code []byte) {
+	s.Decode(code, s.Image.Mode)
+	if s.Length != 0 {
+		code = code[:s.Length]
+	}
+	s.code = code[:min(len(code), len(oracle.Input{}.Bytes))]
+}
+
+func (s *step) visit(times int) {
+	if s.Visit != nil {
+		s.Visit(s.code, &s.Inst, times)
+	}
+}
+
+// breaks is the violation of the instruction. Why follows its name in a sentence.
+func (s *step) breaks(cause, why string) *Violation {
+	name := "the instruction"
+	switch {
+	case !s.isBinary():
+		name = fmt.Sprintf("% X", s.code[:min(len(s.code), oracle.MaxLength+1)])
+	case s.span.Unreached:
+		name = "padding that execution does not reach"
+	case s.span.Role == layout.Padding && s.Effect&oracle.Jumps != 0:
+		name = "the jump over padding"
+	case s.span.Role == layout.Padding:
+		name = "padding that execution reaches"
+	}
+	return &Violation{Cause: cause, Offset: s.at, End: s.span.End, Message: name + " " + why, Note: s.span.Unreached}
+}
+
+// spanBreaks is the violation of the whole span.
+func (s *step) spanBreaks(cause, format string, args ...any) *Violation {
+	return &Violation{Cause: cause, Offset: s.span.At, End: s.span.End, Message: fmt.Sprintf(format, args...)}
+}
+
+// either picks a cause or its words. A binary has no request to tell its faults apart, so its causes are its own.
+func (p *pass) either(inReply, inBinary string) string {
+	if p.isBinary() {
+		return inBinary
+	}
+	return inReply
+}
+
+// repeats counts how often code begins with its first size bytes.
+func repeats(code []byte, size int) int {
+	end := size
+	for stride := 4096; stride > 0; stride >>= 6 {
+		for end+stride <= len(code) && bytes.Equal(code[end:end+stride], code[end-size:end-size+stride]) {
+			end += stride
+		}
+	}
+	return end / size
+}
+
+func displacement(jump *model.Inst) int {
+	if jump.Mode == oracle.Mode16 && jump.Length-jump.ImmAt == 2 {
+		return int(uint16(jump.Disp)) // IP wraps, so rel16 reaches the whole segment
+	}
+	return int(jump.Disp)
+}

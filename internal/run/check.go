@@ -1,0 +1,149 @@
+package run
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+)
+
+// Check asks each target the requests of a plan. A target that cannot be checked is one of the report's Errors, and the others still are.
+func (e *Engine) Check(ctx context.Context, targets []Target, plan Plan) (*report.Report, error) {
+	return e.Run(ctx, panel.Witnesses, func(ctx context.Context, w *Worker) error {
+		for i := range w.Take(ctx, len(targets)) {
+			w.Report.Join(NewChecker(targets[i], w.Shared).follow(ctx, plan))
+		}
+		return nil
+	}, nil)
+}
+
+// A Checker gathers the verdict on one target.
+type Checker struct {
+	target          Target
+	panel           *panel.Panel
+	census          *panel.Census
+	judge           rules.Judge
+	modes           map[oracle.Mode]*profile
+	findings, notes witnesses
+	uses            []*panel.Form // of the replies that are being judged
+}
+
+// A trial is a request, its reply, and the verdict on it.
+type trial struct {
+	layout.Request
+	reply     layout.Reply
+	violation *rules.Violation
+	notes     []*rules.Violation
+	uses      []*panel.Form // its instructions, one for each run of equal ones
+}
+
+// NewChecker returns a checker that has asked nothing yet. Checkers may share a panel.
+func NewChecker(target Target, p *panel.Panel) *Checker {
+	c := &Checker{target: target, panel: p, census: p.NewCensus(), modes: map[oracle.Mode]*profile{}, findings: witnesses{}, notes: witnesses{}}
+	c.judge = rules.Judge{Options: target.Rules, Visit: func(code []byte, inst *model.Inst, times int) {
+		c.uses = append(c.uses, c.census.Meet(code, inst, times))
+	}}
+	return c
+}
+
+func (c *Checker) follow(ctx context.Context, plan Plan) *report.Report {
+	var failure error
+	for requests := range plan(&c.target) {
+		if failure = c.Check(ctx, requests); failure != nil {
+			break
+		}
+	}
+	r, err := c.Report(ctx)
+	if err != nil && ctx.Err() != nil { // interrupted while confirming a witness; now it will not ask
+		r, err = c.Report(ctx)
+	}
+	if err != nil {
+		r, failure = new(report.Report), err
+	}
+	if failure != nil && ctx.Err() == nil {
+		r.Errors = append(r.Errors, fmt.Sprintf("%s: %v", c.target.Name(), failure))
+	}
+	return r
+}
+
+// Check asks and judges one batch of requests.
+func (c *Checker) Check(ctx context.Context, requests []layout.Request) error {
+	trials, err := c.try(ctx, requests, true)
+	if err != nil {
+		return err
+	}
+	for i := range trials {
+		t, id := &trials[i], ""
+		switch {
+		case c.target.onlyForIsNop(t.Request) && (t.violation == nil || t.violation.Rule != rules.IsNopAgreement):
+			continue
+		case t.violation != nil:
+			id = c.findings.add(c.target.Name(), t, t.violation)
+		case t.reply.Status == layout.Bytes:
+			c.profile(t.Mode).describe(t)
+			for _, note := range t.notes {
+				c.notes.add(c.target.Name(), t, note)
+			}
+		}
+		c.profile(t.Mode).coverage[t.Op].Count(&t.Request, &t.reply, id)
+	}
+	return nil
+}
+
+// try gives the verdict on each request, with those that need further requests. Only with count do the oracles count the instructions.
+func (c *Checker) try(ctx context.Context, requests []layout.Request, count bool) ([]trial, error) {
+	trials, err := c.ask(ctx, requests, count)
+	if err == nil {
+		err = c.blameNop(ctx, trials)
+	}
+	if err == nil {
+		err = c.askAboutOwnNops(ctx, trials)
+	}
+	return trials, err
+}
+
+// ask gives the verdict on each reply by itself.
+func (c *Checker) ask(ctx context.Context, requests []layout.Request, count bool) ([]trial, error) {
+	if len(requests) == 0 {
+		return nil, nil
+	}
+	replies, err := c.target.Ask(ctx, requests)
+	if err != nil {
+		return nil, err
+	}
+	trials := make([]trial, len(requests))
+	return trials, c.census.Confirm(count, func() {
+		for i, request := range requests {
+			if c.uses = c.uses[len(c.uses):]; cap(c.uses) < 16 {
+				c.uses = make([]*panel.Form, 0, min(4*len(requests), 1024))
+			}
+			violation := c.judge.Reply(request, replies[i])
+			trials[i] = trial{request, replies[i], violation, append([]*rules.Violation(nil), c.judge.Notes...), c.uses}
+		}
+	})
+}
+
+// Report returns the verdict so far. What the oracles got wrong is the panel's to report, after this.
+func (c *Checker) Report(ctx context.Context) (*report.Report, error) {
+	r := &report.Report{Schema: report.Schema}
+	for mode, p := range c.modes {
+		r.Subjects = append(r.Subjects, p.subject(c.target, mode))
+		r.Cases += p.judged()
+	}
+	for _, w := range c.findings {
+		finding, err := c.finding(ctx, *w)
+		if err != nil {
+			return nil, err
+		}
+		r.Findings = append(r.Findings, finding)
+	}
+	for _, w := range c.notes {
+		r.Notes = append(r.Notes, c.plainFinding(w))
+	}
+	return r, c.census.Tally()
+}

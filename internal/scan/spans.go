@@ -1,0 +1,173 @@
+package scan
+
+import (
+	"slices"
+
+	"github.com/nopdiff/nopdiff/internal/binary/codemap"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+)
+
+// A section turns the items of one map into the spans of an image.
+type section struct {
+	*audit
+	*codemap.Map
+	image layout.Image
+	run   paddingRun
+}
+
+// A paddingRun is padding items that follow one another.
+type paddingRun struct {
+	at, end int
+	entered codemap.Passage // whether execution comes to its first byte
+	reached codemap.Passage // and to its end
+	pure    bool            // it has only NOPs and fillers
+}
+
+// judgeSections gives the judge an image of each section. Plain instructions are left out, unless a rule may be about them.
+func (a *audit) judgeSections() {
+	strays := slices.ContainsFunc(a.maps, func(m *codemap.Map) bool {
+		for at := range m.Strays() {
+			if in := landing(m, at); in != nil && in.Role == layout.Padding {
+				return true
+			}
+		}
+		return false
+	})
+	for _, m := range a.maps {
+		a.file.Code += int64(len(m.Code))
+		a.file.Examined += int64(m.Examined())
+		a.facts.instructions += int64(m.Count())
+		s := &section{a, m, layout.Image{Mode: m.Mode, Address: m.Address, Code: m.Code, Bundle: a.options.Bundle}, paddingRun{at: -1, end: -1}}
+		items := m.Notable()
+		if strays || a.options.Bundle != 0 || a.options.Rules.JCC {
+			items = m.Items()
+		}
+		a.judge.Begin(&s.image, func(v *rules.Violation) { a.add(m, v) })
+		var span layout.Span
+		for item := range items {
+			span = layout.Span{At: item.At, End: item.End, Role: layout.Instruction}
+			if !s.describe(item, &span) {
+				continue
+			}
+			if a.options.Bundle != 0 {
+				_, span.StartsFunction = slices.BinarySearch(m.Starts, item.At)
+			}
+			if strays {
+				span.Landing = s.landingOf(item)
+			}
+			a.judge.Span(&span)
+		}
+		a.judge.End()
+		s.closeRun()
+		s.listMarks()
+	}
+}
+
+// describe gives a span its role, and counts the padding. It returns false for bytes that may be data.
+func (s *section) describe(item *codemap.Item, span *layout.Span) bool {
+	m := s.Map
+	if mark, ok := markEndingWith(m, item); ok {
+		s.image.Marks = append(s.image.Marks, mark)
+		return true
+	}
+	if item.Kind == codemap.Code {
+		if item.Inst.Effect&oracle.CutsIP != 0 && m.HasWideJumpOverPadding(item.At) {
+			span.Role = layout.Padding
+		}
+		return true
+	}
+	reached, continues := s.run.reached, item.At == s.run.end
+	if !continues {
+		reached = passageInto(m, item)
+	}
+	if m.IsTarget(item.At) || item.Kind == codemap.Zeros && m.Entered(item) {
+		reached = codemap.GoesOn
+	}
+	switch {
+	case item.Kind == codemap.Trap && !continues && isRealTrap(m, item, reached):
+		return true
+	case item.Kind == codemap.Zeros && reached != codemap.GoesOn && item.End < len(m.Code) && !m.Covers(item.End):
+		// These may as well be the first bytes of the data that follows.
+		s.file.Examined -= int64(item.End - item.At)
+		s.facts.instructions--
+		return false
+	case !continues || m.IsTarget(item.At):
+		s.closeRun()
+		s.run = paddingRun{at: item.At, entered: reached, pure: true}
+	}
+	s.facts.countForm(item)
+	s.run.end, s.run.reached = item.End, reached
+	span.Role, span.Unreached = layout.Padding, reached == codemap.Stops
+	switch item.Kind {
+	case codemap.Trap:
+		span.Role = layout.TrapFill
+	case codemap.Zeros:
+		span.Role, span.Unreached = layout.Zeros, !fallsIntoZeros(m, item, reached)
+	default:
+		return true
+	}
+	s.run.pure, s.run.reached = false, codemap.Stops
+	return true
+}
+
+// landingOf gives the instruction that a direct jump or call lands inside, if it does.
+func (s *section) landingOf(jump *codemap.Item) *layout.Landing {
+	to, known := s.Destination(&jump.Inst, jump.At)
+	if !known || !codemap.IsDirect(jump.Inst.Flow()) {
+		return nil
+	}
+	if i, offset, ok := s.object.Locate(s.Address + uint64(to)); ok {
+		return landing(s.maps[i], offset)
+	}
+	return landing(s.Map, to)
+}
+
+func landing(m *codemap.Map, at int) *layout.Landing {
+	item, ok := m.Holding(at)
+	if !ok || item.At == at {
+		return nil
+	}
+	in := &layout.Landing{Target: m.Address + uint64(at), Address: m.Address + uint64(item.At), Code: m.Bytes(&item), Role: layout.Instruction}
+	if item.Kind == codemap.Nop || item.Kind == codemap.Filler || item.Kind == codemap.Harmful {
+		in.Role = layout.Padding
+	}
+	return in
+}
+
+// closeRun counts a finished run, with the jump that an assembler puts before a long one.
+func (s *section) closeRun() {
+	a, m, r := s.audit, s.Map, s.run
+	if r.at < 0 {
+		return
+	}
+	if r.pure && r.end-r.at <= longestStyledRun {
+		count := a.runs[string(m.Code[r.at:r.end])]
+		if count == nil {
+			count = new(int64)
+			a.runs[string(m.Code[r.at:r.end])] = count
+		}
+		*count++
+	}
+	bounds, inside := m.Function(r.at)
+	where := inLine
+	switch {
+	case r.entered != codemap.GoesOn && (r.end == len(m.Code) || inside && r.end >= bounds.End || !inside && r.end == bounds.End || startsFunction(m, r.end)):
+		where = betweenFunctions
+	case r.entered == codemap.Stops:
+		where = afterJump
+	case m.IsTarget(r.end):
+		where = beforeTarget
+	}
+	const shortestJumpedOver = 12 // below this, no assembler pads with a jump
+	if r.pure && r.entered == codemap.Stops && r.end-r.at >= shortestJumpedOver {
+		if jump, ok := m.Holding(r.at - 1); ok && jump.Inst.Flow() == model.Jump && int(jump.Inst.Disp) == r.end-r.at {
+			a.facts.countForm(&jump)
+			r.at, where = jump.At, jumpedOver
+		}
+	}
+	a.facts.countRun(r.end-r.at, where)
+	a.file.Padding += int64(r.end - r.at)
+}
