@@ -164,7 +164,7 @@ func TestAnInterruptedRunKeepsItsFindings(t *testing.T) {
 		t.Context(): func() error { return errors.New("line 9 is bad") },
 	} {
 		feed := failing{gen.NewSweep([]oracle.Mode{64}, 1, nil), with}
-		r, err := engine(1, nil, xarch.New()).Run(ctx, func() run.Feed { return feed })
+		r, err := engine(1, nil, xarch.New()).Compare(ctx, panel.OnTrial, func() run.Feed { return feed })
 		if err != nil || !r.Partial || len(r.Findings) == 0 || (len(r.Errors) == 0) != (ctx.Err() != nil) {
 			t.Errorf("%v, %+v", err, r)
 		}

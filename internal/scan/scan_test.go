@@ -20,11 +20,7 @@ import (
 
 func scanFiles(t testing.TB, options Options, paths ...string) *report.Report {
 	t.Helper()
-	return scanOn(t, run.On(panel.New([]oracle.Oracle{model.New()}, nil)), options, paths...)
-}
-
-func scanOn(t testing.TB, engine *run.Engine, options Options, paths ...string) *report.Report {
-	t.Helper()
+	engine := run.On(panel.New([]oracle.Oracle{model.New()}, nil))
 	r, err := Run(context.Background(), engine, paths, options)
 	if err != nil {
 		t.Fatal(err)
@@ -62,7 +58,7 @@ func TestRules(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return Options{Mode: mode, CPU: cpu}
+		return Options{Mode: mode, Rules: rules.Options{CPU: cpu}}
 	}
 	in32, old := Options{Mode: 32}, on("i586", 32)
 	nops := func(n int) string { return strings.Repeat("90", n) }

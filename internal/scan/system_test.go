@@ -14,6 +14,7 @@ import (
 
 	"github.com/nopdiff/nopdiff/internal/binary/codemap"
 	"github.com/nopdiff/nopdiff/internal/binary/object"
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/zydis"
@@ -46,7 +47,7 @@ func libLLVM(t testing.TB) string {
 
 func TestStockBinariesAreClean(t *testing.T) {
 	goCommand := filepath.Join(execute(t, "go", "env", "GOROOT"), "bin", "go")
-	r := scanFiles(t, Options{Jobs: 2}, libc(t, "-m64"), libc(t, "-m32"), goCommand, libLLVM(t))
+	r := scanFiles(t, Options{}, libc(t, "-m64"), libc(t, "-m32"), goCommand, libLLVM(t))
 	if checkSums(t, r); summary(r) != "" || len(r.Files) != 4 {
 		t.Errorf("%d files gave %s", len(r.Files), summary(r))
 	}
@@ -141,7 +142,7 @@ func TestDamagedFiles(t *testing.T) {
 	} {
 		whole := compiled(t, flags...)
 		scan := func(content []byte) (files, failures int) {
-			r := scanFiles(t, Options{Stdin: bytes.NewReader(content), JCC: true}, "-")
+			r := scanFiles(t, Options{Stdin: bytes.NewReader(content), Rules: rules.Options{JCC: true}}, "-")
 			checkSums(t, r)
 			return len(r.Files), len(r.Errors)
 		}

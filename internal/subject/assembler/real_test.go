@@ -51,7 +51,7 @@ func TestRealFaultsAreFound(t *testing.T) {
 		mode                   oracle.Mode
 		context                layout.Context
 		cpu                    rules.CPU
-		rule                   rules.Rule
+		rule                   *rules.Rule
 	}{
 		"32-bit LEA in 64-bit code": {command: "as --64 -mtune=i686 in.s -o out", source: ".nops 3; ret", bytes: "8d7600c3",
 			subject: "gas/-mtune=i686", mode: 64, rule: rules.NoEffect},

@@ -12,7 +12,7 @@ import (
 
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/panel/known"
-	"github.com/nopdiff/nopdiff/internal/run"
+	engine "github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -46,9 +46,9 @@ func TestShippedAdaptersPass(t *testing.T) {
 				}
 				argv = []string{binary}
 			}
-			targets := []run.Target{{Subject: New("target", shellquote.Join(argv...), 0)}}
+			targets := []engine.Target{{Subject: New("target", shellquote.Join(argv...), 0)}}
 			panel := panel.New([]oracle.Oracle{model.New()}, &known.List{})
-			r, err := run.On(panel).Check(t.Context(), targets, run.DefaultPlan([]oracle.Mode{16, 32, 64}, nil))
+			r, err := engine.On(panel).Check(t.Context(), targets, engine.DefaultPlan([]oracle.Mode{16, 32, 64}, nil))
 			if err != nil {
 				t.Fatal(err)
 			}
