@@ -11,7 +11,32 @@ import (
 )
 
 // hooks lists the rules that have each kind of function.
-type hooks struct{ reply, span, padding, instruction, image []*Rule }
+type hooks struct {
+	reply, image               []*Rule
+	span, padding, instruction []stepRule
+}
+
+type stepRule struct {
+	*Rule
+	check func(*step) *Violation
+}
+
+func listHooks() (h hooks) {
+	for _, rule := range All {
+		if rule.reply != nil {
+			h.reply = append(h.reply, rule)
+		}
+		if rule.image != nil {
+			h.image = append(h.image, rule)
+		}
+		for list, check := range map[*[]stepRule]func(*step) *Violation{&h.span: rule.span, &h.padding: rule.padding, &h.instruction: rule.instruction} {
+			if check != nil {
+				*list = append(*list, stepRule{rule, check})
+			}
+		}
+	}
+	return h
+}
 
 // A pass is one way through an image.
 type pass struct {
@@ -27,7 +52,7 @@ type pass struct {
 }
 
 // A step is where a pass stands: in a span, and for the rules on instructions
-// at one of those. Unless the code is bundled, that stands for a whole run of equal NOPs or fillers.
+// at one of those. That stands for a whole run of equal NOPs or fillers within one bundle.
 type step struct {
 	*pass
 	model.Inst
@@ -41,14 +66,8 @@ type step struct {
 }
 
 func (j *Judge) begin(image *layout.Image, report func(*Violation)) *pass {
-	if h := &j.hooks; h.reply == nil {
-		with := func(has func(*Rule) bool) []*Rule {
-			return slices.DeleteFunc(slices.Clone(All), func(r *Rule) bool { return !has(r) })
-		}
-		h.reply, h.span = with(func(r *Rule) bool { return r.reply != nil }), with(func(r *Rule) bool { return r.span != nil })
-		h.padding = with(func(r *Rule) bool { return r.padding != nil })
-		h.instruction = with(func(r *Rule) bool { return r.instruction != nil })
-		h.image = with(func(r *Rule) bool { return r.image != nil })
+	if j.hooks.reply == nil {
+		j.hooks = listHooks()
 	}
 	j.pass = pass{Judge: j, Image: image, report: report}
 	j.pass.step.pass = &j.pass
@@ -75,31 +94,31 @@ func (p *pass) add(rule *Rule, v *Violation) bool {
 	return !rule.Note || !v.Note
 }
 
-// try holds the step to some rules, up to the first that it breaks.
-func (s *step) try(rules []*Rule, function func(*Rule) func(*step) *Violation) (broken bool) {
-	for _, rule := range rules {
-		if s.add(rule, function(rule)(s)) {
-			return true
+// try holds the step to some rules. A reply ends at its first fault, and with firstOnly so does a step of a binary.
+func (s *step) try(rules []stepRule, firstOnly bool) (broken bool) {
+	for i := 0; i < len(rules) && s.fault == nil && (!broken || !firstOnly); i++ {
+		if v := rules[i].check(s); v != nil {
+			broken = s.add(rules[i].Rule, v) || broken
 		}
 	}
-	return false
+	return broken
 }
 
 // Span holds the next span of the image to the rules.
 func (j *Judge) Span(span *layout.Span) {
 	s := &j.pass.step
 	s.span, s.at, s.count = span, span.At, 0
-	s.try(j.hooks.span, func(r *Rule) func(*step) *Violation { return r.span })
+	s.try(j.hooks.span, false)
 	if span.Role != layout.Padding && span.Role != layout.Instruction && span.Role != layout.Marker {
 		return
 	}
 	for s.at = span.At; s.at < span.End && s.fault == nil; s.at = s.next {
 		s.advance()
-		broken := span.Role == layout.Padding && s.try(j.hooks.padding, func(r *Rule) func(*step) *Violation { return r.padding })
-		if s.fault == nil && s.Length > 0 {
-			s.try(j.hooks.instruction, func(r *Rule) func(*step) *Violation { return r.instruction })
+		broken := span.Role == layout.Padding && s.try(j.hooks.padding, true)
+		if s.Length > 0 {
+			s.try(j.hooks.instruction, false)
 		}
-		if s.before, s.beforeEnd = s.Inst, s.at+len(s.code); broken || s.Length == 0 {
+		if s.before, s.beforeEnd = s.Inst, s.next; broken || s.Length == 0 {
 			return
 		}
 	}
@@ -121,7 +140,10 @@ func (s *step) advance() {
 	rest := s.Code[s.at:s.span.End]
 	s.decode(rest)
 	times := 1
-	if s.Class.Pads() && s.Bundle == 0 {
+	if s.Class.Pads() {
+		if s.Bundle != 0 {
+			rest = rest[:min(len(rest), max(len(s.code), distance(s.Address+uint64(s.at)+1, s.Bundle)+1))]
+		}
 		times = repeats(rest, len(s.code))
 	}
 	if s.span.Role != layout.Instruction || s.Class == oracle.Hint {
@@ -180,10 +202,13 @@ func (p *pass) either(inReply, inBinary string) string {
 // repeats counts how often code begins with its first size bytes.
 func repeats(code []byte, size int) int {
 	end := size
-	for stride := 4096; stride > 0; stride >>= 6 {
+	for stride := 4096; stride > 1; stride >>= 6 {
 		for end+stride <= len(code) && bytes.Equal(code[end:end+stride], code[end-size:end-size+stride]) {
 			end += stride
 		}
+	}
+	for end < len(code) && code[end] == code[end-size] {
+		end++
 	}
 	return end / size
 }
