@@ -54,7 +54,7 @@ func TestImportsPointDown(t *testing.T) {
 		}
 		for _, imported := range names[1:] {
 			if name, ours := strings.CutPrefix(imported, module); ours {
-				if to, toEntry := layerOf(name); toEntry != fromEntry && to >= from && from > 0 {
+				if to, toEntry := layerOf(name); toEntry != fromEntry && (to > from || to == from && from > 0) {
 					t.Errorf("%s imports %s, which is not below it", names[0], name)
 				}
 			}

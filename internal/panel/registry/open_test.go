@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nopdiff/nopdiff/internal/panel/registry/ctest"
+	"github.com/nopdiff/nopdiff/internal/tools/ctest"
 	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
 )

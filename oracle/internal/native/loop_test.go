@@ -5,7 +5,7 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/nopdiff/nopdiff/internal/panel/registry/ctest"
+	"github.com/nopdiff/nopdiff/internal/tools/ctest"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
