@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: run build install test test-extra fuzz lint bench docs dist
+.PHONY: run build install test test-extra fuzz mutate lint bench docs dist
 
 # Install the decoders, and run the main job.
 run: build
@@ -34,6 +34,11 @@ test-extra:
 fuzz:
 	@ci/setup run
 	ci/fuzz "$${FUZZ_TARGETS:-.}"
+
+# Not part of CI: it takes minutes.
+mutate:
+	@ci/setup run
+	ci/mutate "$${MUTANTS:-.}"
 
 lint:
 	@ci/setup lint
