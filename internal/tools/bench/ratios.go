@@ -14,6 +14,7 @@ import (
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 	"github.com/nopdiff/nopdiff/oracle/zydis"
@@ -39,8 +40,9 @@ func (w workshop) ratios() {
 	}
 
 	fmt.Println("| nopdiff | baseline | ours | theirs | times as fast | range | goal |\n|---|---|--:|--:|--:|--:|--:|")
+	budget := 30 * time.Second
 	row := func(ours, theirs string, goal float64, timings ...timing) {
-		series := sample(30*time.Second, timings...)
+		series := sample(budget, timings...)
 		var ratios []float64
 		for round := range series[0] {
 			ratios = append(ratios, series[1][round]/series[0][round])
@@ -71,7 +73,27 @@ func (w workshop) ratios() {
 	nops := nopsOfEveryStyle()
 	row("`IsNop`", "x86asm", 20, asking(nops, countByIsNop), asking(nops, countByX86asm))
 	row("`scan` of libLLVM, CPU time", "`objdump -d`", 20, w.cpu("diffrun scan "+libLLVM), w.cpu("objdump -d "+libLLVM+" > /dev/null"))
+
+	budget = 10 * time.Second
+	empty := w.fuzzing("./internal/tools/bench/testdata/empty", "FuzzEmpty")
+	for _, target := range fuzzcase.Targets() {
+		goal := 0.5
+		if target == fuzzcase.DecodersTarget || target == fuzzcase.ProgramTarget {
+			goal = 0.25
+		}
+		row("`"+target+"` under `make fuzz`, CPU time", "an empty Go fuzz target", goal, w.fuzzing("./fuzz", target), empty)
+	}
 	fmt.Println()
+}
+
+// fuzzing times one execution of a native target, in a run that starts from its seeds.
+func (w workshop) fuzzing(folder, target string) timing {
+	const executions = 300_000
+	command := func(count int) string {
+		return fmt.Sprintf(`GOMAXPROCS=1 FUZZ_EXECS=%d FUZZ_PACKAGES=%s FUZZ_DIR="$(mktemp -d -p "$PWD")" "$ROOT"/ci/fuzz '%s$'`, count, folder, target)
+	}
+	w.run(command(1)) // compiles
+	return func() float64 { return (w.run(command(executions)).cpu - w.run(command(1)).cpu) / executions }
 }
 
 // nopFamily is 90 and 0F 18..1F with every ModRM, after up to two prefixes, filled to 15 bytes and shuffled.
