@@ -135,7 +135,7 @@ func TestTheWholeRound(t *testing.T) {
 
 	source := filepath.Join(dir, "encoder/align.go")
 	right := sh.read(source)
-	wrong := regexp.MustCompile(`\) AppendAlign\(.*\{`).ReplaceAllString(right, "$0 if pos>>48 != 0 { pos++ }")
+	wrong := regexp.MustCompile(`\) AppendAlign\(.*\{`).ReplaceAllString(right, "$0 if int64(pos)>>54 > 0 { pos++ }") // where no seed is
 	if wrong == right {
 		t.Fatal("there is no AppendAlign to break")
 	}

@@ -1,13 +1,10 @@
 package fuzz
 
 import (
-	"math/rand/v2"
 	"testing"
 
-	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
-	"github.com/nopdiff/nopdiff/internal/layout"
-	"github.com/nopdiff/nopdiff/oracle"
 )
 
 func FuzzNop(f *testing.F) {
@@ -45,11 +42,11 @@ func FuzzIACA(f *testing.F) {
 	})
 }
 
-// FuzzDecoders compares all the oracles, and IsNop as one more.
+// FuzzDecoders compares all the oracles, the model among them, and IsNop as one more.
 func FuzzDecoders(f *testing.F) {
 	h := start(f, fuzzcase.DecodersTarget)
 	f.Fuzz(func(t *testing.T, code []byte, mode uint8) {
-		must(t, h.predicate(fuzzcase.Decoders(code, mode)))
+		must(t, h.decoders(fuzzcase.Decoders(code, mode)))
 	})
 }
 
@@ -57,6 +54,13 @@ func FuzzProgram(f *testing.F) {
 	h := start(f, fuzzcase.ProgramTarget)
 	f.Fuzz(func(t *testing.T, mode, style uint8, data []byte) {
 		must(t, h.program(fuzzcase.NewProgram(mode, style, data)))
+	})
+}
+
+func FuzzArguments(f *testing.F) {
+	start(f, fuzzcase.ArgumentsTarget)
+	f.Fuzz(func(t *testing.T, mode uint8, name []byte, size, length uint8) {
+		must(t, arguments(encoder.Mode(mode), string(name), int(int8(size)), int(int8(length))))
 	})
 }
 
@@ -77,10 +81,11 @@ func start(f registrar, target string) *harness {
 	for _, args := range seeds()[target] {
 		f.Add(args...)
 	}
-	h := newHarness()
+	oracles := openOracles()
 	if target == fuzzcase.IsNopTarget {
-		h.jury = newJury(arbiters(h.oracles))
+		oracles = arbiters(oracles)
 	}
+	h := newHarness(oracles)
 	started[target] = h
 	f.Cleanup(func() { delete(started, target) })
 	return h
@@ -109,58 +114,4 @@ func must(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-// arbiters leaves out the decoders, whose faults on odd bytes are FuzzDecoders' to find.
-func arbiters(all []oracle.Oracle) (kept []oracle.Oracle) {
-	for _, o := range all {
-		if o.Info().Role != oracle.Decoder {
-			kept = append(kept, o)
-		}
-	}
-	return kept
-}
-
-// seeds gives each target's arguments, for every mode and style.
-func seeds() map[string][][]any {
-	all := map[string][][]any{}
-	add := func(target string, args []any) { all[target] = append(all[target], args) }
-	random := rand.New(rand.NewPCG(1, 1))
-	for index, mode := range []oracle.Mode{oracle.Mode64, oracle.Mode32, oracle.Mode16} {
-		for i, style := range fuzzcase.Styles(mode) {
-			for _, r := range []layout.Request{
-				{Op: layout.Nop},
-				{Op: layout.Nop, Length: 3 + i},
-				{Op: layout.Nop, Length: 31},
-				{Op: layout.Nop, Length: 255 << i},
-				{Op: layout.Align, Boundary: 16, Pos: 3},
-				{Op: layout.Align, Boundary: 16 << i, Pos: 1<<31 + 1},
-				{Op: layout.Trap, Boundary: 32, Pos: 1<<47 - 5},
-				{Op: layout.Bundle, Boundary: 32, Pos: 30, Length: 7},
-				{Op: layout.Bundle, Boundary: 16, Pos: 1<<32 + 9, Length: 7},
-				{Op: layout.BundleEnd, Boundary: 32, Pos: 30, Length: 7},
-				{Op: layout.Align, Boundary: 1 << (20 - i%8), Pos: 0xffff_ffff_8000_0000 - 3},
-				{Op: layout.Bundle, Boundary: 128 << (i % 14), Pos: 1<<63 - 4, Length: 8},
-				{Op: layout.JCC, Pos: 26, Length: 6},
-			} {
-				r.Mode = mode
-				add(fuzzcase.Seed(gen.Fit(r), style))
-			}
-			data := make([]byte, 160)
-			for i := range data {
-				data[i] = byte(random.Uint32())
-			}
-			add(fuzzcase.ProgramTarget, fuzzcase.ProgramSeed(mode, style, data))
-		}
-		for i, code := range gen.HardIsNop(mode) {
-			if i%8 == 0 {
-				add(fuzzcase.IsNopTarget, fuzzcase.IsNopSeed(mode, []byte(code)))
-				add(fuzzcase.DecodersTarget, fuzzcase.DecodersSeed(mode, []byte(code)))
-			}
-		}
-		for form := range uint8(3) {
-			add(fuzzcase.IACATarget, []any{uint8(index), form, []byte{1, 2, 3, 4}, []byte("\x0f\x0b\xbb\x6f\x00\x00\x00\x64\x67")})
-		}
-	}
-	return all
 }

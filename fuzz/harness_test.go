@@ -2,7 +2,6 @@ package fuzz
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +9,8 @@ import (
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
 	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -24,30 +25,45 @@ type library struct {
 	function  func(*encoder.Encoder, []byte, uint64) []byte
 	isNop     func([]byte, encoder.Mode) bool
 	nopLen    func([]byte, encoder.Mode) int
+	nopRunLen func([]byte, encoder.Mode) int
 	mark      func([]byte, encoder.MarkForm, encoder.MarkKind) []byte
 	sscMark   func([]byte, uint32) []byte
 	findMarks func([]byte) []encoder.Mark
 }
 
 // A harness holds a library to the rules, and to the promises of its documentation.
+// Its judge and census are those of diffrun check.
 type harness struct {
 	library
-	*jury
 	judge  rules.Judge
-	pieces [][]byte // the instructions of the last reply, one for each run of equal ones
+	census *panel.Census
+	zydis  oracle.Oracle // nil unless it is a release that was measured
+	pieces []*panel.Form // the instructions of the last reply, one for each run of equal ones
 	arena  []byte
 }
 
-func newHarness() *harness {
-	h := &harness{jury: newJury(openOracles()), library: library{
+func newHarness(oracles []oracle.Oracle) *harness {
+	h := &harness{census: panel.New(oracles, known.BuiltIn()).NewCensus(), library: library{
 		reference.Append, (*encoder.Encoder).Fill, (*encoder.Encoder).AppendBundlePadToEnd, (*encoder.Encoder).AppendFunctionAlign,
-		encoder.IsNop, encoder.NopLen, encoder.AppendMark, encoder.AppendSSCMark, encoder.FindMarks,
+		encoder.IsNop, encoder.NopLen, encoder.NopRunLen, encoder.AppendMark, encoder.AppendSSCMark, encoder.FindMarks,
 	}}
-	h.judge = rules.Judge{Options: rules.Options{ExactIsNop: true}, Visit: h.visit}
+	for _, o := range oracles {
+		if o.Info().Name == "zydis" && known.BuiltIn().Covers(o.Info()) {
+			h.zydis = o
+		}
+	}
+	h.judge.Visit = func(code []byte, inst *model.Inst, times int) {
+		h.pieces = append(h.pieces, h.census.Meet(code, inst, times))
+	}
 	return h
 }
 
-func (h *harness) visit(code []byte, _ *model.Inst, _ int) { h.pieces = append(h.pieces, code) }
+// confirm returns what the first instruction of code is, unless the oracles have a new fault on it.
+func (h *harness) confirm(mode oracle.Mode, code []byte) (oracle.Result, error) {
+	inst := model.Decode(code, mode)
+	h.census.Meet(code, &inst, 1)
+	return inst.Result, h.census.Vet(panel.MeasuredOnTrial)
+}
 
 func encoderFor(c fuzzcase.Case) *encoder.Encoder {
 	if c.Style == "" {
@@ -70,16 +86,15 @@ func failure(r layout.Request, code []byte, err error) error {
 // reply holds code to the rules for a request, and has the oracles confirm each instruction.
 func (h *harness) reply(r layout.Request, code []byte) error {
 	h.pieces = h.pieces[:0]
-	if v := h.judge.Reply(r, layout.Reply{Code: code}); v != nil {
+	v := h.judge.Reply(r, layout.Reply{Code: code})
+	if err := h.census.Vet(panel.MeasuredOnTrial); err != nil {
+		return err
+	} else if v != nil {
 		return fmt.Errorf("%s: %s", v.Rule.Name, v.Message)
 	}
 	for _, piece := range h.pieces {
-		truth, err := h.confirm(r.Mode, piece)
-		if err != nil {
-			return err
-		}
-		if h.isNop(piece, encoder.Mode(r.Mode)) != (truth.Class == oracle.Nop) {
-			return fmt.Errorf("%s: IsNop is wrong for % X, of class %s", rules.IsNopAgreement.Name, piece, truth.Class)
+		if h.isNop(piece.Code(), encoder.Mode(r.Mode)) != (piece.Inst.Class == oracle.Nop) {
+			return fmt.Errorf("%s: IsNop is wrong for % X, of class %s", rules.IsNopAgreement.Name, piece.Code(), piece.Inst.Class)
 		}
 	}
 	return nil
@@ -126,11 +141,7 @@ func (h *harness) padding(c fuzzcase.Case) error {
 	switch {
 	case err != nil:
 	case r.Op == layout.Nop:
-		room := h.room(len(code))
-		h.fill(e, room[len(guard):][:len(code)])
-		if !bytes.Equal(room[len(guard):][:len(code)], code) || !bytes.HasPrefix(room, guard) || !bytes.HasSuffix(room, guard) {
-			err = failure(r, code, errors.New("with Fill the bytes differ, or others are written"))
-		}
+		err = failure(r, code, h.nops(e, r, code))
 	case r.Op == layout.Trap:
 		r.Boundary = encoder.FunctionAlignment
 		_, err = h.appended(r, func(code []byte) []byte { return h.function(e, code, r.Pos) })
@@ -144,80 +155,23 @@ func (h *harness) padding(c fuzzcase.Case) error {
 	return nil
 }
 
-// predicate holds IsNop and NopLen to the truth, on whole instructions and on those cut short.
-func (h *harness) predicate(c fuzzcase.Case) error {
-	codes := slices.Clone(c.Encodings)
-	for _, r := range c.Requests {
-		codes = append(codes, []byte(r.Code))
+// nops checks what a style promises of code, a right reply to a request for NOPs.
+func (h *harness) nops(e *encoder.Encoder, r layout.Request, code []byte) error {
+	if v := recorded().styles[styled{e.Style(), r}]; v != nil && !bytes.Equal(code, v.Bytes) {
+		return fmt.Errorf("the vector %s records %s", v.Name, v.Bytes)
 	}
-	for _, code := range slices.CompactFunc(codes, bytes.Equal) {
-		// Nothing is remembered: Go's fuzzer drops an input whose coverage a second run does not repeat.
-		truth, err := h.ask(c.Mode, code)
-		if err != nil {
-			return err
-		}
-		want := 0
-		if truth.Class == oracle.Nop {
-			want = int(truth.Length)
-		}
-		// The spare capacity would complete a NOP, for a reader that strays into it.
-		code = append(slices.Clip(code), 0x90, 0, 0, 0, 0, 0, 0)[:len(code)]
-		if yes, length := h.isNop(code, encoder.Mode(c.Mode)), h.nopLen(code, encoder.Mode(c.Mode)); yes != (want > 0) || length != want {
-			return fmt.Errorf("%s: % X in %d-bit mode is %s, but IsNop is %t and NopLen %d", rules.IsNopAgreement.Name, code, c.Mode, truth, yes, length)
-		}
+	longest := e.MaxNopLen()
+	want := slices.DeleteFunc([]int{min(len(code)/longest, 1) * longest, len(code) % longest}, func(n int) bool { return n == 0 })
+	if !slices.EqualFunc(h.pieces, want, func(piece *panel.Form, n int) bool { return int(piece.Len) == n }) {
+		return fmt.Errorf("it is not instructions of MaxNopLen, %d, and one for the rest", longest)
+	}
+	room := h.room(len(code))
+	h.fill(e, room[len(guard):][:len(code)])
+	if !bytes.Equal(room[len(guard):][:len(code)], code) || !bytes.HasPrefix(room, guard) || !bytes.HasSuffix(room, guard) {
+		return errors.New("with Fill the bytes differ, or others are written")
 	}
 	return nil
 }
-
-// marks puts marks of one form round a body, then an SSC mark, and finds them again.
-func (h *harness) marks(mode, formIndex uint8, tagBytes, body []byte) error {
-	c := fuzzcase.IACA(mode, formIndex, tagBytes, body)
-	e, form := encoderFor(c), encoder.MarkForm(formIndex%3)
-	if form == encoder.MarkMSVC && c.Mode != oracle.Mode64 {
-		form = encoder.MarkPlain
-	}
-	var code []byte
-	var want []encoder.Mark
-	add := func(mark []byte, m encoder.Mark) {
-		m.Offset, m.Length = len(code), len(mark)
-		want = append(want, m)
-		// INT3s keep the body from joining a mark, as a UD2 or the start of another.
-		code = slices.Concat(code, mark, traps, body, traps)
-	}
-	for i, r := range c.Requests {
-		kind := encoder.MarkKind(i)
-		mark, err := h.appended(r, func(code []byte) []byte {
-			if form == encoder.MarkUD2 {
-				return h.append(code, e, r)
-			}
-			return h.mark(code, form, kind)
-		})
-		if err != nil {
-			return err
-		}
-		add(mark, encoder.Mark{Kind: kind, Form: form, Tag: []uint32{rules.StartTag, rules.EndTag}[i]})
-	}
-	var word [4]byte
-	copy(word[:], tagBytes)
-	tag := binary.LittleEndian.Uint32(word[:])
-	ssc := h.sscMark(nil, tag)
-	if string(ssc) != rules.MarkMove+string(word[:])+rules.MarkNop {
-		return fmt.Errorf("%s: the SSC mark %#x is % X", rules.MarkBytes.Name, tag, ssc)
-	}
-	if tag != rules.StartTag && tag != rules.EndTag {
-		add(ssc, encoder.Mark{Kind: encoder.MarkSSC, Form: encoder.MarkPlain, Tag: tag})
-	}
-	found := h.findMarks(code)
-	if bytes.Contains(body, []byte(rules.MarkNop)) || bytes.Contains(body, []byte(rules.MarkStore)) {
-		found = slices.DeleteFunc(found, func(m encoder.Mark) bool { return !slices.Contains(want, m) }) // the body's own
-	}
-	if !slices.Equal(found, want) {
-		return fmt.Errorf("FindMarks(% X) gives %v, not %v", code, found, want)
-	}
-	return nil
-}
-
-var traps = bytes.Repeat([]byte{0xcc}, 10)
 
 // program assembles into one buffer, and then reads the finished code from each recorded boundary.
 func (h *harness) program(p fuzzcase.Program) error {

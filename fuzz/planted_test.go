@@ -15,10 +15,12 @@ import (
 )
 
 // run is what a target does with its arguments.
-func (h *harness) run(args []any) error {
-	switch target, c := fuzzcase.Decode(args); target {
-	case fuzzcase.IsNopTarget, fuzzcase.DecodersTarget:
+func (h *harness) run(target string, args []any) error {
+	switch c, _ := fuzzcase.Decode(target, args); target {
+	case fuzzcase.IsNopTarget:
 		return h.predicate(c)
+	case fuzzcase.DecodersTarget:
+		return h.decoders(c)
 	case fuzzcase.IACATarget:
 		return h.marks(args[0].(uint8), args[1].(uint8), args[2].([]byte), args[3].([]byte))
 	case fuzzcase.ProgramTarget:
@@ -74,19 +76,21 @@ func TestEachTargetCatchesPlantedFaults(t *testing.T) {
 			return strings.HasPrefix(rest, "\x90") || strings.HasPrefix(rest, "\x0f\x1f")
 		}
 	}
-	badDecoder := func(h *harness) { h.jury = newJury([]oracle.Oracle{longer{xarch.New()}}) }
+	badDecoder := func(h *harness) { h.census = newHarness([]oracle.Oracle{longer{xarch.New()}}).census }
 	changesEarlierByte := after(func(code []byte, start int) {
 		if start > 0 {
 			code[start-1]++
 		}
 	})
-	sound, all := newHarness(), seeds()
+	sound, all := newHarness(openOracles()), seeds()
 	for _, fault := range []struct {
 		target, want string
 		plant        func(*harness)
 	}{
 		{"FuzzNop", "exact-length", asking(func(r *layout.Request) { r.Length &= 0xff })},
 		{"FuzzNop", "no-effect", replacing("\x0f\x1f\x00", "\x8d\x76\x00")},
+		{"FuzzNop", "the vector", replacing("\x0f\x1f\x00", "\x66\x66\x90")},
+		{"FuzzNop", "MaxNopLen", replacing("\x0f\x1f\x40\x00", "\x66\x90\x90\x90")},
 		{"FuzzNop", "before the padding", changesEarlierByte},
 		{"FuzzNop", "past the result", after(func(code []byte, _ int) { clear(code[len(code):cap(code)]) })},
 		{"FuzzNop", "with Fill", func(h *harness) { h.fill = func(e *encoder.Encoder, buf []byte) { e.Fill(buf[:len(buf)&^1]) } }},
@@ -119,12 +123,19 @@ func TestEachTargetCatchesPlantedFaults(t *testing.T) {
 		{"FuzzIsNop", "NopLen", func(h *harness) {
 			h.nopLen = func(code []byte, mode encoder.Mode) int { return min(9, encoder.NopLen(code, mode)) }
 		}},
+		{"FuzzIsNop", "NopRunLen", func(h *harness) {
+			h.nopRunLen = func(code []byte, mode encoder.Mode) int {
+				return encoder.NopRunLen(bytes.ReplaceAll(code, []byte{0x90, 0x97}, []byte{0x90, 0x90}), mode)
+			}
+		}},
 		{"FuzzIACA", "mark-bytes", replacing("\x64\x67", "\x67\x64")},
 		{"FuzzIACA", "SSC", func(h *harness) {
 			h.sscMark = func(code []byte, tag uint32) []byte { return encoder.AppendSSCMark(code, tag&0xffff) }
 		}},
 		{"FuzzIACA", "FindMarks", func(h *harness) {
-			h.findMarks = func(code []byte) []encoder.Mark { return encoder.FindMarks(code)[1:] }
+			h.findMarks = func(code []byte) []encoder.Mark {
+				return slices.DeleteFunc(encoder.FindMarks(code), func(m encoder.Mark) bool { return m.Offset == 0 })
+			}
 		}},
 		{"FuzzDecoders", "IsNop is", likeV8},
 		{"FuzzDecoders", "same-boundaries", badDecoder},
@@ -132,12 +143,11 @@ func TestEachTargetCatchesPlantedFaults(t *testing.T) {
 		{"FuzzProgram", "is lost", changesEarlierByte},
 		{"FuzzProgram", "whole-instructions", replacing("\x0f\x1f\x00", "\x0f\x1f\x80")},
 	} {
-		h := *sound
-		h.judge.Visit = h.visit
-		fault.plant(&h)
+		h := newHarness(openOracles())
+		fault.plant(h)
 		if !slices.ContainsFunc(all[fault.target], func(args []any) bool {
-			err := h.run(args)
-			return err != nil && strings.Contains(err.Error(), fault.want) && sound.run(args) == nil
+			err := h.run(fault.target, args)
+			return err != nil && strings.Contains(err.Error(), fault.want) && sound.run(fault.target, args) == nil
 		}) {
 			t.Errorf("no seed of %s fails with %q", fault.target, fault.want)
 		}

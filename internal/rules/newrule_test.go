@@ -29,10 +29,12 @@ func TestANewRuleIsOneFileAndOneLineAndFiresEverywhere(t *testing.T) {
 	dir := t.TempDir()
 	manual, _ := os.ReadFile(root + "/docs/architecture.md")
 	list, _ := os.ReadFile("rules.go")
+	styles, _ := os.ReadFile(root + "/encoder/style.go")
 	replace := map[string]string{}
 	for name, text := range map[string]string{
 		"internal/rules/new.go":   string(regexp.MustCompile("(?s)```rule\n(.*?)```").FindSubmatch(manual)[1]),
 		"internal/rules/rules.go": strings.Replace(string(list), "var All = []*Rule{\n", "var All = []*Rule{\n\tnoFSPrefix,\n", 1),
+		"encoder/style.go":        strings.Replace(string(styles), `"\x66\x90"`, `"\x64\x90"`, 1),
 		"cmd/user/main.go":        usesEncodertest,
 	} {
 		replace[filepath.Join(root, name)] = filepath.Join(dir, filepath.Base(name))
@@ -48,14 +50,15 @@ func TestANewRuleIsOneFileAndOneLineAndFiresEverywhere(t *testing.T) {
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	const target = ` --oracles model --mode 64 --exec "./diffrun serve | sed 's/ 6690$/ 6490/'"`
+	const target = ` --oracles model --mode 64 --exec "./diffrun serve"`
 	for _, line := range []string{
 		"./diffrun check --ops nop" + target, "./diffrun fuzz --ops nop --cases 300" + target, "./diffrun corpus replay" + target,
 		"echo 31c0 6490 c3 | ./diffrun scan - --oracles model", "./user",
+		`go test -C "$0" -vet=off -overlay "$PWD/overlay.json" -failfast -run '^FuzzNop$' ./fuzz`,
 	} {
-		cmd := exec.Command("sh", "-c", line)
+		cmd := exec.Command("sh", "-c", line, root)
 		cmd.Dir = dir
-		if output, _ := cmd.CombinedOutput(); !regexp.MustCompile(`(?s)FAIL .*: no-fs-prefix.*begins with FS`).Match(output) {
+		if output, _ := cmd.CombinedOutput(); !regexp.MustCompile(`(?s)FAIL.*: no-fs-prefix.*begins with FS`).Match(output) {
 			t.Errorf("%s:\n%s", line, output)
 		}
 	}

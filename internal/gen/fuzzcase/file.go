@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -23,15 +25,70 @@ func IsFile(data []byte) bool {
 }
 
 // Read gives the target and the meaning of a corpus file, such as a crasher.
-func Read(data []byte) (target string, c Case, err error) {
+// Go keeps one in testdata/fuzz/TARGET, so its path names the target. A file
+// that was moved is given to the first target that can read all of it.
+func Read(path string, data []byte) (target string, c Case, err error) {
 	args, err := Unmarshal(data)
 	if err != nil {
 		return "", Case{}, err
 	}
-	if target, c = Decode(args); target == "" {
-		return "", Case{}, ErrForeign
+	candidates := append(Targets(), RequestTarget)
+	if above, folder := filepath.Split(filepath.Dir(path)); slices.Contains(candidates, folder) {
+		candidates = []string{folder, RequestTarget} // a user's target may have any name
+	} else if filepath.Base(above) == "fuzz" && strings.HasPrefix(folder, "Fuzz") {
+		candidates = []string{RequestTarget}
 	}
-	return target, c, nil
+	for _, target := range candidates {
+		if c, ok := Decode(target, args); ok {
+			return target, c, nil
+		}
+	}
+	return "", Case{}, ErrForeign
+}
+
+// Decode gives the meaning of a target's arguments, unless they are not its own or make no case.
+func Decode(target string, args []any) (c Case, ok bool) {
+	q := &queue{rest: args}
+	number, data := take[uint8](q), take[[]byte](q)
+	switch target {
+	case NopTarget:
+		c = Nop(number(), number(), take[uint32](q)())
+	case AlignTarget:
+		c = Align(number(), number(), take[bool](q)(), number(), data())
+	case IsNopTarget:
+		c = IsNop(number(), data())
+	case IACATarget:
+		c = IACA(number(), number(), data(), data())
+	case BundleTarget:
+		c = Bundle(number(), number(), number(), number(), number(), data())
+	case DecodersTarget:
+		c = Decoders(data(), number())
+	case ProgramTarget:
+		c = NewProgram(number(), number(), data()).Case
+	case RequestTarget:
+		c = Request(number(), number(), take[uint32](q)(), number(), data())
+	default:
+		return Case{}, false
+	}
+	return c, !q.misread && len(q.rest) == 0
+}
+
+// A queue is the arguments that a layout has yet to take.
+type queue struct {
+	rest    []any
+	misread bool
+}
+
+func take[T any](q *queue) func() T {
+	return func() (value T) {
+		ok := false
+		if len(q.rest) > 0 {
+			value, ok = q.rest[0].(T)
+			q.rest = q.rest[1:]
+		}
+		q.misread = q.misread || !ok
+		return value
+	}
 }
 
 // Marshal writes arguments as Go's fuzzer does.

@@ -1,12 +1,9 @@
-// Package fuzzcase lays out the arguments of the native fuzz targets. No two
-// targets take the same types, so a corpus file alone tells what it holds.
+// Package fuzzcase lays out the arguments of the native fuzz targets, and reads
+// and writes the files that hold them.
 package fuzzcase
 
 import (
-	"bytes"
-	"encoding/binary"
 	"math/bits"
-	"reflect"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/encoder"
@@ -25,40 +22,20 @@ type Case struct {
 
 // The targets. Request is the layout of encodertest.Fuzz; the others are functions of package fuzz.
 const (
-	NopTarget      = "FuzzNop"
-	AlignTarget    = "FuzzAlign"
-	IsNopTarget    = "FuzzIsNop"
-	IACATarget     = "FuzzIACA"
-	BundleTarget   = "FuzzBundle"
-	DecodersTarget = "FuzzDecoders"
-	ProgramTarget  = "FuzzProgram"
-	RequestTarget  = "encodertest.Fuzz"
+	NopTarget       = "FuzzNop"
+	AlignTarget     = "FuzzAlign"
+	IsNopTarget     = "FuzzIsNop"
+	IACATarget      = "FuzzIACA"
+	BundleTarget    = "FuzzBundle"
+	DecodersTarget  = "FuzzDecoders"
+	ProgramTarget   = "FuzzProgram"
+	ArgumentsTarget = "FuzzArguments"
+	RequestTarget   = "encodertest.Fuzz"
 )
-
-var layouts = map[string]any{
-	NopTarget: Nop, AlignTarget: Align, IsNopTarget: IsNop, IACATarget: IACA, BundleTarget: Bundle,
-	DecodersTarget: Decoders, ProgramTarget: programCase, RequestTarget: Request,
-}
 
 // Targets lists the targets of package fuzz.
 func Targets() []string {
-	return []string{NopTarget, AlignTarget, IsNopTarget, IACATarget, BundleTarget, DecodersTarget, ProgramTarget}
-}
-
-// Decode finds the target that takes these arguments, and their meaning. It
-// returns no target for the arguments of any other function, such as a parser's.
-func Decode(args []any) (target string, c Case) {
-	var values []reflect.Value
-	for _, arg := range args {
-		values = append(values, reflect.ValueOf(arg))
-	}
-	for name, layout := range layouts {
-		f := reflect.ValueOf(layout)
-		if slices.EqualFunc(values, slices.Collect(f.Type().Ins()), func(v reflect.Value, t reflect.Type) bool { return v.Type() == t }) {
-			return name, f.Call(values)[0].Interface().(Case)
-		}
-	}
-	return "", Case{}
+	return []string{NopTarget, AlignTarget, IsNopTarget, IACATarget, BundleTarget, DecodersTarget, ProgramTarget, ArgumentsTarget}
 }
 
 // Nop is the layout of FuzzNop.
@@ -68,22 +45,18 @@ func Nop(mode, style uint8, length uint32) Case {
 
 // Align is the layout of FuzzAlign. The boundary is 2 to the power.
 func Align(mode, style uint8, trap bool, power uint8, pos []byte) Case {
-	r := layout.Request{Op: layout.Align, Boundary: boundary(power), Pos: address(pos)}
+	r := layout.Request{Op: layout.Align, Boundary: boundary(power)}
 	if trap {
 		r.Op = layout.Trap
 	}
-	return styled(mode, style, r)
+	return styled(mode, style, placed(r, pos))
 }
 
 var groupOps = []layout.Op{layout.Bundle, layout.BundleEnd, layout.JCC}
 
-// Bundle is the layout of FuzzBundle. Size 0 is a bundle of 16 bytes, and each
-// next one has twice that. The high bytes of the length follow the eight of pos.
+// Bundle is the layout of FuzzBundle. A bundle has 16, 32 or 64 bytes, unless pos says more.
 func Bundle(mode, style, op, size, length uint8, pos []byte) Case {
-	high := address(pos[min(len(pos), 8):]) & 0xffff
-	return styled(mode, style, layout.Request{
-		Op: pick(groupOps, op), Boundary: boundary(size%powers + 4), Length: int(high)<<8 | int(length), Pos: address(pos),
-	})
+	return styled(mode, style, placed(layout.Request{Op: pick(groupOps, op), Boundary: 16 << (size % 3), Length: int(length)}, pos))
 }
 
 // IsNop is the layout of FuzzIsNop. The request's instruction is made whole; the encoding is as given.
@@ -109,9 +82,8 @@ func Decoders(code []byte, mode uint8) Case {
 
 // Request is the layout of encodertest.Fuzz: any one request. data is the position, or the code for IsNop.
 func Request(mode, op uint8, length uint32, power uint8, data []byte) Case {
-	return fitted(pick(modes, mode), layout.Request{
-		Op: layout.Op(op), Length: int(length), Boundary: boundary(power), Pos: address(data), Code: string(data),
-	})
+	r := layout.Request{Op: layout.Op(op) % layout.Op(len(layout.OpNames)), Length: int(length), Boundary: boundary(power), Code: string(data)}
+	return fitted(pick(modes, mode), placed(r, data))
 }
 
 // Seed returns the target that asks a request, and its arguments. The empty
@@ -125,14 +97,13 @@ func Seed(r layout.Request, style encoder.Style) (target string, args []any) {
 	case r.Op == layout.Nop:
 		return NopTarget, []any{mode, index, uint32(r.Length)}
 	case r.Op == layout.Align, r.Op == layout.Trap:
-		return AlignTarget, []any{mode, index, r.Op == layout.Trap, powerOf(r.Boundary), addressBytes(r.Pos)}
+		return AlignTarget, []any{mode, index, r.Op == layout.Trap, powerOf(r.Boundary), placeOf(r)}
 	case r.Op == layout.IsNop:
 		return IsNopTarget, []any{mode, []byte(r.Code)}
 	case r.Op == layout.IACAStart, r.Op == layout.IACAEnd:
 		return IACATarget, []any{mode, uint8(encoder.MarkUD2), []byte{1}, []byte{0x90}}
 	}
-	pos := bytes.TrimRight(append(binary.LittleEndian.AppendUint64(nil, r.Pos), addressBytes(uint64(r.Length>>8))...), "\x00")
-	return BundleTarget, []any{mode, index, uint8(slices.Index(groupOps, r.Op)), (powerOf(r.Boundary) + powers - 4) % powers, uint8(r.Length), pos}
+	return BundleTarget, []any{mode, index, uint8(slices.Index(groupOps, r.Op)), powerOf(r.Boundary / 16), uint8(r.Length), placeOf(r)}
 }
 
 // DecodersSeed returns the arguments of FuzzDecoders for an encoding.
@@ -146,9 +117,14 @@ func ProgramSeed(mode oracle.Mode, style encoder.Style, data []byte) []any {
 	return []any{modeIndex(mode), uint8(max(0, slices.Index(styles[mode], style))), data}
 }
 
+// ArgumentsSeed returns the arguments of FuzzArguments, which takes each as it is, right or wrong.
+func ArgumentsSeed(mode oracle.Mode, name string, size, length int) []any {
+	return []any{uint8(mode), []byte(name), uint8(size), uint8(length)}
+}
+
 // RequestSeed returns the arguments of encodertest.Fuzz for a valid request.
 func RequestSeed(r layout.Request) []any {
-	return []any{modeIndex(r.Mode), uint8(r.Op), uint32(r.Length), powerOf(r.Boundary), append(addressBytes(r.Pos), r.Code...)}
+	return []any{modeIndex(r.Mode), uint8(r.Op), uint32(r.Length), powerOf(r.Boundary), append(placeOf(r), r.Code...)}
 }
 
 // Styles lists the styles that are right in a mode.
@@ -167,25 +143,10 @@ var styles = func() map[oracle.Mode][]encoder.Style {
 	return all
 }()
 
-// powers counts the boundaries, from 1 to layout.MaxLength.
-const powers = 21
-
 func pick[T any](choices []T, n uint8) T { return choices[int(n)%len(choices)] }
 func modeIndex(mode oracle.Mode) uint8   { return uint8(slices.Index(modes, mode)) }
-func boundary(power uint8) int           { return 1 << (power % powers) }
+func boundary(power uint8) int           { return 1 << (power % 13) }
 func powerOf(boundary int) uint8         { return uint8(bits.Len(uint(boundary)|1) - 1) }
-
-// address reads little-endian bytes. Go's fuzzer moves an integer by at most
-// 100 a step, so it would never reach the high bits of a uint64.
-func address(data []byte) uint64 {
-	var word [8]byte
-	copy(word[:], data)
-	return binary.LittleEndian.Uint64(word[:])
-}
-
-func addressBytes(pos uint64) []byte {
-	return bytes.TrimRight(binary.LittleEndian.AppendUint64(nil, pos), "\x00")
-}
 
 func styled(mode, style uint8, r layout.Request) Case {
 	c := fitted(pick(modes, mode), r)

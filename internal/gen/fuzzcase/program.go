@@ -67,8 +67,6 @@ func NewProgram(mode, style uint8, data []byte) Program {
 	return p
 }
 
-func programCase(mode, style uint8, data []byte) Case { return NewProgram(mode, style, data).Case }
-
 // step returns the step at pos, and its length when the encoder is right.
 func (d draw) step(mode oracle.Mode, pos uint64) (step Step, length int) {
 	for _, choice := range d.Group {

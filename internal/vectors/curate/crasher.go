@@ -24,7 +24,7 @@ const patience = 5 * time.Second
 
 // takeCrasher runs a file of Go's fuzzer again, and keeps the least case of each fault that it shows.
 func (in *Intake) takeCrasher(ctx context.Context, name string, data []byte) error {
-	target, c, err := fuzzcase.Read(data)
+	target, c, err := fuzzcase.Read(name, data)
 	if err != nil {
 		return err
 	}

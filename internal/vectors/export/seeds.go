@@ -31,24 +31,31 @@ func GoSeeds(vectors []corpus.Vector) Files { return targetSeeds(vectors, fuzzca
 
 func targetSeeds(vectors []corpus.Vector, encode func(args []any) []byte) Files {
 	files := Files{}
+	Seeds(vectors, func(target string, args []any) { files.add(target, encode(args)) })
+	return files
+}
+
+// Seeds calls add with the arguments of each native fuzz target that a vector fits.
+func Seeds(vectors []corpus.Vector, add func(target string, args []any)) {
 	for i := range vectors {
 		v := &vectors[i]
-		if v.Kind.IsEncoding() {
-			files.add(fuzzcase.DecodersTarget, encode(fuzzcase.DecodersSeed(v.Mode, v.Bytes)))
-			files.add(fuzzcase.IsNopTarget, encode(fuzzcase.IsNopSeed(v.Mode, v.Bytes)))
+		switch v.Kind {
+		case corpus.Encoding, corpus.Divergence:
+			add(fuzzcase.DecodersTarget, fuzzcase.DecodersSeed(v.Mode, v.Bytes))
+			add(fuzzcase.IsNopTarget, fuzzcase.IsNopSeed(v.Mode, v.Bytes))
 			continue
-		}
-		if v.Kind == corpus.Padding {
-			files.add(fuzzcase.ProgramTarget, encode(fuzzcase.ProgramSeed(v.Mode, "", v.Bytes)))
+		case corpus.Padding:
+			add(fuzzcase.ProgramTarget, fuzzcase.ProgramSeed(v.Mode, "", v.Bytes))
+		case corpus.Style:
+			add(fuzzcase.ArgumentsTarget, fuzzcase.ArgumentsSeed(v.Mode, v.Style, 32, v.Length))
 		}
 		r := replay.Request(v)
 		r.Context = layout.Plain
 		if target, args := fuzzcase.Seed(r, encoder.Style(v.Style)); target != "" {
-			files.add(target, encode(args))
-			files.add(kitFolder, encode(fuzzcase.RequestSeed(r)))
+			add(target, args)
+			add(kitFolder, fuzzcase.RequestSeed(r))
 		}
 	}
-	return files
 }
 
 // SeedZips writes a zip for each native fuzz target, as OSS-Fuzz builds it. It
