@@ -80,9 +80,12 @@ func Decoders(code []byte, mode uint8) Case {
 	return c
 }
 
+// requestOps is fixed, so that a new operation does not change what a stored crasher asks.
+const requestOps = 9
+
 // Request is the layout of encodertest.Fuzz: any one request. data is the position, or the code for IsNop.
 func Request(mode, op uint8, length uint32, power uint8, data []byte) Case {
-	r := layout.Request{Op: layout.Op(op) % layout.Op(len(layout.OpNames)), Length: int(length), Boundary: boundary(power), Code: string(data)}
+	r := layout.Request{Op: layout.Op(op % requestOps), Length: int(length), Boundary: boundary(power), Code: string(data)}
 	return fitted(pick(modes, mode), placed(r, data))
 }
 
