@@ -67,7 +67,7 @@ func (e *Encoder) has(op layout.Op) bool {
 	return [...]bool{
 		layout.Nop: e.Nop != nil, layout.Align: e.Align != nil, layout.Trap: e.Trap != nil,
 		layout.Bundle: e.Bundle != nil, layout.BundleEnd: e.BundleEnd != nil, layout.JCC: e.JCC != nil,
-		layout.IACAStart: e.IACAStart != nil, layout.IACAEnd: e.IACAEnd != nil, layout.IsNop: e.IsNop != nil,
+		layout.IACAStart: e.IACAStart != nil, layout.IACAEnd: e.IACAEnd != nil, layout.IsNop: e.IsNop != nil, layout.Layout: false,
 	}[op]
 }
 

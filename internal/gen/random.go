@@ -45,7 +45,7 @@ func longestGroup(r layout.Request) int {
 // Fit makes a valid request of any numbers, such as a fuzzer's. A valid request stays as it is.
 // Neither the padding nor the code after it reaches the end of the address space, so no sum of them wraps.
 func Fit(r layout.Request) layout.Request {
-	fitted := layout.Request{Op: r.Op % layout.Op(len(layout.OpNames)), Mode: r.Mode, Context: r.Context}
+	fitted := layout.Request{Op: r.Op % layout.Layout, Mode: r.Mode, Context: r.Context}
 	boundary := min(1<<((bits.Len(uint(r.Boundary)|1)-1)%(maxPower+1)), widest(fitted.Op, r.Mode))
 	leaving := func(room int) uint64 { return r.Pos % (1<<r.Mode - uint64(room)) }
 	switch fitted.Op {

@@ -22,12 +22,13 @@ const (
 	BundleEnd           // Boundary, Pos, Length
 	IACAStart
 	IACAEnd
-	IsNop // Code
-	JCC   // Pos, Length
+	IsNop  // Code
+	JCC    // Pos, Length
+	Layout // Pos, and in Code the text of its items: see NewLayout and Items
 )
 
 // OpNames holds the name of each Op.
-var OpNames = []string{"nop", "align", "trap", "bundle", "bundle-end", "iaca-start", "iaca-end", "isnop", "jcc"}
+var OpNames = []string{"nop", "align", "trap", "bundle", "bundle-end", "iaca-start", "iaca-end", "isnop", "jcc", "layout"}
 
 func (op Op) String() string { return OpNames[op] }
 

@@ -33,6 +33,7 @@ var operands = [...][]string{
 	IACAEnd:   {},
 	IsNop:     {"HEX"},
 	JCC:       {"POS", "LEN"},
+	Layout:    {"BASE", "ITEM..."},
 }
 
 // AppendRequest appends a request without its ID or a line end, as in "nop 64 3".
@@ -46,7 +47,9 @@ func AppendRequest(dst []byte, r Request) []byte {
 			dst = strconv.AppendInt(dst, int64(r.Length), 10)
 		case "BOUNDARY", "SIZE":
 			dst = strconv.AppendInt(dst, int64(r.Boundary), 10)
-		case "POS":
+		case "ITEM...":
+			dst = append(dst, r.Code...)
+		case "POS", "BASE":
 			dst = strconv.AppendUint(dst, r.Pos, 10)
 		case "HEX":
 			dst = hex.AppendEncode(dst, []byte(r.Code))
@@ -87,6 +90,13 @@ func setOperands(r *Request, text string) error {
 		return fmt.Errorf("MODE is %.40q: want 16, 32 or 64", word)
 	}
 	for _, name := range operands[r.Op] {
+		if name == "ITEM..." {
+			items, err := parseItems(text)
+			if err == nil {
+				*r, err = NewLayout(r.Mode, r.Pos, items), CheckItems(r.Mode, r.Pos, items)
+			}
+			return err
+		}
 		if word, text = cutField(text); word == "" {
 			return UsageError(r.Op)
 		}
@@ -110,7 +120,7 @@ func setOperand(r *Request, name, word string) error {
 		return nil
 	}
 	limit := uint64(MaxLength)
-	if name == "POS" {
+	if name == "POS" || name == "BASE" {
 		limit = math.MaxUint64
 	}
 	n, err := strconv.ParseUint(word, 10, 64)
@@ -118,7 +128,7 @@ func setOperand(r *Request, name, word string) error {
 		return fmt.Errorf("%s is %.40q: want a decimal number from 0 to %d", name, word, limit)
 	}
 	switch name {
-	case "POS":
+	case "POS", "BASE":
 		r.Pos = n
 	case "N", "LEN":
 		r.Length = int(n)

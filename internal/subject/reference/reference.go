@@ -27,7 +27,7 @@ func New(style encoder.Style) *subject.Func {
 	}
 	accepts := func(r layout.Request) bool {
 		isMark := r.Op == layout.IACAStart || r.Op == layout.IACAEnd
-		return encoders[r.Mode] != nil && (!isMark || r.Mode != oracle.Mode16)
+		return encoders[r.Mode] != nil && r.Op != layout.Layout && (!isMark || r.Mode != oracle.Mode16)
 	}
 	var buffer []byte
 	return &subject.Func{
