@@ -58,11 +58,19 @@ func (p *parser) skipToEncoding() bool {
 	return true
 }
 
-// A row is what a line of a listing says besides its bytes.
-type row struct {
-	listed  bool
-	bare    bool // no instruction follows the bytes, as where objdump wraps a long one
-	address uint64
+// A Row is what a line of a listing says besides its bytes.
+type Row struct {
+	Listed  bool // the line starts with an address
+	Address uint64
+	Text    []byte // the instruction; none where objdump wraps a long one
+	Data    bool   // the text is the bytes as characters, which is an error
+}
+
+// ParseRow reads one line. With an error, it still returns what came before the fault.
+func ParseRow(line []byte, number int) (Row, []byte, error) {
+	p := parser{}
+	code, err := p.parseLine(nil, line, number)
+	return p.Row, code, err
 }
 
 // skipAddress consumes objdump's "401000: " or gdb's "=> 0x401000 <f+4>: ".
@@ -76,7 +84,7 @@ func (p *parser) skipAddress() bool {
 	}
 	if all(digits, isHexDigit) && p.accept(":") && p.skipSpace() && !p.atEnd() {
 		if address, err := strconv.ParseUint(string(digits), 16, 64); err == nil {
-			p.row = row{listed: true, address: address}
+			p.Row = Row{Listed: true, Address: address}
 			return true
 		}
 	}
@@ -93,14 +101,19 @@ const (
 func (p *parser) listing(dst []byte) ([]byte, error) {
 	for first, wideGap := len(dst), false; ; {
 		start := p.pos
-		p.bare = p.atEnd()
+		if p.Text = p.rest(); p.atEnd() {
+			p.Text = nil
+		}
 		word := p.word()
 		end := p.pos
 		switch {
 		case isPair(word) && !wideGap && (p.skipSpace() || p.atEnd()):
 			dst = append(dst, byte(pairAt(word)))
 			wideGap = p.peek(-1) == '\t' || utf8.RuneCount(p.line[end:p.pos]) > 1
-		case len(dst) == first || p.bare && p.at0x() || isTextColumn(p.line[start:], dst[first:]),
+		case isTextColumn(p.line[start:], dst[first:]):
+			p.Data = true
+			fallthrough
+		case len(dst) == first || p.Text == nil && p.at0x(),
 			len(word) > 0 && isDigit(word[0]) || all(word, isHexDigit) && !isHexMnemonic(word):
 			return dst, p.badWord(start, inDump)
 		default:
@@ -115,6 +128,17 @@ func (p *parser) at0x() bool { return bytes.HasPrefix(bytes.TrimSpace(p.line), [
 // isTextColumn reports whether text is code as xxd shows it beside the hex.
 func isTextColumn(text, code []byte) bool {
 	return slices.EqualFunc(bytes.TrimSpace(text), bytes.Trim(code, " "), func(t, c byte) bool { return t == c || t == '.' })
+}
+
+// followsOn reports whether the first words of this line and the last differ by the bytes between them.
+func (p *parser) followsOn() bool {
+	q, expected := *p, p.nextAddress
+	address, err := strconv.ParseUint(string(q.word()), 16, 64)
+	code, _ := q.list(nil)
+	if p.nextAddress = 0; err == nil && len(code) > 0 {
+		p.nextAddress = address + uint64(len(code))
+	}
+	return expected != 0 && address == expected
 }
 
 // dumpRow matches a row of od, hexdump and their like, whose address has no colon.

@@ -28,7 +28,8 @@ type parser struct {
 	line   []byte
 	number int
 	pos    int
-	row
+	Row
+	nextAddress uint64 // where the last line ends, if its first word was an address
 
 	depth     int // of open brackets
 	inComment bool
@@ -44,7 +45,7 @@ type parser struct {
 //
 // Blank lines, comments, labels and the headings of a listing append nothing.
 func (p *parser) parseLine(dst, line []byte, number int) ([]byte, error) {
-	p.line, p.number, p.pos, p.row = line, number, 0, row{}
+	p.line, p.number, p.pos, p.Row = line, number, 0, Row{}
 	if p.depth == 0 && !p.inComment {
 		if out, ok := appendPlain(dst, line); ok {
 			return out, nil
@@ -66,13 +67,12 @@ func (p *parser) parseLine(dst, line []byte, number int) ([]byte, error) {
 		return dst, err
 	}
 	switch {
+	case p.skipAddress():
+		return p.listing(dst)
 	case p.at("...") || p.at("*"):
 		return dst, p.badWord(p.pos, "stands for bytes that are left out; objdump -z and od -v list them")
-	case isHexDigit(p.peek(1)) && isHexDigit(p.peek(2)) && dumpRow().Match(line):
+	case isHexDigit(p.peek(1)) && isHexDigit(p.peek(2)) && (p.followsOn() || dumpRow().Match(line)):
 		return dst, p.badWord(p.pos, "may be an address or a swapped word, as in a dump; if it is code, space all its bytes"+bytesAlone)
-	}
-	if p.skipAddress() {
-		return p.listing(dst)
 	}
 	if isData, err := p.atDirective(); err != nil {
 		return dst, err

@@ -22,6 +22,8 @@ const defaultChunk = 64 << 10
 type Chunk struct {
 	Text      []byte // each line ends in LF, except perhaps the input's last
 	FirstLine int    // the number of the first, from 1
+
+	nextAddress uint64 // as in parser
 }
 
 // cutLine takes the first line off the chunk, and returns it without the LF.
@@ -43,18 +45,19 @@ func (c *Chunk) Cut(dst []byte, bits int) ([]byte, error) {
 	if out, ok := appendPlain(dst, line); ok {
 		return out, nil
 	}
-	p := parser{bits: bits}
+	p := parser{bits: bits, nextAddress: c.nextAddress}
 	out, err := p.parseLine(dst, line, number)
+	c.nextAddress = p.nextAddress
 	if err == nil && p.inComment {
 		err = p.errorAt(len(line), "the /* comment does not end on this line")
 	}
-	for first := p.row; err == nil && first.listed; {
+	for first := p.Row; err == nil && first.Listed; {
 		rest := *c
 		line, number = rest.cutLine()
 		more, notRow := p.parseLine(out, line, number)
-		if notRow != nil || !p.bare || p.address != first.address+uint64(len(out)-len(dst)) {
+		if notRow != nil || p.Text != nil || p.Address != first.Address+uint64(len(out)-len(dst)) {
 			break
-		} else if first.bare {
+		} else if first.Text == nil {
 			err = p.errorAt(0, "this row may go on from the last or start an instruction"+bytesAlone)
 		}
 		out, *c = more, rest
@@ -68,9 +71,9 @@ func settled(text []byte) int {
 	for end, rows := len(text), 0; end > 0 && rows < mostRows; rows++ {
 		start := bytes.LastIndexByte(text[:end-1], '\n') + 1
 		var p parser
-		if _, err := p.parseLine(nil, text[start:end-1], 0); err != nil || !p.listed {
+		if _, err := p.parseLine(nil, text[start:end-1], 0); err != nil || !p.Listed {
 			break
-		} else if !p.bare {
+		} else if p.Text != nil {
 			return start
 		}
 		end = start
@@ -178,7 +181,7 @@ func ReadAll(r io.Reader, bits int) ([]byte, error) {
 		code, buf []byte
 		p         = parser{bits: bits}
 		opened    int // the line where what is still open began
-		origin    row // where a listing puts the first byte
+		origin    Row // where a listing puts the first byte
 	)
 	for lines := NewReader(r); ; {
 		chunk, err := lines.Next(buf)
@@ -198,10 +201,10 @@ func ReadAll(r io.Reader, bits int) ([]byte, error) {
 			offset := uint64(len(code))
 			if code, err = p.parseLine(code, line, number); err != nil {
 				return nil, err
-			} else if p.listed && origin.listed && p.address-offset != origin.address {
+			} else if p.Listed && origin.Listed && p.Address-offset != origin.Address {
 				return nil, p.errorAt(0, "the address does not follow on from the line before; give one stretch of code at a time")
-			} else if p.listed {
-				origin = row{listed: true, address: p.address - offset}
+			} else if p.Listed {
+				origin = Row{Listed: true, Address: p.Address - offset}
 			}
 		}
 	}

@@ -128,6 +128,8 @@ var documents = []struct{ text, want string }{
 	{"char pad[] =\n  \"\\x66\"\n  \"\\x90\";\n", "6690"},
 	{"\t.text\nf:\n\tnop   # encoding: [0x90]\n\tretq  # encoding: [0xc3]\n", "90c3"},
 	{"0: 90  nop\n10: c3  ret\n", "line 2, column 1: the address does not follow"},
+	{"10b8 8d7600\n\n10bb c3\n", `line 3, column 1: "10bb" may be an address`},
+	{"31c0 8d7600\n31c9 c3\n", "31c08d760031c9c3"},
 	{"90\n0f 1\n", `line 2, column 4: "1" has an odd count of hex digits`},
 	{"char pad[] = {\n15\n};", `line 2, column 1: "15" may be decimal or hex`},
 	{"\nchar pad[] = {\n0x90,\n", "line 2, column 1: a bracket or comment"},
