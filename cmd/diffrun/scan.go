@@ -23,17 +23,19 @@ func scanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "scan FILE...",
 		Short: "Audit the padding in binaries",
-		Long: `Scan finds the code in ELF, PE, COFF and Mach-O files, archives, raw dumps and
-hex text, and reports padding that has an effect, zero fill that execution falls
+		Long: `Scan finds the code in ELF, PE, COFF and Mach-O files, archives, perf jitdumps,
+listings of V8, HotSpot and objdump, raw dumps and hex text.
+It reports padding that has an effect, zero fill that execution falls
 into, malformed NOPs, jumps into a NOP and unpaired IACA marks. It also says how
 much of the code pads, and in which style. What cannot be told to be code is
 counted as not examined.
 
 A FILE may be a folder, in which all but x86 objects is passed over, or - for
-standard input. An object's header gives its mode and addresses; --mode and
---base are for dumps and hex.`,
+standard input. An object's header gives its mode and addresses. --mode overrides
+that of a named object, as code from gcc -m16 needs.`,
 		Example: `  diffrun scan ./a.out build/
   diffrun scan --cpu i586 libfoo.a
+  diffrun scan jit-1234.dump
   diffrun scan --mode 64 --base 0x7f3a00001000 --jcc jit.bin
   diffrun scan --extract regions kernel.o`,
 		Args: cobra.MinimumNArgs(1), Annotations: readsArguments,
@@ -42,7 +44,7 @@ standard input. An object's header gives its mode and addresses; --mode and
 	job.Bulk = true
 	options := scan.Options{Styles: reference.Styles()}
 	flags := cmd.Flags()
-	addFlag(cmd, &options.Mode, "mode", "bits", "", "16, 32 or 64; a named file that is no object is then a dump (hex: default 64)", oracle.ParseMode, "16", "32", "64")
+	addFlag(cmd, &options.Mode, "mode", "bits", "", "16, 32 or 64, for dumps, hex (default 64) and named objects", oracle.ParseMode, "16", "32", "64")
 	addFlag(cmd, &options.Base, "base", "address", "0", "the address of a dump's first byte, such as 0x401000", parseAddress)
 	raw := flags.Bool("raw", false, "take every file for a raw dump, whatever it starts with")
 	hex := flags.Bool("hex", false, "take every file for hex text")

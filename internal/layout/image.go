@@ -12,6 +12,7 @@ type Image struct {
 
 	Spans []Span // in order; a binary has too many to list, and gives them one by one
 	Marks []Mark
+	Sites []Site
 }
 
 // A Span is some bytes of an image that are there for one purpose.
@@ -49,6 +50,16 @@ type Mark struct {
 	At, End int
 	Form    string
 	Tag     uint32
+}
+
+// A Site is a place that a table in a binary lists for patching.
+type Site struct {
+	At          int
+	Table       string
+	OneCall     bool // it is a call, or one NOP in its place
+	Misplaced   bool // an instruction runs across At
+	Size, Usual int  // the bytes of its NOPs, and of most sites in the table
+	MayDiffer   bool // a compiler sizes each site by the flags and attributes of its function
 }
 
 // Image returns what the reply to a request for one padding or mark is, in the memory of image.

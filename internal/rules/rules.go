@@ -26,7 +26,7 @@ type Rule struct {
 var All = []*Rule{
 	TargetError, TargetCrash, TargetHang, IsNopAgreement, MarkBytes, LeastLength, ExactLength,
 	WholeInstructions, ValidEncoding, JumpTarget, NoEffect, CPUSupport, BundleCrossing, TrapPadding,
-	ZeroFill, JumpIntoNop, BundleStart, JCCErratum, MarkPairing,
+	ZeroFill, JumpIntoNop, BundleStart, JCCErratum, MarkPairing, ListedSite,
 	ExpectedStyle, ManyInstructions, ManyPrefixes,
 	SameBoundaries, SameMeaning, DecoderCrash, ModelAgreesWithCPU, ReferenceIsNop, CorpusVector, LostCoverage,
 }

@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -10,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/binary/object"
@@ -23,7 +21,7 @@ type Input uint8
 
 // The ways to read a file.
 const (
-	Detect Input = iota // as an object; else, if it was named, as hex text; else, with a mode, as a dump
+	Detect Input = iota // as an object; else, if it was named, as a listing or hex; else, with a mode, as a dump
 	Raw
 	Hex
 )
@@ -77,6 +75,7 @@ func (w *worker) scanFile(f file) error {
 	for o, err := range object.Read(f.path, content) {
 		switch {
 		case err == nil:
+			o.Assume(w.options.Mode, f.named)
 			if err := w.audit(f.path, o); err != nil {
 				return err
 			}
@@ -116,17 +115,35 @@ func (w *worker) open(path string) (content *io.SectionReader, done func(), err 
 }
 
 func (w *worker) scanDump(path string, content *io.SectionReader) error {
+	objects, err := []*object.Object(nil), object.ErrUnknown
+	if w.options.Input != Raw {
+		objects, err = object.ReadListing(path, io.NewSectionReader(content, 0, content.Size()), w.options.Mode)
+	}
+	if errors.Is(err, object.ErrUnknown) {
+		objects, err = w.dumpObject(path, content)
+	}
+	if err != nil {
+		w.failures = append(w.failures, fmt.Sprintf("%s: %v", path, err))
+	}
+	for _, o := range objects {
+		if err := w.audit(path, o); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *worker) dumpObject(path string, content *io.SectionReader) ([]*object.Object, error) {
 	code, format, err := w.readDump(content)
 	if err == nil && len(code) == 0 {
 		err = errors.New("it holds no bytes")
 	}
 	if err != nil {
-		w.failures = append(w.failures, fmt.Sprintf("%s: %v", path, err))
-		return nil
+		return nil, err
 	}
 	mode := cmp.Or(w.options.Mode, oracle.Mode64)
 	format = fmt.Sprintf("%s, %d-bit, at %#x", format, mode, w.options.Base)
-	return w.audit(path, object.Raw(path, format, code, mode, w.options.Base))
+	return []*object.Object{object.Raw(path, format, code, mode, w.options.Base)}, nil
 }
 
 func (w *worker) readDump(content *io.SectionReader) (code []byte, format string, err error) {
@@ -135,9 +152,6 @@ func (w *worker) readDump(content *io.SectionReader) (code []byte, format string
 	case content.Size() > object.MaxSection:
 		return nil, "", errors.New("it is no object file, and over 2 GiB, the limit for a dump")
 	case w.options.Input == Hex, detect && isText(content):
-		if isListing.MatchReader(bufio.NewReader(io.NewSectionReader(content, 0, 4096))) {
-			return nil, "", errors.New("it is a listing, which mixes functions with their gaps and data: scan the file that it was made from")
-		}
 		code, err = hextext.ReadAll(io.NewSectionReader(content, 0, content.Size()), int(cmp.Or(w.options.Mode, oracle.Mode64)))
 		if err != nil && detect {
 			err = fmt.Errorf("%w, and not hex (%w); --raw takes any bytes for code", object.ErrUnknown, err)
@@ -150,8 +164,6 @@ func (w *worker) readDump(content *io.SectionReader) (code []byte, format string
 	_, err = io.ReadFull(content, code)
 	return code, "raw", err
 }
-
-var isListing = regexp.MustCompile(`file format |Disassembly of section |>:\r?\n`)
 
 // isText reports whether a file starts like text. Code soon has a byte that UTF-8 text has not.
 func isText(content *io.SectionReader) bool {

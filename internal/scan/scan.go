@@ -22,7 +22,7 @@ import (
 // Options define a scan.
 type Options struct {
 	Input Input
-	Mode  oracle.Mode // of dumps and hex; if 0, hex is 64-bit and no dump is detected
+	Mode  oracle.Mode // of dumps, hex and some objects; if 0, hex is 64-bit and no dump is detected
 	Base  uint64      // the address of their first byte
 	Stdin io.Reader   // the file "-"
 

@@ -36,11 +36,12 @@ func (a *audit) judgeSections() {
 		}
 		return false
 	})
-	for _, m := range a.maps {
+	sites := measureSites(a.object, a.maps)
+	for i, m := range a.maps {
 		a.file.Code += int64(len(m.Code))
 		a.file.Examined += int64(m.Examined())
 		a.facts.instructions += int64(m.Count())
-		s := &section{a, m, layout.Image{Mode: m.Mode, Address: m.Address, Code: m.Code, Bundle: a.options.Bundle}, paddingRun{at: -1, end: -1}}
+		s := &section{a, m, layout.Image{Mode: m.Mode, Address: m.Address, Code: m.Code, Bundle: a.options.Bundle, Sites: sites[i]}, paddingRun{at: -1, end: -1}}
 		items := m.Notable()
 		if strays || a.options.Bundle != 0 || a.options.Rules.JCC {
 			items = m.Items()

@@ -12,14 +12,15 @@ const (
 	archiveMagic     = "!<arch>\n"
 	thinArchiveMagic = "!<thin>\n"
 	memberHeaderSize = 60
-	maxMemberName    = 4096
+	maxName          = 4096
 )
 
-// archiveMembers lists an ar file in the GNU, BSD or Microsoft variant. With an
+// archiveMembers lists an ar file in the GNU, thin, BSD or Microsoft variant. With an
 // error, it still returns the members before the fault.
 func archiveMembers(file *io.SectionReader) ([]member, error) {
 	var members []member
 	var longNames *io.SectionReader
+	thin, listed := bytes.HasPrefix(header(file), []byte(thinArchiveMagic)), map[string]bool{}
 	for at := int64(len(archiveMagic)); at < file.Size(); {
 		var head [memberHeaderSize]byte
 		if _, err := file.ReadAt(head[:], at); err != nil {
@@ -30,19 +31,25 @@ func archiveMembers(file *io.SectionReader) ([]member, error) {
 			return members, fmt.Errorf("corrupt archive: there is no member header at offset %d", at)
 		}
 		start := at + memberHeaderSize
+		m := member{name: strings.TrimRight(string(head[:16]), " ")}
+		isTable := m.name == "//" || m.name == "/" || m.name == "/SYM64/" // of names, or of symbols
+		if thin && !isTable {
+			m.name, _, _ = strings.Cut(m.name, ":") // the offset in a nested archive, which is read whole
+			size = 0
+		}
 		if size > file.Size()-start {
 			return members, fmt.Errorf("cut-off or corrupt archive: the member at offset %d has %d bytes, but only %d remain", at, size, file.Size()-start)
 		}
-		m := member{strings.TrimRight(string(head[:16]), " "), io.NewSectionReader(file, start, size)}
-		switch m.name {
-		case "//":
+		switch m.content = io.NewSectionReader(file, start, size); {
+		case m.name == "//":
 			longNames = m.content
-		case "/", "/SYM64/": // the symbol index
-		default:
-			if !m.resolveName(longNames) {
-				return members, fmt.Errorf("corrupt archive: the member at offset %d has the bad name %q", at, m.name)
-			}
+		case isTable:
+		case !m.resolveName(longNames):
+			return members, fmt.Errorf("corrupt archive: the member at offset %d has the bad name %q", at, m.name)
+		case !thin:
 			members = append(members, m)
+		case !listed[m.name]:
+			members, listed[m.name] = append(members, member{name: m.name}), true
 		}
 		at = start + size + size&1
 	}
@@ -66,7 +73,7 @@ func (m *member) resolveName(longNames *io.SectionReader) bool {
 			if longNames == nil || n < 0 || n >= longNames.Size() {
 				return false
 			}
-			m.name = nameAt(longNames, n, maxMemberName)
+			m.name = nameAt(longNames, n, maxName)
 		}
 	}
 	m.name = strings.TrimSuffix(m.name, "/")
@@ -74,7 +81,7 @@ func (m *member) resolveName(longNames *io.SectionReader) bool {
 }
 
 func nameAt(from io.ReaderAt, offset, size int64) string {
-	name := make([]byte, min(size, maxMemberName))
+	name := make([]byte, min(size, maxName))
 	n, _ := from.ReadAt(name, offset) // the last name ends with the table
 	if end := bytes.IndexAny(name[:n], "\x00\n"); end >= 0 {
 		n = end

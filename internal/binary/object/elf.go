@@ -19,21 +19,27 @@ type elfReader struct {
 	symbols  []elf.Symbol // of .symtab, without the null symbol
 }
 
+func elfMode(what string, machine elf.Machine) (oracle.Mode, error) {
+	switch machine {
+	case elf.EM_X86_64:
+		return oracle.Mode64, nil
+	case elf.EM_386, elf.EM_486:
+		return oracle.Mode32, nil
+	}
+	return 0, fmt.Errorf("%w: it is %s for the architecture %s", ErrForeign, what, strings.TrimPrefix(machine.String(), "EM_"))
+}
+
 func readELF(from *source) (*Object, error) {
 	file, err := elf.NewFile(from.file)
 	if err != nil {
 		return nil, malformed("ELF", err)
 	}
 	r := elfReader{
-		Object: &Object{Format: "elf64", Mode: oracle.Mode64, Linked: file.Type != elf.ET_REL, Entry: file.Entry},
+		Object: &Object{Format: "elf64", Linked: file.Type != elf.ET_REL, Entry: file.Entry},
 		from:   from, file: file, wordSize: 8, code: map[elf.SectionIndex]*Section{},
 	}
-	switch file.Machine {
-	case elf.EM_X86_64:
-	case elf.EM_386, elf.EM_486:
-		r.Mode = oracle.Mode32
-	default:
-		return nil, fmt.Errorf("%w: it is an ELF file for the architecture %s", ErrForeign, strings.TrimPrefix(file.Machine.String(), "EM_"))
+	if r.Mode, err = elfMode("an ELF file", file.Machine); err != nil {
+		return nil, err
 	}
 	if file.Class == elf.ELFCLASS32 {
 		r.Format, r.wordSize = "elf32", 4
@@ -41,7 +47,7 @@ func readELF(from *source) (*Object, error) {
 	if len(file.Sections) <= 1 {
 		return r.Object, r.readSegments()
 	}
-	for _, step := range []func() error{r.readCode, r.readSymbols, r.readTables} {
+	for _, step := range []func() error{r.readCode, r.readSymbols, r.readTables, r.readPatchSites} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -82,6 +88,9 @@ func (r *elfReader) readSymbols() (err error) {
 	if err != nil && !errors.Is(err, elf.ErrNoSymbols) {
 		return malformed("ELF", err)
 	}
+	if err := r.resolveSections(symbols); err != nil {
+		return err
+	}
 	for _, sym := range symbols {
 		section, offset := r.place(sym)
 		if section == nil {
@@ -102,11 +111,28 @@ func (r *elfReader) readSymbols() (err error) {
 	return nil
 }
 
+// resolveSections puts the true index in each symbol whose section is past 65,279, and 0 for a reserved one.
+func (r *elfReader) resolveSections(symbols []elf.Symbol) (err error) {
+	var indexes []byte
+	if table := r.file.SectionByType(elf.SHT_SYMTAB_SHNDX); table != nil {
+		indexes, err = r.content(table)
+	}
+	for i := range symbols {
+		switch index, at := &symbols[i].Section, 4*(i+1); { // the null symbol has an entry too
+		case *index == elf.SHN_XINDEX && at+4 <= len(indexes):
+			*index = elf.SectionIndex(word(indexes[at : at+4]))
+		case *index >= elf.SHN_LORESERVE:
+			*index = elf.SHN_UNDEF
+		}
+	}
+	return err
+}
+
 // place gives the executable section of a symbol, if it has one, and its offset there.
 func (r *elfReader) place(sym elf.Symbol) (*Section, uint64) {
 	section := r.code[sym.Section]
 	switch {
-	case section == nil, sym.Section >= elf.SHN_LORESERVE:
+	case section == nil:
 		return nil, 0
 	case r.Linked:
 		return section, sym.Value - section.Address

@@ -3,6 +3,7 @@ package object
 import (
 	"debug/macho"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -27,12 +28,15 @@ func isMachO(head []byte) bool {
 // isFat tells a universal binary from a Java class, which has the same magic
 // number and then a version of 45 or more.
 func isFat(head []byte) bool {
-	return len(head) >= 8 && binary.BigEndian.Uint32(head) == macho.MagicFat && binary.BigEndian.Uint32(head[4:]) < 45
+	return len(head) >= 8 && binary.BigEndian.Uint32(head)&^1 == macho.MagicFat && binary.BigEndian.Uint32(head[4:]) < 45
 }
 
 // fatMembers lists the slices of a universal binary. Those of a static library
 // are archives, which macho.NewFatFile refuses.
 func fatMembers(file *io.SectionReader) ([]member, error) {
+	if binary.BigEndian.Uint32(header(file)) != macho.MagicFat {
+		return nil, errors.New("universal files with 64-bit offsets are not supported: take the slice out with lipo -thin")
+	}
 	slices := make([]macho.FatArchHeader, binary.BigEndian.Uint32(header(file)[4:]))
 	if err := binary.Read(io.NewSectionReader(file, 8, file.Size()), binary.BigEndian, slices); err != nil {
 		return nil, malformed("Mach-O", err)

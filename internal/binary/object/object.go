@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/oracle"
@@ -19,7 +18,7 @@ const MaxSection = 1<<31 - 1
 
 var (
 	// ErrUnknown is for a file in none of the formats.
-	ErrUnknown = errors.New("not an ELF, PE, COFF, Mach-O or ar file")
+	ErrUnknown = errors.New("not an ELF, PE, COFF, Mach-O, ar or jitdump file")
 	// ErrForeign is for a file in a known format that holds no x86 object.
 	ErrForeign = errors.New("not x86 code")
 )
@@ -33,10 +32,12 @@ type Object struct {
 
 	// Linked is false where each section has addresses of its own.
 	Linked bool
-	// Dump is set for raw bytes, whose jumps and calls may lead anywhere.
+	// Dump is set for raw bytes and JIT code, whose jumps and calls may lead anywhere.
 	Dump bool
 	// Entry is the address at which a program starts, or 0.
 	Entry uint64
+	// Compiled is set if the object has patch sites, and names a C compiler among its makers.
+	Compiled bool
 }
 
 // A Section is executable bytes. Its offsets count from the start of Code.
@@ -50,6 +51,7 @@ type Section struct {
 	Labels      []int  // places that are named or pointed at, and may be code or data; sorted
 	Data        []Span // declared to be no code
 	Relocations []int  // where the linker has yet to write a value
+	PatchSites  []PatchSite
 
 	symbols       []symbol
 	symbolsSorted bool
@@ -68,49 +70,6 @@ func Raw(name, format string, code []byte, mode oracle.Mode, base uint64) *Objec
 	section := &Section{Address: base, Code: code}
 	section.addFunction(0, uint64(len(code)))
 	return &Object{Name: name, Format: format, Mode: mode, Dump: true, Sections: []*Section{section}}
-}
-
-// Read yields the objects of a file one at a time. A broken member of an
-// archive yields an error, and the other members still follow. Each error
-// begins with the name of the file or member.
-func Read(name string, file *io.SectionReader) iter.Seq2[*Object, error] {
-	return func(yield func(*Object, error) bool) {
-		var members []member
-		var err error
-		switch head := header(file); {
-		case bytes.HasPrefix(head, []byte(archiveMagic)):
-			members, err = archiveMembers(file)
-		case bytes.HasPrefix(head, []byte(thinArchiveMagic)):
-			err = fmt.Errorf("%w: a thin archive only names its members, so scan those", ErrForeign)
-		case isFat(head):
-			members, err = fatMembers(file)
-		default:
-			yield(readOne(name, file))
-			return
-		}
-		found := false
-		for _, m := range members {
-			object, err := readOne(name+"("+m.name+")", m.content)
-			if errors.Is(err, ErrUnknown) || errors.Is(err, ErrForeign) {
-				continue
-			}
-			if found = true; !yield(object, err) {
-				return
-			}
-		}
-		if err == nil && !found {
-			err = fmt.Errorf("%w: no member is an x86 object", ErrForeign)
-		}
-		if err != nil {
-			yield(nil, fmt.Errorf("%s: %w", name, err))
-		}
-	}
-}
-
-// A member is a file inside an archive or a universal binary.
-type member struct {
-	name    string
-	content *io.SectionReader
 }
 
 func header(file *io.SectionReader) []byte {
@@ -137,19 +96,25 @@ func readOne(name string, file *io.SectionReader) (object *Object, err error) {
 		object, err = readMachO(from)
 	case isPE(head, file), isCOFF(head, file.Size()):
 		object, err = readPE(from)
-	case bytes.HasPrefix(head, []byte(bigCOFFMagic)):
-		err = errors.New("COFF objects in the /bigobj format are not supported: scan the linked program")
+	case isBigCOFF(head):
+		object, err = readBigCOFF(from)
+	case bytes.HasPrefix(head, []byte(jitdumpMagic)):
+		object, err = readJitdump(from)
 	default:
-		err = ErrUnknown
+		err = unknownFormat(head)
 	}
 	if err != nil {
 		return nil, err
 	}
 	object.Name = name
-	for _, section := range object.Sections {
+	object.sort()
+	return object, nil
+}
+
+func (o *Object) sort() {
+	for _, section := range o.Sections {
 		section.sort()
 	}
-	return object, nil
 }
 
 // malformed words an error of Go's debug packages.

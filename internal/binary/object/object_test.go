@@ -136,7 +136,7 @@ func TestRead(t *testing.T) {
 		{with(18, "\xb7"), "f: not x86 code: it is an ELF file for the architecture AARCH64"},
 		{with(68, "\xff\xff\xff\x7f"), "f: cut-off or corrupt file: segment0 has 2147483647 bytes at offset 84, but the file has 86"},
 		{tinyELF[:60], "f: cut-off or corrupt ELF file: its headers point past its end"},
-		{"\xca\xfe\xba\xbe\x00\x00\x00\x34 a Java class", "f: " + ErrUnknown.Error()},
+		{"\xca\xfe\xba\xbe\x00\x00\x00\x34 a Java class", "f: not x86 code: it is a Java class"},
 		{archiveMagic + archiveEntry("text", "words"), "f: not x86 code: no member is an x86 object"},
 		{archiveMagic + archiveEntry("a/", tinyELF[:60]) + archiveEntry("b/", tinyELF), "f(a): cut-off or corrupt ELF file: its headers point past its end; f(b): 90c3"},
 	} {

@@ -5,12 +5,12 @@ import (
 	"debug/pe"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// bigCOFFMagic is the signature, version and machine of an x86-64 /bigobj object.
-const bigCOFFMagic = "\x00\x00\xff\xff\x02\x00\x64\x86"
+const sectionHeaderSize = 40
 
 func isPE(head []byte, file io.ReaderAt) bool {
 	if len(head) < 64 || !bytes.HasPrefix(head, []byte("MZ")) {
@@ -24,7 +24,7 @@ func isPE(head []byte, file io.ReaderAt) bool {
 // isCOFF knows an object, which has no magic number, by a header that makes
 // sense: a machine, sections that fit, and no optional header.
 func isCOFF(head []byte, size int64) bool {
-	const headerSize, sectionHeaderSize = 20, 40
+	const headerSize = 20
 	if len(head) < headerSize {
 		return false
 	}
@@ -44,18 +44,26 @@ type peReader struct {
 	code map[int]*Section // by section number, from 1
 }
 
-func readPE(from *source) (*Object, error) {
-	file, err := pe.NewFile(from.file)
-	if err != nil {
-		return nil, malformed("PE/COFF", err)
-	}
-	r := peReader{Object: &Object{Format: "coff", Mode: oracle.Mode64}, from: from, file: file, code: map[int]*Section{}}
+func newPEReader(from *source, file *pe.File) (*peReader, error) {
+	r := &peReader{Object: &Object{Format: "coff", Mode: oracle.Mode64}, from: from, file: file, code: map[int]*Section{}}
 	switch file.Machine {
 	case pe.IMAGE_FILE_MACHINE_AMD64:
 	case pe.IMAGE_FILE_MACHINE_I386:
 		r.Mode = oracle.Mode32
 	default:
 		return nil, fmt.Errorf("%w: it is a PE/COFF file for the architecture %#x", ErrForeign, file.Machine)
+	}
+	return r, nil
+}
+
+func readPE(from *source) (*Object, error) {
+	file, err := pe.NewFile(from.file)
+	if err != nil {
+		return nil, malformed("PE/COFF", err)
+	}
+	r, err := newPEReader(from, file)
+	if err != nil {
+		return nil, err
 	}
 	var entry uint32
 	switch h := file.OptionalHeader.(type) {
@@ -70,7 +78,9 @@ func readPE(from *source) (*Object, error) {
 	if err := r.readCode(); err != nil {
 		return nil, err
 	}
-	r.readSymbols()
+	for _, sym := range file.Symbols {
+		r.addSymbol(sym.Name, int(uint16(sym.SectionNumber)), uint64(sym.Value), sym.Type)
+	}
 	if !r.Linked {
 		return r.Object, nil
 	}
@@ -106,28 +116,43 @@ func (r *peReader) readCode() error {
 			return err
 		}
 		r.code[i+1] = section
-		for _, rel := range s.Relocs {
-			section.addRelocation(uint64(rel.VirtualAddress - s.VirtualAddress))
+		if err := r.readRelocations(s, section); err != nil {
+			return err
 		}
 	}
 	r.sortSections()
 	return nil
 }
 
-func (r *peReader) readSymbols() {
-	const typeMask, functionType = 0xf0, 0x20
-	for _, sym := range r.file.Symbols {
-		section := r.code[int(sym.SectionNumber)]
-		switch {
-		case section == nil, sym.Name == section.Name:
-			continue
-		case sym.Type&typeMask == functionType:
-			section.addFunction(uint64(sym.Value), 0)
-		default:
-			section.addLabel(uint64(sym.Value))
+func (r *peReader) readRelocations(s *pe.Section, section *Section) error {
+	const size, overflowed = 10, 0x01000000 // IMAGE_SCN_LNK_NRELOC_OVFL
+	what, at, count := "the relocation table of "+s.Name, uint64(s.PointerToRelocations), uint64(s.NumberOfRelocations)
+	if s.Characteristics&overflowed != 0 { // the first entry holds the count
+		first, err := r.from.read(what, at, size)
+		if err != nil {
+			return err
 		}
-		section.addSymbol(sym.Name, uint64(sym.Value), 0)
+		at, count = at+size, max(word(first[:4]), 1)-1
 	}
+	table, err := r.from.read(what, at, count*size)
+	for entry := range slices.Chunk(table, size) {
+		section.addRelocation(word(entry[:4]) - uint64(s.VirtualAddress))
+	}
+	return err
+}
+
+func (r *peReader) addSymbol(name string, sectionNumber int, offset uint64, kind uint16) {
+	const typeMask, functionType = 0xf0, 0x20
+	section := r.code[sectionNumber]
+	switch {
+	case section == nil, name == section.Name:
+		return
+	case kind&typeMask == functionType:
+		section.addFunction(offset, 0)
+	default:
+		section.addLabel(offset)
+	}
+	section.addSymbol(name, offset, 0)
 }
 
 func (r *peReader) readTables() error {

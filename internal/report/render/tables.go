@@ -117,7 +117,8 @@ func fileTable(files []report.ScannedFile) *table {
 		}
 		add(total)
 	}
-	for _, f := range files {
+	// The table may be cut short, so the most code comes first.
+	for _, f := range slices.SortedStableFunc(slices.Values(files), func(a, b report.ScannedFile) int { return cmp.Compare(b.Code, a.Code) }) {
 		add(f)
 	}
 	return t

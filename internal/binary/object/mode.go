@@ -1,0 +1,37 @@
+package object
+
+import (
+	"fmt"
+
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+)
+
+// Assume gives the object the mode that the user states, where that can be true
+// of it. No header says 16 bits, and an assembler puts code of any mode in a
+// relocatable object. Of a file that was only found in a folder, the user has
+// said less: it becomes 16-bit only if its code reads no worse so.
+func (o *Object) Assume(mode oracle.Mode, named bool) {
+	applies := named && !o.Linked
+	if mode == oracle.Mode16 && o.Mode == oracle.Mode32 {
+		applies = named || o.misreadings(mode) <= o.misreadings(o.Mode)
+	}
+	if applies && mode != 0 && mode != o.Mode && !o.Dump {
+		o.Mode, o.Format = mode, fmt.Sprintf("%s, as %d-bit", o.Format, mode)
+	}
+}
+
+// misreadings counts the signs of a wrong operand size in a straight reading:
+// an invalid instruction, or one that starts in the top half of a small number.
+func (o *Object) misreadings(mode oracle.Mode) (count int) {
+	for _, s := range o.Sections {
+		for code := s.Code; len(code) > 1; {
+			length := model.Decode(code, mode).Length
+			if length == 0 || code[0] == 0 && code[1] == 0 {
+				count++
+			}
+			code = code[max(length, 1):]
+		}
+	}
+	return count
+}
