@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/encoder/builder"
 	"github.com/nopdiff/nopdiff/internal/hextext"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -17,7 +19,7 @@ import (
 
 func emitCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "emit OPERATION [NUMBER...]",
+		Use:   "emit OPERATION [OPERAND...]",
 		Short: "Print the reference encoder's bytes",
 		Long: `Emit prints the reference's bytes for one operation. Numbers are decimal, or hex after 0x.
 
@@ -28,19 +30,23 @@ func emitCommand() *cobra.Command {
   bundle-end SIZE POS LEN  padding after which LEN bytes end on a bundle boundary
   jcc POS LEN              padding after which a jump neither crosses nor ends on 32 bytes
   iaca-start, iaca-end     an IACA mark
-  ssc TAG                  an SSC mark`,
+  ssc TAG                  an SSC mark
+  layout BASE ITEM...      code at address BASE, from the items of docs/protocol.md`,
 		Example: `  diffrun emit nop 11
   diffrun emit align 16 0x401003 --style intel --format c
-  diffrun emit iaca-start --form msvc --format nasm`,
+  diffrun emit iaca-start --form msvc --format nasm
+  diffrun emit layout 0x1000 jne:0 op:fc align:8 label:0 op:c3`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	var mode oracle.Mode
 	var style encoder.Style
 	var form encoder.MarkForm
+	var jcc builder.JCCPadding
 	var format string
 	formats := append([]string{"raw"}, hextext.Syntaxes...)
 	addModeFlag(cmd, &mode)
 	addStyleFlag(cmd, &style)
+	addJCCPaddingFlag(cmd, &jcc)
 	addFlag(cmd, &form, "form", "name", "ud2", "of an IACA mark: ud2, plain or msvc", encoder.ParseMarkForm, "ud2", "plain", "msvc")
 	addFlag(cmd, &format, "format", "name", "hex", strings.Join(formats, ", "), oneOf(formats...), formats...)
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -51,7 +57,7 @@ func emitCommand() *cobra.Command {
 	})
 
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		code, err := reference.Emit(args, mode, style, form)
+		code, err := reference.Emit(args, mode, style, form, jcc)
 		if err != nil {
 			return fmt.Errorf("emit %s: %w", strings.Join(args, " "), err)
 		}
@@ -70,6 +76,14 @@ func emitCommand() *cobra.Command {
 func addStyleFlag(cmd *cobra.Command, style *encoder.Style) {
 	addFlag(cmd, style, "style", "name", "", strings.Join(styleNames(), ", ")+" (default v8; single in 16-bit mode)",
 		encoder.ParseStyle, styleNames()...)
+}
+
+func addJCCPaddingFlag(cmd *cobra.Command, jcc *builder.JCCPadding) {
+	ways := []string{builder.JCCOff: "off", builder.JCCNops: "nops", builder.JCCPrefixes: "prefixes"}
+	addFlag(cmd, jcc, "jcc", "way", "off", "pad every layout for the JCC erratum: "+strings.Join(ways, ", "), func(text string) (builder.JCCPadding, error) {
+		way, err := oneOf(ways...)(text)
+		return builder.JCCPadding(max(0, slices.Index(ways, way))), err
+	}, ways...)
 }
 
 func styleNames() []string {

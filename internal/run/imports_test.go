@@ -67,7 +67,7 @@ func dependencies(t *testing.T, packages ...string) []string {
 }
 
 func TestTheEncoderNeedsOnlyTheStandardLibrary(t *testing.T) {
-	if got := dependencies(t, "./encoder"); !slices.Equal(got, []string{module + "encoder"}) {
+	if got := dependencies(t, "./encoder/builder"); !slices.Equal(got, []string{module + "encoder", module + "encoder/builder"}) {
 		t.Error(got)
 	}
 }

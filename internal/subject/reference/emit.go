@@ -8,13 +8,15 @@ import (
 	"strings"
 
 	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/encoder/builder"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
 // Emit returns the bytes for an operation and its operands, as a person types them: without the mode, and with numbers that may be hex.
-func Emit(words []string, mode oracle.Mode, style encoder.Style, form encoder.MarkForm) ([]byte, error) {
-	if _, err := encoder.New(encoder.Mode(mode), cmp.Or(style, encoder.DefaultStyle(encoder.Mode(mode)))); err != nil {
+func Emit(words []string, mode oracle.Mode, style encoder.Style, form encoder.MarkForm, jcc builder.JCCPadding) ([]byte, error) {
+	e, err := encoder.New(encoder.Mode(mode), cmp.Or(style, encoder.DefaultStyle(encoder.Mode(mode))))
+	if err != nil {
 		return nil, err
 	}
 	op, numbers := strings.ToLower(words[0]), make([]string, len(words)-1)
@@ -47,6 +49,8 @@ func Emit(words []string, mode oracle.Mode, style encoder.Style, form encoder.Ma
 		return encoder.AppendMark(nil, form, encoder.MarkStart), nil
 	case request.Op == layout.IACAEnd:
 		return encoder.AppendMark(nil, form, encoder.MarkEnd), nil
+	case request.Op == layout.Layout:
+		return (&Layouts{JCC: jcc}).Build(e, request.Pos, request.Items())
 	}
-	return New(style).Answer(request).Code, nil
+	return Append(nil, e, request), nil
 }

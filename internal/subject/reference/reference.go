@@ -3,6 +3,7 @@ package reference
 
 import (
 	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/encoder/builder"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/subject"
@@ -14,7 +15,10 @@ const Name = "reference"
 
 // New returns one style as a subject. The empty style is each mode's default.
 // It skips the modes in which the style is wrong.
-func New(style encoder.Style) *subject.Func {
+func New(style encoder.Style) *subject.Func { return WithJCC(style, builder.JCCOff) }
+
+// WithJCC is like New, and pads every layout for the JCC erratum in the given way.
+func WithJCC(style encoder.Style, jcc builder.JCCPadding) *subject.Func {
 	encoders := map[oracle.Mode]*encoder.Encoder{}
 	for _, mode := range []encoder.Mode{encoder.Mode16, encoder.Mode32, encoder.Mode64} {
 		chosen := style
@@ -26,10 +30,10 @@ func New(style encoder.Style) *subject.Func {
 		}
 	}
 	accepts := func(r layout.Request) bool {
-		isMark := r.Op == layout.IACAStart || r.Op == layout.IACAEnd
-		return encoders[r.Mode] != nil && r.Op != layout.Layout && (!isMark || r.Mode != oracle.Mode16)
+		return encoders[r.Mode] != nil && r.Op.ExistsIn(r.Mode)
 	}
 	var buffer []byte
+	layouts := Layouts{JCC: jcc}
 	return &subject.Func{
 		Label:   Name + "/" + style.String(),
 		Accepts: accepts,
@@ -39,6 +43,8 @@ func New(style encoder.Style) *subject.Func {
 				return layout.Reply{Status: layout.Skip}
 			case r.Op == layout.IsNop:
 				return layout.YesOrNo(IsNop([]byte(r.Code), r.Mode))
+			case r.Op == layout.Layout:
+				return layouts.answer(encoders[r.Mode], r)
 			}
 			buffer = Append(buffer[:0], encoders[r.Mode], r)
 			return layout.Reply{Code: buffer}
@@ -62,7 +68,7 @@ func Styles() (styles []*rules.Style) {
 // IsNop is encoder.IsNop.
 func IsNop(code []byte, mode oracle.Mode) bool { return encoder.IsNop(code, encoder.Mode(mode)) }
 
-// Append adds what e gives for a request of any operation but IsNop.
+// Append adds what e gives for a request of any operation but IsNop and Layout.
 func Append(code []byte, e *encoder.Encoder, r layout.Request) []byte {
 	switch r.Op {
 	case layout.Align:

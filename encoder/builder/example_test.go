@@ -1,0 +1,77 @@
+package builder_test
+
+import (
+	"fmt"
+	"log"
+
+	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/encoder/builder"
+)
+
+func Example() {
+	e, err := encoder.New(encoder.Mode64, encoder.Intel)
+	if err != nil {
+		log.Fatal(err)
+	}
+	b := builder.New(e, builder.Options{Base: 0x1000})
+	done := b.NewLabel()
+	b.JumpIf(builder.NotEqual, done)
+	b.Op(0xfc) // CLD
+	b.Align(8)
+	b.Bind(done)
+	b.Op(0xc3) // RET
+	code, err := b.Build()
+	if err != nil {
+		log.Fatal(err)
+	}
+	address, _ := b.Address(done)
+	fmt.Printf("% x, with the RET at %#x\n", code, address)
+	// Output: 75 06 fc 0f 1f 44 00 00 c3, with the RET at 0x1008
+}
+
+// The RET would end on a 32-byte boundary. The prefix that changes nothing here is SS.
+func ExampleJCCPadding() {
+	e, err := encoder.New(encoder.Mode32, encoder.Intel)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, way := range []builder.JCCPadding{builder.JCCOff, builder.JCCNops, builder.JCCPrefixes} {
+		b := builder.New(e, builder.Options{Base: 28, JCC: way})
+		b.Op(0x8b, 0x45, 0x08) // MOV EAX, [EBP+8]
+		b.Op(0xc3)
+		code, err := b.Build()
+		fmt.Printf("% x %v\n", code, err)
+	}
+	// Output:
+	// 8b 45 08 c3 <nil>
+	// 8b 45 08 90 c3 <nil>
+	// 36 8b 45 08 c3 <nil>
+}
+
+// A sandbox's mask and jump must lie in one bundle.
+func ExampleBuilder_Lock() {
+	e, err := encoder.New(encoder.Mode32, encoder.Subzero)
+	if err != nil {
+		log.Fatal(err)
+	}
+	b := builder.New(e, builder.Options{Base: 29, Bundle: 32})
+	b.Lock()
+	b.Op(0x83, 0xe0, 0xe0) // AND EAX, -32
+	b.Op(0xff, 0xe0)       // JMP EAX
+	b.Unlock()
+	code, err := b.Build()
+	fmt.Printf("% x %v\n", code, err)
+	// Output: 0f 1f 00 83 e0 e0 ff e0 <nil>
+}
+
+func ExampleBuilder_Build_unbound() {
+	e, err := encoder.New(encoder.Mode64, encoder.Intel)
+	if err != nil {
+		log.Fatal(err)
+	}
+	b := builder.New(e, builder.Options{})
+	b.Jump(b.NewLabel())
+	_, err = b.Build()
+	fmt.Println(err)
+	// Output: builder: item 1: label 1 is not bound
+}
