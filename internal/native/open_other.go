@@ -1,6 +1,6 @@
 //go:build !linux || !amd64
 
-package cpu
+package native
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-func open() (oracle.Oracle, error) {
+// Open says that there is no CPU oracle here.
+func Open() (oracle.Oracle, error) {
 	return nil, fmt.Errorf("that needs linux/amd64, and this is %s/%s", runtime.GOOS, runtime.GOARCH)
 }

@@ -1,4 +1,4 @@
-package cpu
+package native
 
 import (
 	"bufio"
@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/nopdiff/nopdiff/internal/tools/testenv"
+	"github.com/nopdiff/nopdiff/internal/trial"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -42,7 +43,7 @@ func TestSystemCallKillsTheChild(t *testing.T) {
 	j := openJudge(t)
 	for name, code := range map[string]string{"getppid": "b06e 0f05 cc", "32-bit getppid": "b040 cd80 cc"} {
 		err := runFreely(j, code)
-		if err == nil && j.child.jobs[0].end.vector == protection {
+		if err == nil && j.child.jobs[0].end.vector == trial.Protection {
 			continue // this kernel has no INT 80
 		}
 		if err == nil || !strings.Contains(err.Error(), "bad system call") {

@@ -1,10 +1,11 @@
-package cpu
+package native
 
 import (
 	"encoding/binary"
 	"fmt"
 	"sort"
 
+	"github.com/nopdiff/nopdiff/internal/trial"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -40,7 +41,6 @@ const (
 
 	nops       = 0x9090909090909090
 	cmcAndNops = 0x90909090909090f5
-	traps      = 0xcccccccccccccccc
 
 	logRegisters = 1
 )
@@ -56,18 +56,14 @@ func (r *run) full() bool {
 }
 
 // add appends a candidate whose predicted length covers its head and is at most 15.
-func (r *run) add(code *[codeSize]byte, s *segment, index int, in *oracle.Input, form shape, length int) {
+func (r *run) add(code *[codeSize]byte, s *segment, index int, in *oracle.Input, form trial.Shape, length int) {
 	r.slots = append(r.slots, slot{input: index, at: int32(r.nextSlot), skeletonAt: int32(r.nextSkeleton), length: uint8(length)})
-	head, slack := int(form.head), max(0, form.longest()-length)
+	head, slack := int(form.Head), max(0, form.Longest()-length)
 
 	if length > head {
 		skeleton := code[r.nextSkeleton:][:slotRoom]
 		*(*[16]byte)(skeleton) = [16]byte(in.Bytes[:])
-		binary.LittleEndian.PutUint64(skeleton[head:], traps)
-		binary.LittleEndian.PutUint64(skeleton[head+8:], traps)
-		if in.Bytes[head]&7 == 5 {
-			skeleton[head] = 0xed // as a SIB byte it has the same base, and as IN it faults
-		}
+		form.Disarm(skeleton)
 		binary.LittleEndian.PutUint64(skeleton[length:], nops)
 		r.nextSkeleton += length + slack
 	}
@@ -86,14 +82,14 @@ func (r *run) add(code *[codeSize]byte, s *segment, index int, in *oracle.Input,
 // execute runs the skeletons, and then the slots in each draw. It fills the child's log.
 func (r *run) execute(c *child, s *segment) error {
 	clear(c.log[:len(r.slots)])
-	jobs := c.jobs[:1+len(draws)]
-	prepare := func(j *job, from *state, start, end int) {
-		binary.LittleEndian.PutUint64(c.code[end:], traps)
-		*j = job{regs: from.regs, flags: from.flags, cs: s.selector, ip: s.ip(start), log: logAt, mustEnd: uint32(s.ip(end + 1))}
+	jobs := c.jobs[:1+len(trial.Draws)]
+	prepare := func(j *job, from *trial.State, start, end int) {
+		binary.LittleEndian.PutUint64(c.code[end:], trial.Traps)
+		*j = job{regs: from.Regs, flags: from.Flags, cs: s.selector, ip: s.ip(start), log: logAt, mustEnd: uint32(s.ip(end + 1))}
 	}
-	prepare(&jobs[0], &draws[0], r.firstSkeleton, r.nextSkeleton)
-	for i := range draws {
-		prepare(&jobs[1+i], &draws[i], r.firstSlot, r.nextSlot)
+	prepare(&jobs[0], &trial.Draws[0], r.firstSkeleton, r.nextSkeleton)
+	for i := range trial.Draws {
+		prepare(&jobs[1+i], &trial.Draws[i], r.firstSlot, r.nextSlot)
 	}
 	for next := 0; ; {
 		var err error
@@ -115,7 +111,7 @@ func (r *run) withdraw(c *child, s *segment, j *job, inSkeletons bool) error {
 		return int(r.slots[i].at)
 	}
 	at := s.offset(j.end.ip)
-	if j.end.vector == breakpoint {
+	if j.end.vector == trial.Breakpoint {
 		at--
 	}
 	i := sort.Search(len(r.slots), func(i int) bool { return start(i) > at }) - 1

@@ -1,4 +1,4 @@
-package cpu
+package native
 
 import (
 	"bufio"
@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/nopdiff/nopdiff/internal/trial"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -27,7 +28,8 @@ type judge struct {
 	completed oracle.Input // scratch
 }
 
-func open() (oracle.Oracle, error) {
+// Open starts a child process and returns the CPU as an oracle.
+func Open() (oracle.Oracle, error) {
 	processor, err := processorName()
 	if err != nil {
 		return nil, err
@@ -40,12 +42,12 @@ func open() (oracle.Oracle, error) {
 	for _, s := range segments() {
 		// A kernel without the mode faults on the way into it.
 		probe := &c.jobs[0]
-		probe.stageStep(&s, []byte{0x90}, &draws[0])
+		probe.stageStep(&s, []byte{0x90}, &trial.Draws[0])
 		if _, err := c.run(0, 1); err != nil {
 			c.close()
 			return nil, err
 		}
-		if probe.end.vector == debug && probe.advance() == 1 && uint64(probe.end.cs) == s.selector {
+		if probe.end.vector == trial.Debug && probe.advance() == 1 && uint64(probe.end.cs) == s.selector {
 			j.segments = append(j.segments, s)
 		}
 	}
@@ -122,7 +124,7 @@ func (j *judge) judge(s *segment, inputs []oracle.Input, out []oracle.Result) er
 		for group := range slices.Chunk(j.unsettled, maxSteps) {
 			j.steps = j.steps[:0]
 			for _, i := range group {
-				j.steps = append(j.steps, newStep(&inputs[i], admit(&inputs[i], s.mode), &out[i]))
+				j.steps = append(j.steps, newStep(&inputs[i], trial.Admit(&inputs[i], s.mode), &out[i]))
 			}
 			if err := takeSteps(j.child, s, j.steps); err != nil {
 				return err
@@ -137,19 +139,19 @@ func (j *judge) plan(s *segment, inputs []oracle.Input, out []oracle.Result, nex
 	j.run.reset(s)
 	for ; next < len(inputs) && !j.run.full() && len(j.unsettled) < maxSlots; next++ {
 		in := &inputs[next]
-		form := admit(in, s.mode)
-		if form.kind == forbidden {
+		form := trial.Admit(in, s.mode)
+		if !form.Allowed() {
 			out[next] = oracle.Result{}
 			continue
 		}
-		if form.kind < jump && form.head <= oracle.MaxLength {
+		if !form.Stops() && form.Head <= oracle.MaxLength {
 			// What is cut off runs with more bytes, and is truncated if the CPU takes them.
-			if in.Len < form.head {
+			if in.Len < form.Head {
 				j.completed = *in
 				in = &j.completed
-				form.complete(in)
+				form.Complete(in)
 			}
-			if length := j.predict(in.Bytes[:oracle.MaxLength], s.mode); length >= int(form.head) && length <= oracle.MaxLength {
+			if length := j.predict(in.Bytes[:oracle.MaxLength], s.mode); length >= int(form.Head) && length <= oracle.MaxLength {
 				j.run.add(&j.child.code, s, next, in, form, length)
 				continue
 			}

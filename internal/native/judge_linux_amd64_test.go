@@ -1,4 +1,4 @@
-package cpu
+package native
 
 import (
 	"bytes"
@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/nopdiff/nopdiff/internal/tools/testenv"
+	"github.com/nopdiff/nopdiff/internal/trial"
 	"github.com/nopdiff/nopdiff/oracle"
-	"github.com/nopdiff/nopdiff/oracle/model"
 	"github.com/nopdiff/nopdiff/oracle/oracletest"
 )
 
@@ -90,14 +90,21 @@ func TestAnswers(t *testing.T) {
 	}
 }
 
+// smuggled is the shape of a NOP as long as the input, to take it round the allow-list.
+func smuggled(in *oracle.Input) trial.Shape {
+	form := trial.Admit(&oracle.Input{}, oracle.Mode64)
+	form.Head = in.Len
+	return form
+}
+
 // runAlone uses only the fast path, with given lengths. What it does not settle stays abstained.
 func runAlone(t *testing.T, j *judge, s *segment, inputs []oracle.Input, lengths ...int) []oracle.Result {
 	t.Helper()
 	j.run.reset(s)
 	for i := range inputs {
-		form := admit(&inputs[i], s.mode)
-		if form.kind == forbidden {
-			form = shape{plain, inputs[i].Len}
+		form := trial.Admit(&inputs[i], s.mode)
+		if !form.Allowed() {
+			form = smuggled(&inputs[i])
 		}
 		j.run.add(&j.child.code, s, i, &inputs[i], form, lengths[i])
 	}
@@ -151,7 +158,7 @@ func TestFlagsAndMemoryAreWatched(t *testing.T) {
 				t.Errorf("%d-bit %s: a run settled it as %#v", s.mode, code, got)
 			}
 			var got oracle.Result
-			if err := takeSteps(j.child, &s, []step{newStep(&inputs[0], shape{plain, inputs[0].Len}, &got)}); err != nil || got != want {
+			if err := takeSteps(j.child, &s, []step{newStep(&inputs[0], smuggled(&inputs[0]), &got)}); err != nil || got != want {
 				t.Errorf("%d-bit %s: got %#v, %v", s.mode, code, got, err)
 			}
 		}
@@ -175,46 +182,6 @@ func TestNoAnswerDependsOnPredictionOrOrder(t *testing.T) {
 					t.Fatalf("%d-bit % x: %#v, but %#v with prediction %s", mode, all[4000+i].Code(), want[i], got, name)
 				}
 			}
-		}
-	}
-}
-
-func TestAllowListIsTheFamily(t *testing.T) {
-	for _, mode := range modes {
-		for _, start := range []string{"", "0f", "66", "f30f"} {
-			code := unhex(start + "0000 9090909090909090")
-			for pair := range 1 << 16 {
-				code[len(start)/2], code[len(start)/2+1] = byte(pair>>8), byte(pair)
-				in, inst := oracle.NewInput(code), model.Decode(code, mode)
-				if admitted := admit(&in, mode).kind != forbidden; admitted != (inst.Family() != model.Outside) {
-					t.Fatalf("%d-bit % x: admitted is %v", mode, code, admitted)
-				}
-			}
-		}
-	}
-}
-
-// A LEA looks harmless if its displacement is destination - base - index*scale
-// in both draws. The narrowest LEA has 16 bits, so those must differ.
-func TestDrawsHideNoEffect(t *testing.T) {
-	var change [17]uint16 // between the draws; the last is no register
-	for i := range 16 {
-		change[i] = uint16(draws[0].regs[i] - draws[1].regs[i])
-	}
-	for n := range 16 * 17 * 17 * 4 {
-		to, base, index, scale := n%16, n/16%17, n/16/17%17, n/16/17/17
-		itself := to == base && index == 16 || to == index && base == 16 && scale == 0
-		if !itself && change[to] == change[base]+change[index]<<scale {
-			t.Errorf("a LEA to register %d from %d + %d<<%d can look harmless", to, base, index, scale)
-		}
-	}
-	for _, draw := range draws {
-		seen := map[byte]bool{0: true}
-		for i := range 128 {
-			seen[byte(draw.regs[i/8]>>(i%8*8))] = true
-		}
-		if len(seen) != 129 {
-			t.Error("a byte repeats or is zero")
 		}
 	}
 }

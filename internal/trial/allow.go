@@ -1,6 +1,10 @@
-package cpu
+package trial
 
-import "github.com/nopdiff/nopdiff/oracle"
+import (
+	"encoding/binary"
+
+	"github.com/nopdiff/nopdiff/oracle"
+)
 
 // This file alone decides what may run. It shares nothing with the model, so
 // that an error there cannot widen it.
@@ -17,7 +21,7 @@ const (
 	twoRegisters // MOV and XCHG, with a ModRM that names no memory
 	immediate    // the marks' MOV to EBX
 
-	// These never reach the next instruction, so they are only single-stepped.
+	// These never reach the next instruction.
 	jump
 	halt
 	int3
@@ -49,21 +53,30 @@ var twoByteKinds = [256]kind{
 // mostFreeBytes is how many bytes of SIB, displacement or immediate a kind can take.
 var mostFreeBytes = [ud2 + 1]uint8{anyOperand: 5, immediate: 8, jump: 4}
 
-// A shape is what the allow-list knows of an input.
-type shape struct {
+// A Shape is what the allow-list knows of an input. The zero value is not allowed.
+type Shape struct {
 	kind kind
 
-	// head counts prefixes, opcode and ModRM, which are vetted. It may lie past
+	// Head counts prefixes, opcode and ModRM, which are vetted. It may lie past
 	// the end of the input. Later bytes are free: they may hold anything.
-	head uint8
+	Head uint8
 }
 
-// longest is the most bytes that the instruction can have.
-func (s shape) longest() int { return int(s.head + mostFreeBytes[s.kind]) }
+// Allowed reports whether the input may run at all.
+func (s Shape) Allowed() bool { return s.kind != forbidden }
 
-// admit vets the first instruction of an input. One that ends inside its head
-// has the shape of the completion that [shape.complete] gives it.
-func admit(in *oracle.Input, mode oracle.Mode) shape {
+// Jumps reports whether the opcode is a jump's.
+func (s Shape) Jumps() bool { return s.kind == jump }
+
+// Stops reports whether the opcode is a jump's or a trap's.
+func (s Shape) Stops() bool { return s.kind >= jump }
+
+// Longest is the most bytes that the instruction can have.
+func (s Shape) Longest() int { return int(s.Head + mostFreeBytes[s.kind]) }
+
+// Admit vets the first instruction of an input. One that ends inside its head
+// has the shape of the completion that [Shape.Complete] gives it.
+func Admit(in *oracle.Input, mode oracle.Mode) Shape {
 	kinds, code := &oneByteKinds[mode>>6&1], in.Code()
 	at := 0
 	for at < len(code) && kinds[code[at]] == prefix {
@@ -81,17 +94,17 @@ func admit(in *oracle.Input, mode oracle.Mode) shape {
 		at++
 	}
 	if k == twoRegisters && at < len(code) && code[at] < 0xc0 {
-		return shape{}
+		return Shape{}
 	}
 	if k == anyOperand || k == twoRegisters {
 		at++
 	}
-	return shape{k, uint8(at)}
+	return Shape{k, uint8(at)}
 }
 
-// complete finishes, inside the family, a head that is cut off. The head must fit an input.
-func (s shape) complete(in *oracle.Input) {
-	switch missing := in.Bytes[in.Len:s.head]; {
+// Complete finishes, inside the family, a head that is cut off. The head must fit an input.
+func (s Shape) Complete(in *oracle.Input) {
+	switch missing := in.Bytes[in.Len:s.Head]; {
 	case s.kind == plain:
 		missing[0] = 0x90
 	case s.kind == twoRegisters:
@@ -100,5 +113,21 @@ func (s shape) complete(in *oracle.Input) {
 		missing[0], missing[1] = 0x1f, 0
 	default:
 		missing[0] = 0
+	}
+}
+
+// Traps is eight INT3.
+const Traps = 0xcccccccccccccccc
+
+// Disarm makes a skeleton of the instruction in code, which must have 16 bytes
+// after its head. A skeleton has the same length, but each free byte raises an
+// exception if it runs, so it is safe where the length may be misjudged.
+func (s Shape) Disarm(code []byte) {
+	free := code[s.Head:]
+	lacksBase := free[0]&7 == 5
+	binary.LittleEndian.PutUint64(free, Traps)
+	binary.LittleEndian.PutUint64(free[8:], Traps)
+	if lacksBase {
+		free[0] = 0xed // as a SIB byte it has the same base, and as IN it faults
 	}
 }

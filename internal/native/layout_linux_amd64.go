@@ -1,9 +1,10 @@
-package cpu
+package native
 
 import (
 	_ "embed"
 	"unsafe"
 
+	"github.com/nopdiff/nopdiff/internal/trial"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -51,7 +52,7 @@ const (
 type job struct {
 	stage [32]byte // the child copies this to just before the guard page
 
-	regs          registers
+	regs          trial.Registers
 	ip, cs, flags uint64
 	log           uint32 // the address of the first candidate's byte in the log
 	mustEnd       uint32 // unless 0, a job that ends at another IP cancels the rest
@@ -61,25 +62,18 @@ type job struct {
 
 // context is the start of the kernel's struct sigcontext.
 type context struct {
-	regs          registers
+	regs          trial.Registers
 	ip, flags     uint64
 	cs            uint16
 	_             [3]uint16
 	errorCode     uint64
-	vector        vector
+	vector        trial.Exception
 	_, faultAt, _ uint64
 }
 
-// A vector is the number of an exception.
-type vector uint64
-
 const (
-	debug         vector = 1
-	breakpoint    vector = 3
-	invalidOpcode vector = 6
-	stackFault    vector = 12
-	protection    vector = 13
-	pageFault     vector = 14
+	trapFlag   = 0x100   // single-step
+	resumeFlag = 0x10000 // exceptions set it in the flags that they save
 )
 
 // Bits of a page fault's error code.
