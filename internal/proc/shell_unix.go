@@ -2,7 +2,13 @@
 
 package proc
 
-import "os/exec"
+import (
+	"os/exec"
+	"strings"
+)
 
 // Shell returns the command that has the system's shell run a command line.
 func Shell(line string) *exec.Cmd { return exec.Command("/bin/sh", "-c", line) }
+
+// Quote makes text one word of a command line.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -24,3 +24,6 @@ func start(cmd *exec.Cmd, done <-chan struct{}) (kill func(), err error) {
 		}
 	}, cmd.Start()
 }
+
+// Quote makes text one word of a command line.
+func Quote(text string) string { return syscall.EscapeArg(text) }

@@ -1,0 +1,89 @@
+package emulator
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"github.com/nopdiff/nopdiff/internal/trial"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// Assembly is a program for GNU as that ends in one way on a CPU, and in
+// another under the emulator if that departs from the truth on code.
+func (e *Emulator) Assembly(mode oracle.Mode, code []byte, truth oracle.Result) string {
+	c, o := e.observe(mode, code)
+	if c == nil {
+		return ""
+	}
+	return c.assembly(o, truth)
+}
+
+func (c *candidate) assembly(o outcome, truth oracle.Result) string {
+	machine, accumulator, exit := "elf_x86_64", "rax", "mov $%d,%%edi; mov $60,%%eax; syscall"
+	if c.mode == oracle.Mode32 {
+		machine, accumulator, exit = "elf_i386", "eax", "mov $%d,%%ebx; mov $1,%%eax; int $0x80"
+	}
+	var before, after []string
+	code, onCPU, registers := c.code, "exits with 0", abis[c.mode].registers
+	switch got := c.result(o); {
+	case got.Status != oracle.Accepted:
+		if o.signal != sigill { // it may depend on an address
+			before = forEach(registers, "mov $n,%\\r")
+		}
+	case truth.Status == oracle.Refused, truth.Class == oracle.Trap:
+		code = append(bytes.Clone(code), bytes.Repeat([]byte{int3}, max(0, int(got.Length)-len(code)))...)
+	case got.Length != truth.Length:
+		if c.skeleton != nil {
+			code = c.skeleton
+		}
+		before, after = []string{"clc"}, []string{"stc; .fill 16,1,0x90; jnc 1f"}
+	case o.changed == flagsChanged:
+		before = []string{fmt.Sprintf(".irp flags,0,%#x", trial.StatusFlags), "push $\\flags; popf"}
+		after = []string{fmt.Sprintf("pushf; pop %%%s; xor $\\flags,%%eax; test $%#x,%%eax; jnz 1f", accumulator, trial.StatusFlags), ".endr"}
+	default:
+		if o.changed != 0 {
+			registers = c.changedRegisters(o)
+		} else {
+			onCPU = "exits with 1"
+		}
+		before, after = forEach(registers, "mov $n,%\\r"), forEach(registers, "cmp $n,%\\r; jne 1f")
+	}
+	if truth.Status == oracle.Refused {
+		onCPU = "faults"
+	} else if truth.Class == oracle.Trap {
+		onCPU = "raises " + map[byte]string{0xf4: "SIGSEGV", int3: "SIGTRAP", 0x0b: "SIGILL"}[c.opcode]
+	}
+
+	lines := append([]string{
+		fmt.Sprintf("# as --%d -o t.o t.s && ld -m %s -o t t.o", c.mode, machine),
+		".globl _start; _start: # on a CPU this " + onCPU,
+	}, before...)
+	lines = append(lines, ".byte "+strings.ReplaceAll(fmt.Sprintf("% #x", code), " ", ","))
+	if c.distance > 0 {
+		lines = append(lines, fmt.Sprintf(".fill %d,1,0xcc", c.distance))
+	}
+	lines = append(append(lines, after...), fmt.Sprintf(exit, 0))
+	if after != nil {
+		lines = append(lines, "1: "+fmt.Sprintf(exit, 1))
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+// forEach repeats a statement on each register r with its own value n, which
+// has its top bits set and is no address.
+func forEach(registers []string, statement string) []string {
+	const first, step = -0x7654321, 0x1020304
+	if len(registers) > 2 {
+		return []string{
+			fmt.Sprintf("n=%#x", first),
+			".irp r," + strings.Join(registers, ","),
+			fmt.Sprintf("%s; n=n-%#x; .endr", statement, step),
+		}
+	}
+	var lines []string
+	for i, name := range registers {
+		lines = append(lines, strings.NewReplacer("$n", fmt.Sprintf("$%#x", first-i*step), "\\r", name).Replace(statement))
+	}
+	return lines
+}
