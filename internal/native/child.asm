@@ -19,6 +19,7 @@ ERRNO       equ DATA + 0x0c
 CONTROL     equ DATA + 0x40             ; the message that carries the listener
 ENTRY       equ DATA + 0x100            ; a copy of the running job's entry
 SAVED_SP    equ DATA + 0x200
+PASSES      equ DATA + 0x240
 STACK       equ DATA + 0x1000
 SIGNAL_STACK equ DATA + 0x50000         ; to the end of DATA
 
@@ -41,10 +42,13 @@ endstruc
 %define REG(n) ENTRY + entry.regs + 8 * (n)
 %define REGS64 r8, 0, r9, 1, r10, 2, r11, 3, r12, 4, r13, 5, r14, 6, r15, 7, rdi, 8, rsi, 9, rbp, 10, rbx, 11, rdx, 12, rcx, 14
 %define REGS32 edi, 8, esi, 9, ebp, 10, ebx, 11, edx, 12, ecx, 14
+SI_AT       equ 9
+BX_AT       equ 11
 AX_AT       equ 13
 SP_AT       equ 15
 CONTEXT_IP  equ 16 * 8
 USER_DATA   equ 0x2b                    ; Linux's flat data segment
+CHAIN       equ 4096
 DOORBELL    equ 39                      ; getpid, which outer filters let through to ours
 
 bits 64
@@ -86,6 +90,38 @@ segments:
   epilogue 16, esp
   epilogue 32, esp
   epilogue 64, rsp
+
+; Times the loop at CODE against a chain of additions, which take a cycle each. It is
+; the same bytes in 32-bit mode. The loop counts PASSES down to 0, and may change any register.
+; The job gives the number of samples in ESI, and of passes in EBX.
+%macro stamp 0
+  lfence
+  rdtsc
+  lfence
+  mov edi, [ENTRY + entry.log]
+  mov [rdi], eax
+  add dword [ENTRY + entry.log], 4
+%endmacro
+
+  align 256, db 0
+  bits 64
+stopwatch:
+  stamp
+  mov ecx, CHAIN / 32
+.chain:
+  times 32 add eax, ecx                 ; some CPUs fold the addition of a constant
+  dec ecx
+  jnz .chain
+  stamp
+  mov eax, [REG(BX_AT)]
+  mov [PASSES], eax
+  jmp CODE
+  align 256, db 0xcc
+.timed:
+  stamp
+  dec dword [REG(SI_AT)]
+  jnz stopwatch
+  int3
 
 %macro compare 3-*                      ; accumulator, then pairs of register and place
   %define %%sum %1

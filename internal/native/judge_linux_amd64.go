@@ -91,8 +91,8 @@ func (j *judge) Judge(batch oracle.Batch, out []oracle.Result) error {
 	if j.closed {
 		return errors.New("cpu: the oracle is closed")
 	}
-	at := slices.IndexFunc(j.segments, func(s segment) bool { return s.mode == batch.Mode })
-	if at < 0 {
+	s := j.segment(batch.Mode)
+	if s == nil {
 		clear(out)
 		return nil
 	}
@@ -103,12 +103,20 @@ func (j *judge) Judge(batch oracle.Batch, out []oracle.Result) error {
 				continue
 			}
 		}
-		if err = j.judge(&j.segments[at], batch.Inputs, out); err == nil {
+		if err = j.judge(s, batch.Inputs, out); err == nil {
 			return nil
 		}
 		j.dropChild()
 	}
 	return fmt.Errorf("cpu: %w", err)
+}
+
+// segment returns nil for a mode that does not work here.
+func (j *judge) segment(mode oracle.Mode) *segment {
+	if at := slices.IndexFunc(j.segments, func(s segment) bool { return s.mode == mode }); at >= 0 {
+		return &j.segments[at]
+	}
+	return nil
 }
 
 func (j *judge) judge(s *segment, inputs []oracle.Input, out []oracle.Result) error {
