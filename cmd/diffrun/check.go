@@ -22,18 +22,21 @@ import (
 func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check TARGET...",
-		Short: "Give a verdict on encoders",
+		Short: "Give a verdict on encoders or emulators",
 		Long: `Check asks each target for padding of every kind and holds it to the rules.
 A TARGET is ` + strings.Join(targets.Names(), ", ") + `.
 "all" is every assembler that is installed, and "reference/v8" is one style.
-Your own encoder is a program that speaks the protocol (docs/protocol.md), named with --exec.`,
+Your own encoder is a program that speaks the protocol (docs/protocol.md), named with --exec.
+With --emulator, it has a command run test programs of padding (docs/decoders.md).`,
 		Example: `  diffrun check --exec 'python3 adapters/adapter.py'
   diffrun check gas --mode 64 --flags=-mtune=i686
   diffrun check llvm-mc --flags=-mcpu=znver2 --expect llvm15 --contexts plain
-  diffrun check all --matrix --out report.html`,
+  diffrun check all --matrix --out report.html
+  diffrun check --emulator qemu-i386 --emulator qemu-x86_64`,
 	}
 	flags := newTargetFlags(newJob(cmd).withModes())
 	cmd.Flags().StringArrayVar(&flags.requests, "request", nil, "ask only this `request`, such as 'nop 64 3'; may be repeated")
+	flags.addEmulatorFlag()
 	flags.runs(flags.check)
 	return cmd
 }
@@ -42,7 +45,6 @@ Your own encoder is a program that speaks the protocol (docs/protocol.md), named
 type targetFlags struct {
 	*job
 	commands      []string
-	name          string
 	assembler     assembler.Options
 	ops, contexts []string
 	cpu           rules.CPU
@@ -55,11 +57,10 @@ func newTargetFlags(j *job) *targetFlags {
 	cmd := j.cmd
 	cmd.ValidArgsFunction = cobra.FixedCompletions(targets.Names(), cobra.ShellCompDirectiveNoFileComp)
 	cmd.Flags().StringArrayVar(&t.commands, "exec", nil, "a shell `command` that speaks the protocol; may be repeated")
-	cmd.Flags().StringVar(&t.name, "label", "", "the `name` of the one --exec target in reports and baselines (default: its command)")
+	j.addCommandFlags()
 	cmd.Flags().StringVar(&t.assembler.Flags, "flags", "", "more `arguments` for the assembler")
 	cmd.Flags().StringVar(&t.assembler.Tool, "tool", "", "the assembler's `path`, if not the usual one")
 	cmd.Flags().BoolVar(&t.assembler.Matrix, "matrix", false, "go through each assembler's CPU and tuning switches")
-	addFlag(cmd, &t.assembler.Timeout, "timeout", "duration", "", "how long a target may be silent (default 10s)", parseDuration)
 	addFlag(cmd, &t.ops, "ops", "names", "", "only these of "+strings.Join(layout.OpNames, ", "),
 		listOf(oneOf(layout.OpNames...)), layout.OpNames...)
 	addFlag(cmd, &t.contexts, "contexts", "names", "", "for an assembler, only these of "+strings.Join(layout.ContextNames, ", "),
@@ -74,10 +75,11 @@ func (t *targetFlags) open(names []string) ([]run.Target, *report.Report, error)
 	if given := spell(t.cmd, only("cpu", "expect", "ops", "contexts", "matrix")); given != "" && len(names)+len(t.commands) == 0 {
 		return nil, nil, fmt.Errorf("name a target, or a program with --exec: without one, nothing heeds%s", given)
 	}
-	if t.name != "" && len(t.commands) != 1 {
-		return nil, nil, errors.New("--label needs exactly one --exec")
+	if err := t.checkLabel(len(t.commands)); err != nil {
+		return nil, nil, err
 	}
-	all, missing, err := targets.Open(names, t.commands, t.name, t.assembler)
+	t.assembler.Timeout = t.timeout
+	all, missing, err := targets.Open(names, t.commands, t.label, t.assembler)
 	for i := range all {
 		target := &all[i]
 		target.Command = "diffrun check " + target.Command + spell(t.cmd, only("label", "cpu", "expect", "oracles", "timeout"))
@@ -118,8 +120,13 @@ func (t *targetFlags) plan() (run.Plan, error) {
 }
 
 func (t *targetFlags) check(ctx context.Context, names []string) (*report.Report, error) {
-	if len(names) == 0 && len(t.commands) == 0 {
-		return nil, fmt.Errorf("name a target (%s), or a program with --exec", strings.Join(targets.Names(), ", "))
+	switch encoders := len(names)+len(t.commands) > 0; {
+	case t.emulators != nil && encoders:
+		return nil, errors.New("check encoders and emulators in separate runs")
+	case t.emulators != nil:
+		return t.checkEmulators(ctx)
+	case !encoders:
+		return nil, fmt.Errorf("name a target (%s), or a program with --exec or --emulator", strings.Join(targets.Names(), ", "))
 	}
 	plan, err := t.plan()
 	if err != nil {

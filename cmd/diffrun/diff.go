@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nopdiff/nopdiff/internal/gen"
-	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -25,11 +24,15 @@ objdump is slow, so it takes part only when it is named.`,
 	}
 	job := newJob(cmd)
 	job.Bulk = true
+	job.addCommandFlags()
+	job.addEmulatorFlag()
 	var mode oracle.Mode
 	addModeFlag(cmd, &mode)
 	job.runs(func(ctx context.Context, files []string) (*report.Report, error) {
 		lines := gen.NewLines(ctx, files, mode, job.shard, job.jobs)
-		return job.engine(-1).Compare(ctx, panel.OnTrial, func() run.Feed { return &gen.LineFeed{Lines: lines} })
+		return job.compare(ctx, job.engine(-1), []oracle.Mode{mode}, func([]oracle.Mode) func() run.Feed {
+			return func() run.Feed { return &gen.LineFeed{Lines: lines} }
+		})
 	})
 	return cmd
 }

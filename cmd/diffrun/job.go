@@ -30,6 +30,10 @@ type job struct {
 	shard *report.Shard
 	modes []oracle.Mode
 	bar   *progressbar.ProgressBar
+
+	label     string // of the one --exec or --emulator
+	timeout   time.Duration
+	emulators []string // commands
 }
 
 const mostJobs = 1024

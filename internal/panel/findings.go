@@ -2,6 +2,7 @@ package panel
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
@@ -11,7 +12,7 @@ import (
 // Oracles lists the members, in the order of their answers.
 func (p *Panel) Oracles() (oracles []report.Oracle) {
 	for _, m := range p.members {
-		if !m.predicate {
+		if !m.predicate && m.trial == nil {
 			used := report.Oracle{Name: m.info.Name, Version: m.info.Version, Judged: m.judged}
 			if m.label != m.info.Name {
 				used.Label = m.label
@@ -30,8 +31,18 @@ func (p *Panel) Report(r *report.Report, stance Stance) error {
 		return err
 	}
 	for _, m := range p.members {
+		if m.trial != nil {
+			if err := p.reportSubject(r, m); err != nil {
+				return err
+			}
+			continue
+		}
 		for c, g := range m.causes {
-			finding, err := p.finding(m, c, g)
+			witness, err := m.shrink(g.least.Input, c)
+			if err != nil {
+				return err
+			}
+			finding, err := p.finding(m, c, g, witness)
 			if err != nil {
 				return err
 			}
@@ -46,6 +57,9 @@ func (p *Panel) Report(r *report.Report, stance Stance) error {
 func (p *Panel) ReportStale(r *report.Report) error {
 	for _, m := range p.members {
 		for _, d := range m.known {
+			if p.testifies(m) {
+				break
+			}
 			symptoms, err := m.examine(oracle.Batch{Mode: d.Mode, Inputs: []oracle.Input{oracle.NewInput(d.WitnessBytes())}})
 			if err != nil {
 				return err
@@ -74,22 +88,21 @@ var verdicts = [faultKinds]struct {
 	falseNo:              {rules.ReferenceIsNop, "is false for %s", "", ""},
 }
 
-func (p *Panel) finding(m *member, c cause, g *group) (report.Finding, error) {
-	witness, err := m.shrink(g.least.Input, c)
-	if err != nil {
-		return report.Finding{}, err
-	}
+func (p *Panel) finding(m *member, c cause, g *group, witness oracle.Input) (report.Finding, error) {
 	answers, err := p.Answers(c.mode, witness.Code())
 	if err != nil {
 		return report.Finding{}, err
 	}
 	verdict := verdicts[c.fault]
 	claim := fmt.Sprintf(verdict.claim, c.what)
+	if m.trial != nil && c.fault == fault(oracle.InventsEffect) { // not only on 90
+		claim = "gives an effect to " + c.what
+	}
 	id := claim
 	if c.known != nil {
 		id, claim = c.known.ID, c.known.Summary
 	}
-	f := report.NewFinding(verdict.rule, m.label, c.mode, id, witness.Code(), fmt.Sprintf("%s %s %s", m.label, m.info.Version, claim))
+	f := report.NewFinding(verdict.rule, m.label, c.mode, id, witness.Code(), strings.TrimSpace(m.label+" "+m.info.Version)+" "+claim)
 	f.Subject, f.Count, f.Answers, f.Rank = m.info.Name, g.count, answers, fmt.Sprintf("%02d %x", g.least.size, g.least.Code())
 	if c.known != nil {
 		f.Known, f.KnownAs, f.Reason = true, c.known.ID, c.known.Reason

@@ -29,7 +29,8 @@ type member struct {
 	info      oracle.Info
 	label     string
 	known     known.Divergences
-	predicate bool // it is an IsNop function
+	predicate bool   // it is an IsNop function
+	trial     *trial // it is a subject
 
 	results  []oracle.Result
 	broken   bool
@@ -85,6 +86,11 @@ func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 	if weights == nil {
 		m.judged += int64(judged)
 	}
+	if m.trial != nil {
+		m.trial.count(batch.Mode, int64(judged), int64(len(m.results)-judged))
+	} else if p.testifies(m) {
+		suspects = 0
+	}
 	for i := range weights {
 		m.judged += weights[i] * int64(bit(m.results[i].Status != oracle.Abstained))
 	}
@@ -134,6 +140,9 @@ func bit(b bool) int {
 
 func (m *member) absorb(other *member) {
 	m.judged += other.judged
+	if m.trial != nil {
+		m.trial.absorb(other.trial)
+	}
 	for c, g := range other.causes {
 		m.causes.add(c, *g)
 	}

@@ -22,6 +22,7 @@ type Panel struct {
 	list       *known.List
 	members    []*member
 	hardware   *member
+	hasSubject bool
 	insts      []model.Inst
 	modelled   []oracle.Result
 	truth      []oracle.Result

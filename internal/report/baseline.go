@@ -204,7 +204,8 @@ func (r *Report) examined() map[string]bool {
 
 // isFixed reports whether this run did the work that gave a finding of the baseline, and it passed.
 func (c *comparison) isFixed(f *Finding) bool {
-	if slices.ContainsFunc(c.now.Oracles, func(o Oracle) bool { return cmp.Or(o.Label, o.Name) == f.Subject && o.Judged > 0 }) {
+	if slices.ContainsFunc(c.now.Oracles, func(o Oracle) bool { return cmp.Or(o.Label, o.Name) == f.Subject && o.Judged > 0 }) ||
+		f.Request == "" && c.now.checks([]string{f.Subject}, Decode, f.Mode) {
 		return c.sameJob && c.now.Cases >= c.old.Cases
 	}
 	for _, flag := range []string{"--cpu", "--expect", "--bundle", "--jcc", "--cross-check", "--fail-on"} { // these add rules
@@ -252,6 +253,9 @@ func parseJob(job string) jobFlags {
 		if name != "--oracles" && name != "--timeout" && name != "--tool" {
 			flags[name] += word + "\n"
 		}
+	}
+	if flags["--label"] != "" { // the same emulator, wherever it was built
+		delete(flags, "--emulator")
 	}
 	return flags
 }

@@ -74,6 +74,7 @@ func sortFindings(list []Finding) {
 			return 1
 		}
 		return cmp.Or(
+			cmp.Compare(min(len(b.EmittedBy), 1), min(len(a.EmittedBy), 1)),
 			cmp.Compare(a.Subject, b.Subject),
 			cmp.Compare(a.Mode, b.Mode),
 			comparePlaces(a.Place, b.Place),

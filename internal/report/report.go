@@ -97,6 +97,9 @@ type Finding struct {
 	Place   *Place   `json:"place,omitempty"`
 	Places  Set      `json:"places,omitzero"` // each by its symbol and its number there, so that code may move
 
+	// EmittedBy names toolchains that emit the witness of a decoder's or emulator's fault. Such findings come first.
+	EmittedBy string `json:"emitted_by,omitempty"`
+
 	NeedsHistory bool `json:"needs_history,omitempty"` // the request is right when asked alone
 
 	// Rank orders the witnesses of one cause. Merging adds the counts and
@@ -169,6 +172,9 @@ type Subject struct {
 	NaClRefuses string   `json:"nacl_refuses,omitempty"` // in hex, an instruction that NaCl's validator refuses; "" if none, or in 16-bit mode
 	Splits      []Split  `json:"splits,omitempty"`       // by length; of two with one length, the one with the lesser Bytes stays
 }
+
+// Decode is the operation of a decoder or emulator.
+const Decode = "decode"
 
 // Coverage counts the requests of one operation.
 type Coverage struct {

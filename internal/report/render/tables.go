@@ -58,7 +58,13 @@ func subjectTable(subjects []report.Subject) *table {
 	for _, op := range ops {
 		columns = append(columns, "#"+op)
 	}
-	t := newTable("Requests passed", append(columns, "style", "NaCl")...)
+	encodes := !slices.Equal(ops, []string{report.Decode})
+	if encodes {
+		columns = append(columns, "style", "NaCl")
+	} else {
+		columns[0] = "subject"
+	}
+	t := newTable("Requests passed", columns...)
 	for _, s := range subjects {
 		row := make([]string, 2+len(ops))
 		row[0], row[1] = joinSome(" ", s.Name, s.Version), fmt.Sprint(s.Mode)
@@ -68,7 +74,7 @@ func subjectTable(subjects []report.Subject) *table {
 				row[2+i] = coverageWords(s.Coverage[at])
 			}
 		}
-		t.add(append(row, cmp.Or(strings.Join(s.Styles, ", "), "-"), naclWords(s))...)
+		t.add(append(row, cmp.Or(strings.Join(s.Styles, ", "), "-"), naclWords(s))[:len(columns)]...)
 	}
 	return t
 }

@@ -126,6 +126,7 @@ func detailsText(f *report.Finding) string {
 
 func (p page) details(f *report.Finding) {
 	fmt.Fprintf(p.out, "  %s\n", Plain(f.Message))
+	p.field("emitted by", Plain(f.EmittedBy))
 	if f.Place != nil {
 		p.field("place", Plain(f.Place.String()))
 	}

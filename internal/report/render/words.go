@@ -84,6 +84,10 @@ func verdictOf(r *report.Report) verdict {
 	if r.Shard != nil {
 		found += " of shard " + r.Shard.String()
 	}
+	if failing > 0 && slices.ContainsFunc(r.Subjects, decodes) {
+		emitted := len(slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool { return !f.Fails() || f.EmittedBy == "" }))
+		found += "; " + cmp.Or(some(emitted, "on"), "none on") + " padding that real toolchains emit"
+	}
 	advisory := len(r.Findings) - failing - known
 	detail := joinSome("; ", found, joinSome(", ",
 		some(known, "known"), some(advisory, "advisory"), some(len(r.Fixed), "fixed"), some(len(r.Stale), "stale"),
@@ -108,6 +112,11 @@ func verdictOf(r *report.Report) verdict {
 		return verdict{"FAIL", detail}
 	}
 	return verdict{"OK", detail}
+}
+
+// decodes reports whether a subject was judged as a decoder or emulator.
+func decodes(s report.Subject) bool {
+	return slices.ContainsFunc(s.Coverage, func(c report.Coverage) bool { return c.Op == report.Decode && c.Passed+c.Failed > 0 })
 }
 
 // status is the one word for what a finding means to the run.

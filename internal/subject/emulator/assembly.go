@@ -5,24 +5,29 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/trial"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// Assembly is a program for GNU as that ends in one way on a CPU, and in
+// Demonstrate gives a program for GNU as that ends in one way on a CPU, and in
 // another under the emulator if that departs from the truth on code.
-func (e *Emulator) Assembly(mode oracle.Mode, code []byte, truth oracle.Result) string {
+func (e *Emulator) Demonstrate(mode oracle.Mode, code []byte, truth oracle.Result) *report.Demo {
 	c, o := e.observe(mode, code)
 	if c == nil {
-		return ""
+		return nil
 	}
-	return c.assembly(o, truth)
+	machine := map[oracle.Mode]string{oracle.Mode32: "elf_i386", oracle.Mode64: "elf_x86_64"}[mode]
+	return &report.Demo{
+		File: "t.s", Source: c.assembly(o, truth),
+		Command: fmt.Sprintf("as --%d -o t.o t.s && ld -m %s -o t t.o && %s ./t; echo $?", mode, machine, e.command),
+	}
 }
 
 func (c *candidate) assembly(o outcome, truth oracle.Result) string {
-	machine, accumulator, exit := "elf_x86_64", "rax", "mov $%d,%%edi; mov $60,%%eax; syscall"
+	accumulator, exit := "rax", "mov $%d,%%edi; mov $60,%%eax; syscall"
 	if c.mode == oracle.Mode32 {
-		machine, accumulator, exit = "elf_i386", "eax", "mov $%d,%%ebx; mov $1,%%eax; int $0x80"
+		accumulator, exit = "eax", "mov $%d,%%ebx; mov $1,%%eax; int $0x80"
 	}
 	var before, after []string
 	code, onCPU, registers := c.code, "exits with 0", abis[c.mode].registers
@@ -55,10 +60,7 @@ func (c *candidate) assembly(o outcome, truth oracle.Result) string {
 		onCPU = "raises " + map[byte]string{0xf4: "SIGSEGV", int3: "SIGTRAP", 0x0b: "SIGILL"}[c.opcode]
 	}
 
-	lines := append([]string{
-		fmt.Sprintf("# as --%d -o t.o t.s && ld -m %s -o t t.o", c.mode, machine),
-		".globl _start; _start: # on a CPU this " + onCPU,
-	}, before...)
+	lines := append([]string{".globl _start; _start: # on a CPU this " + onCPU}, before...)
 	lines = append(lines, ".byte "+strings.ReplaceAll(fmt.Sprintf("% #x", code), " ", ","))
 	if c.distance > 0 {
 		lines = append(lines, fmt.Sprintf(".fill %d,1,0xcc", c.distance))

@@ -11,11 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nopdiff/nopdiff/internal/proc"
 	"github.com/nopdiff/nopdiff/oracle"
 )
-
-// Modes are those that a Linux program can have.
-var Modes = []oracle.Mode{oracle.Mode32, oracle.Mode64}
 
 // An Emulator answers as a decoder does that knows each instruction's effect.
 // It abstains on what no program can hold.
@@ -29,11 +27,19 @@ type Emulator struct {
 	ctx           context.Context
 	name, command string
 	dir           string
-	patience      time.Duration
-	hasHung       bool
+	timeout       time.Duration
 	programs      int
-	seen          map[oracle.Mode]map[string]outcome // by code; only for the modes that run
+	machines      map[oracle.Mode]*machine // of the modes that run
 }
+
+// A machine is the emulator in one mode.
+type machine struct {
+	mode   oracle.Mode
+	worker proc.Worker[*candidate, outcome]
+	seen   map[string]*outcome // by code, since shrinking asks much again and a start is slow
+}
+
+const mostSeen = 1 << 18
 
 // Open tries the command in each mode, and fails if it works in none. The
 // emulator counts as hung after it has been silent for the timeout.
@@ -46,8 +52,8 @@ func Open(ctx context.Context, name, command string, modes []oracle.Mode, timeou
 		return nil, err
 	}
 	e := &Emulator{
-		ctx: ctx, name: name, command: command, dir: dir, patience: timeout,
-		Unable: map[oracle.Mode]error{}, seen: map[oracle.Mode]map[string]outcome{},
+		ctx: ctx, name: name, command: command, dir: dir, timeout: timeout,
+		Unable: map[oracle.Mode]error{}, machines: map[oracle.Mode]*machine{},
 	}
 	var failures []error
 	for _, mode := range modes {
@@ -59,10 +65,12 @@ func Open(ctx context.Context, name, command string, modes []oracle.Mode, timeou
 			e.Unable[mode] = err
 			failures = append(failures, fmt.Errorf("%d-bit: %w", mode, err))
 		} else {
-			e.seen[mode] = map[string]outcome{}
+			e.machines[mode] = &machine{mode, proc.Worker[*candidate, outcome]{
+				Timeout: timeout, Hangs: 1, Kind: func(c *candidate) any { return c.opcode },
+			}, map[string]*outcome{}}
 		}
 	}
-	if len(e.seen) == 0 {
+	if len(e.machines) == 0 {
 		return nil, errors.Join(fmt.Errorf("%s ran no test program:\n%w", name, errors.Join(failures...)), e.Close())
 	}
 	return e, nil
@@ -77,9 +85,12 @@ func (e *Emulator) Close() error { return os.RemoveAll(e.dir) }
 // Judge runs each instruction that it has not run before.
 func (e *Emulator) Judge(batch oracle.Batch, out []oracle.Result) error {
 	clear(out)
-	seen := e.seen[batch.Mode]
-	if seen == nil {
+	m := e.machines[batch.Mode]
+	if m == nil {
 		return nil
+	}
+	if len(m.seen) > mostSeen {
+		clear(m.seen)
 	}
 	all := make([]*candidate, len(batch.Inputs))
 	var pending []*candidate
@@ -87,18 +98,22 @@ func (e *Emulator) Judge(batch oracle.Batch, out []oracle.Result) error {
 	for i, in := range batch.Inputs {
 		if all[i] = newCandidate(in, batch.Mode); all[i] != nil {
 			key := string(all[i].code)
-			if _, known := seen[key]; !known && !queued[key] {
+			if m.seen[key] == nil && !queued[key] {
 				pending, queued[key] = append(pending, all[i]), true
 			}
 		}
 	}
-	if err := e.settle(batch.Mode, pending); err != nil {
+	outcomes, err := e.ask(m, pending)
+	if err != nil {
 		return err
+	}
+	for i, o := range outcomes {
+		m.seen[string(pending[i].code)] = o
 	}
 	for i, c := range all {
 		if c != nil {
-			if o, known := seen[string(c.code)]; known {
-				out[i] = c.result(o)
+			if o := m.seen[string(c.code)]; o != nil {
+				out[i] = c.result(*o)
 			}
 		}
 	}
@@ -119,5 +134,5 @@ func (e *Emulator) observe(mode oracle.Mode, code []byte) (*candidate, outcome) 
 		return nil, outcome{}
 	}
 	c := newCandidate(oracle.NewInput(code), mode)
-	return c, e.seen[mode][string(c.code)]
+	return c, *e.machines[mode].seen[string(c.code)]
 }

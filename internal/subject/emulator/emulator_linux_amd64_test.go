@@ -3,11 +3,11 @@ package emulator
 import (
 	"bytes"
 	"context"
-	"encoding/hex"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/proc"
+	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -28,7 +29,7 @@ func TestMain(m *testing.M) {
 	}
 	path := os.Args[4]
 	file, _ := os.ReadFile(path)
-	from, to := unhex(os.Args[2]), unhex(os.Args[3])
+	from, to := testenv.Hex(os.Args[2]), testenv.Hex(os.Args[3])
 	if len(to) == 0 && bytes.Contains(file, from) {
 		fmt.Println("cannot translate")
 		os.Exit(3)
@@ -40,16 +41,10 @@ func TestMain(m *testing.M) {
 	panic(syscall.Exec(path+"+", nil, nil))
 }
 
+var modes = []oracle.Mode{oracle.Mode32, oracle.Mode64}
+
 func planted(from, to string) string {
 	return fmt.Sprintf("%s plant '%s' '%s'", proc.Quote(os.Args[0]), from, to)
-}
-
-func unhex(text string) []byte {
-	code, err := hex.DecodeString(text)
-	if err != nil {
-		panic(err)
-	}
-	return code
 }
 
 func open(t *testing.T, command string, timeout time.Duration, modes ...oracle.Mode) *Emulator {
@@ -65,7 +60,7 @@ func open(t *testing.T, command string, timeout time.Duration, modes ...oracle.M
 func batchOf(mode oracle.Mode, codes ...string) oracle.Batch {
 	batch := oracle.Batch{Mode: mode}
 	for _, code := range codes {
-		batch.Inputs = append(batch.Inputs, oracle.NewInput(unhex(code)))
+		batch.Inputs = append(batch.Inputs, oracle.NewInput(testenv.Hex(code)))
 	}
 	return batch
 }
@@ -87,7 +82,7 @@ func runUnder(command, path string) (status int, output string) {
 }
 
 func runSelfCheck(t *testing.T, command string, batch oracle.Batch) (status int, output string) {
-	executable, _ := SelfCheck(batch, judge(t, model.New(), batch))
+	executable := SelfCheck(batch.Mode, batch.Inputs)
 	path := filepath.Join(t.TempDir(), "self-check")
 	if err := writeExecutable(path, executable); err != nil {
 		t.Fatal(err)
@@ -108,7 +103,7 @@ func TestProgramsMatchTheirSource(t *testing.T) {
 }
 
 func TestTheCPUIsAPerfectEmulator(t *testing.T) {
-	e, sweep := open(t, "env", time.Minute, Modes...), gen.NewSweep(Modes, 0, nil)
+	e, sweep := open(t, "env", time.Minute, modes...), gen.NewSweep(modes, 0, nil)
 	for end := error(nil); end == nil; {
 		var batch oracle.Batch
 		if end = sweep.Fill(t.Context(), &batch); len(batch.Inputs) == 0 {
@@ -130,14 +125,14 @@ func TestTheCPUIsAPerfectEmulator(t *testing.T) {
 
 func TestOnlyPaddingIsPutInAProgram(t *testing.T) {
 	for _, code := range []string{"0f05", "cd80", "8900", "c3", "0f1f44", "", "ebfe", "eb80", "e900000100", "66e90000"} {
-		for _, mode := range Modes {
-			if c := newCandidate(oracle.NewInput(unhex(code)), mode); c != nil {
+		for _, mode := range modes {
+			if c := newCandidate(oracle.NewInput(testenv.Hex(code)), mode); c != nil {
 				t.Errorf("%d-bit %s is held as % x", mode, code, c.code)
 			}
 		}
 	}
 	for code, want := range map[string]string{"900f05": "90", "f00f1f800f050f05": "f00f1f80", "f0ebfe": "f0eb00"} {
-		if c := newCandidate(oracle.NewInput(unhex(code)), 64); !bytes.Equal(c.code, unhex(want)) {
+		if c := newCandidate(oracle.NewInput(testenv.Hex(code)), 64); !bytes.Equal(c.code, testenv.Hex(want)) {
 			t.Errorf("%s is held as % x", code, c.code)
 		}
 	}
@@ -175,7 +170,7 @@ func TestFaultsAreFoundAndShown(t *testing.T) {
 			if !strings.Contains(c.command, "plant") {
 				testenv.Tool(t, strings.Fields(c.command)[0])
 			}
-			e, code := open(t, c.command, time.Minute, c.mode), unhex(c.code)
+			e, code := open(t, c.command, time.Minute, c.mode), testenv.Hex(c.code)
 			batch := batchOf(c.mode, "90", "6690", c.code, "0f1f00", "eb01")
 			truth := judge(t, model.New(), batch)
 			got := judge(t, e, batch)
@@ -193,10 +188,9 @@ func TestFaultsAreFoundAndShown(t *testing.T) {
 				t.Errorf("self-check: %d, %s", status, output)
 			}
 
-			source := e.Assembly(c.mode, code, truth[2])
-			path := assemble(t, source)
-			onCPU, _ := runUnder("env", path)
-			emulated, _ := runUnder(c.command, path)
+			demo := e.Demonstrate(c.mode, code, truth[2])
+			source := demo.Source
+			onCPU, emulated := follow(t, demo)
 			promise := map[bool]string{true: "faults", false: fmt.Sprint("exits with ", onCPU)}[onCPU > 128]
 			if onCPU == emulated || !strings.Contains(source, promise) {
 				t.Errorf("status %d on the CPU and %d emulated:\n%s", onCPU, emulated, source)
@@ -205,42 +199,31 @@ func TestFaultsAreFoundAndShown(t *testing.T) {
 	}
 }
 
-// assemble follows the instructions in the first line of source.
-func assemble(t *testing.T, source string) (path string) {
+// follow does as a finding says, and then runs the same program on the CPU.
+func follow(t *testing.T, demo *report.Demo) (onCPU, emulated int) {
 	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "t.s"), []byte(source), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, demo.File), []byte(demo.Source), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	first, _, _ := strings.Cut(source, "\n")
-	cmd := proc.Shell(strings.TrimPrefix(first, "# "))
+	cmd := proc.Shell("ulimit -c 0; " + demo.Command)
 	cmd.Dir = dir
-	if output, err := cmd.CombinedOutput(); err != nil || len(output) > 0 {
-		t.Fatalf("%v: %s\n%s", err, output, source)
+	output, err := cmd.Output()
+	words := strings.Fields(string(output))
+	if err == nil {
+		emulated, err = strconv.Atoi(words[len(words)-1])
 	}
-	return filepath.Join(dir, "t")
+	if err != nil {
+		t.Fatalf("%v: %s\n%s", err, output, demo.Source)
+	}
+	onCPU, _ = runUnder("env", filepath.Join(dir, "t"))
+	return onCPU, emulated
 }
 
 func TestAHangBlamesOneInstruction(t *testing.T) {
-	e := open(t, planted("2e3e6690", "ebfe"), time.Minute, 64)
-	e.hasHung = true // so that it waits a second, but a minute for a slow start
+	e := open(t, planted("2e3e6690", "ebfe"), 2*time.Second, 64)
 	got := judge(t, e, batchOf(64, "90", "2e3e6690", "6690"))
-	if got[0].Length != 1 || got[1].Status != oracle.Crashed || got[2].Length != 2 || e.Describe(64, unhex("2e3e6690")) != "hangs" {
+	if got[0].Length != 1 || got[1].Status != oracle.Crashed || got[2].Length != 2 || e.Describe(64, testenv.Hex("2e3e6690")) != "hangs" {
 		t.Error(got)
-	}
-}
-
-func TestAnOpcodeThatAlwaysKillsIsGivenUp(t *testing.T) {
-	// Every encoding has this displacement, which the emulator cannot load.
-	var codes []string
-	for modrm := 0x80; modrm < 0xc0; modrm += 8 {
-		codes = append(codes, fmt.Sprintf("0f1f%x11223344", modrm))
-	}
-	count := map[oracle.Status]int{}
-	for _, r := range judge(t, open(t, planted("11223344", ""), time.Minute, 64), batchOf(64, append(codes, "90")...)) {
-		count[r.Status]++
-	}
-	if count[oracle.Crashed] != mostDeaths || count[oracle.Abstained] != len(codes)-mostDeaths || count[oracle.Accepted] != 1 {
-		t.Error(count)
 	}
 }
 
@@ -273,7 +256,7 @@ func TestWhatCannotRunIsNamed(t *testing.T) {
 		if want == "hangs" {
 			timeout = 50 * time.Millisecond
 		}
-		if _, err := Open(context.Background(), "emulator", command, Modes[1:], timeout); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Open(context.Background(), "emulator", command, modes[1:], timeout); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", command, err)
 		}
 	}

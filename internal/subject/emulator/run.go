@@ -1,14 +1,12 @@
 package emulator
 
 import (
-	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -18,74 +16,64 @@ import (
 )
 
 const (
-	mostCases   = 1 << 14 // in one program
-	afterADeath = 1 << 8  // deaths come in runs, so the next program is small
-
-	// mostDeaths is how often one opcode may kill the emulator in a batch before
-	// its other encodings go unjudged. Each death costs two starts.
-	mostDeaths = 4
-
-	marker = "nopdiff-case"
+	marker      = "nopdiff-case"
+	longestLine = 4096
 )
 
-// settle runs the candidates. It blames a death only on one that causes it alone.
-func (e *Emulator) settle(mode oracle.Mode, pending []*candidate) error {
-	deaths := map[byte]int{}
-	unblamed := ""
-	for size := mostCases; len(pending) > 0; {
-		some := pending[:min(size, len(pending))]
-		got, err := e.run(mode, some)
+// A run is one life of the emulator, and reads its output.
+type run struct {
+	outcomes []outcome // the control's first
+	wanted   int
+	path     string
+	progress chan struct{}
+	line     []byte // that has no end yet
+	said     proc.Tail
+	proc.End
+}
+
+// ask runs the candidates, and blames a death only on one that causes it alone. It gives nil for one that was given up.
+func (e *Emulator) ask(m *machine, candidates []*candidate) ([]*outcome, error) {
+	deaths, blamed := "", false
+	outcomes, err := m.worker.Ask(e.ctx, candidates, func(ctx context.Context, candidates []*candidate, patience time.Duration) (proc.Life[outcome], error) {
+		// A start varies too much for the shortest patience, and a false suspicion costs several.
+		r, err := e.run(ctx, m.mode, candidates, max(patience, e.timeout/20))
 		if err != nil {
-			return err
+			return proc.Life[outcome]{}, err
 		}
-		for i, o := range got.outcomes {
-			e.seen[mode][string(some[i].code)] = o
-		}
-		pending = pending[len(got.outcomes):]
-		switch {
-		case got.death == "":
-			size = min(2*size, mostCases)
-		case len(some) > 1 && got.started:
-			size, unblamed = 1, got.death
-		case len(some) > 1:
-			size, unblamed = len(some)/2, got.death // it may translate ahead, or hold back what is printed
-		default:
-			if !got.started {
-				if err := e.try(mode); err != nil {
-					return fmt.Errorf("it has stopped working: %w", err)
-				}
-			}
-			e.seen[mode][string(some[0].code)] = outcome{death: got.death}
-			opcode := some[0].opcode
-			pending, size, unblamed = pending[1:], afterADeath, ""
-			if deaths[opcode]++; deaths[opcode] == mostDeaths {
-				pending = slices.DeleteFunc(pending, func(c *candidate) bool { return c.opcode == opcode })
+		if len(r.outcomes) == 0 && len(candidates) == 1 && !r.Silent {
+			if err := e.try(m.mode); err != nil {
+				return proc.Life[outcome]{}, fmt.Errorf("it has stopped working: %w", err)
 			}
 		}
+		if r.death() != "" && !r.Silent {
+			deaths = r.death()
+		}
+		life := proc.Life[outcome]{End: r.End, Answers: make([]*outcome, len(candidates))}
+		for i := 1; i < len(r.outcomes); i++ {
+			life.Answers[i-1] = &r.outcomes[i]
+		}
+		life.Blame = func(proc.Fault, *outcome) outcome {
+			blamed = true
+			return outcome{death: r.death()}
+		}
+		return life, nil
+	})
+	if deaths != "" && !blamed {
+		e.Unblamed = deaths
 	}
-	if unblamed != "" {
-		e.Unblamed = unblamed
-	}
-	return nil
+	return outcomes, err
 }
 
 // try runs a program with no candidate.
 func (e *Emulator) try(mode oracle.Mode) error {
-	got, err := e.run(mode, nil)
-	if err == nil && got.death != "" {
-		return errors.New(got.death)
+	r, err := e.run(e.ctx, mode, nil, e.timeout)
+	if err == nil && r.death() != "" {
+		return errors.New("it " + r.death())
 	}
 	return err
 }
 
-// A transcript is what one program printed.
-type transcript struct {
-	started  bool
-	outcomes []outcome
-	death    string // why some are missing
-}
-
-func (e *Emulator) run(mode oracle.Mode, candidates []*candidate) (got transcript, err error) {
+func (e *Emulator) run(ctx context.Context, mode oracle.Mode, candidates []*candidate, patience time.Duration) (*run, error) {
 	cases := []testCase{{control(mode), anyEnding | tell, marker}}
 	for _, c := range candidates {
 		cases = append(cases, testCase{c, anyEnding | tell, marker})
@@ -95,66 +83,36 @@ func (e *Emulator) run(mode oracle.Mode, candidates []*candidate) (got transcrip
 	path := filepath.Join(e.dir, fmt.Sprintf("padding%d-%d", mode, e.programs))
 	defer os.Remove(path)
 	if err := writeExecutable(path, program(mode, cases)); err != nil {
-		return got, err
+		return nil, err
 	}
 
-	var said proc.Tail
-	output, sink := io.Pipe()
+	r := &run{path: path, wanted: len(cases), progress: make(chan struct{}, 1)}
 	cmd := proc.Shell(e.command + " " + proc.Quote(path))
-	cmd.Stdout, cmd.Stderr = sink, sink
-	process, err := proc.Start(cmd)
-	if err != nil {
-		return got, err
+	cmd.Stdout, cmd.Stderr = r, r
+	var err error
+	if r.End, err = proc.Run(ctx, cmd, proc.Watch{Patience: patience, Progress: r.progress, Leave: 5 * proc.Grace}); err != nil {
+		return nil, err
 	}
-	outcomes := make(chan outcome, len(cases))
-	go read(output, outcomes, &said)
-	go func() {
-		<-process.Done()
-		sink.Close()
-	}()
+	_, _ = r.said.Write(r.line)
+	if len(r.outcomes) > 0 && r.outcomes[0] != (outcome{signal: sigtrap, advance: 1}) {
+		return nil, errors.New("after INT3, a signal handler is not shown SIGTRAP with the registers, the flags and the next address")
+	}
+	return r, nil
+}
 
-	var all []outcome
-	patience, hung := e.patience, false
-	silence := time.NewTimer(patience)
-	defer silence.Stop()
-	for reading := true; reading && !hung && e.ctx.Err() == nil; silence.Reset(patience) {
-		var o outcome
-		select {
-		case o, reading = <-outcomes:
-			if reading {
-				all = append(all, o)
-			}
-			if e.hasHung { // a case takes microseconds, so hangs need not each cost the whole timeout
-				patience = min(e.patience, time.Second)
-			}
-		case <-silence.C:
-			hung, e.hasHung = true, true
-		case <-e.ctx.Done():
-		}
+// death says why some outcomes are missing, or is "".
+func (r *run) death() string {
+	if len(r.outcomes) == r.wanted {
+		return ""
 	}
-	status := process.Stop()
-	for o := range outcomes {
-		all = append(all, o)
+	death := "ends early, with " + r.Status.String()
+	if r.Silent {
+		death = "hangs"
 	}
-	if err := e.ctx.Err(); err != nil {
-		return got, err
+	if words := r.said.String(); words != "" {
+		return death + ": " + strings.ReplaceAll(words, r.path, "PROGRAM")
 	}
-
-	if got.started = len(all) > 0; got.started {
-		if want := (outcome{signal: sigtrap, advance: 1}); all[0] != want {
-			return got, errors.New("after INT3, a signal handler is not shown SIGTRAP with the registers, the flags and the next address")
-		}
-		got.outcomes = all[1:]
-	}
-	if len(all) < len(cases) {
-		if got.death = "ends early, with " + status.String(); hung {
-			got.death = "hangs"
-		}
-		if text := said.String(); text != "" {
-			got.death += ": " + strings.ReplaceAll(text, path, "PROGRAM")
-		}
-	}
-	return got, nil
+	return death
 }
 
 // writeExecutable keeps other goroutines from forking meanwhile: until its
@@ -165,30 +123,31 @@ func writeExecutable(path string, content []byte) error {
 	return os.WriteFile(path, content, 0o700)
 }
 
-// read sends as many of the program's lines as the channel holds, and leaves the emulator's own in said.
-func read(output io.Reader, outcomes chan<- outcome, said io.Writer) {
-	defer close(outcomes)
-	lines := bufio.NewReader(output)
-	for room := cap(outcomes); ; {
-		line, err := lines.ReadSlice('\n')
-		before, o, ok := parseLine(line)
-		_, _ = said.Write(before)
-		if ok && room > 0 {
-			outcomes <- o
-			room--
+// Write takes the program's lines from a piece of output, and keeps the emulator's own.
+func (r *run) Write(output []byte) (int, error) {
+	for piece := range bytes.Lines(output) {
+		if r.line = append(r.line, piece...); !bytes.HasSuffix(piece, []byte("\n")) {
+			r.line = r.line[max(0, len(r.line)-longestLine):]
+			break
 		}
-		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return
+		before, o, ok := parseLine(r.line)
+		_, _ = r.said.Write(before)
+		r.line = r.line[:0]
+		if !ok || len(r.outcomes) == r.wanted {
+			continue
+		}
+		if r.outcomes = append(r.outcomes, o); len(r.outcomes) == r.wanted {
+			close(r.progress)
+		} else if len(r.progress) == 0 {
+			r.progress <- struct{}{}
 		}
 	}
+	return len(output), nil
 }
 
 // parseLine finds an outcome at the end of a line. An emulator may have printed something before it.
 func parseLine(line []byte) (before []byte, o outcome, ok bool) {
-	before, rest, found := bytes.Cut(line, []byte(marker))
-	if !found || !bytes.HasSuffix(rest, []byte("\n")) {
-		return line, o, false
-	}
+	before, rest, _ := bytes.Cut(line, []byte(marker))
 	var advance uint32
 	if _, err := fmt.Sscanf(string(rest), " signal=%x ip=+%x changed=%x", &o.signal, &advance, &o.changed); err != nil {
 		return line, outcome{}, false

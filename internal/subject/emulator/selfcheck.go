@@ -4,25 +4,26 @@ import (
 	"fmt"
 
 	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// SelfCheck returns a program that holds each input to its truth without
-// nopdiff, and the number of instructions in it. The program prints those that
-// go wrong, and then exits with status 1. The mode must be one of [Modes].
-func SelfCheck(batch oracle.Batch, truth []oracle.Result) (executable []byte, instructions int) {
-	cases := []testCase{{control(batch.Mode), harmless, "INT3 should raise SIGTRAP and change nothing:"}}
+// SelfCheck returns a program that holds each input to the model without nopdiff. It prints
+// those that go wrong, and then exits with status 1. The mode must be 32 or 64.
+func SelfCheck(mode oracle.Mode, inputs []oracle.Input) []byte {
+	cases := []testCase{{control(mode), harmless, "INT3 should raise SIGTRAP and change nothing:"}}
 	held := map[string]bool{}
-	for i, in := range batch.Inputs {
-		c := newCandidate(in, batch.Mode)
+	for _, in := range inputs {
+		c := newCandidate(in, mode)
 		if c == nil || held[string(c.code)] {
 			continue
 		}
-		if may := c.mayEnd(truth[i]); may != anyEnding {
+		truth := model.Decode(in.Code(), mode).Result
+		if may := c.mayEnd(truth); may != anyEnding {
 			held[string(c.code)] = true
-			cases = append(cases, testCase{c, may, fmt.Sprintf("% x should %s:", c.code, duty(truth[i]))})
+			cases = append(cases, testCase{c, may, fmt.Sprintf("% x should %s:", c.code, duty(truth))})
 		}
 	}
-	return program(batch.Mode, cases), len(cases) - 1
+	return program(mode, cases)
 }
 
 // mayEnd is the endings with which nopdiff itself would find no fault.
@@ -47,6 +48,8 @@ func (c *candidate) mayEnd(truth oracle.Result) (may endings) {
 // duty is what an instruction should do.
 func duty(truth oracle.Result) string {
 	switch {
+	case truth.Effect&oracle.Varies != 0:
+		return "do as some CPU does"
 	case truth.Status == oracle.Refused:
 		return "fault"
 	case truth.Class == oracle.Trap:

@@ -1,0 +1,117 @@
+package gen
+
+import (
+	"encoding/hex"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+)
+
+// An Emitted is an instruction that real toolchains put in padding.
+type Emitted struct {
+	Code []byte
+	By   string // the best known of them
+}
+
+// emitted lists the commonest first. Each line is for the modes before its colon.
+var emitted = []struct{ by, forms string }{
+	{"every assembler", "16 32 64: 90 6690"},
+	{"GNU as and LLVM", "32 64: 0f1f00 0f1f4000 0f1f440000 660f1f440000 0f1f8000000000 0f1f840000000000 660f1f840000000000"},
+	{"GNU as and LLVM", "32 64: 662e0f1f840000000000 66662e0f1f840000000000"},
+	{"LLVM", "32 64: 6666662e0f1f840000000000 666666662e0f1f840000000000 66666666662e0f1f840000000000 6666666666662e0f1f840000000000"},
+	{"GCC and Clang", "32: f30f1efb"},
+	{"GCC and Clang", "64: f30f1efa"},
+	{"GNU as", "32: 8d7600 8d742600 2e8d742600 8db600000000 8db42600000000 2e8db42600000000 89f6"},
+	{"GNU as", "64: 4889f6 488d7600 488d742600 2e488d742600 488db600000000 488db42600000000 2e488db42600000000"},
+	{"GNU as and LLVM", "16: 8d7400 8db40000"},
+	{"GNU as", "16: 89f6 2e8db40000 66e97c000000"},
+	{"GNU as", "16 32 64: eb13 eb56 eb7f"},
+	{"GNU as", "32 64: e97d000000 e9fb000000"},
+	{"V8 and HotSpot", "32 64: 66660f1f840000000000 6666660f1f840000000000"},
+	{"Xbyak", "32 64: 666666660f1f840000000000 66666666660f1f840000000000 6666666666660f1f840000000000 666666666666660f1f840000000000"},
+	{"HotSpot", "32 64: 666690 66666690"},
+	{"NASM", "16: 666690 66666690 8d7d00 8dbd0000 0f1f00 0f1f4000"},
+	{"NASM", "32: 8dbc2700000000"},
+	{"Linux", "32: 3e8d742600 3e8db42600000000"},
+	{"Linux", "64: 2e0f1f840000000000"},
+	{"JavaScriptCore", "64: 0f1f4008 0f1f440008 660f1f440008 0f1f8000020000 0f1f840000020000 660f1f840000020000 662e0f1f840000020000"},
+	{"linkers and JITs", "16 32 64: cc f4 0f0b"},
+	{"IACA marks", "32 64: bb6f000000 bbde000000 646790"},
+}
+
+// EmittedIn lists what real toolchains emit as padding in a mode, the commonest first.
+func EmittedIn(mode oracle.Mode) (all []Emitted) {
+	for _, line := range emitted {
+		modes, forms, _ := strings.Cut(line.forms, ":")
+		for form := range strings.FieldsSeq(forms) {
+			if code, _ := hex.DecodeString(form); strings.Contains(modes, strconv.Itoa(int(mode))) {
+				all = append(all, Emitted{code, line.by})
+			}
+		}
+	}
+	return all
+}
+
+// NewDecodings is what a decoder or emulator is asked by default: all that real
+// toolchains emit, and a thinning of the sweep that keeps each kind of encoding.
+func NewDecodings(modes []oracle.Mode, shard *report.Shard) *Sweep {
+	s, all := &Sweep{shard: shard}, familyBodies()
+	some, few := thin(all, 8), thin(all, 1)
+	for _, mode := range modes {
+		alphabet, kinds := Prefixes(mode), "\x66\x67\x2e\x64\xf0\xf2\xf3"
+		if mode == oracle.Mode64 {
+			kinds += "\x40\x41\x44\x48"
+		}
+		add := func(runs []string, appendOne func([]oracle.Input, []byte) []oracle.Input) {
+			s.parts = append(s.parts, sweepPart{mode, int64(len(runs)), func(inputs []oracle.Input, unit int64) []oracle.Input {
+				return appendOne(inputs, []byte(runs[unit]))
+			}})
+		}
+		whole := func(runs []string, bodies []body) {
+			add(runs, func(inputs []oracle.Input, run []byte) []oracle.Input { return appendWhole(inputs, run, bodies) })
+		}
+		add([]string{""}, func(inputs []oracle.Input, _ []byte) []oracle.Input {
+			for _, form := range EmittedIn(mode) {
+				inputs = append(inputs, oracle.NewInput(form.Code))
+			}
+			return appendTruncations(inputs, nil, some, mode)
+		})
+		whole([]string{"", "\x66", "\x67", "\xf3"}, all) // these prefixes change which ModRM means what
+		whole(runs(alphabet, 1), some)
+		whole(runs(kinds, 2), few)
+		whole(runs(alphabet, 2), []body{{0x90}, {0x0f, 0x1f}})
+		whole(runs(kinds, 3), []body{{0x90}})
+		add(runs(alphabet, 1), func(inputs []oracle.Input, run []byte) []oracle.Input {
+			return appendLongRuns(appendTruncations(inputs, run, few, mode), string(run), mode)
+		})
+	}
+	return s
+}
+
+// thin keeps, for each opcode, one body of each length and class for each of some values of ModRM.reg.
+func thin(bodies []body, regs byte) []body {
+	type kind struct {
+		opcodeMap, opcode, reg, length16, length uint8
+		class                                    oracle.Class
+		registerForm, noBase, endbr              bool
+	}
+	seen := map[kind]bool{}
+	return slices.DeleteFunc(slices.Clone(bodies), func(b body) bool {
+		code := append(b[:], 0, 0, 0, 0)
+		narrow, inst := model.Decode(code, oracle.Mode16), model.Decode(code, oracle.Mode32)
+		k := kind{
+			opcodeMap: inst.Map, opcode: inst.Opcode, reg: inst.ModRM >> 3 % regs, class: inst.Class,
+			registerForm: inst.ModRM >= 0xc0, endbr: inst.Opcode == 0x1e && inst.ModRM&^1 == 0xfa,
+		}
+		if addresses := inst.Is(0, 0x8d) || inst.Is(1, 0x1f); k.reg == 0 && (addresses || regs > 1) {
+			k.length16, k.length, k.noBase = narrow.Length, inst.Length, inst.ModRM&0xc7 == 5
+		}
+		again := seen[k]
+		seen[k] = true
+		return again
+	})
+}

@@ -1,0 +1,123 @@
+package panel
+
+import (
+	"slices"
+
+	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// AddSubject puts a user's decoder or emulator on trial. Each of its faults
+// fails the run, whatever the stance and the known list. The other decoders
+// then only testify beside it. Flags name it in a command, as in " --emulator=env".
+func (p *Panel) AddSubject(o oracle.Oracle, flags string) {
+	m := newMember(o, nil)
+	m.trial = &trial{flags: flags, coverage: map[oracle.Mode]report.Coverage{}}
+	p.members, p.hasSubject = append(p.members, m), true
+}
+
+// A Demonstrator is a subject that can show its fault on some code without nopdiff.
+type Demonstrator interface {
+	Demonstrate(mode oracle.Mode, code []byte, truth oracle.Result) *report.Demo
+}
+
+// A trial is what only a subject has.
+type trial struct {
+	flags    string
+	coverage map[oracle.Mode]report.Coverage // Passed holds the failed too
+}
+
+func (t *trial) count(mode oracle.Mode, judged, skipped int64) {
+	c := t.coverage[mode]
+	t.coverage[mode] = report.Coverage{Op: report.Decode, Passed: c.Passed + judged, Skipped: c.Skipped + skipped}
+}
+
+func (t *trial) absorb(other *trial) {
+	for mode, c := range other.coverage {
+		t.count(mode, c.Passed, c.Skipped)
+	}
+	clear(other.coverage)
+}
+
+// testifies reports whether a member's faults are of no concern.
+func (p *Panel) testifies(m *member) bool {
+	return p.hasSubject && m.trial == nil && m.info.Role == oracle.Decoder && !m.predicate
+}
+
+// subjects gives a subject's row for each mode, once its symptoms are settled.
+func (m *member) subjects() (rows []report.Subject) {
+	for mode, coverage := range m.trial.coverage {
+		for c, g := range m.causes {
+			if c.mode == mode {
+				coverage.Passed, coverage.Failed = coverage.Passed-g.count, coverage.Failed+g.count
+			}
+		}
+		rows = append(rows, report.Subject{Name: m.info.Name, Version: m.info.Version, Mode: mode, Coverage: []report.Coverage{coverage}})
+	}
+	return rows
+}
+
+// emittedWitnesses gives, for each cause that breaks what real toolchains emit, the commonest such instruction.
+func (m *member) emittedWitnesses() (map[cause]gen.Emitted, error) {
+	witnesses, asked := map[cause]gen.Emitted{}, map[oracle.Mode]bool{}
+	for c := range m.causes {
+		if asked[c.mode] {
+			continue
+		}
+		asked[c.mode] = true
+		forms, batch := gen.EmittedIn(c.mode), oracle.Batch{Mode: c.mode}
+		for _, form := range forms {
+			batch.Inputs = append(batch.Inputs, oracle.NewInput(form.Code))
+		}
+		symptoms, err := m.examine(batch)
+		if err != nil {
+			return nil, err
+		}
+		var faulty []symptom
+		var broken []gen.Emitted
+		for i, sym := range slices.Backward(symptoms) {
+			if sym.fault != noFault {
+				faulty, broken = append(faulty, sym), append(broken, forms[i])
+			}
+		}
+		causes, err := m.diagnose(faulty)
+		if err != nil {
+			return nil, err
+		}
+		for i, c := range causes {
+			witnesses[c] = broken[i]
+		}
+	}
+	return witnesses, nil
+}
+
+// reportSubject adds a subject's rows and findings to r.
+func (p *Panel) reportSubject(r *report.Report, m *member) error {
+	r.Subjects = append(r.Subjects, m.subjects()...)
+	emitted, err := m.emittedWitnesses()
+	if err != nil {
+		return err
+	}
+	for c, g := range m.causes {
+		form, isEmitted := emitted[c]
+		witness := oracle.NewInput(form.Code)
+		if !isEmitted {
+			if witness, err = m.shrink(g.least.Input, c); err != nil {
+				return err
+			}
+		}
+		f, err := p.finding(m, c, g, witness)
+		if err != nil {
+			return err
+		}
+		if f.Reproduce += m.trial.flags; isEmitted {
+			f.EmittedBy = form.By
+		}
+		if d, ok := m.oracle.(Demonstrator); ok {
+			f.Demo = d.Demonstrate(c.mode, witness.Code(), p.truth[0])
+		}
+		r.Findings = append(r.Findings, f)
+	}
+	return nil
+}
