@@ -134,7 +134,11 @@ no nopdiff. It prints each instruction that goes wrong, and then exits with stat
 		if err := safefile.Write(args[0], emulator.SelfCheck(mode, inputs)); err != nil {
 			return err
 		}
-		return os.Chmod(args[0], 0o755)
+		info, err := os.Stat(args[0])
+		if err != nil || !info.Mode().IsRegular() {
+			return err
+		}
+		return os.Chmod(args[0], info.Mode()|0o111)
 	}
 	return cmd
 }

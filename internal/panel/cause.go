@@ -108,6 +108,11 @@ func (m *member) probe(probes map[shape.Shape]fault) error {
 		for i, probe := range shapes {
 			probes[probe] = symptoms[i].fault
 		}
+		if m.trial != nil {
+			if err := m.probeStaleB(mode, shapes, probes); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

@@ -4,8 +4,10 @@ import (
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/internal/panel/shape"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
 // AddSubject puts a user's decoder or emulator on trial. Each of its faults
@@ -56,6 +58,23 @@ func (m *member) subjects() (rows []report.Subject) {
 		rows = append(rows, report.Subject{Name: m.info.Name, Version: m.info.Version, Mode: mode, Coverage: []report.Coverage{coverage}})
 	}
 	return rows
+}
+
+// probeStaleB probes again with REX.B, where a stale REX.W showed nothing. A
+// subject that heeds that bit goes wrong only in its effects.
+func (m *member) probeStaleB(mode oracle.Mode, shapes []shape.Shape, probes map[shape.Shape]fault) error {
+	shapes = slices.DeleteFunc(shapes, func(s shape.Shape) bool { return probes[s] != noFault || s.Traits&shape.Traits(model.StaleREX) == 0 })
+	batch := oracle.Batch{Mode: mode}
+	for _, s := range shapes {
+		input := s.Instance()
+		input.Bytes[0] = 0x41
+		batch.Inputs = append(batch.Inputs, input)
+	}
+	symptoms, err := m.examine(batch)
+	for i := range symptoms {
+		probes[shapes[i]] = symptoms[i].fault
+	}
+	return err
 }
 
 // emittedWitnesses gives, for each cause that breaks what real toolchains emit, the commonest such instruction.

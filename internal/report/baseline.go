@@ -153,7 +153,7 @@ func (c *comparison) losses() (found []Finding) {
 	for s, oldRow := range c.old.rows() {
 		row := c.now.row(s.Name, s.Mode, oldRow.Op)
 		record := row.record()
-		same := record.Asked == oldRow.record().Asked
+		same := record.Asked == oldRow.record().Asked && (oldRow.Record != nil || c.sameJob) // a decoder has only counts
 		n, first := passedIn(oldRow, &record.Skipped, same)
 		if same { // with other requests, a known crash drops others
 			dropped, firstDropped := passedIn(oldRow, &record.Dropped, same)
@@ -167,7 +167,7 @@ func (c *comparison) losses() (found []Finding) {
 			n, what = oldRow.Passed, "and none is asked now"
 		case row == nil:
 			continue
-		case wasChecked && record.judgedNothing() && record.Dropped.IsZero() && row.Skipped > 0 && !c.now.isPart() && c.job["--request"] == "":
+		case wasChecked && record.judgedNothing() && (row.Record != nil || !row.checked()) && record.Dropped.IsZero() && row.Skipped > 0 && !c.now.isPart() && c.job["--request"] == "":
 			n, what = oldRow.Passed, "and all are skipped now"
 		case n > 0:
 			what = "and are not judged now" + example(s, row, first, "")

@@ -142,6 +142,8 @@ func (c *candidate) result(o outcome) oracle.Result {
 	}
 	if r.Effect != 0 {
 		r.Class = oracle.Other
+	} else if int(r.Length) != len(c.code) {
+		r.Class = oracle.Unknown // the state is compared only at the expected end
 	}
 	return r
 }

@@ -1,0 +1,63 @@
+package panel_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/panel/known"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/run"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+	"github.com/nopdiff/nopdiff/oracle/xarch"
+)
+
+func try(t *testing.T, jobs int, subject oracle.Oracle, feed run.Feed) *report.Report {
+	t.Helper()
+	e := engine(jobs, known.BuiltIn(), xarch.New(), func(p *panel.Panel) { p.AddSubject(subject, " --mine") })
+	r, err := e.Compare(t.Context(), panel.Witnesses, func() run.Feed { return feed })
+	if err != nil || len(r.Errors) > 0 {
+		t.Fatal(err, r)
+	}
+	return r
+}
+
+func TestASubjectsFaultsFailAndThoseOnRealPaddingComeFirst(t *testing.T) {
+	subject := flawed{model.New(), func(inst *model.Inst, r *oracle.Result) {
+		if inst.Family() == model.HintSpace || inst.Family() == model.Move && inst.REX&1 != 0 {
+			*r = oracle.Result{Status: oracle.Refused}
+		} else if inst.Flaw == model.CutOff {
+			*r = oracle.Result{}
+		}
+	}}
+	r := try(t, 2, subject, gen.NewDecodings([]oracle.Mode{64}, nil))
+	if len(r.Findings) != 2 || r.Failing() != 2 || len(r.Oracles) != 2 || r.Stale != nil {
+		t.Fatalf("%+v", r)
+	}
+	if f := r.Findings[0]; f.Bytes != "f30f1efa" || f.EmittedBy == "" || f.Reproduce != "echo f30f1efa | diffrun diff - --mode 64 --mine" {
+		t.Errorf("%+v", f)
+	}
+	if f := r.Findings[1]; f.Bytes != "4186c0" || f.EmittedBy != "" {
+		t.Errorf("%+v", f)
+	}
+	if c := r.Subjects[0].Coverage[0]; c.Failed != r.Findings[0].Count+r.Findings[1].Count || c.Skipped == 0 || c.Passed+c.Failed+c.Skipped != r.Cases {
+		t.Errorf("%+v of %d", c, r.Cases)
+	}
+}
+
+// x86asm is on the known list, which excuses no subject.
+func TestTheDefaultSetHasEveryCauseOfTheSweep(t *testing.T) {
+	causes := func(feed run.Feed) (ids []string) {
+		r := try(t, 1, xarch.New(), feed)
+		for _, f := range r.Findings[:r.Failing()] {
+			ids = append(ids, f.Message)
+		}
+		return slices.Sorted(slices.Values(ids))
+	}
+	modes := []oracle.Mode{16, 32, 64}
+	if got, want := causes(gen.NewDecodings(modes, nil)), causes(gen.NewSweep(modes, 1, nil)); len(want) < 10 || slices.ContainsFunc(want, func(id string) bool { return !slices.Contains(got, id) }) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
