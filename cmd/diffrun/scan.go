@@ -24,11 +24,11 @@ func scanCommand() *cobra.Command {
 		Use:   "scan FILE...",
 		Short: "Audit the padding in binaries",
 		Long: `Scan finds the code in ELF, PE, COFF and Mach-O files, archives, perf jitdumps,
-listings of V8, HotSpot and objdump, raw dumps and hex text.
-It reports padding that has an effect, zero fill that execution falls
-into, malformed NOPs, jumps into a NOP and unpaired IACA marks. It also says how
-much of the code pads, and in which style. What cannot be told to be code is
-counted as not examined.
+listings of V8, HotSpot and objdump, raw dumps and hex text. It reports padding
+that has an effect, zero or trap fill that execution runs into, malformed NOPs,
+prefixes that break their instruction, stale jumps and unpaired IACA marks. It
+also says how much of the code pads, and in which style. What cannot be told to
+be code is counted as not examined.
 
 A FILE may be a folder, in which all but x86 objects is passed over, or - for
 standard input. An object's header gives its mode and addresses. --mode overrides
@@ -52,6 +52,7 @@ that of a named object, as code from gcc -m16 needs.`,
 	addCPUFlag(cmd, &options.Rules.CPU)
 	addFlag(cmd, &options.Bundle, "bundle", "size", "", "require that no instruction crosses a bundle of this size, and that functions start on one", parseBundle, "16", "32", "64")
 	flags.BoolVar(&options.Rules.JCC, "jcc", false, "require that no jump crosses or ends on a 32-byte boundary")
+	addFlag(cmd, &options.MinExamined, "min-examined", "percent", "", "fail a file of whose code less than this is examined", parsePercent)
 	flags.BoolVar(&options.CrossCheck, "cross-check", false, "put every instruction before the oracles, and fail if one is wrong")
 	flags.StringVar(&options.Extract, "extract", "", "write each region between IACA marks into this `folder`, as bytes and as text for llvm-mca")
 
@@ -73,7 +74,7 @@ that of a named object, as code from gcc -m16 needs.`,
 			}
 		}
 		options.Shard = job.shard
-		settings := spell(cmd, only("mode", "base", "raw", "hex", "cpu", "bundle", "jcc"))
+		settings := spell(cmd, only("mode", "base", "raw", "hex", "cpu", "bundle", "jcc", "min-examined"))
 		options.Command = "diffrun scan" + settings
 		return scan.Run(ctx, job.engine(-1), paths, options)
 	})
@@ -119,4 +120,12 @@ func parseBundle(text string) (int, error) {
 		return 0, errors.New("it must be a power of two from 2 to 65536")
 	}
 	return size, nil
+}
+
+func parsePercent(text string) (float64, error) {
+	percent, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
+	if inRange := percent >= 0 && percent <= 100; err != nil || !inRange {
+		return 0, errors.New("it must be a percentage from 0 to 100")
+	}
+	return percent, nil
 }

@@ -22,6 +22,10 @@ type Span struct {
 
 	Unreached      bool     // execution does not come here
 	StartsFunction bool     // as far as symbols and unwind tables tell
+	BeforeFunction bool     // it is fill that ends where a function starts
+	AfterEntryJump bool     // it is no instruction, and follows a jump that starts a function
+	Prefixed       bool     // it is an instruction whose prefixes may have been added as padding
+	Entry          Entry    // of trap fill
 	Landing        *Landing // of a direct jump or call, if that is not the start of an instruction
 }
 
@@ -35,6 +39,17 @@ const (
 	Zeros                   // a linker's fill
 	Instruction             // one, which is no padding
 	Marker                  // the instructions of a mark
+	Unknown                 // part of a function that could not be read
+)
+
+// An Entry is how execution comes into trap fill, which it must not.
+type Entry uint8
+
+// The entries.
+const (
+	NotEntered Entry = iota
+	FallenInto
+	JumpedInto
 )
 
 // A Landing is the instruction in whose middle a branch arrives.
@@ -43,6 +58,7 @@ type Landing struct {
 	Address uint64 // of the instruction
 	Code    []byte
 	Role    Role
+	Stale   bool // padding near it or on the way explains the miss
 }
 
 // A Mark is an IACA or SSC mark, with any UD2 that belongs to it.

@@ -208,7 +208,7 @@ func (c *comparison) isFixed(f *Finding) bool {
 		f.Request == "" && c.now.checks([]string{f.Subject}, Decode, f.Mode) {
 		return c.sameJob && c.now.Cases >= c.old.Cases
 	}
-	for _, flag := range []string{"--cpu", "--expect", "--bundle", "--jcc", "--cross-check", "--fail-on"} { // these add rules
+	for _, flag := range []string{"--cpu", "--expect", "--bundle", "--jcc", "--cross-check", "--min-examined", "--fail-on"} { // these add rules
 		if c.oldJob[flag] != "" && c.oldJob[flag] != c.job[flag] {
 			return false
 		}

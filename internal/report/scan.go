@@ -46,6 +46,24 @@ type ScannedFile struct {
 	Styles   []string `json:"styles,omitempty"` // that wrote its padding
 }
 
+// Total adds up the sizes of files.
+func Total(files []ScannedFile) (total ScannedFile) {
+	for _, f := range files {
+		total.Code += f.Code
+		total.Examined += f.Examined
+		total.Padding += f.Padding
+	}
+	return total
+}
+
+// ExaminedShare is a percentage, rounded down so that only all of the code is 100%.
+func (f ScannedFile) ExaminedShare() string {
+	if f.Code == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.1f%%", float64(1000*f.Examined/f.Code)/10)
+}
+
 func (p *Place) String() string {
 	name := strings.TrimSpace(p.File+" "+p.Section) + fmt.Sprintf(" %#x", p.Address)
 	if p.Symbol != "" {

@@ -108,23 +108,3 @@ var TrapPadding = &Rule{Name: "trap-padding",
 		}
 		return nil
 	}}
-
-// ZeroFill is broken where code runs into a linker's fill.
-var ZeroFill = &Rule{Name: "zero-fill",
-	Doc: "Execution does not fall into zero bytes, which are an ADD to memory.",
-	span: func(s *step) *Violation {
-		if s.span.Role != layout.Zeros || s.span.Unreached {
-			return nil
-		}
-		return s.spanBreaks("", "execution runs into zero fill, which the CPU takes for an ADD")
-	}}
-
-// JumpIntoNop is broken by a branch whose label has moved.
-var JumpIntoNop = &Rule{Name: "jump-into-nop",
-	Doc: "No direct jump lands in the middle of a NOP.",
-	span: func(s *step) *Violation {
-		if in := s.span.Landing; in != nil && in.Role == layout.Padding {
-			return s.spanBreaks("", "a jump to %#x lands inside the NOP %x at %#x", in.Target, in.Code, in.Address)
-		}
-		return nil
-	}}

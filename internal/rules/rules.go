@@ -26,9 +26,9 @@ type Rule struct {
 var All = []*Rule{
 	TargetError, TargetCrash, TargetHang, IsNopAgreement, MarkBytes, LeastLength, ExactLength,
 	WholeInstructions, ValidEncoding, JumpTarget, NoEffect, CPUSupport, BundleCrossing, TrapPadding,
-	ZeroFill, JumpIntoNop, BundleStart, JCCErratum, MarkPairing, ListedSite,
-	ExpectedStyle, ManyInstructions, ManyPrefixes,
-	SameBoundaries, SameMeaning, DecoderCrash, ModelAgreesWithCPU, ReferenceIsNop, CorpusVector, LostCoverage,
+	ZeroFill, TrapFill, JumpIntoNop, BranchTarget, PrefixPadding, BundleStart, JCCErratum, MarkPairing, ListedSite,
+	ExpectedStyle, ManyInstructions, ManyPrefixes, StrayBytes, ZeroGap, NotUnderstood,
+	SameBoundaries, SameMeaning, DecoderCrash, ModelAgreesWithCPU, ReferenceIsNop, CorpusVector, LostCoverage, MinExamined,
 }
 
 // Named returns a rule, or nil.
@@ -40,7 +40,7 @@ func Named(name string) *Rule {
 }
 
 // These rules are about no image. The panel holds oracles to the first five, in
-// batches; replay holds nopdiff to the corpus, and a report holds a run to its baseline.
+// batches; replay holds nopdiff to the corpus, a report holds a run to its baseline, and scan a file to its least share.
 var (
 	SameBoundaries = &Rule{Name: "same-boundaries",
 		Doc: "A decoder accepts what runs, refuses what faults, and gives the length that the CPU and the model give."}
@@ -56,4 +56,6 @@ var (
 		Doc: "Each vector of the corpus gives its recorded result."}
 	LostCoverage = &Rule{Name: "lost-coverage",
 		Doc: "With --baseline, what passed there is still judged: the target does not skip it."}
+	MinExamined = &Rule{Name: "min-examined",
+		Doc: "With --min-examined, scan examines at least that share of each file's code."}
 )

@@ -114,6 +114,19 @@ func (a *audit) add(m *codemap.Map, v *rules.Violation) {
 	f.Places.AddNamed(report.Hash(place.File+"\x00"+site.symbol, a.sites[site]), place.String)
 }
 
+// requireExamined holds a file to MinExamined. The members of an archive count together.
+func (w *worker) requireExamined(path string, objects []report.ScannedFile) {
+	total := report.Total(objects)
+	if 100*float64(total.Examined) >= w.options.MinExamined*float64(total.Code) {
+		return
+	}
+	message := fmt.Sprintf("%s of its code is examined, and at least %g%% must be", total.ExaminedShare(), w.options.MinExamined)
+	f := report.NewFinding(rules.MinExamined, path, 0, "", nil, message)
+	f.Place, f.Reproduce = &report.Place{File: objects[0].Name}, w.options.Command+" "+operand(path)
+	f.Places.AddNamed(report.Hash(path, 1), f.Place.String)
+	w.findings.Add(f)
+}
+
 // operand spells a path so that neither the shell nor the parser of flags changes it.
 func operand(path string) string {
 	if path != "-" && strings.HasPrefix(path, "-") {

@@ -51,9 +51,7 @@ func fallsIntoZeros(m *codemap.Map, item *codemap.Item, reached codemap.Passage)
 	if reached == codemap.Stops || !inside && bounds.Start > 0 && trailsFunction(m, item, bounds) {
 		return false
 	}
-	// Without bounds, what follows a call and zeros may be the next function.
-	const functionAlignment = 16
-	return reached == codemap.GoesOn || inside || !m.IsTarget(item.End) && (m.Address+uint64(item.End))%functionAlignment != 0
+	return reached == codemap.GoesOn || m.ZerosInterrupt(item)
 }
 
 // trailsFunction reports whether zeros are part of the padding at the start of a gap between functions.

@@ -30,6 +30,8 @@ type Options struct {
 	Bundle     int // a power of two, or 0
 	CrossCheck bool
 
+	MinExamined float64 // the percentage of each file's code that must be examined
+
 	Extract      string        // the folder for marked regions, or ""
 	Disassembler oracle.Oracle // LLVM, for their text
 
@@ -69,9 +71,11 @@ func Run(ctx context.Context, engine *run.Engine, paths []string, options Option
 		w.judge = rules.Judge{Options: options.Rules, Visit: func(code []byte, inst *model.Inst, times int) { w.census.Meet(code, inst, times) }}
 		for i := range w.Take(ctx, len(all)) {
 			if options.Shard.Owns(int64(i)) {
+				first := len(w.facts.files)
 				if err = w.scanFile(all[i]); err != nil {
 					break
 				}
+				w.requireExamined(all[i].path, w.facts.files[first:])
 				w.Advance(1)
 			}
 		}

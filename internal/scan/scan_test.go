@@ -83,7 +83,7 @@ func TestRules(t *testing.T) {
 		{"XCHG of EBX around CPUID", Options{}, "87db 0fa2 87db c3", ""},
 		{"a 16-bit filler", Options{}, "90 8d7400 c3", "whole-instructions@1"},
 		{"a real LEA with its bytes", Options{}, "90 8d740001 c3", ""},
-		{"a 16-bit jump", in32, "90 66e903000000 8d7400 c3", "jump-target@1"},
+		{"a 16-bit jump", in32, "90 66e903000000 8d7400 c3", "(not-understood@7) jump-target@1"},
 
 		{"three zeros", Options{}, "90 000000 c3", "zero-fill@1"},
 		{"one zero before RET", Options{}, "909090 00 c3", "zero-fill@3"},
@@ -92,9 +92,9 @@ func TestRules(t *testing.T) {
 		{"a real ADD after a call", Options{}, "90 ffd0 00c0 87c0 c3", "no-effect@5"},
 		{"a real ADD as a target", Options{}, "7401 c3 00c0 fec0 87c0 c3", "no-effect@7"},
 		{"zeros after a return", Options{}, "c3 000000 31c0 c3 0000", ""},
-		{"zeros after a call, before a function", Options{}, "ffd0 0000 554889e5 5d c3", ""},
+		{"zeros after a call, before a function", Options{}, "ffd0 0000 554889e5 5d c3", "(zero-gap@2)"},
 		{"zeros after a call that returns", Options{}, "ffd0 0000 31c0 c3", "zero-fill@2"},
-		{"a jump into zeros", Options{}, "eb01 000000 c3", "zero-fill@3"},
+		{"a jump into zeros", Options{}, "eb01 000000 c3", "(stray-bytes@2) zero-fill@3"},
 		{"a 32-bit NOP in 16-bit code", Options{Mode: 16}, "0f1f840000000000 c3", "zero-fill@5"},
 		{"a table after a return", Options{}, "c3 01000000 02000000 8d7600 f090", ""},
 
@@ -207,7 +207,10 @@ func TestRandomDataGivesNoFinding(t *testing.T) {
 }
 
 func FuzzScanDump(f *testing.F) {
-	for _, seed := range []string{"90 8d7600 c3", "eb01 0f1f00 00 c3", "0f0b" + startMark + endMark, "554889e5 ffd0 0000 f090 cc"} {
+	for _, seed := range []string{
+		"90 8d7600 c3", "eb01 0f1f00 00 c3", "0f0b" + startMark + endMark, "554889e5 ffd0 0000 f090 cc",
+		"488d1509000000 486304ba 4801d0 ffe0 08000000 0f000000 8807 000000 ffc0 c3", "7402 c3 cccccccccc 482e89d8 e8f3ffffff 4190 90 c3",
+	} {
 		f.Add(testenv.Hex(seed), uint8(2))
 	}
 	f.Fuzz(func(t *testing.T, code []byte, mode uint8) {

@@ -16,6 +16,7 @@ type section struct {
 	*codemap.Map
 	image layout.Image
 	run   paddingRun
+	fill  codemap.Fill // the last run of traps
 }
 
 // A paddingRun is padding items that follow one another.
@@ -30,7 +31,7 @@ type paddingRun struct {
 func (a *audit) judgeSections() {
 	strays := slices.ContainsFunc(a.maps, func(m *codemap.Map) bool {
 		for at := range m.Strays() {
-			if in := landing(m, at); in != nil && in.Role == layout.Padding {
+			if _, splits := m.Splits(at); splits {
 				return true
 			}
 		}
@@ -41,7 +42,8 @@ func (a *audit) judgeSections() {
 		a.file.Code += int64(len(m.Code))
 		a.file.Examined += int64(m.Examined())
 		a.facts.instructions += int64(m.Count())
-		s := &section{a, m, layout.Image{Mode: m.Mode, Address: m.Address, Code: m.Code, Bundle: a.options.Bundle, Sites: sites[i]}, paddingRun{at: -1, end: -1}}
+		s := &section{audit: a, Map: m, run: paddingRun{at: -1, end: -1}}
+		s.image = layout.Image{Mode: m.Mode, Address: m.Address, Code: m.Code, Bundle: a.options.Bundle, Sites: sites[i]}
 		items := m.Notable()
 		if strays || a.options.Bundle != 0 || a.options.Rules.JCC {
 			items = m.Items()
@@ -61,6 +63,9 @@ func (a *audit) judgeSections() {
 			}
 			a.judge.Span(&span)
 		}
+		for gap := range m.Gaps() {
+			a.judge.Span(&layout.Span{At: gap.Start, End: gap.End, Role: layout.Unknown, AfterEntryJump: m.FollowsEntryJump(gap.Start)})
+		}
 		a.judge.End()
 		s.closeRun()
 		s.listMarks()
@@ -74,11 +79,18 @@ func (s *section) describe(item *codemap.Item, span *layout.Span) bool {
 		s.image.Marks = append(s.image.Marks, mark)
 		return true
 	}
-	if item.Kind == codemap.Code {
+	if !item.Kind.Pads() {
+		span.Prefixed = item.Kind == codemap.Spoiled
 		if item.Inst.Effect&oracle.CutsIP != 0 && m.HasWideJumpOverPadding(item.At) {
 			span.Role = layout.Padding
 		}
 		return true
+	}
+	if item.Kind == codemap.Trap && item.At >= s.fill.End {
+		s.fill = m.FillAt(item.At)
+	}
+	if item.At == s.fill.EnteredAt {
+		span.Entry = s.fill.Entry
 	}
 	reached, continues := s.run.reached, item.At == s.run.end
 	if !continues {
@@ -107,6 +119,7 @@ func (s *section) describe(item *codemap.Item, span *layout.Span) bool {
 		span.Role = layout.TrapFill
 	case codemap.Zeros:
 		span.Role, span.Unreached = layout.Zeros, !fallsIntoZeros(m, item, reached)
+		span.BeforeFunction, span.AfterEntryJump = m.PrecedesFunction(item), span.Unreached && m.FollowsEntryJump(item.At)
 	default:
 		return true
 	}
@@ -120,20 +133,21 @@ func (s *section) landingOf(jump *codemap.Item) *layout.Landing {
 	if !known || !codemap.IsDirect(jump.Inst.Flow()) {
 		return nil
 	}
-	if i, offset, ok := s.object.Locate(s.Address + uint64(to)); ok {
-		return landing(s.maps[i], offset)
+	address, m := s.Address+uint64(to), s.Map
+	if i, offset, ok := s.object.Locate(address); ok {
+		m, to = s.maps[i], offset
 	}
-	return landing(s.Map, to)
-}
-
-func landing(m *codemap.Map, at int) *layout.Landing {
-	item, ok := m.Holding(at)
-	if !ok || item.At == at {
+	item, splits := m.Splits(to)
+	if !splits {
 		return nil
 	}
-	in := &layout.Landing{Target: m.Address + uint64(at), Address: m.Address + uint64(item.At), Code: m.Bytes(&item), Role: layout.Instruction}
+	in := &layout.Landing{Target: address, Address: m.Address + uint64(item.At), Code: m.Bytes(&item), Role: layout.Padding}
 	if item.Kind == codemap.Nop || item.Kind == codemap.Filler || item.Kind == codemap.Harmful {
-		in.Role = layout.Padding
+		return in
+	}
+	in.Role, in.Stale = layout.Instruction, s.IsStale(jump, m, &item)
+	if _, inside := s.Function(jump.At); !inside && !in.Stale {
+		return nil // the jump may as well be misread data
 	}
 	return in
 }

@@ -48,7 +48,7 @@ func libLLVM(t testing.TB) string {
 func TestStockBinariesAreClean(t *testing.T) {
 	goCommand := filepath.Join(execute(t, "go", "env", "GOROOT"), "bin", "go")
 	r := scanFiles(t, Options{}, libc(t, "-m64"), libc(t, "-m32"), goCommand, libLLVM(t))
-	if checkSums(t, r); summary(r) != "" || len(r.Files) != 4 {
+	if checkSums(t, r); len(r.Findings)+len(r.Errors) > 0 || len(r.Files) != 4 {
 		t.Errorf("%d files gave %s", len(r.Files), summary(r))
 	}
 	for _, f := range r.Files {

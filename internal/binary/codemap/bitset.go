@@ -19,6 +19,17 @@ func (b bitset) has(at int) bool { return b[at>>6]>>(at&63)&1 != 0 }
 func (b bitset) set(at int)      { b[at>>6] |= 1 << (at & 63) }
 func (b bitset) unset(at int)    { b[at>>6] &^= 1 << (at & 63) }
 
+// holds is has for a set that is only made once it has a member.
+func (b bitset) holds(at int) bool { return b != nil && b.has(at) }
+
+// add sets a range in such a set, which is for a section of this size.
+func (b *bitset) add(size, start, end int) {
+	if *b == nil {
+		*b = newBitset(size)
+	}
+	b.fill(start, min(end, size), true)
+}
+
 // fill gives one value to the bits from start up to end.
 func (b bitset) fill(start, end int, value bool) {
 	for start < end {

@@ -2,13 +2,14 @@
 // instruction starts, and which of them pad.
 //
 // A function with known bounds is swept from end to end. If anything in it is
-// doubtful, and outside all bounds, the package follows control flow instead.
-// What neither way reaches stays unexamined.
+// doubtful, and outside all bounds, the package follows control flow and jump
+// tables instead, and puts the gaps on trial. What fails stays unexamined.
 package codemap
 
 import (
 	"iter"
 	"math/bits"
+	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/binary/object"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -24,8 +25,18 @@ type Map struct {
 	starts    bitset // the first byte of each item
 	notable   bitset // of those, padding, hints, 16-bit jumps and what may be a mark
 	targets   bitset // where a direct jump or call lands, or a function or label starts
+	entries   bitset // of those, where a call lands or a function starts
 	named     bitset // function starts and labels; nil once the map is complete
 	relocated bitset // nil if there are no relocations
+	cases     bitset // where an entry of what may be a jump table points; nil if none does
+	data      bitset // jump tables, and what code loads from; nil if there is none
+	guessed   bitset // code that nothing leads to, whose first instructions may be misread; nil if there is none
+
+	dump  bool   // its one function may in truth be many, with data between them
+	calls *calls // shared by the sections of an object
+
+	recent   object.Span // the last answer of Function
+	inRecent bool
 }
 
 // An Item is one instruction, or fill that is none.
@@ -45,10 +56,22 @@ const (
 	Filler                // the class filler
 	Trap                  // INT3 or HLT, which pad where execution does not reach them
 	Zeros                 // a run of zero bytes
-	Harmful               // a filler that has an effect in this mode
+	Harmful               // a filler or a lookalike of a NOP that has an effect in this mode
 	Misfit                // a filler of 16-bit code, which is longer in this mode
 	Malformed             // a NOP that has LOCK, is over 15 bytes, or is cut off
+	Spoiled               // no padding, but an instruction that added prefixes have broken
 )
+
+// Pads reports whether an item of the kind is padding, right or wrong.
+func (k Kind) Pads() bool { return k != Code && k != Spoiled }
+
+// Function is the section's method, but remembers its answer, since most questions come in order.
+func (m *Map) Function(at int) (span object.Span, inside bool) {
+	if at < m.recent.Start || at >= m.recent.End {
+		m.recent, m.inRecent = m.Section.Function(at)
+	}
+	return m.recent, m.inRecent
+}
 
 // Bytes returns the bytes of an item.
 func (m *Map) Bytes(item *Item) []byte { return m.Code[item.At:item.End] }
@@ -87,11 +110,17 @@ func (m *Map) each(which bitset) iter.Seq[*Item] {
 
 // Holding returns the item that holds the byte at an offset, if any does.
 func (m *Map) Holding(at int) (item Item, ok bool) {
-	if at < 0 || at >= len(m.Code) || !m.covered.has(at) {
+	if at < 0 || at >= len(m.Code) || !m.covered.has(at) || m.declaresData(at, at+1) {
 		return item, false
 	}
 	m.load(&item, m.starts.previous(at))
 	return item, true
+}
+
+// declaresData reports whether the file says of any byte in a range that it is data.
+func (m *Map) declaresData(at, end int) bool {
+	i, _ := slices.BinarySearchFunc(m.Data, at+1, func(data object.Span, end int) int { return data.End - end })
+	return i < len(m.Data) && m.Data[i].Start < end
 }
 
 func (m *Map) itemEnd(at int) int {
@@ -112,6 +141,8 @@ func (m *Map) load(item *Item, at int) {
 	case !m.notable.has(at):
 	case m.Code[at] == 0:
 		item.Kind = Zeros
+	case in.Length != 0 && m.isSpoiled(in, at), in.Flaw == model.TooLong && m.malformedNop(at, item.End) == 0:
+		item.Kind = Spoiled
 	case in.Length != 0:
 		item.Kind = m.kindOf(in, at)
 	case m.Code[at] == 0x8d:
@@ -135,13 +166,17 @@ func (m *Map) Strays() iter.Seq[int] {
 	}
 }
 
+// loaderAddend stands in a call that is left for the loader to complete.
+const loaderAddend = -4
+
 // Destination gives the offset, perhaps outside the section, at which a direct
 // jump or call lands. It is not known while the linker has yet to write it.
 func (m *Map) Destination(in *model.Inst, at int) (offset int, known bool) {
-	return at + int(in.Length) + int(in.Disp), !m.isRelocated(at+int(in.ImmAt)) && in.Effect&oracle.CutsIP == 0
+	unwritten := in.Disp == loaderAddend && in.Length-in.ImmAt == 4
+	return at + int(in.Length) + int(in.Disp), !unwritten && !m.isRelocated(at+int(in.ImmAt)) && in.Effect&oracle.CutsIP == 0
 }
 
-func (m *Map) isRelocated(at int) bool { return m.relocated != nil && m.relocated.has(at) }
+func (m *Map) isRelocated(at int) bool { return m.relocated.holds(at) }
 
 func (m *Map) aligned(at int, boundary uint64) bool { return (m.Address+uint64(at))%boundary == 0 }
 

@@ -19,35 +19,37 @@ type place struct {
 type standing uint8
 
 const (
-	certain  standing = iota // a function starts there, or known code jumps there
+	certain  standing = iota // a function starts there, or known code jumps there, perhaps through a table
 	likely                   // named, pointed at, or after a call
 	enclosed                 // inside a function, though no direct jump leads there
 	possible                 // it follows other code
 )
 
 type finder struct {
-	object  *object.Object
-	maps    []*Map
-	pending [likely + 1][]place
-	budget  int // bytes that failed trials may still read, which keeps the time linear
-	plain   plainLengths
-	jumps   []int // scratch for sweep
-	trial   trial // scratch for follow
+	object   *object.Object
+	maps     []*Map
+	pending  [likely + 1][]place
+	budget   int // bytes that failed trials may still read, which keeps the time linear
+	plain    plainLengths
+	branches plainBranches
+	jumps    []jump          // scratch for sweep
+	tables   map[uint64]bool // the addresses that were tried as jump tables
+	window   [64]byte        // scratch for entries
+	trial    trial           // scratch for follow
 }
 
 // Find maps every section of an object. The evidence is taken strongest first.
 func Find(o *object.Object) []*Map {
-	f := &finder{object: o, budget: 1 << 16}
+	f := &finder{object: o, budget: 1 << 16, tables: map[uint64]bool{}}
+	calls := &calls{object: o}
 	for _, s := range o.Sections {
-		f.maps = append(f.maps, newMap(s, o.Mode))
+		f.maps = append(f.maps, newMap(o, s, calls))
 		f.budget += 8 * len(s.Code)
 	}
+	calls.maps = f.maps
 	for _, m := range f.maps {
 		for _, function := range m.Functions {
-			if !f.sweep(m, function) {
-				m.starts.fill(function.Start, function.End, false)
-				m.notable.fill(function.Start, function.End, false)
-			}
+			f.sweep(m, function)
 		}
 	}
 	f.followEntry()
@@ -73,17 +75,20 @@ func Find(o *object.Object) []*Map {
 		for _, data := range m.Data {
 			m.covered.fill(data.Start, data.End, false)
 		}
-		m.named = nil
+		m.named, m.cases = nil, nil
 	}
 	return f.maps
 }
 
-func newMap(s *object.Section, mode oracle.Mode) *Map {
+func newMap(o *object.Object, s *object.Section, calls *calls) *Map {
 	size := len(s.Code)
+	if o.Linked && isPieced(s) {
+		s.Functions = []object.Span{{End: size}}
+	}
 	m := &Map{
-		Section: s, Mode: mode,
+		Section: s, Mode: o.Mode, dump: o.Dump, calls: calls,
 		covered: newBitset(size), starts: newBitset(size), notable: newBitset(size),
-		targets: bitsetOf(size, s.Starts), named: bitsetOf(size, s.Starts),
+		targets: bitsetOf(size, s.Starts), entries: bitsetOf(size, s.Starts), named: bitsetOf(size, s.Starts),
 	}
 	if len(s.Relocations) > 0 {
 		m.relocated = bitsetOf(size, s.Relocations)
@@ -94,6 +99,9 @@ func newMap(s *object.Section, mode oracle.Mode) *Map {
 	}
 	return m
 }
+
+// isPieced reports a section in which the linker joins pieces of many objects into one function.
+func isPieced(s *object.Section) bool { return s.Name == ".init" || s.Name == ".fini" }
 
 // label notes a place at which execution may enter.
 func (f *finder) label(p place) {
@@ -115,69 +123,6 @@ func (f *finder) locate(address uint64) (place, bool) {
 		return place{}, false
 	}
 	return place{f.maps[i], at}, true
-}
-
-// sweep reads a function from end to end, and accepts it if nothing in it is
-// doubtful or at fault. This loop takes most of a scan's time.
-func (f *finder) sweep(m *Map, function object.Span) bool {
-	if m.covered.next(function.Start, function.End) < function.End {
-		return false
-	}
-	code, jumps := m.Code[:function.End], f.jumps[:0]
-	var in model.Inst
-	stopsAt := -1 // the end of the last instruction that may stop execution, with any padding after it
-	for at := function.Start; at < len(code); at += int(in.Length) {
-		if at = f.plain.skip(m, code, at); at == len(code) {
-			break
-		}
-		in.Decode(code[at:], m.Mode)
-		if in.Length == 0 {
-			return false
-		}
-		m.starts.set(at)
-		f.plain.learn(&in, code[at:])
-		t := traitsOf(&in)
-		if t&^common == 0 {
-			continue
-		}
-		if (t&odd != 0 || in.Opcode == 0 || in.Opcode == 0xff) && m.isOdd(&in, at) {
-			return false
-		}
-		end := at + int(in.Length)
-		if t&mayPad != 0 {
-			kind := m.kindOf(&in, at)
-			if kind == Harmful || (code[at] == 0 || code[at] == 0x8d) && m.swallower(at, len(code)) > 0 {
-				return false
-			}
-			if m.isNotable(&in, at, kind) {
-				m.notable.set(at)
-			}
-			if kind != Code && stopsAt == at {
-				stopsAt = end
-			}
-		}
-		if t&mayLeave != 0 {
-			if PassageOf(&in) != GoesOn {
-				stopsAt = end
-			}
-			if to, known := m.Destination(&in, at); known && IsDirect(in.Flow()) {
-				jumps = append(jumps, to)
-			}
-		}
-	}
-	f.jumps = jumps
-	if stopsAt != function.End || slices.ContainsFunc(jumps, func(to int) bool {
-		return to >= function.Start && to < function.End && !m.starts.has(to)
-	}) {
-		return false
-	}
-	m.covered.fill(function.Start, function.End, true)
-	for _, to := range jumps {
-		if p, ok := f.resolve(m, to); ok {
-			p.m.targets.set(p.at)
-		}
-	}
-	return true
 }
 
 // followEntry notes a program's entry point, and the addresses that its first
@@ -234,15 +179,20 @@ func (f *finder) searchGaps(m *Map) {
 	size := len(m.Code)
 	for at := m.covered.nextUnset(0, size); at < size; at = m.covered.nextUnset(at, size) {
 		bounds, inside := m.Function(at)
-		if end := m.claimPadding(at, bounds.End, true); end > at {
-			at = end
-			continue
-		}
 		s := possible
-		if inside {
+		switch {
+		case m.data.holds(at):
+			at = m.data.nextUnset(at, size)
+			continue
+		case m.cases.holds(at) && (m.isBounded(at) || m.Code[at] != 0 && m.Code[at] != 0xcc):
+			s = certain
+			m.targets.set(at)
+		case m.claimPadding(at, bounds.End, true) > at:
+			continue
+		case inside && !m.data.holds(max(at-1, 0)):
 			s = enclosed
 		}
-		for !f.follow(place{m, at}, s) {
+		for !f.follow(place{m, at}, s) || !m.covered.has(at) {
 			if at, s = m.nextOpening(at+1, bounds.End), possible; at == bounds.End || m.covered.has(at) {
 				break
 			}
@@ -266,7 +216,7 @@ func (m *Map) nextOpening(at, limit int) int {
 // a table, and at a lone zero, which may begin an ADD.
 func (m *Map) claimPadding(at, limit int, lastly bool) int {
 	var in model.Inst
-	for at < limit && !m.covered.has(at) && (lastly || !m.named.has(at)) && !m.isRelocated(at) {
+	for at < limit && !m.covered.has(at) && (lastly || !m.named.has(at)) && !m.isRelocated(at) && !m.data.holds(at) {
 		n := 0
 		if m.Code[at] == 0 {
 			n = m.zeros(at, limit)
@@ -291,7 +241,7 @@ func (m *Map) claimPadding(at, limit int, lastly bool) int {
 // zeros gives the length of the run of zero bytes at an offset, up to anything else that is known.
 func (m *Map) zeros(at, limit int) int {
 	end := at + 1
-	for end < limit && m.Code[end] == 0 && !m.covered.has(end) && !m.named.has(end) && !m.targets.has(end) && !m.isRelocated(end) {
+	for end < limit && m.Code[end] == 0 && !m.covered.has(end) && !m.named.has(end) && !m.targets.has(end) && !m.isRelocated(end) && !m.data.holds(end) {
 		end++
 	}
 	return end - at

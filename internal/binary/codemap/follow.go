@@ -1,25 +1,16 @@
 package codemap
 
 import (
-	"slices"
-
 	"github.com/nopdiff/nopdiff/internal/binary/object"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// convincingRun is how many instructions in a row, none of them odd, show that
-// bytes are code. One random instruction in four is odd or invalid.
-const convincingRun = 24
-
-// convincingLead is how many common instructions must come before garbled
-// bytes, in a part of a function that no direct jump leads to.
-const convincingLead = 3
-
 // A trial follows control flow from one place. Unless that place is certain,
-// one path that ends in nonsense undoes all of it.
+// one path that ends in nonsense undoes all of it, and so does weak evidence.
 type trial struct {
 	*finder
+	evidence
 	m     *Map
 	start int
 	sure  bool
@@ -27,15 +18,9 @@ type trial struct {
 	blocks   []int         // still to follow
 	claimed  []object.Span // to undo
 	targeted []int         // to undo
+	operands []int         // instructions that name an address
 	callees  []place       // and jumps to other sections
 	resumes  []place       // after calls, and past the end of a function
-
-	instructions int
-	lead         int  // common instructions before anything garbled
-	common       bool // it met an instruction that programs are full of
-	faulty       bool // it met padding that would be a finding
-	garbled      bool // that was zeros, a malformed NOP or a jump into an instruction, all usual in data
-	anchored     bool // it calls or jumps far to known code, which data does not by chance
 }
 
 // follow claims the code that execution reaches from a place, and reports whether it is code.
@@ -46,7 +31,8 @@ func (f *finder) follow(from place, s standing) bool {
 	t := &f.trial
 	*t = trial{
 		finder: f, m: from.m, start: from.at, sure: s == certain,
-		blocks: append(t.blocks[:0], from.at), claimed: t.claimed[:0], targeted: t.targeted[:0], callees: t.callees[:0], resumes: t.resumes[:0],
+		blocks: append(t.blocks[:0], from.at), claimed: t.claimed[:0], targeted: t.targeted[:0],
+		operands: t.operands[:0], callees: t.callees[:0], resumes: t.resumes[:0],
 	}
 	ok := true
 	for len(t.blocks) > 0 && ok {
@@ -58,29 +44,35 @@ func (f *finder) follow(from place, s standing) bool {
 		t.undo()
 		return false
 	}
+	if s == possible && !t.m.HasPrologue(from.at) {
+		for _, span := range t.claimed {
+			t.m.guessed.add(len(t.m.Code), span.Start, span.End)
+		}
+	}
 	if t.m.named.has(from.at) {
 		t.m.targets.set(from.at)
 	}
 	for _, p := range t.callees {
-		if !p.m.targets.has(p.at) {
-			p.m.targets.set(p.at)
-			f.pending[certain] = append(f.pending[certain], p)
+		p.m.entries.set(p.at)
+		if t.sure || t.total >= solid || t.m.isBounded(t.start) {
+			f.enter(p)
+		} else {
+			f.label(p) // a few bytes of data may read as a call
 		}
 	}
 	f.pending[likely] = append(f.pending[likely], t.resumes...)
+	for _, at := range t.operands {
+		f.noteOperand(t.m, at)
+	}
 	return true
 }
 
-func (t *trial) convinces(s standing) bool {
-	// Garbled bytes need a better reason than that a linked section starts with them.
-	vouchedFor := s == likely && (t.start != 0 || !t.object.Linked)
-	if vouchedFor || s != possible && !t.garbled {
-		return t.common || t.anchored || !t.faulty && t.instructions > 1
+// enter notes a place that known code leads to.
+func (f *finder) enter(p place) {
+	if !p.m.targets.has(p.at) {
+		p.m.targets.set(p.at)
+		f.pending[certain] = append(f.pending[certain], p)
 	}
-	if s == enclosed && t.lead >= convincingLead {
-		return true
-	}
-	return t.m.HasPrologue(t.start) || !t.garbled && (t.anchored || t.common && t.instructions >= convincingRun)
 }
 
 func (t *trial) undo() {
@@ -102,54 +94,57 @@ func (t *trial) record(at, end int) {
 	}
 }
 
-// owns reports whether this trial claimed a byte.
-func (t *trial) owns(at int) bool {
-	t.budget -= len(t.claimed)
-	return t.budget > 0 && slices.ContainsFunc(t.claimed, func(s object.Span) bool { return s.Start <= at && at < s.End })
-}
-
 // block follows straight-line code, and reports whether it ends as code does.
 func (t *trial) block(at int) bool {
 	m := t.m
 	bounds, inside := m.Function(at)
 	var in model.Inst
+	t.blockStart = t.total
 	for first := at; at < bounds.End; {
 		if m.covered.has(at) {
+			if at == first {
+				t.checkLanding(place{m, at})
+			}
 			if !m.starts.has(at) {
-				// Only a jump within the code on trial is believed to be that wrong.
-				t.garbled = t.garbled || !m.hasAt(at-1, "\xf0") // a jump over LOCK is an idiom
-				return at == first && t.common && t.owns(at)
+				return at == first
 			}
 			// Padding was claimed as soon as it was seen, so the code after it may still be new.
-			if !m.notable.has(at) || m.Code[at] == 0xcc || m.Code[at] == 0xf4 || at != first && m.targets.has(at) {
-				return at == first || t.mayRunOn()
+			if !m.notable.has(at) || at != first && m.targets.has(at) {
+				return at == first || t.joins(at)
 			}
-			at = m.itemEnd(at)
+			item, _ := m.Holding(at)
+			if item.Kind == Trap {
+				t.resumeAfterTraps(at, bounds.End)
+			}
+			if item.Kind == Trap || PassageOf(&item.Inst) == Stops {
+				return true
+			}
+			at = item.End
 			continue
 		}
 		if n := t.fault(at, bounds.End); n != 0 {
-			if !t.sure && !t.common && (t.start != 0 || m.Code[at] == 0) {
-				t.budget -= n
-				return false
-			}
-			t.faulty, t.garbled = true, true
 			m.claim(at, at+n, true)
 			t.record(at, at+n)
+			if !t.meetFault(object.Span{Start: at, End: at + n}, true) && !t.sure {
+				return false
+			}
 			at += n
 			continue
 		}
-		in.Decode(m.free(at, bounds.End), m.Mode)
-		if in.Length == 0 || !t.sure && m.isOdd(&in, at) || !t.take(&in, at) {
+		opcode := at + t.decode(&in, at, bounds.End)
+		if in.Length == 0 || !t.sure && t.refutes(&in, at) || !t.take(&in, at, opcode) {
 			return false
 		}
-		at += int(in.Length)
+		at = opcode + int(in.Length)
 		passage := PassageOf(&in)
-		if passage == GoesOn || in.Is(1, 0x0b) && m.touchesMark(at-int(in.Length), at) {
+		if passage == GoesOn || in.Is(1, 0x0b) && m.touchesMark(opcode, at) {
 			continue
 		}
 		end := m.claimPadding(at, bounds.End, false)
 		t.record(at, end)
-		if passage == Perhaps && end < bounds.End && (end == at || m.Code[end-1] != 0xcc) {
+		if in.Length == 1 && m.kindOf(&in, opcode) == Trap {
+			t.resumeAfterTraps(opcode, bounds.End)
+		} else if passage == Perhaps && end < bounds.End && (end == at || m.Code[end-1] != 0xcc) {
 			t.resumes = append(t.resumes, place{m, end})
 		}
 		return true
@@ -157,7 +152,28 @@ func (t *trial) block(at int) bool {
 	if inside && t.sure {
 		t.resumes = append(t.resumes, place{m, at})
 	}
-	return t.mayRunOn()
+	// A table ends without a jump or return, but so does a fragment of code at the start of a section.
+	return !t.faulty && (!m.dump || t.total >= plausible) || t.start == 0 && !t.object.Linked
+}
+
+// decode reads an instruction, less the prefixes that take it over 15 bytes. It returns their number.
+func (t *trial) decode(in *model.Inst, at, limit int) (surplus int) {
+	if in.Decode(t.m.free(at, limit), t.m.Mode); in.Flaw == model.TooLong {
+		surplus = t.m.surplusPrefixes(at, limit)
+		in.Decode(t.m.free(at+surplus, limit), t.m.Mode)
+	}
+	return surplus
+}
+
+// resumeAfterTraps tries what follows traps that execution meets: they may be a breakpoint, or misplaced fill.
+func (t *trial) resumeAfterTraps(at, limit int) {
+	m := t.m
+	end := m.covered.nextUnset(at, min(limit, at+longestFill))
+	before, ok := m.before(at)
+	fallsIntoFill := ok && PassageOf(&before) == GoesOn && end-at > 1
+	if end < limit && (m.isBounded(at) || fallsIntoFill && (t.sure || t.total >= solid)) {
+		t.resumes = append(t.resumes, place{m, end})
+	}
 }
 
 // touchesMark reports whether a UD2 belongs to a mark. Marked code is for analysers, which read on.
@@ -165,11 +181,6 @@ func (m *Map) touchesMark(at, end int) bool {
 	const moveLength = 5
 	return m.hasAt(end, rules.MarkMove) && m.hasAt(end+moveLength, rules.MarkNop) || m.hasAt(at-len(rules.MarkNop), rules.MarkNop)
 }
-
-// mayRunOn reports whether the code so far may end without a jump or return.
-// A table does just that, so one that would be a finding is not believed,
-// except at the start of a section, where a fragment of code is usual.
-func (t *trial) mayRunOn() bool { return !t.faulty || t.start == 0 && !t.object.Linked }
 
 // fault gives the length of faulty fill that is no whole instruction, or 0.
 func (t *trial) fault(at, limit int) int {
@@ -190,18 +201,20 @@ func (t *trial) fault(at, limit int) int {
 	return 0
 }
 
-// take claims an instruction and notes where it leads. It reports false if that is nowhere.
-func (t *trial) take(in *model.Inst, at int) bool {
+// take claims an instruction, with any surplus prefixes from start up to at,
+// and notes where it leads. It reports false if the bytes cannot be code.
+func (t *trial) take(in *model.Inst, start, at int) bool {
 	m, end := t.m, at+int(in.Length)
-	kind := m.kindOf(in, at)
-	m.claim(at, end, m.isNotable(in, at, kind))
-	t.record(at, end)
-	t.instructions++
-	t.faulty = t.faulty || kind == Harmful
-	if kind != Harmful && traitsOf(in)&common != 0 {
-		if t.common = true; !t.garbled {
-			t.lead++
-		}
+	kind, spoiled := m.kindOf(in, at), start < at || m.isSpoiled(in, at)
+	m.claim(start, end, spoiled || m.isNotable(in, at, kind))
+	t.record(start, end)
+	if !spoiled && kind != Harmful {
+		t.meet(in)
+	} else if !t.meetFault(object.Span{Start: start, End: end}, spoiled) && !t.sure {
+		return false
+	}
+	if m.namesAddress(in, at) {
+		t.operands = append(t.operands, at)
 	}
 
 	flow := in.Flow()
@@ -211,14 +224,15 @@ func (t *trial) take(in *model.Inst, at int) bool {
 	}
 	p, ok := t.resolve(m, to)
 	if !ok {
-		return t.sure || t.object.Dump || to == len(m.Code)
+		return t.sure || t.object.Dump && in.Length > 2 || to == len(m.Code)
 	}
-	if in.Length >= 5 && p.m.starts.has(p.at) {
-		t.anchored = true
+	if to != end && p.m.starts.has(p.at) && !p.m.notable.has(p.at) {
+		t.meetKnownCode(in)
 	}
 	switch {
 	case flow == model.Call && to == end: // reads its own address
 	case flow == model.Call, p.m != m:
+		t.checkLanding(p)
 		t.callees = append(t.callees, p)
 	case !m.targets.has(to):
 		m.targets.set(to)

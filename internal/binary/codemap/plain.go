@@ -18,8 +18,9 @@ const longestPlain = 12
 // plainKey takes apart at least 4 bytes, without a branch that would be hard to predict.
 func plainKey(code []byte, mode oracle.Mode) (key, rexLength uint32) {
 	head := binary.LittleEndian.Uint32(code)
-	rexLength = ((head&0xf0 ^ 0x40) - 1) >> 31 & uint32(mode>>6) // 1 for 4x in 64-bit mode
-	return (head>>(8*rexLength&8))&0xffff | (head>>3&rexLength&1)<<16, rexLength
+	hasREX := uint32(int32((head&0xf0^(0x140-uint32(mode>>6)<<8))-1) >> 31) // all ones for 4x in 64-bit mode
+	bare, afterREX := head&0xffff, head>>8&0xffff|head&8<<13
+	return bare ^ (bare^afterREX)&hasREX, hasREX & 1
 }
 
 // skip marks the starts of remembered instructions from at on, and returns where it meets another.
@@ -32,7 +33,7 @@ func (p *plainLengths) skip(m *Map, code []byte, at int) int {
 			break
 		}
 		starts.set(at)
-		at += int(length + rexLength)
+		at += int(rexLength) + int(length)
 	}
 	return at
 }
@@ -55,4 +56,35 @@ func (p *plainLengths) learn(in *model.Inst, code []byte) {
 	if key, rexLength := plainKey(code, in.Mode); plain {
 		p[key] = in.Length - uint8(rexLength)
 	}
+}
+
+// plainBranches is the like for direct jumps and calls that have no prefix,
+// which are half of the rest. It is indexed by opcode, plus 256 after 0F.
+type plainBranches [512]plainBranch
+
+type plainBranch struct {
+	length  uint8 // 0 until one is met
+	passage Passage
+}
+
+func branchKey(code []byte) int {
+	if code[0] == 0x0f {
+		return 256 + int(code[1])
+	}
+	return int(code[0])
+}
+
+// learn remembers a direct jump or call, unless its size or reach depends on more than its opcode.
+func (p *plainBranches) learn(in *model.Inst, code []byte) {
+	if in.Prefixes == 0 && in.Mode != oracle.Mode16 && traitsOf(in)&odd == 0 {
+		p[branchKey(code)] = plainBranch{in.Length, PassageOf(in)}
+	}
+}
+
+// distance reads the displacement of a branch.
+func (b plainBranch) distance(code []byte) int32 {
+	if b.length == 2 {
+		return int32(int8(code[1]))
+	}
+	return int32(binary.LittleEndian.Uint32(code[b.length-4:]))
 }

@@ -36,3 +36,29 @@ func TestRememberedLengthsAreTheModels(t *testing.T) {
 		}
 	}
 }
+
+func TestRememberedBranchesAreTheModels(t *testing.T) {
+	random := rand.NewChaCha8([32]byte{})
+	for _, mode := range []oracle.Mode{32, 64} {
+		var branches plainBranches
+		remembered := 0
+		for i := range 100_000 {
+			code := make([]byte, oracle.MaxLength)
+			if _, _ = random.Read(code); i%2 == 0 {
+				code[0] = 0x0f
+			}
+			in := model.Decode(code, mode)
+			if b := branches[branchKey(code)]; b.length != 0 {
+				remembered++
+				if !IsDirect(in.Flow()) || b.length != in.Length || b.distance(code) != in.Disp || b.passage != PassageOf(&in) {
+					t.Fatalf("%d-bit %x is remembered as %+v, but is %+v", mode, code, b, in)
+				}
+			} else if in.Length != 0 && IsDirect(in.Flow()) {
+				branches.learn(&in, code)
+			}
+		}
+		if remembered < 5000 {
+			t.Errorf("only %d were remembered in %d-bit mode", remembered, mode)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -43,6 +44,14 @@ func readELF(from *source) (*Object, error) {
 	}
 	if file.Class == elf.ELFCLASS32 {
 		r.Format, r.wordSize = "elf32", 4
+	}
+	for _, p := range file.Progs {
+		if p.Type == elf.PT_LOAD {
+			r.memory = append(r.memory, mapping{p.Vaddr, p, p.Filesz})
+		}
+	}
+	if got := cmp.Or(file.Section(".got.plt"), file.Section(".got")); got != nil {
+		r.TableBase = got.Addr
 	}
 	if len(file.Sections) <= 1 {
 		return r.Object, r.readSegments()

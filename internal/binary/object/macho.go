@@ -100,6 +100,7 @@ func (r *machoReader) readCode() error {
 			if err := r.from.holds("segment "+segment.Name, segment.Offset, segment.Filesz); err != nil {
 				return err
 			}
+			r.memory = append(r.memory, mapping{segment.Addr, segment, segment.Filesz})
 		}
 	}
 	for i, s := range r.file.Sections {

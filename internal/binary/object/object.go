@@ -38,6 +38,10 @@ type Object struct {
 	Entry uint64
 	// Compiled is set if the object has patch sites, and names a C compiler among its makers.
 	Compiled bool
+	// TableBase is what jump tables may count from: the GOT in ELF, the image in PE.
+	TableBase uint64
+
+	memory []mapping
 }
 
 // A Section is executable bytes. Its offsets count from the start of Code.

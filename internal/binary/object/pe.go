@@ -84,6 +84,10 @@ func readPE(from *source) (*Object, error) {
 	if !r.Linked {
 		return r.Object, nil
 	}
+	r.TableBase = r.base
+	for _, s := range file.Sections {
+		r.memory = append(r.memory, mapping{r.address(s), s, r.size(s)})
+	}
 	return r.Object, r.readTables()
 }
 

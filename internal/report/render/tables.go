@@ -111,16 +111,12 @@ func oracleTable(oracles []report.Oracle) *table {
 func fileTable(files []report.ScannedFile) *table {
 	t := newTable("Files", "file", "format", "#code bytes", "#examined", "#padding bytes", "#of examined", "style")
 	add := func(f report.ScannedFile) {
-		t.add(f.Name, f.Format, number(f.Code), percent(f.Examined, f.Code),
+		t.add(f.Name, f.Format, number(f.Code), f.ExaminedShare(),
 			number(f.Padding), percent(f.Padding, f.Examined), strings.Join(f.Styles, ", "))
 	}
 	if len(files) > 1 {
-		total := report.ScannedFile{Name: "all " + plural(len(files), "file")}
-		for _, f := range files {
-			total.Code += f.Code
-			total.Examined += f.Examined
-			total.Padding += f.Padding
-		}
+		total := report.Total(files)
+		total.Name = "all " + plural(len(files), "file")
 		add(total)
 	}
 	// The table may be cut short, so the most code comes first.

@@ -92,6 +92,9 @@ func verdictOf(r *report.Report) verdict {
 	detail := joinSome("; ", found, joinSome(", ",
 		some(known, "known"), some(advisory, "advisory"), some(len(r.Fixed), "fixed"), some(len(r.Stale), "stale"),
 		some(len(r.Notes), strings.Fields(plural(len(r.Notes), "note"))[1])))
+	if r.Scan != nil && r.Instructions > 0 {
+		detail += "; " + report.Total(r.Files).ExaminedShare() + " of the code examined"
+	}
 	if dropped := r.Dropped(); dropped > 0 {
 		detail += "; " + plural(dropped, "request") + " dropped after too many failures"
 	}

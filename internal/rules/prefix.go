@@ -1,0 +1,46 @@
+package rules
+
+import (
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+)
+
+// PrefixPadding is broken by prefixes that were added for their length, and do more.
+var PrefixPadding = &Rule{Name: "prefix-padding",
+	Doc: "Prefixes that pad an instruction keep it within 15 bytes, leave its REX last, and are none that VEX or EVEX forbids.",
+	span: func(s *step) *Violation {
+		if !s.span.Prefixed {
+			return nil
+		}
+		s.decode(s.Code[s.span.At:s.span.End])
+		if why := PrefixHarm(s.code, &s.Inst); why != "" {
+			return s.breaks(why, why)
+		}
+		return nil
+	}}
+
+// PrefixHarm says how the prefixes of an instruction break it, or is "".
+// It goes by the bytes alone, so it knows only what no one would write on purpose.
+func PrefixHarm(code []byte, in *model.Inst) string {
+	const forbiddenBeforeVEX = model.OperandSize | model.Rep | model.RepNE | model.Lock | model.ActiveREX
+	switch {
+	case in.Flaw == model.TooLong:
+		return "is over 15 bytes with its prefixes, which faults"
+	case in.Encoding != model.Legacy && in.Prefixes&forbiddenBeforeVEX != 0:
+		return "has a prefix that VEX, EVEX and XOP forbid, which faults"
+	case in.Prefixes&model.StaleREX == 0 || in.Class == oracle.Nop:
+		return ""
+	}
+	var rex byte
+	for _, prefix := range code[:in.OpcodeAt] {
+		if prefix&0xf0 == 0x40 {
+			rex |= prefix
+		} else if IsSegment(prefix) && rex&^in.REX&0x0f != 0 {
+			return "has prefixes after its REX, which the CPU then ignores"
+		}
+	}
+	return ""
+}
+
+// IsSegment reports a prefix of the kind that assemblers pad instructions with.
+func IsSegment(prefix byte) bool { return prefix&0xe7 == 0x26 || prefix&0xfe == 0x64 }
