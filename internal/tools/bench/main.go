@@ -1,6 +1,7 @@
 // Bench prints nopdiff's speed as ratios to baselines that it builds and runs
-// side by side, and then the time of each command at three sizes. Run it with
-// `make bench` on an idle machine. An argument of "ratios" or "commands" picks one table.
+// side by side, the time of each command at three sizes, and how many planted
+// faults scan finds. Run it with `make bench` on an idle machine. An argument of
+// "ratios", "commands" or "planted" picks one table; programs may follow "planted".
 package main
 
 import (
@@ -29,10 +30,17 @@ func main() {
 	root := must(os.Getwd())
 	w := workshop{must(os.MkdirTemp("", "nopdiff-bench")), append(os.Environ(), "ROOT="+root, "PATH="+root+"/bin:"+os.Getenv("PATH"))}
 	defer os.RemoveAll(w.dir)
-	if !slices.Contains(os.Args, "commands") {
+	wanted := func(table string) bool { return len(os.Args) == 1 || os.Args[1] == table }
+	if len(os.Args) > 2 {
+		plantedPrograms = os.Args[2:]
+	}
+	if wanted("planted") {
+		planted(plantedPrograms)
+	}
+	if wanted("ratios") {
 		w.ratios()
 	}
-	if !slices.Contains(os.Args, "ratios") {
+	if wanted("commands") {
 		w.commands()
 	}
 }
