@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -170,6 +171,15 @@ func TestDumpWithData(t *testing.T) {
 		execute(t, "objcopy", "-O", "binary", "-j", ".init", "-j", ".plt*", "-j", ".text", "-j", ".fini", "-j", ".rodata", "-j", ".eh_frame*", testenv.Tool(t, program), dump)
 		if r := scanFiles(t, Options{Input: Raw}, dump); len(r.Findings) > 0 || r.Files[0].Examined < r.Files[0].Code/2 {
 			t.Errorf("%s: %s, %+v", program, summary(r), r.Files)
+		}
+	}
+}
+
+func TestDumpThatStartsWithData(t *testing.T) {
+	note, body := "04000000 10000000 05000000 474e5500 ", strings.Repeat("31c0", 100)+"c3"
+	for code, want := range map[string]string{note + body: "", "31c0 0000 " + body: "zero-fill@2"} {
+		if got := summary(scanCode(t, Options{}, testenv.Hex(code))); strings.TrimSpace(regexp.MustCompile(`\(.*?\)`).ReplaceAllString(got, "")) != want {
+			t.Errorf("%.24s: got %q, want %q", code, got, want)
 		}
 	}
 }

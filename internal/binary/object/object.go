@@ -69,10 +69,13 @@ type symbol struct {
 	offset, size int // size is 0 if unknown
 }
 
-// Raw makes an object of bytes that the user declares to be code.
+// Raw makes an object of bytes that the user declares to be code. They are
+// entered at the first, unless they start with a header or a table.
 func Raw(name, format string, code []byte, mode oracle.Mode, base uint64) *Object {
 	section := &Section{Address: base, Code: code}
-	section.addFunction(0, uint64(len(code)))
+	if section.addFunction(0, uint64(len(code))); startsWithTable(code, mode) {
+		section.Starts = nil
+	}
 	return &Object{Name: name, Format: format, Mode: mode, Dump: true, Sections: []*Section{section}}
 }
 

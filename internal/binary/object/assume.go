@@ -1,6 +1,7 @@
 package object
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/nopdiff/nopdiff/oracle"
@@ -34,4 +35,23 @@ func (o *Object) misreadings(mode oracle.Mode) (count int) {
 		}
 	}
 	return count
+}
+
+// startsWithTable reports whether a straight reading of the first bytes meets
+// zeros again and again, as in a row of small numbers, and no way out.
+func startsWithTable(code []byte, mode oracle.Mode) bool {
+	const head, leastRuns = 48, 3
+	runs := 0
+	for at := 0; at < head && len(code) > 4*head; {
+		in := model.Decode(code[at:], mode)
+		if code[at] == 0 && code[at+1] == 0 {
+			runs++
+			at = head - len(bytes.TrimLeft(code[at:head], "\x00"))
+		} else if flow := in.Flow(); flow == model.Jump || flow == model.Return {
+			break
+		} else {
+			at += max(int(in.Length), 1)
+		}
+	}
+	return runs >= leastRuns
 }
