@@ -176,7 +176,7 @@ func TestDumpWithData(t *testing.T) {
 }
 
 func TestDumpThatStartsWithData(t *testing.T) {
-	note, body := "04000000 10000000 05000000 474e5500 ", strings.Repeat("31c0", 100)+"c3"
+	note, body := "04000000 10000000 05000000 474e5500 028000c0 04000000 01000000 00000000 ", strings.Repeat("31c0", 100)+"c3"
 	for code, want := range map[string]string{note + body: "", "31c0 0000 " + body: "zero-fill@2"} {
 		if got := summary(scanCode(t, Options{}, testenv.Hex(code))); strings.TrimSpace(regexp.MustCompile(`\(.*?\)`).ReplaceAllString(got, "")) != want {
 			t.Errorf("%.24s: got %q, want %q", code, got, want)
