@@ -9,6 +9,7 @@ import (
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -49,10 +50,10 @@ func (h *harness) marks(mode, formIndex uint8, tagBytes, body []byte) error {
 	copy(word[:], tagBytes)
 	tag := binary.LittleEndian.Uint32(word[:])
 	ssc := h.sscMark(nil, tag)
-	if string(ssc) != rules.MarkMove+string(word[:])+rules.MarkNop {
+	if string(ssc) != layout.MarkMove+string(word[:])+layout.MarkNop {
 		return fmt.Errorf("%s: the SSC mark %#x is % X", rules.MarkBytes.Name, tag, ssc)
 	}
-	if tag != rules.StartTag && tag != rules.EndTag {
+	if tag != layout.StartTag && tag != layout.EndTag {
 		add(ssc, encoder.Mark{Kind: encoder.MarkSSC, Form: encoder.MarkPlain, Tag: tag})
 	}
 	if found := marksIn(code); slices.ContainsFunc(want, func(m encoder.Mark) bool { return !slices.Contains(found, m) }) {
@@ -82,12 +83,12 @@ func marksIn(code []byte) (marks []encoder.Mark) {
 
 const (
 	startTag, endTag     = "\x6f\x00\x00\x00", "\xde\x00\x00\x00"
-	plainStart, plainEnd = rules.MarkMove + startTag + rules.MarkNop, rules.MarkMove + endTag + rules.MarkNop
-	msvcStart, msvcEnd   = rules.MarkStore + startTag + "\x6f", rules.MarkStore + endTag + "\xde"
+	plainStart, plainEnd = layout.MarkMove + startTag + layout.MarkNop, layout.MarkMove + endTag + layout.MarkNop
+	msvcStart, msvcEnd   = layout.MarkStore + startTag + "\x6f", layout.MarkStore + endTag + "\xde"
 )
 
 // iacaMarks is in the order of encoder.MarkForm, and within that of encoder.MarkKind.
-var iacaMarks = []string{rules.MarkUD2 + plainStart, plainEnd + rules.MarkUD2, plainStart, plainEnd, msvcStart, msvcEnd}
+var iacaMarks = []string{layout.MarkUD2 + plainStart, plainEnd + layout.MarkUD2, plainStart, plainEnd, msvcStart, msvcEnd}
 
 const markOpeners = "\x0f\xbb\x65"
 
@@ -100,12 +101,12 @@ func markAt(code string) (encoder.Mark, bool) {
 			return iacaMark(encoder.MarkForm(i/2), encoder.MarkKind(i%2)), true
 		}
 	}
-	if len(code) >= 8 && code[:1] == rules.MarkMove && code[5:8] == rules.MarkNop {
+	if len(code) >= 8 && code[:1] == layout.MarkMove && code[5:8] == layout.MarkNop {
 		return encoder.Mark{Length: 8, Kind: encoder.MarkSSC, Form: encoder.MarkPlain, Tag: binary.LittleEndian.Uint32([]byte(code[1:5]))}, true
 	}
 	return encoder.Mark{}, false
 }
 
 func iacaMark(form encoder.MarkForm, kind encoder.MarkKind) encoder.Mark {
-	return encoder.Mark{Length: len(iacaMarks[2*int(form)+int(kind)]), Kind: kind, Form: form, Tag: []uint32{rules.StartTag, rules.EndTag}[kind]}
+	return encoder.Mark{Length: len(iacaMarks[2*int(form)+int(kind)]), Kind: kind, Form: form, Tag: []uint32{layout.StartTag, layout.EndTag}[kind]}
 }

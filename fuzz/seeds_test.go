@@ -9,7 +9,6 @@ import (
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
 	"github.com/nopdiff/nopdiff/internal/layout"
-	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/vectors/export"
 	"github.com/nopdiff/nopdiff/internal/vectors/replay"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -171,7 +170,7 @@ func opcodes(mode oracle.Mode, add func(...byte)) {
 // marks adds bodies in which marks, and parts of marks, touch and overlap.
 func (s seedbed) marks() {
 	parts := append([]string{
-		"", rules.MarkUD2, rules.MarkNop, rules.MarkStore, rules.MarkMove, msvcStart[:8], rules.MarkMove + rules.MarkStore + rules.MarkNop,
+		"", layout.MarkUD2, layout.MarkNop, layout.MarkStore, layout.MarkMove, msvcStart[:8], layout.MarkMove + layout.MarkStore + layout.MarkNop,
 	}, iacaMarks...)
 	for i, first := range parts {
 		for j, second := range parts {

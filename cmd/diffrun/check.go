@@ -47,7 +47,7 @@ type targetFlags struct {
 	commands      []string
 	assembler     assembler.Options
 	ops, contexts []string
-	cpu           rules.CPU
+	rules         rules.Options
 	expect        encoder.Style
 	requests      []string
 }
@@ -66,13 +66,13 @@ func newTargetFlags(j *job) *targetFlags {
 	addFlag(cmd, &t.contexts, "contexts", "names", "", "for an assembler, only these of "+strings.Join(layout.ContextNames, ", "),
 		listOf(oneOf(layout.ContextNames...)), layout.ContextNames...)
 	addFlag(cmd, &t.expect, "expect", "style", "", "require the bytes of this style", encoder.ParseStyle, styleNames()...)
-	addCPUFlag(cmd, &t.cpu)
+	addRuleFlags(cmd, &t.rules)
 	return t
 }
 
 // open returns the targets, and a report of those that are missing.
 func (t *targetFlags) open(names []string) ([]run.Target, *report.Report, error) {
-	if given := spell(t.cmd, only("cpu", "expect", "ops", "contexts", "matrix")); given != "" && len(names)+len(t.commands) == 0 {
+	if given := spell(t.cmd, only("cpu", "jcc", "fail-on", "expect", "ops", "contexts", "matrix")); given != "" && len(names)+len(t.commands) == 0 {
 		return nil, nil, fmt.Errorf("name a target, or a program with --exec: without one, nothing heeds%s", given)
 	}
 	if err := t.checkLabel(len(t.commands)); err != nil {
@@ -82,9 +82,10 @@ func (t *targetFlags) open(names []string) ([]run.Target, *report.Report, error)
 	all, missing, err := targets.Open(names, t.commands, t.label, t.assembler)
 	for i := range all {
 		target := &all[i]
-		target.Command = "diffrun check " + target.Command + spell(t.cmd, only("label", "cpu", "expect", "oracles", "timeout"))
+		target.Command = "diffrun check " + target.Command + spell(t.cmd, only("label", "cpu", "jcc", "fail-on", "expect", "oracles", "timeout"))
 		target.Rerun = t.commandLine(names, append(outputFlags, "jobs", "state")...)
-		target.Rules.CPU, target.Styles, target.Wants = t.cpu, reference.Styles(), t.wants
+		target.Rules.CPU, target.Rules.JCC, target.Rules.FailOn = t.rules.CPU, t.rules.JCC, t.rules.FailOn
+		target.Styles, target.Wants = reference.Styles(), t.wants
 		if t.expect != "" {
 			target.Rules.Expect = reference.Style(t.expect)
 		}

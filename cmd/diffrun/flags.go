@@ -116,8 +116,11 @@ func addModeFlag(cmd *cobra.Command, mode *oracle.Mode) {
 	addFlag(cmd, mode, "mode", "bits", "64", "16, 32 or 64", oracle.ParseMode, "16", "32", "64")
 }
 
-func addCPUFlag(cmd *cobra.Command, cpu *rules.CPU) {
-	addFlag(cmd, cpu, "cpu", "name", "", "the oldest CPU that must run the code, such as i586", rules.ParseCPU, rules.CPUNames()...)
+// addRuleFlags defines the flags that turn rules on.
+func addRuleFlags(cmd *cobra.Command, options *rules.Options) {
+	addFlag(cmd, &options.CPU, "cpu", "name", "", "the oldest CPU that must run the code, such as i586", rules.ParseCPU, rules.CPUNames()...)
+	cmd.Flags().BoolVar(&options.JCC, "jcc", false, "require that no jump crosses or ends on a 32-byte boundary")
+	addFlag(cmd, &options.FailOn, "fail-on", "rules", "", "fail on the notes of these rules, such as many-instructions", listOf(oneOf(rules.Names()...)), rules.Names()...)
 }
 
 // spell writes the flags that were given and that keep selects, as the shell would read them, each after a space.

@@ -49,9 +49,8 @@ that of a named object, as code from gcc -m16 needs.`,
 	raw := flags.Bool("raw", false, "take every file for a raw dump, whatever it starts with")
 	hex := flags.Bool("hex", false, "take every file for hex text")
 	cmd.MarkFlagsMutuallyExclusive("raw", "hex")
-	addCPUFlag(cmd, &options.Rules.CPU)
+	addRuleFlags(cmd, &options.Rules)
 	addFlag(cmd, &options.Bundle, "bundle", "size", "", "require that no instruction crosses a bundle of this size, and that functions start on one", parseBundle, "16", "32", "64")
-	flags.BoolVar(&options.Rules.JCC, "jcc", false, "require that no jump crosses or ends on a 32-byte boundary")
 	addFlag(cmd, &options.MinExamined, "min-examined", "percent", "", "fail a file of whose code less than this is examined", parsePercent)
 	flags.BoolVar(&options.CrossCheck, "cross-check", false, "put every instruction before the oracles, and fail if one is wrong")
 	flags.StringVar(&options.Extract, "extract", "", "write each region between IACA marks into this `folder`, as bytes and as text for llvm-mca")
@@ -74,7 +73,7 @@ that of a named object, as code from gcc -m16 needs.`,
 			}
 		}
 		options.Shard = job.shard
-		settings := spell(cmd, only("mode", "base", "raw", "hex", "cpu", "bundle", "jcc", "min-examined"))
+		settings := spell(cmd, only("mode", "base", "raw", "hex", "cpu", "bundle", "jcc", "fail-on", "min-examined"))
 		options.Command = "diffrun scan" + settings
 		return scan.Run(ctx, job.engine(-1), paths, options)
 	})

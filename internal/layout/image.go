@@ -13,12 +13,22 @@ type Image struct {
 	Spans []Span // in order; a binary has too many to list, and gives them one by one
 	Marks []Mark
 	Sites []Site
+
+	// These are of a layout.
+	Items   []Item
+	Labels  map[int]int // the span of each
+	Lost    *Lost       // set if the spans end early
+	Lenient bool        // an assembler's own padding was looked for next to that which was asked for, too
 }
+
+// Lost is the first item that is not where it must be, or the number of items if the code goes on after them.
+type Lost struct{ Index, At int }
 
 // A Span is some bytes of an image that are there for one purpose.
 type Span struct {
 	At, End int
 	Role    Role
+	Part    *Part // in a layout
 
 	Unreached      bool     // execution does not come here
 	StartsFunction bool     // as far as symbols and unwind tables tell
@@ -39,6 +49,7 @@ const (
 	Zeros                   // a linker's fill
 	Instruction             // one, which is no padding
 	Marker                  // the instructions of a mark
+	Data                    // bytes that are no code
 	Unknown                 // part of a function that could not be read
 )
 
@@ -78,11 +89,20 @@ type Site struct {
 	MayDiffer   bool // a compiler sizes each site by the flags and attributes of its function
 }
 
-// Image returns what the reply to a request for one padding or mark is, in the memory of image.
-func (r *Request) Image(code []byte, image *Image) {
+// Image makes an image of the reply to the request, in the memory of an earlier one.
+func (r *Request) Image(code []byte, lenient bool, image *Image) {
 	span := Span{End: len(code)}
 	*image = Image{Mode: r.Mode, Address: r.Pos, Code: code, Bundle: r.BundleSize(), Spans: image.Spans[:0]}
 	switch r.Op {
+	case Layout:
+		image.Items, image.Lenient = r.Items(), lenient
+		for _, it := range image.Items[:min(2, len(image.Items))] {
+			if it.Kind == BundlesItem {
+				image.Bundle = it.Boundary
+			}
+		}
+		image.match()
+		return
 	case Trap:
 		span.Role = TrapFill
 	case IACAStart, IACAEnd:

@@ -93,16 +93,19 @@ func (s Split) key() (rowKey, Split)       { return rowKey{number: s.Length}, s 
 func (m MapRow) key() (rowKey, MapRow)     { return rowKey{name: m.Opcode}, MapRow{Opcode: m.Opcode} }
 func (s Share) key() (rowKey, Share)       { return rowKey{name: s.Name}, Share{Name: s.Name} }
 
+func (c *Coverage) add(other Coverage) {
+	c.Passed += other.Passed
+	c.Failed += other.Failed
+	c.Skipped += other.Skipped
+	c.Dropped += other.Dropped
+	c.Items = joinRows(c.Items, other.Items, Coverage.key, (*Coverage).add)
+	if other.Record != nil {
+		c.Record = c.record().joined(other.Record)
+	}
+}
+
 func (s *Subject) join(other Subject) {
-	s.Coverage = joinRows(s.Coverage, other.Coverage, Coverage.key, func(sum *Coverage, c Coverage) {
-		sum.Passed += c.Passed
-		sum.Failed += c.Failed
-		sum.Skipped += c.Skipped
-		sum.Dropped += c.Dropped
-		if c.Record != nil {
-			sum.Record = sum.record().joined(c.Record)
-		}
-	})
+	s.Coverage = joinRows(s.Coverage, other.Coverage, Coverage.key, (*Coverage).add)
 	if other.Paddings == 0 {
 		return
 	}

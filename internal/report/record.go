@@ -31,6 +31,9 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 	}
 	record, key := c.Record, keyOf(request)
 	record.Asked += mix(uint64(key))
+	if request.Op == layout.Layout {
+		defer c.countItems(request.Items(), *c)
+	}
 	name := func() string { return string(layout.AppendRequest(nil, *request)) }
 	switch {
 	case finding != "":
@@ -58,6 +61,22 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 	}
 	if context := request.Context.String(); !slices.Contains(record.Contexts, context) {
 		record.Contexts = append(record.Contexts, context)
+	}
+}
+
+// countItems adds, for each kind among the items, what the counts have gained since before.
+func (c *Coverage) countItems(items []layout.Item, before Coverage) {
+	for kind := layout.Kind(len(c.Items)); kind < layout.Kinds; kind++ {
+		c.Items = append(c.Items, Coverage{Op: kind.String()})
+	}
+	var seen [layout.Kinds]bool
+	for _, it := range items {
+		if !seen[it.Kind] {
+			seen[it.Kind] = true
+			c.Items[it.Kind].add(Coverage{
+				Passed: c.Passed - before.Passed, Failed: c.Failed - before.Failed, Skipped: c.Skipped - before.Skipped, Dropped: c.Dropped - before.Dropped,
+			})
+		}
 	}
 }
 

@@ -93,6 +93,7 @@ type Finding struct {
 	Offset  int      `json:"offset,omitempty"`  // in Bytes, of the instruction at fault
 	Answers []Answer `json:"answers,omitempty"` // of each oracle, on that instruction
 	Output  string   `json:"output,omitempty"`  // the target's own words
+	Listing []Line   `json:"listing,omitempty"` // of a layout
 	Demo    *Demo    `json:"demo,omitempty"`
 	Place   *Place   `json:"place,omitempty"`
 	Places  Set      `json:"places,omitzero"` // each by its symbol and its number there, so that code may move
@@ -133,6 +134,31 @@ type Answer struct {
 	Class  oracle.Class `json:"class,omitempty"`
 	Text   string       `json:"text,omitempty"`    // its disassembly or description
 	Wrong  bool         `json:"departs,omitempty"` // it departs from the CPU or the model
+}
+
+// A Line is one item of a layout, or padding that the assembler added, where it stands.
+type Line struct {
+	Address uint64  `json:"address"`
+	Bytes   Hex     `json:"bytes"`
+	Item    string  `json:"item"`
+	Goes    *uint64 `json:"goes,omitempty"`  // the address that a branch or addr item holds
+	Label   *uint64 `json:"label,omitempty"` // and that of its label
+	Faulty  bool    `json:"faulty,omitempty"`
+}
+
+// Holds reports whether the line starts at an address, or its bytes run over it.
+func (l *Line) Holds(address uint64) bool { return address-l.Address < uint64(max(len(l.Bytes), 1)) }
+
+// Hex is bytes that JSON has in hex.
+type Hex []byte
+
+// MarshalText gives the hex.
+func (h Hex) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h), nil }
+
+// UnmarshalText reads the hex.
+func (h *Hex) UnmarshalText(text []byte) (err error) {
+	*h, err = hex.AppendDecode(nil, text)
+	return err
 }
 
 // A Demo shows an assembler's fault without nopdiff.
@@ -184,7 +210,8 @@ type Coverage struct {
 	Skipped int64  `json:"skipped"`
 	Dropped int64  `json:"dropped,omitempty"` // not asked, after too many crashes, hangs or errors
 
-	Record *Record `json:"record,omitempty"`
+	Items  []Coverage `json:"items,omitempty"` // of layouts: for each kind of item, as Op, those that have it
+	Record *Record    `json:"record,omitempty"`
 }
 
 // A Split is an encoder's padding of one small length.

@@ -79,6 +79,9 @@ func (r *Report) Unchecked() (gaps []string) {
 				ops = append(ops, fmt.Sprintf("%s in %s-bit mode", name, strings.ReplaceAll(strings.Trim(fmt.Sprint(missed), "[]"), " ", " and ")))
 			}
 		}
+		if items := r.uncheckedItems(scope.Subjects); items != nil {
+			ops = append(ops, "layouts with "+strings.Join(items, "/"))
+		}
 		if gap := strings.Join(append(modes, ops...), ", "); gap != "" && scope.Requests == nil {
 			if len(r.Scopes) > 1 {
 				gap += " of " + scope.Target
@@ -87,6 +90,18 @@ func (r *Report) Unchecked() (gaps []string) {
 		}
 	}
 	return gaps
+}
+
+// uncheckedItems lists the kinds of item that were in no judged layout, if any layout was judged.
+func (r *Report) uncheckedItems(subjects []string) (names []string) {
+	for kind := range layout.Kinds {
+		if r.checks(subjects, layout.Layout.String(), 0) && !r.some(subjects, func(_ oracle.Mode, c *Coverage) bool {
+			return slices.ContainsFunc(c.Items, func(item Coverage) bool { return item.Op == kind.String() && item.checked() })
+		}) {
+			names = append(names, kind.String())
+		}
+	}
+	return names
 }
 
 // Dropped counts the requests that were not asked, after too many crashes, hangs or errors.

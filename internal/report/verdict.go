@@ -63,7 +63,7 @@ func (r *Report) Conclude() {
 	}
 	for _, c := range r.rows() {
 		if record := c.record(); record.judgedNothing() {
-			record.Skipped = Set{} // which says no more than the count
+			record.Skipped, c.Items = Set{}, nil // which says no more than the count
 		}
 	}
 }

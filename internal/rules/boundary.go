@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -41,13 +42,23 @@ var flowNames = [...]string{
 
 // JCCErratum is broken by a jump that Skylake cannot cache.
 var JCCErratum = &Rule{Name: "jcc-erratum",
-	Doc: "With --jcc, no jump, call, return or fused compare and jump crosses or ends on a 32-byte boundary.",
+	Doc: "With --jcc, no jump, call, return or fused compare and jump crosses or ends on a 32-byte boundary. In a layout, one that is locked or follows STI, a load of SS or data may.",
 	instruction: func(s *step) *Violation {
-		if !s.JCC || s.Flow() == model.Straight {
+		if s.span.Role != layout.Instruction || s.Flow() == model.Straight || !s.wantsJCC() {
 			return nil
 		}
 		at, end, what := s.at, s.at+len(s.code), flowNames[s.Flow()]
-		if s.Flow() == model.Branch && s.beforeEnd == s.at && fuses(&s.before, &s.Inst) {
+		first, fused := s.span, s.Flow() == model.Branch && s.beforeEnd == s.at && fuses(&s.before, &s.Inst)
+		if s.span.Part != nil {
+			before, apart := s.previous(s.span)
+			if fused = fused && !apart && before.Role == layout.Instruction; fused {
+				first = before
+			}
+			if s.mayStayUnpadded(first) {
+				return nil
+			}
+		}
+		if fused {
 			at, what = at-int(s.before.Length), "a fused compare and jump"
 		}
 		if !crosses(s.Address+uint64(at), end-at+1, layout.JCCWindow) {
@@ -55,6 +66,10 @@ var JCCErratum = &Rule{Name: "jcc-erratum",
 		}
 		return &Violation{Cause: what, Offset: at, End: end, Message: what + " crosses or ends on a 32-byte boundary"}
 	}}
+
+func (p *pass) wantsJCC() bool {
+	return p.JCC || slices.ContainsFunc(p.Items[:min(2, len(p.Items))], func(it layout.Item) bool { return it.Kind == layout.JCCItem })
+}
 
 // fuses reports whether Skylake runs an instruction and the conditional jump
 // after it as one. These are the pairs that GNU as and LLVM keep together.

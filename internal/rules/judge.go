@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -15,6 +16,10 @@ type Violation struct {
 	End     int    // of the bytes that show it
 	Message string
 	Note    bool // it fails no run
+
+	// In a layout, the fault lies in this item, from 1, or in the assembler's Own padding before it, as an image that is Lenient or not shows.
+	Item         int
+	Own, Lenient bool
 }
 
 // NoInstruction is the Offset of a fault that lies in no one instruction.
@@ -49,8 +54,10 @@ type Judge struct {
 	// for a run of equal ones. It may replace inst.Result with what the CPU says.
 	Visit func(code []byte, inst *model.Inst, times int)
 
-	// Notes holds those on the last reply, if it was right.
-	Notes []*Violation
+	// These are about the last reply, if it was right.
+	Notes      []*Violation
+	Doubt      *Violation // what a layout breaks, unless the assembler pads where no boundary calls for it
+	PadsFreely bool       // a layout shows that it does
 
 	hooks hooks
 	pass  pass
@@ -59,8 +66,23 @@ type Judge struct {
 
 // Reply judges one reply. It returns the first rule that it breaks, or nil if it is right or was not given.
 func (j *Judge) Reply(request layout.Request, reply layout.Reply) *Violation {
-	j.Notes = j.Notes[:0]
-	request.Image(reply.Code, &j.image)
+	fault := j.reply(request, reply, false)
+	if j.Doubt = nil; fault != nil && request.Op == layout.Layout && reply.Status == layout.Bytes {
+		strict := fault
+		if fault = j.reply(request, reply, true); fault == nil {
+			j.Doubt = strict
+		}
+	}
+	j.PadsFreely = slices.ContainsFunc(j.image.Spans, func(span layout.Span) bool { return span.Part != nil && span.Part.Free })
+	return fault
+}
+
+func (j *Judge) reply(request layout.Request, reply layout.Reply, lenient bool) *Violation {
+	if j.Notes = j.Notes[:0]; reply.Status == layout.Bytes {
+		request.Image(reply.Code, lenient, &j.image)
+	} else {
+		j.image = layout.Image{Mode: request.Mode, Spans: j.image.Spans[:0]}
+	}
 	p := j.begin(&j.image, nil)
 	p.request, p.reply = request, reply
 	for _, rule := range j.hooks.reply {

@@ -55,8 +55,8 @@ func crosses(pos uint64, length, boundary int) bool {
 var LeastLength = &Rule{Name: "least-length",
 	Doc: "Alignment and bundle padding is the least that does the job.",
 	span: func(s *step) *Violation {
-		if r, got, want := s.lengths(); got != want && achieves(*r, got) {
-			return whole(r.Op.String(), "the padding has length %d, and %d is enough", got, want)
+		if r, got, want := s.lengths(); got != want && achieves(r, got) {
+			return whole(s.lengthCause(), "the padding has length %d, and %d is enough", got, want)
 		}
 		return nil
 	}}
@@ -72,7 +72,9 @@ var ExactLength = &Rule{Name: "exact-length",
 		var so string
 		switch r.Op {
 		case layout.Align, layout.Trap:
-			so = fmt.Sprintf(", so what follows is not on a multiple of %d", r.Boundary)
+			if part := s.span.Part; part == nil || part.Kind != layout.AlignOffsetItem {
+				so = fmt.Sprintf(", so what follows is not on a multiple of %d", r.Boundary)
+			}
 		case layout.BundleEnd:
 			so = ", so what follows does not end on a bundle boundary"
 		case layout.Bundle:
@@ -80,13 +82,30 @@ var ExactLength = &Rule{Name: "exact-length",
 		case layout.JCC:
 			so = ", so the jump crosses or ends on a 32-byte boundary"
 		}
-		return whole(r.Op.String(), "the padding has length %d, not %d%s", got, want, so)
+		return whole(s.lengthCause(), "the padding has length %d, not %d%s", got, want, so)
 	}}
 
 // lengths gives the request that the span answers, its length and the right one. Those are equal if nobody asked for a length.
-func (s *step) lengths() (r *layout.Request, got, want int) {
-	if s.isBinary() || s.span.Role == layout.Marker {
-		return nil, 0, 0
+func (s *step) lengths() (r layout.Request, got, want int) {
+	switch part := s.span.Part; {
+	case s.isBinary(), s.span.Role == layout.Marker, part != nil && (part.Own || !part.Kind.Pads()):
+		return r, 0, 0
+	case part == nil:
+		r = s.request
+	default: // the item is a request for that much, which if it aligns may do so with too much
+		address := s.Address + uint64(s.span.At)
+		r = layout.Request{Op: layout.Nop, Length: part.PaddingAt(address)}
+		if part.Boundary != 0 && (part.Kind != layout.AlignMaxItem || distance(address, part.Boundary) <= part.N) {
+			r = layout.Request{Op: layout.Align, Boundary: part.Boundary, Pos: -uint64(r.Length)}
+		}
 	}
-	return &s.request, s.span.End - s.span.At, RightLength(s.request)
+	return r, s.span.End - s.span.At, RightLength(r)
+}
+
+// lengthCause tells a wrong length by the operation, or the item, that asked for it.
+func (s *step) lengthCause() string {
+	if s.span.Part != nil {
+		return "layout " + s.span.Part.Kind.String()
+	}
+	return s.request.Op.String()
 }

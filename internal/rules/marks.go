@@ -6,34 +6,6 @@ import (
 	"github.com/nopdiff/nopdiff/internal/layout"
 )
 
-// The parts of the marks, stated apart from the reference encoder's.
-const (
-	// MarkMove and a 32-bit tag, then MarkNop, make a plain IACA or SSC mark.
-	MarkMove = "\xbb"
-	MarkNop  = "\x64\x67\x90"
-	// MarkUD2 comes before a plain start mark or after a plain end mark, in the UD2 form.
-	MarkUD2 = "\x0f\x0b"
-	// MarkStore, a 32-bit tag and the tag as a byte make the MSVC form.
-	MarkStore = "\x65\xc6\x04\x25"
-
-	StartTag = 111
-	EndTag   = 222
-)
-
-// markForms gives the plain, UD2 and MSVC forms of a mark.
-func markForms(start bool) []string {
-	tag := string([]byte{EndTag, 0, 0, 0})
-	if start {
-		tag = string([]byte{StartTag, 0, 0, 0})
-	}
-	plain := MarkMove + tag + MarkNop
-	trapping := plain + MarkUD2
-	if start {
-		trapping = MarkUD2 + plain
-	}
-	return []string{plain, trapping, MarkStore + tag + tag[:1]}
-}
-
 // MarkBytes is broken by a reply that is no mark.
 var MarkBytes = &Rule{Name: "mark-bytes",
 	Doc: "An IACA mark has the bytes that analysers look for: the plain, UD2 or MSVC form.",
@@ -41,7 +13,7 @@ var MarkBytes = &Rule{Name: "mark-bytes",
 		if s.span.Role != layout.Marker {
 			return nil
 		}
-		forms := markForms(s.request.Op == layout.IACAStart)
+		forms := layout.MarkForms(s.request.Op == layout.IACAStart)
 		if slices.Contains(forms, string(s.Code[s.span.At:s.span.End])) {
 			return nil
 		}
@@ -58,18 +30,18 @@ var MarkPairing = &Rule{Name: "mark-pairing",
 
 // PairMarks pairs IACA marks in the order of their addresses, as analysers do.
 func PairMarks(marks []layout.Mark) (pairs [][2]layout.Mark, unpaired []*Violation) {
-	iaca := slices.DeleteFunc(slices.Clone(marks), func(m layout.Mark) bool { return m.Tag != StartTag && m.Tag != EndTag })
+	iaca := slices.DeleteFunc(slices.Clone(marks), func(m layout.Mark) bool { return m.Tag != layout.StartTag && m.Tag != layout.EndTag })
 	is := func(i int, tag uint32) bool { return i < len(iaca) && iaca[i].Tag == tag }
 	for i := 0; i < len(iaca); i++ {
 		mark, fault := iaca[i], "an IACA end mark has no start mark"
 		switch {
-		case is(i, StartTag) && is(i+1, EndTag):
+		case is(i, layout.StartTag) && is(i+1, layout.EndTag):
 			i++
 			pairs = append(pairs, [2]layout.Mark{mark, iaca[i]})
 			continue
-		case is(i, StartTag):
+		case is(i, layout.StartTag):
 			fault = "an IACA start mark has no end mark"
-		case is(i+1, StartTag) && !is(i+2, EndTag):
+		case is(i+1, layout.StartTag) && !is(i+2, layout.EndTag):
 			i++
 			fault = "IACA marks are reversed: the end mark comes before the start mark"
 		}

@@ -81,7 +81,7 @@ func (p *pass) add(rule *Rule, v *Violation) bool {
 	if v == nil {
 		return false
 	}
-	v.Rule = rule
+	v.Rule, v.Lenient = rule, p.Lenient
 	v.Note = (v.Note && !rule.evenUnreached || rule.Note) && !slices.Contains(p.FailOn, rule.Name)
 	switch {
 	case p.isBinary():
@@ -98,6 +98,10 @@ func (p *pass) add(rule *Rule, v *Violation) bool {
 func (s *step) try(rules []stepRule, firstOnly bool) (broken bool) {
 	for i := 0; i < len(rules) && s.fault == nil && (!broken || !firstOnly); i++ {
 		if v := rules[i].check(s); v != nil {
+			if part := s.span.Part; part != nil {
+				v.Item, v.Own = part.Index+1, part.Own
+				v.Message = fmt.Sprintf("%.40s at %#x: %s", part, s.Address+uint64(s.span.At), v.Message)
+			}
 			broken = s.add(rules[i].Rule, v) || broken
 		}
 	}
@@ -151,7 +155,8 @@ func (s *step) advance() {
 	}
 	s.count += times
 	if s.next = s.at + times*int(s.Length); s.Effect&oracle.Jumps != 0 && s.span.Role == layout.Padding {
-		s.next += displacement(&s.Inst)
+		distance, _ := layout.JumpDistance(&s.Inst)
+		s.next += distance
 	}
 }
 
@@ -211,11 +216,4 @@ func repeats(code []byte, size int) int {
 		end++
 	}
 	return end / size
-}
-
-func displacement(jump *model.Inst) int {
-	if jump.Mode == oracle.Mode16 && jump.Length-jump.ImmAt == 2 {
-		return int(uint16(jump.Disp)) // IP wraps, so rel16 reaches the whole segment
-	}
-	return int(jump.Disp)
 }

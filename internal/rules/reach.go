@@ -55,10 +55,13 @@ var JumpIntoNop = &Rule{Name: "jump-into-nop",
 
 // BranchTarget is broken by a branch that padding has made stale.
 var BranchTarget = &Rule{Name: "branch-target",
-	Doc: "No direct jump or call across padding lands inside an instruction, other than just past its LOCK.",
+	Doc: "In a layout, each branch and address reaches its label; a branch may land later if only padding lies between. " +
+		"In a binary, no direct jump or call across padding lands inside an instruction, other than just past its LOCK.",
 	span: func(s *step) *Violation {
 		in := s.span.Landing
-		if in == nil || in.Role == layout.Padding {
+		if s.span.Part != nil {
+			return missesLabel(s)
+		} else if in == nil || in.Role == layout.Padding {
 			return nil
 		}
 		v := s.spanBreaks("", "a jump to %#x lands inside the instruction %x at %#x", in.Target, in.Code, in.Address)

@@ -26,9 +26,18 @@ type Rule struct {
 var All = []*Rule{
 	TargetError, TargetCrash, TargetHang, IsNopAgreement, MarkBytes, LeastLength, ExactLength,
 	WholeInstructions, ValidEncoding, JumpTarget, NoEffect, CPUSupport, BundleCrossing, TrapPadding,
-	ZeroFill, TrapFill, JumpIntoNop, BranchTarget, PrefixPadding, BundleStart, JCCErratum, MarkPairing, ListedSite,
-	ExpectedStyle, ManyInstructions, ManyPrefixes, StrayBytes, ZeroGap, NotUnderstood,
+	ZeroFill, TrapFill, JumpIntoNop, BundleStart, JCCErratum, MarkPairing, ListedSite,
+	PatchSite, LockedGroup, InterruptShadow, PrefixPadding, BranchTarget, ItemOrder,
+	ExpectedStyle, ManyInstructions, ManyPrefixes, BranchHint, UnusedLabel, StrayBytes, ZeroGap, NotUnderstood,
 	SameBoundaries, SameMeaning, DecoderCrash, ModelAgreesWithCPU, ReferenceIsNop, CorpusVector, LostCoverage, MinExamined,
+}
+
+// Names lists the name of each rule.
+func Names() (names []string) {
+	for _, rule := range All {
+		names = append(names, rule.Name)
+	}
+	return names
 }
 
 // Named returns a rule, or nil.

@@ -30,21 +30,24 @@ type Checker struct {
 	judge           rules.Judge
 	modes           map[oracle.Mode]*profile
 	findings, notes witnesses
-	uses            []*panel.Form // of the replies that are being judged
+	padsFreely      map[oracle.Mode]bool // where that has been probed
+	uses            []*panel.Form        // of the replies that are being judged
 }
 
 // A trial is a request, its reply, and the verdict on it.
 type trial struct {
 	layout.Request
-	reply     layout.Reply
-	violation *rules.Violation
-	notes     []*rules.Violation
-	uses      []*panel.Form // its instructions, one for each run of equal ones
+	reply      layout.Reply
+	violation  *rules.Violation
+	notes      []*rules.Violation
+	doubt      *rules.Violation // see rules.Judge
+	padsFreely bool
+	uses       []*panel.Form // its instructions, one for each run of equal ones
 }
 
 // NewChecker returns a checker that has asked nothing yet. Checkers may share a panel.
 func NewChecker(target Target, p *panel.Panel) *Checker {
-	c := &Checker{target: target, panel: p, census: p.NewCensus(), modes: map[oracle.Mode]*profile{}, findings: witnesses{}, notes: witnesses{}}
+	c := &Checker{target: target, panel: p, census: p.NewCensus(), modes: map[oracle.Mode]*profile{}, findings: witnesses{}, notes: witnesses{}, padsFreely: map[oracle.Mode]bool{}}
 	c.judge = rules.Judge{Options: target.Rules, Visit: func(code []byte, inst *model.Inst, times int) {
 		c.uses = append(c.uses, c.census.Meet(code, inst, times))
 	}}
@@ -98,11 +101,10 @@ func (c *Checker) Check(ctx context.Context, requests []layout.Request) error {
 // try gives the verdict on each request, with those that need further requests. Only with count do the oracles count the instructions.
 func (c *Checker) try(ctx context.Context, requests []layout.Request, count bool) ([]trial, error) {
 	trials, err := c.ask(ctx, requests, count)
-	if err == nil {
-		err = c.blameNop(ctx, trials)
-	}
-	if err == nil {
-		err = c.askAboutOwnNops(ctx, trials)
+	for _, followUp := range []func(context.Context, []trial) error{c.settleDoubts, c.blameNop, c.askAboutOwnNops, c.addUnusedLabels} {
+		if err == nil {
+			err = followUp(ctx, trials)
+		}
 	}
 	return trials, err
 }
@@ -123,7 +125,7 @@ func (c *Checker) ask(ctx context.Context, requests []layout.Request, count bool
 				c.uses = make([]*panel.Form, 0, min(4*len(requests), 1024))
 			}
 			violation := c.judge.Reply(request, replies[i])
-			trials[i] = trial{request, replies[i], violation, append([]*rules.Violation(nil), c.judge.Notes...), c.uses}
+			trials[i] = trial{request, replies[i], violation, append([]*rules.Violation(nil), c.judge.Notes...), c.judge.Doubt, c.judge.PadsFreely, c.uses}
 		}
 	})
 }

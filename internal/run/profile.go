@@ -69,7 +69,7 @@ func (p *profile) subject(target Target, mode oracle.Mode) report.Subject {
 		s.Version = versioned.Version()
 	}
 	for op, row := range p.coverage {
-		if row != (report.Coverage{}) {
+		if row.Record != nil {
 			row.Op = layout.Op(op).String()
 			s.Coverage = append(s.Coverage, row)
 		}

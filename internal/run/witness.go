@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kballard/go-shellquote"
 
@@ -50,6 +51,9 @@ func (all witnesses) add(subject string, t *trial, v *rules.Violation) string {
 
 // rankOf sorts requests from the simplest.
 func rankOf(r layout.Request) string {
+	if r.Op == layout.Layout {
+		return fmt.Sprintf("9 %05x %06x %016x %s", strings.Count(r.Code, " "), len(r.Code), r.Pos, r.Code)
+	}
 	return fmt.Sprintf("%d %06x %d %06x %016x %06x %x",
 		r.Context, rules.RightLength(r)+len(r.Code), r.Op, r.Boundary, r.Pos, r.Length, r.Code)
 }
@@ -61,6 +65,9 @@ func (c *Checker) plainFinding(w *witness) report.Finding {
 	f.Request, f.Output = string(layout.AppendRequest(nil, w.Request)), w.reply.Text
 	if w.Context != layout.Plain {
 		f.Context = w.Context.String()
+	}
+	if w.Op == layout.Layout && w.reply.Status == layout.Bytes {
+		f.Listing = listing(&w.trial)
 	}
 	if c.target.Command != "" {
 		f.Reproduce = c.target.Command + " --request " + shellquote.Join(f.Request)
@@ -81,21 +88,23 @@ func (t *trial) bytes() []byte {
 
 // finding confirms a witness on its own, and adds what a reader needs to believe it.
 func (c *Checker) finding(ctx context.Context, w witness) (report.Finding, error) {
+	shrinks, passes := c.target.Shrink || w.Op == layout.Layout, false
 	firstAlike := func(requests []layout.Request) (int, error) {
 		trials, err := c.try(ctx, requests, false)
 		i := slices.IndexFunc(trials, func(t trial) bool {
 			return t.violation != nil && causeOf(&t, t.violation) == causeOf(&w.trial, w.violation)
 		})
-		if i >= 0 && c.target.Shrink {
+		if i >= 0 && shrinks {
 			w.trial = trials[i]
 		}
+		passes = len(trials) > 0 && trials[0].violation == nil && trials[0].reply.Status != layout.Unasked
 		return i, err
 	}
 	alone := true
 	// Asking again would cost another timeout, and after Ctrl-C there is no asking.
 	if w.reply.Status != layout.Hang && ctx.Err() == nil {
 		i, err := firstAlike([]layout.Request{w.Request})
-		if alone = i == 0; alone && err == nil && c.target.Shrink {
+		if alone = !passes; i == 0 && err == nil && shrinks {
 			_, err = gen.Shrink(w.Request, c.simplerRequests, firstAlike)
 		}
 		if err != nil {

@@ -19,19 +19,19 @@ func markEndingWith(m *codemap.Map, item *codemap.Item) (layout.Mark, bool) {
 		return ok && other.At == at && other.End == at+size && strings.HasPrefix(string(m.Bytes(&other)), text)
 	}
 	code := m.Bytes(item)
-	if store := len(rules.MarkStore); len(code) == store+tagSize+1 && string(code[:store]) == rules.MarkStore {
+	if store := len(layout.MarkStore); len(code) == store+tagSize+1 && string(code[:store]) == layout.MarkStore {
 		tag := binary.LittleEndian.Uint32(code[store:])
-		return layout.Mark{At: item.At, End: item.End, Form: "msvc", Tag: tag}, (tag == rules.StartTag || tag == rules.EndTag) && code[store+tagSize] == byte(tag)
+		return layout.Mark{At: item.At, End: item.End, Form: "msvc", Tag: tag}, (tag == layout.StartTag || tag == layout.EndTag) && code[store+tagSize] == byte(tag)
 	}
-	move := len(rules.MarkMove) + tagSize
-	if string(code) != rules.MarkNop || !is(item.At-move, rules.MarkMove, move) {
+	move := len(layout.MarkMove) + tagSize
+	if string(code) != layout.MarkNop || !is(item.At-move, layout.MarkMove, move) {
 		return layout.Mark{}, false
 	}
 	found := layout.Mark{At: item.At - move, End: item.End, Form: "plain", Tag: binary.LittleEndian.Uint32(m.Code[item.At-tagSize:])}
-	switch ud2 := len(rules.MarkUD2); {
-	case found.Tag == rules.StartTag && is(found.At-ud2, rules.MarkUD2, ud2):
+	switch ud2 := len(layout.MarkUD2); {
+	case found.Tag == layout.StartTag && is(found.At-ud2, layout.MarkUD2, ud2):
 		found.At, found.Form = found.At-ud2, "ud2"
-	case found.Tag == rules.EndTag && is(found.End, rules.MarkUD2, ud2):
+	case found.Tag == layout.EndTag && is(found.End, layout.MarkUD2, ud2):
 		found.End, found.Form = found.End+ud2, "ud2"
 	}
 	return found, true
@@ -40,7 +40,7 @@ func markEndingWith(m *codemap.Map, item *codemap.Item) (layout.Mark, bool) {
 // listMarks records the marks of a section, and the regions between them.
 func (s *section) listMarks() {
 	for _, mark := range s.image.Marks {
-		kind := cmp.Or(map[uint32]string{rules.StartTag: "start", rules.EndTag: "end"}[mark.Tag], "ssc")
+		kind := cmp.Or(map[uint32]string{layout.StartTag: "start", layout.EndTag: "end"}[mark.Tag], "ssc")
 		s.facts.marks = append(s.facts.marks, report.Mark{Kind: kind, Form: mark.Form, Tag: mark.Tag, Place: s.place(s.Map, mark.At)})
 	}
 	if s.options.Extract != "" {

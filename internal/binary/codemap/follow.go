@@ -2,7 +2,7 @@ package codemap
 
 import (
 	"github.com/nopdiff/nopdiff/internal/binary/object"
-	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
@@ -179,7 +179,7 @@ func (t *trial) resumeAfterTraps(at, limit int) {
 // touchesMark reports whether a UD2 belongs to a mark. Marked code is for analysers, which read on.
 func (m *Map) touchesMark(at, end int) bool {
 	const moveLength = 5
-	return m.hasAt(end, rules.MarkMove) && m.hasAt(end+moveLength, rules.MarkNop) || m.hasAt(at-len(rules.MarkNop), rules.MarkNop)
+	return m.hasAt(end, layout.MarkMove) && m.hasAt(end+moveLength, layout.MarkNop) || m.hasAt(at-len(layout.MarkNop), layout.MarkNop)
 }
 
 // fault gives the length of faulty fill that is no whole instruction, or 0.

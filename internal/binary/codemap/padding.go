@@ -3,6 +3,7 @@ package codemap
 import (
 	"bytes"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -29,7 +30,7 @@ func (m *Map) kindOf(in *model.Inst, at int) Kind {
 
 func (m *Map) isNotable(in *model.Inst, at int, kind Kind) bool {
 	return kind != Code || in.Class == oracle.Hint || in.Effect&oracle.CutsIP != 0 || m.isSpoiled(in, at) ||
-		in.Opcode == 0xc6 && m.hasAt(at, rules.MarkStore)
+		in.Opcode == 0xc6 && m.hasAt(at, layout.MarkStore)
 }
 
 // meantAsPadding tells a filler from a real zero-extension, which has the same
@@ -163,7 +164,7 @@ func (m *Map) malformedNop(at, limit int) int {
 }
 
 func (m *Map) isNopPrefix(b byte) bool {
-	return rules.IsSegment(b) || b == 0x66 || b == 0x67 || b == 0xf0 || b == 0xf2 || m.Mode == oracle.Mode64 && b&0xf0 == 0x40
+	return layout.IsPrefix(b, m.Mode) && b != 0xf3
 }
 
 // swallower gives the length of fill that the CPU joins with the bytes after

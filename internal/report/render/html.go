@@ -39,8 +39,8 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"lines":   func(text string) string { return strings.Join(plainLines(clip(text, 2*longestField)), "\n") },
 		"howMany": howMany, "request": request, "knownAs": knownAs, "place": (*report.Place).String,
 		"ruleDoc": ruleDoc, "mode": modeName, "number": number[int64], "capital": capital, "lower": strings.ToLower,
-		"diagram": diagramOf,
-		"claim":   func(f *report.Finding) string { return strings.TrimPrefix(f.Message, f.Subject+" ") },
+		"diagram": diagramOf, "listing": listingOf,
+		"claim": func(f *report.Finding) string { return strings.TrimPrefix(f.Message, f.Subject+" ") },
 	}).Parse(pageSource))
 })
 

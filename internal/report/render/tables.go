@@ -32,7 +32,7 @@ func (t *table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
 
 // tables gives the facts of a report that are not findings.
 func tables(r *report.Report) []*table {
-	all := []*table{subjectTable(r.Subjects)}
+	all := []*table{subjectTable(r.Subjects), itemTable(r.Subjects)}
 	if r.Scan != nil {
 		all = append(all, fileTable(r.Files))
 		for _, b := range breakdowns(r.Scan) {
@@ -75,6 +75,23 @@ func subjectTable(subjects []report.Subject) *table {
 			}
 		}
 		t.add(append(row, cmp.Or(strings.Join(s.Styles, ", "), "-"), naclWords(s))[:len(columns)]...)
+	}
+	return t
+}
+
+// itemTable sums the layouts of all the encoders and modes. JSON has each apart.
+func itemTable(subjects []report.Subject) *table {
+	var sum report.Report
+	for _, s := range subjects {
+		for _, c := range s.Coverage {
+			sum.Join(&report.Report{Subjects: []report.Subject{{Coverage: c.Items}}})
+		}
+	}
+	t := newTable("Layouts by item", "item", "#passed")
+	for _, s := range sum.Subjects {
+		for _, c := range s.Coverage {
+			t.add(c.Op, coverageWords(c))
+		}
 	}
 	return t
 }

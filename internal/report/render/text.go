@@ -166,6 +166,9 @@ func (p page) field(label string, lines ...string) {
 
 // bytes gives a line for each instruction, at its offset.
 func (p page) bytes(f *report.Finding) []string {
+	if f.Listing != nil {
+		return p.listing(listed(f))
+	}
 	pieces := witness(f)
 	switch len(pieces) {
 	case 0:
@@ -181,6 +184,22 @@ func (p page) bytes(f *report.Finding) []string {
 			text = p.paint(text+"  <- here", color.FgRed)
 		}
 		lines[i] = fmt.Sprintf("+%-*d  %s", width, piece.at, text)
+	}
+	return lines
+}
+
+func (p page) listing(listing []listedLine) []string {
+	rows := make([][]string, len(listing))
+	for i, l := range listing {
+		if rows[i] = []string{l.At, l.Code, l.Item, l.Remark}; l.Faulty {
+			rows[i][3] = joinSome("  ", l.Remark, "<- here")
+		}
+	}
+	lines := columns(rows, nil)
+	for i, l := range listing {
+		if l.Faulty {
+			lines[i] = p.paint(lines[i], color.FgRed)
+		}
 	}
 	return lines
 }

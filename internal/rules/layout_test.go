@@ -1,0 +1,145 @@
+package rules
+
+import (
+	"encoding/hex"
+	"strings"
+	"testing"
+
+	"github.com/nopdiff/nopdiff/internal/layout"
+)
+
+// Each line is a layout, its reply, and the rule and cause that this breaks. After "?" comes one that is in doubt, and after "+" a note.
+const layouts = `
+64 4096 jne:0 op:fc align:8 label:0 op:c3 | 7506 fc 0f1f440000 c3 |
+64 4096 jne:0 op:fc align:8 label:0 op:c3 | 0f8502000000 fc 90 c3 |
+64 4096 jne:0 op:fc align:8 label:0 op:c3 | 7402 eb04 fc 0f1f00 c3 |
+64 4096 jne:0 op:fc align:8 label:0 op:c3 | 7506 fc eb03cccccc c3 |
+64 4096 jne:0 op:fc align:8 label:0 op:c3 | 7505 fc 0f1f440000 c3 | branch-target branch
+64 4096 jne:0 op:fc align:8 label:0 op:c3 | 7501 fc 0f1f440000 c3 | branch-target branch
+64 4096 jne:0 op:fc align:8 label:0 op:c3 | 7406 fc 0f1f440000 c3 | item-order jne
+64 4096 jne:0 op:fc align:8 label:0 op:c3 | 7505 fc 0f1f4000 c3 | exact-length layout align
+64 4096 jne:0 op:fc align:8 label:0 op:c3 | 7506 fc 8d7600 6690 c3 | no-effect clears-top
+64 4096 jne:0 op:fc align:8 label:0 op:c3 | 7506 fc 0000000000 c3 | no-effect zeros
+64 4096 jne:0 op:fc align:8 label:0 op:c3 | 7506 0f1f440000 90 c3 | item-order op
+64 4096 jne:0 op:fc align:8 label:0 op:c3 | 7506 fc 0f1f440000 c3 c3 | item-order end
+64 4096 jne:0 op:fc align:8 label:0 op:c3 | 7506 fc 0f1f440000 | item-order op
+64 0 jmp:0 op:fc label:0 align:16 op:c3 | eb00 fc 0f1f00 66660f1f840000000000 c3 | branch-target branch
+64 0 jmp:0 op:fc label:0 align:16 op:c3 | eb04 fc 0f1f00 66660f1f840000000000 c3 |
+64 0 jmp:0 op:fc label:0 align:16 op:c3 | eb0e fc 0f1f00 66660f1f840000000000 c3 |
+64 0 jmp:0 op:fc label:0 align:16 op:c3 | eb05 fc 0f1f00 66660f1f840000000000 c3 | branch-target branch
+64 0 jmp:0 label:0 trap:4 op:c3 | eb02 cccc c3 | branch-target branch
+64 0 jmp:0 label:0 trap:4 op:c3 | eb00 cc90 c3 | trap-padding
+64 0 jmp:0 label:0 align:8 op:c3 | eb04 eb04cccccccc c3 | branch-target branch
+64 0 op:fc align-fill:4:7 data:90 | fc 070707 90 |
+64 0 op:fc align-fill:4:7 data:90 | fc 0707 90 | exact-length layout align-fill
+64 0 op:fc align-fill:4:7 data:90 | fc 060606 90 | item-order align-fill
+64 0 op:fc align-fill:4:144 op:c3 | fc 0f1f00 c3 |
+64 0 op:fc align-offset:8:2 nop:1 op:90 data:9090 | fc 0f1f440000 90 90 9090 |
+64 0 align:4 op:c3 | 0f1f4000 c3 | ?least-length layout align
+64 0 op:fc align-max:8:6 op:c3 | fc 0f1f8000000000 c3 | ?exact-length layout align-max
+64 0 op:fc align-max:8:7 op:c3 | fc c3 | exact-length layout align-max
+64 0 op:fc nop:2 op:c3 | fc 0f1f00 6690 c3 | ?exact-length layout nop
+64 0 op:fc op:c3 | fc 0f1f00 c3 90 |
+64 0 op:fc op:c3 | fc 8d7600 c3 | no-effect clears-top
+64 29 label:0 align:2 jmp:0 | 90 6690 ebfb |
+64 0 addr:0 label:0 align:8 | 488d0500000000 90 |
+64 0 addr:0 label:0 align:8 | 488d0501000000 90 | ?branch-target address
+32 4294901760 addr:0 call:0 label:0 | b80a00ffff e800000000 |
+32 4294901760 addr:0 call:0 label:0 | b80a000000 e800000000 | branch-target address
+32 65536 label:0 jmp:0 | 66e9fcff | branch-target branch
+16 256 addr:0 jne:0 label:0 | b80a01 660f8500000000 |
+32 0 call:0 label:0 | 66e80000 | prefix-padding size
+64 0 patch:5 op:c3 | 0f1f440000 c3 |
+64 0 patch:5 op:c3 | 0f1f00 6690 c3 | patch-site
+64 0 op:fc lock op:f8 op:f9 unlock op:c3 | fc 90 f8 f9 90 c3 |
+64 0 lock op:f8 op:f9 unlock | f8 90 f9 | locked-group nops
+64 0 lock op:f8 op:f9 unlock | f8 2ef9 | locked-group prefixes
+64 14 bundles:16 lock op:f8 op:31c0 unlock | 6690 f8 31c0 |
+64 15 bundles:16 lock op:f8 op:31c0 unlock | f8 31c0 | locked-group crosses
+64 15 bundles:16 op:31c0 | 31c0 | bundle-crossing
+64 30 label:0 op:fb jmp:0 | fb 90 ebfc | interrupt-shadow STI
+32 0 op:8ed0 op:89dc | 8ed0 90 89dc | interrupt-shadow a load of SS
+64 30 label:0 op:fb nop:1 jmp:0 | fb 90 ebfc |
+64 29 jcc label:0 op:fb jmp:0 | fb ebfd |
+64 29 jcc label:0 op:fc jmp:0 | fc ebfd | jcc-erratum a jump
+64 30 jcc label:0 op:39c8 jne:0 | 39c8 75fc | jcc-erratum a fused compare and jump
+64 30 jcc op:39c8 label:0 jne:0 | 39c8 75fe |
+32 0 op:ffe0 | 3e3effe0 | prefix-padding notrack
+64 0 op:ffe0 | 2effe0 |
+32 0 op:3effe0 | 3e2effe0 | prefix-padding notrack
+32 0 op:8b4508 | 3e8b4508 | prefix-padding segment
+32 0 op:8b4508 op:8b0424 op:8b00 op:aa op:8d4508 | 368b4508 368b0424 3e8b00 2eaa 648d4508 |
+32 0 op:a4 | 26a4 | prefix-padding segment
+32 0 op:648b00 | 643e8b00 | prefix-padding segment
+16 0 op:8b4608 | 3e8b4608 | prefix-padding segment
+64 0 op:8b4508 op:648b00 op:4889d8 op:c5f877 | 3e8b4508 2e648b00 2e664889d8 2ec5f877 |
+64 0 op:8b00 | 658b00 | prefix-padding segment
+64 0 op:4889d8 | 482e89d8 | prefix-padding rex
+64 0 op:89d8 op:fc | 4089d8 4866fc |
+64 0 op:88e0 | 4088e0 | prefix-padding rex
+64 0 op:89d8 | 6689d8 | prefix-padding size
+64 0 op:8b00 | 678b00 | prefix-padding address
+64 0 op:a4 | f3a4 | prefix-padding rep
+64 0 op:c5f877 | 66c5f877 | prefix-padding has a prefix that VEX, EVEX and XOP forbid, which faults
+64 0 op:48b80102030405060708 | 2e2e2e2e2e2e48b80102030405060708 | prefix-padding is over 15 bytes with its prefixes, which faults
+64 0 label:0 jne:0 | 2e75fd | +branch-hint
+64 0 iaca-start iaca-end | bb6f000000646790 bbde0000006467900f0b |
+64 0 iaca-start iaca-end | bb6f000000646790 bb6f000000646790 | item-order iaca-end`
+
+func layoutLines() (lines [][]string) {
+	for line := range strings.Lines(strings.TrimSpace(layouts)) {
+		fields := strings.Split(line, "|")
+		lines = append(lines, []string{"layout " + fields[0], strings.ReplaceAll(fields[1], " ", ""), strings.TrimSpace(fields[2])})
+	}
+	return lines
+}
+
+func TestLayouts(t *testing.T) {
+	for _, line := range layoutLines() {
+		request, err := layout.ParseRequest(line[0])
+		code, _ := hex.DecodeString(line[1])
+		if err != nil {
+			t.Fatal(line, err)
+		}
+		judge, got := Judge{Options: Options{Advise: true}}, ""
+		v := judge.Reply(request, layout.Reply{Code: code})
+		if v == nil && judge.Doubt != nil {
+			v, got = judge.Doubt, "?"
+		} else if v == nil && len(judge.Notes) > 0 {
+			v, got = judge.Notes[0], "+"
+		}
+		if v != nil {
+			got = strings.TrimSpace(got + v.Rule.Name + " " + v.Cause)
+		}
+		if got != line[2] {
+			t.Errorf("%q: got %q: %+v", line, got, v)
+		}
+	}
+}
+
+// Whatever the reply, the spans of a right one cover it, and have every item.
+func FuzzLayoutReply(f *testing.F) {
+	for _, line := range layoutLines() {
+		code, _ := hex.DecodeString(line[1])
+		f.Add(line[0], code)
+	}
+	f.Fuzz(func(t *testing.T, text string, code []byte) {
+		request, err := layout.ParseRequest(text)
+		var judge Judge
+		if err != nil || request.Op != layout.Layout || judge.Reply(request, layout.Reply{Code: code}) != nil {
+			return
+		}
+		end, items := 0, 0
+		for _, span := range judge.image.Spans {
+			if span.At != end {
+				t.Fatalf("a span starts at %d, not %d", span.At, end)
+			}
+			if end = span.End; !span.Part.Own {
+				items++
+			}
+		}
+		if end != len(code) || items != len(request.Items()) {
+			t.Errorf("%d bytes and %d items", end, items)
+		}
+	})
+}
