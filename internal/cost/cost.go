@@ -24,9 +24,6 @@ type Table struct {
 	Name     string
 	Mode     oracle.Mode
 	Paddings [Longest + 1][]byte // by length; nil where there is none
-
-	// Untimed says why a padding is missing.
-	Untimed string
 }
 
 // Measure times the subjects. The rivals only compete for the best split. After
@@ -94,9 +91,12 @@ type row struct {
 }
 
 func newRow(timer native.Timer, f *field, table *Table) *row {
-	r := &row{field: f, name: table.Name, untimed: table.Untimed}
+	r := &row{field: f, name: table.Name}
 	for n, code := range table.Paddings {
 		if len(code) == 0 {
+			if n > 0 && r.untimed == "" {
+				r.untimed = fmt.Sprintf("it gave no right padding of length %d", n)
+			}
 			continue
 		}
 		if p, err := f.enter(timer, code); err == nil {

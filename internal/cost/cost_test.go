@@ -110,10 +110,11 @@ func TestNoiseIsSeenThroughOrAdmitted(t *testing.T) {
 
 func TestOnlyHarmlessPaddingIsTimed(t *testing.T) {
 	table := Table{Name: "mixed", Mode: oracle.Mode64}
+	table.Paddings[1] = []byte{0x90}
 	table.Paddings[2], table.Paddings[3] = []byte{0x0f, 0x05}, bytes.Repeat([]byte{0x90}, 3)
 	cpu := newPaperCPU(t, nil).Timer
 	costs, _, err := Measure(t.Context(), cpu, []Table{table}, nil, 0)
-	if err != nil || len(costs[0].Lengths) != 1 || costs[0].Cycles <= 0 || !strings.Contains(costs[0].Untimed, "at length 2") {
+	if err != nil || len(costs[0].Lengths) != 2 || costs[0].Cycles <= 0 || !strings.Contains(costs[0].Untimed, "at length 2") {
 		t.Error(costs, err)
 	}
 }

@@ -14,8 +14,8 @@ import (
 // Schema is the version of the JSON format.
 const Schema = 1
 
-// A Report is the result of one run. It holds no time or host name, so the
-// same job gives the same bytes, and its counts add up over shards.
+// A Report is the result of one run. But for Cost and Timing it holds no time or host name,
+// so the same job gives the same bytes, and its counts add up over shards.
 type Report struct {
 	Schema  int    `json:"schema"`
 	Command string `json:"command"`           // "check", "sweep", "scan", ...
@@ -42,6 +42,9 @@ type Report struct {
 
 	Subjects []Subject `json:"subjects,omitempty"`
 	Maps     []Map     `json:"maps,omitempty"`
+
+	Cost   []Cost  `json:"cost,omitempty"`
+	Timing *Timing `json:"timing,omitempty"`
 
 	*Scan
 }

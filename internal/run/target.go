@@ -22,6 +22,9 @@ type Target struct {
 	// Wants, if set, narrows the requests, as --ops and --contexts do.
 	Wants func(layout.Request) bool
 
+	// OnRight, if set, is given each padding that passes the rules.
+	OnRight func(layout.Request, []byte)
+
 	Styles   []*rules.Style // to recognise
 	OwnStyle *rules.Style   // of the reference, which must give the bytes that the corpus has for it
 	Shrink   bool           // look for a smaller request than those that were asked

@@ -77,6 +77,7 @@ type htmlPage struct {
 	Findings             part
 	Maps, Splits         part
 	Plots                []plot
+	Charts               []chart
 	Tables               []htmlTableView
 
 	Style      template.CSS
@@ -113,6 +114,7 @@ func writeHTML(w *bufio.Writer, r *report.Report, options Options) error {
 			p.Plots = append(p.Plots, plot{b.by, fitPart(p, "bar", "bar", htmlPlot, b.shares, barScale(b.shares, r.Padding.Bytes))})
 		}
 	}
+	p.Charts = costCharts(r)
 	for _, t := range tables(r) {
 		cells := func(row []string) []cell {
 			cells := make([]cell, len(row))

@@ -32,7 +32,7 @@ func (t *table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
 
 // tables gives the facts of a report that are not findings.
 func tables(r *report.Report) []*table {
-	all := []*table{subjectTable(r.Subjects), itemTable(r.Subjects)}
+	all := append(costTables(r, true), subjectTable(r.Subjects), itemTable(r.Subjects))
 	if r.Scan != nil {
 		all = append(all, fileTable(r.Files))
 		for _, b := range breakdowns(r.Scan) {

@@ -34,7 +34,11 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 		fmt.Fprintln(w, p.paint("Findings that do not fail the run", color.Bold))
 		p.findings(excused, "", options.Verbose)
 	}
-	for _, t := range tables(r) {
+	shown := tables(r)
+	if r.Timing != nil && !options.Verbose {
+		shown = costTables(r, false)
+	}
+	for _, t := range shown {
 		p.table(t, options.Verbose)
 	}
 	for _, m := range r.Missing {
@@ -60,7 +64,7 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 	if hidden := len(r.Findings) - failing - len(excused); hidden > 0 {
 		fmt.Fprintf(w, "Known faults of decoders met on the way: %d. --verbose lists them.\n", hidden)
 	}
-	for _, advice := range r.Advice {
+	for _, advice := range append(costWords(r), r.Advice...) {
 		fmt.Fprintln(w, Plain(advice))
 	}
 	v := verdictOf(r)

@@ -192,7 +192,7 @@ func missingWords(m report.Missing) string {
 
 // remarks lists what a run has to say besides findings and errors.
 func remarks(r *report.Report) []string {
-	lines := slices.Clone(r.Advice)
+	lines := append(costWords(r), r.Advice...)
 	for _, s := range r.Stale {
 		lines = append(lines, "Stale: "+staleWords(s))
 	}

@@ -17,7 +17,10 @@ func (w workshop) commands() {
 	w.writeInputs()
 	w.run(`cc -O2 "$ROOT"/adapters/adapter.c -o adapter`)
 	fmt.Println("| command | wall time |\n|---|--:|")
-	fixed := []string{"", "explain 90", "emit nop 11", "check reference", "check --exec ./adapter", "corpus replay", "sweep"}
+	fixed := []string{
+		"", "explain 90", "emit nop 11", "check reference", "check --exec ./adapter", "corpus replay", "sweep",
+		"check --emulator qemu-x86_64", "cost",
+	}
 	for _, name := range assembler.Names() {
 		fixed = append(fixed, "check "+name)
 	}
