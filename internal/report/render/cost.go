@@ -25,8 +25,8 @@ func costTables(r *report.Report, full bool) []*table {
 			cycles(c.ColdCycles), share("+", c.ColdOverBest), share("", c.Spread))
 	}
 	all := []*table{means}
-	for i, m := range r.Timing.Modes {
-		if !full && i < len(r.Timing.Modes)-1 {
+	for i, m := range timedModes(r) {
+		if !full && i < len(timedModes(r))-1 {
 			continue
 		}
 		t := newTable("The cheapest "+modeName(m.Mode)+" padding; pairs are warm/cold",
@@ -43,6 +43,11 @@ func costTables(r *report.Report, full bool) []*table {
 		all = append(all, t)
 	}
 	return all
+}
+
+// timedModes has a bound, since only a forged report has more.
+func timedModes(r *report.Report) []report.Cheapest {
+	return r.Timing.Modes[:min(len(r.Timing.Modes), 2)]
 }
 
 // abridge keeps a cell to its column.
@@ -73,7 +78,7 @@ func costWords(r *report.Report) []string {
 	}
 	from := func(length int) string {
 		if length == 0 {
-			return "at no length up to 256"
+			return "past 256 bytes at best"
 		}
 		return "from " + plural(length, "byte")
 	}
@@ -113,7 +118,7 @@ func costCharts(r *report.Report) (charts []chart) {
 	if r.Timing == nil {
 		return nil
 	}
-	for _, m := range r.Timing.Modes[:min(len(r.Timing.Modes), 2)] {
+	for _, m := range timedModes(r) {
 		charts = append(charts,
 			chartOf(r.Cost, m.Mode, "warm", m.Best, m.Jumps, func(t report.Timed) float64 { return t.Cycles }),
 			chartOf(r.Cost, m.Mode, "cold", m.ColdBest, m.Jumps, func(t report.Timed) float64 { return t.ColdCycles }))

@@ -35,7 +35,7 @@ func markdownTags(t *testing.T, text string) []string {
 
 func TestHostileTextInAnyFieldStaysText(t *testing.T) {
 	with := func(field, text string) *report.Report {
-		r := sample()
+		r := withCost(sample())
 		r.Errors = []string{"no tool"}
 		eachString(reflect.ValueOf(r), "", func(path string, s reflect.Value) {
 			if path == field {
@@ -120,7 +120,7 @@ func repeat(v reflect.Value, n int) {
 }
 
 func TestSizeIsBounded(t *testing.T) {
-	long, many := filledWith(strings.Repeat("\"\x00`", 5000)), sample()
+	long, many := filledWith(strings.Repeat("\"\x00`", 5000)), withCost(sample())
 	repeat(reflect.ValueOf(long).Elem(), 50)
 	repeat(reflect.ValueOf(many).Elem(), 3000)
 	for _, r := range []*report.Report{long, many} {
@@ -139,7 +139,7 @@ func TestSizeIsBounded(t *testing.T) {
 }
 
 func FuzzAnyReadableReportRenders(f *testing.F) {
-	f.Add(written(f, sample(), "json", Options{}))
+	f.Add(written(f, withCost(sample()), "json", Options{}))
 	f.Add(`{"schema":1,"findings":[{"id":"a","mode":7,"bytes":"ebfe66","offset":-9,"answers":[{"length":-1}]}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		r, err := report.Read(strings.NewReader(text))

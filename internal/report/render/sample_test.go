@@ -58,6 +58,13 @@ func sample() *report.Report {
 	}
 }
 
+func withCost(r *report.Report) *report.Report {
+	timed := []report.Timed{{Length: 1, Bytes: "90", Split: "1", Cycles: 0.5}}
+	r.Cost = []report.Cost{{Style: "v8", Mode: 64, Cycles: 0.5, Lengths: timed, Untimed: "it skips"}}
+	r.Timing = &report.Timing{CPU: "a CPU", Modes: []report.Cheapest{{Mode: 64, Best: timed, ColdBest: timed}}}
+	return r
+}
+
 func written(t testing.TB, r *report.Report, format string, options Options) string {
 	t.Helper()
 	var out strings.Builder

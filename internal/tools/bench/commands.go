@@ -28,6 +28,11 @@ func (w workshop) commands() {
 		fmt.Printf("| `%s` | %s |\n", strings.TrimSpace("diffrun "+args), typical(w.wall("diffrun "+args)))
 	}
 
+	fmt.Println("\n| `sweep --oracles` | CPU time |\n|---|--:|")
+	for _, name := range registry.Names() {
+		fmt.Printf("| %s | %s |\n", name, typical(w.cpu("diffrun sweep --oracles "+name)))
+	}
+
 	fmt.Println("\n| command | N = 1 | N = 100,000 | N = 1,000,000 |\n|---|--:|--:|--:|")
 	sized := []string{
 		"explain - < N.hex", "explain - --format json < N.hex", "serve < N.requests", "emit nop N",

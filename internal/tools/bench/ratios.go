@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/hex"
 	"fmt"
 	"log"
@@ -16,6 +17,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
 	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/cpu"
 	"github.com/nopdiff/nopdiff/oracle/model"
 	"github.com/nopdiff/nopdiff/oracle/zydis"
 )
@@ -24,7 +26,8 @@ const libLLVM = `"$(ldd "$(command -v llvm-mc)" | grep -o '/.*/libLLVM[^ ]*')"`
 
 func (w workshop) ratios() {
 	w.run(`cc -O2 "$ROOT"/internal/tools/bench/peers/floor.c -o floor -lcapstone -lZydis &&
-		cc -O2 "$ROOT"/internal/tools/bench/peers/step.c -o step && c++ -O2 "$ROOT"/internal/tools/bench/peers/xbyak.cpp -o xbyak`)
+		cc -O2 "$ROOT"/internal/tools/bench/peers/step.c -o step && cc -O2 "$ROOT"/internal/tools/bench/peers/fault.c -o fault &&
+		c++ -O2 "$ROOT"/internal/tools/bench/peers/xbyak.cpp -o xbyak`)
 	family := nopFamily()
 	running := slices.DeleteFunc(slices.Clone(family), func(code []byte) bool { return model.Decode(code, 64).Class == oracle.Invalid })
 	for name, codes := range map[string][][]byte{"family": family, "sorted": slices.SortedFunc(slices.Values(family), bytes.Compare)} {
@@ -62,6 +65,7 @@ func (w workshop) ratios() {
 	const onCPU = "diffrun diff --oracles model,cpu --jobs 1 "
 	row("`diff --oracles model,cpu --jobs 1`", "single-stepping", 10, w.wall(onCPU+"family.txt"), w.printed(step, len(family)))
 	row("the same, on what does not fault", "single-stepping", 100, w.wall(onCPU+"running.txt"), w.printed(step, len(running)))
+	row("`sweep --oracles cpu`, CPU time", "its faults alone", 1/1.3, w.cpu("diffrun sweep --oracles cpu"), w.printed("./fault", sweepFaults()))
 
 	decoder := must(zydis.Open(""))
 	defer decoder.Close()
@@ -94,6 +98,20 @@ func (w workshop) fuzzing(folder, target string) timing {
 	}
 	w.run(command(1)) // compiles
 	return func() float64 { return (w.run(command(executions)).cpu - w.run(command(1)).cpu) / executions }
+}
+
+// sweepFaults counts the candidates of the default sweep that this CPU finds invalid.
+func sweepFaults() (count int) {
+	processor, sweep := must(cpu.Open()), gen.NewSweep([]oracle.Mode{oracle.Mode32, oracle.Mode64}, 2, nil)
+	defer processor.Close()
+	for done := false; !done; {
+		var batch oracle.Batch
+		done = sweep.Fill(context.Background(), &batch) != nil
+		results := make([]oracle.Result, len(batch.Inputs))
+		must(0, processor.Judge(batch, results))
+		count += len(slices.DeleteFunc(results, func(r oracle.Result) bool { return r.Class != oracle.Invalid }))
+	}
+	return count
 }
 
 // nopFamily is 90 and 0F 18..1F with every ModRM, after up to two prefixes, filled to 15 bytes and shuffled.
