@@ -25,7 +25,7 @@ import (
 )
 
 // unheededByCost are flags of every job or target that mean nothing to cost.
-var unheededByCost = []string{"ops", "contexts", "expect", "shard"}
+var unheededByCost = []string{"ops", "contexts", "expect", "jcc", "shard"}
 
 func costCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -93,7 +93,7 @@ func (t *targetFlags) cost(ctx context.Context, names []string, budget time.Dura
 
 	styles, _, err := targets.Open([]string{reference.Name}, nil, "", assembler.Options{})
 	for i := range styles {
-		styles[i].Rules.CPU = t.cpu
+		styles[i].Rules.CPU = t.rules.CPU
 	}
 	rivals, _, rivalsErr := t.rightPaddings(ctx, styles)
 	if err := cmp.Or(err, rivalsErr); err != nil {

@@ -40,7 +40,7 @@ func (j *job) checkLabel(commands int) error {
 }
 
 func (t *targetFlags) checkEmulators(ctx context.Context) (*report.Report, error) {
-	if given := spell(t.cmd, only("cpu", "expect", "ops", "contexts", "matrix", "request", "flags", "tool", "jcc")); given != "" {
+	if given := spell(t.cmd, only("cpu", "expect", "ops", "contexts", "matrix", "request", "flags", "tool", "jcc", "fail-on")); given != "" {
 		return nil, fmt.Errorf("an emulator does not heed%s", given)
 	}
 	t.Bulk = true

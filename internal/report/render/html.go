@@ -14,11 +14,11 @@ import (
 	"github.com/nopdiff/nopdiff/internal/report"
 )
 
-// These shares, with at most six tables, three plots and two lists, keep any page under 2 MB.
+// These shares, with at most ten tables, three plots, four charts and two lists, keep any page under 2 MB.
 const (
 	htmlFindings = 850_000
 	htmlPictures = 300_000 // maps, and again splits
-	htmlTable    = 45_000
+	htmlTable    = 35_000
 	htmlPlot     = 15_000
 	htmlList     = 30_000
 )

@@ -9,12 +9,12 @@ import (
 	"github.com/nopdiff/nopdiff/internal/report"
 )
 
-// GitHub takes 1 MiB of summary from a step. These shares, with at most six
+// GitHub takes 1 MiB of summary from a step. These shares, with at most ten
 // tables and two lists, stay under it.
 const (
 	markdownFailing = 450 << 10
 	markdownOthers  = 200 << 10
-	markdownTable   = 40 << 10
+	markdownTable   = 30 << 10
 	markdownList    = 30 << 10
 	markdownFinding = 16 << 10
 )
