@@ -34,9 +34,6 @@ type Map struct {
 
 	dump  bool   // its one function may in truth be many, with data between them
 	calls *calls // shared by the sections of an object
-
-	recent   object.Span // the last answer of Function
-	inRecent bool
 }
 
 // An Item is one instruction, or fill that is none.
@@ -64,14 +61,6 @@ const (
 
 // Pads reports whether an item of the kind is padding, right or wrong.
 func (k Kind) Pads() bool { return k != Code && k != Spoiled }
-
-// Function is the section's method, but remembers its answer, since most questions come in order.
-func (m *Map) Function(at int) (span object.Span, inside bool) {
-	if at < m.recent.Start || at >= m.recent.End {
-		m.recent, m.inRecent = m.Section.Function(at)
-	}
-	return m.recent, m.inRecent
-}
 
 // Bytes returns the bytes of an item.
 func (m *Map) Bytes(item *Item) []byte { return m.Code[item.At:item.End] }

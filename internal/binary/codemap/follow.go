@@ -171,7 +171,7 @@ func (t *trial) resumeAfterTraps(at, limit int) {
 	end := m.covered.nextUnset(at, min(limit, at+longestFill))
 	before, ok := m.before(at)
 	fallsIntoFill := ok && PassageOf(&before) == GoesOn && end-at > 1
-	if end < limit && (m.isBounded(at) || fallsIntoFill && (t.sure || t.total >= solid)) {
+	if end < limit && (m.isBounded(at) || fallsIntoFill && (t.sure || t.total >= solid || !m.dump && t.total > 0)) {
 		t.resumes = append(t.resumes, place{m, end})
 	}
 }

@@ -180,7 +180,8 @@ func (m *Map) wouldRun(in *model.Inst, at, landing, limit int, isTarget func(int
 func (f *finder) accept(m *Map, span object.Span) {
 	m.covered.fill(span.Start, span.End, true)
 	for _, j := range f.jumps {
-		if p, ok := f.resolve(m, j.to); ok {
+		// Most calls go to an entry that is known, and asking spares a second miss in the cache.
+		if p, ok := f.resolve(m, j.to); ok && (!j.isCall || !p.m.entries.has(p.at)) {
 			if p.m.targets.set(p.at); j.isCall {
 				p.m.entries.set(p.at)
 			}

@@ -59,6 +59,7 @@ type Section struct {
 
 	symbols       []symbol
 	symbolsSorted bool
+	recent        int // just before the last answer of firstEndingAfter
 }
 
 // A Span is the offsets from Start up to End.
@@ -269,7 +270,7 @@ func joined(spans []Span) []Span {
 // Function returns the function that holds an offset. If none does, it returns
 // the gap between functions that holds it.
 func (s *Section) Function(offset int) (span Span, inside bool) {
-	i, _ := slices.BinarySearchFunc(s.Functions, offset+1, func(f Span, end int) int { return f.End - end })
+	i := s.firstEndingAfter(offset)
 	gap := Span{0, len(s.Code)}
 	if i < len(s.Functions) {
 		if s.Functions[i].Start <= offset {
@@ -281,6 +282,18 @@ func (s *Section) Function(offset int) (span Span, inside bool) {
 		gap.Start = s.Functions[i-1].End
 	}
 	return gap, false
+}
+
+// firstEndingAfter gives the index of a function. Most questions come in order, so it first looks near its last answer.
+func (s *Section) firstEndingAfter(offset int) int {
+	const near = 4
+	from, functions := 0, s.Functions
+	if last := s.recent + near; last < len(functions) && functions[s.recent].End <= offset && offset < functions[last].End {
+		from, functions = s.recent, functions[s.recent:last]
+	}
+	i, _ := slices.BinarySearchFunc(functions, offset+1, func(f Span, end int) int { return f.End - end })
+	s.recent = max(from+i-1, 0)
+	return from + i
 }
 
 // Symbol names the function or label that holds an offset, or is "".
