@@ -39,7 +39,7 @@ func grouped(inputs []oracle.Input) bool {
 }
 
 // appendAlike appends inputs with those that are alike side by side. On shuffled
-// input a third of a decoder's time goes to mispredicted branches, and this saves much of it.
+// input a third of a decoder's time goes to mispredicted branches, and this saves a fifth of a diff.
 func appendAlike(sorted, inputs []oracle.Input) []oracle.Input {
 	var next [1 << 11]int32
 	for i := range inputs {

@@ -18,6 +18,11 @@ type symptom struct {
 	shape.Shape
 }
 
+// A symptomKey is a symptom in one word, which a map takes quickly.
+type symptomKey uint64
+
+func keyOf(f fault, s shape.Key) symptomKey { return symptomKey(s)<<4 | symptomKey(f) }
+
 // A cause is what the symptoms of one finding share.
 type cause struct {
 	mode  oracle.Mode
@@ -31,7 +36,12 @@ const mostTraits = 2
 
 // settle folds the tally of symptoms into the tally of causes.
 func (m *member) settle() error {
-	symptoms, tallies := m.symptoms.drain()
+	var symptoms []symptom
+	var tallies []group
+	for key, g := range m.symptoms {
+		symptoms, tallies = append(symptoms, symptom{fault(key & 0x0f), shape.Key(key >> 4).Shape()}), append(tallies, *g)
+	}
+	clear(m.symptoms)
 	causes, err := m.diagnose(symptoms)
 	for i, c := range causes {
 		m.causes.add(c, tallies[i])

@@ -2,7 +2,6 @@ package panel
 
 import (
 	"bytes"
-	"encoding/binary"
 
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -15,10 +14,10 @@ type group struct {
 	least witness
 }
 
-// groups holds the group of each cause.
-type groups map[cause]*group
+// groups holds the group of each symptom or cause.
+type groups[K comparable] map[K]*group
 
-func (all groups) add(c cause, g group) {
+func (all groups[K]) add(c K, g group) {
 	if have := all[c]; have != nil {
 		have.count += g.count
 		have.least.lower(g.least)
@@ -37,11 +36,6 @@ func (w *witness) lower(other witness) {
 	if other.size < w.size || other.size == w.size && bytes.Compare(other.Code(), w.Code()) < 0 {
 		*w = other
 	}
-}
-
-// orderOf sorts witnesses in the same way, by their first seven bytes only.
-func orderOf(size uint8, input *oracle.Input) uint64 {
-	return uint64(size)<<56 | binary.BigEndian.Uint64(input.Bytes[:])>>8
 }
 
 func sizeOf(inst *model.Inst, input *oracle.Input) uint8 {

@@ -2,7 +2,6 @@ package panel
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/panel/shape"
@@ -36,12 +35,12 @@ type member struct {
 	broken   bool
 	judged   int64
 	suspects []int32
-	symptoms symptomTable // not yet traced to a cause
-	causes   groups
+	symptoms groups[symptomKey] // not yet traced to a cause
+	causes   groups[cause]
 }
 
 func newMember(o oracle.Oracle, list *known.List) *member {
-	m := &member{oracle: o, info: o.Info(), causes: groups{}}
+	m := &member{oracle: o, info: o.Info(), symptoms: groups[symptomKey]{}, causes: groups[cause]{}}
 	m.label, m.known = m.info.Name, list.For(m.info)
 	return m
 }
@@ -95,22 +94,13 @@ func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 		m.judged += weights[i] * int64(bit(m.results[i].Status != oracle.Abstained))
 	}
 
-	// The slots of this many departures stay in the nearest cache.
-	var buffer [64]departure
-	for some := range slices.Chunk(m.suspects[:suspects], len(buffer)) {
-		departures := buffer[:0]
-		for _, i := range some {
-			if f := m.fault(p.modelled[i], p.truth[i], m.results[i]); f != noFault {
-				departures = append(departures, departure{keyOf(f, shape.KeyOf(&p.insts[i])), i})
-			}
-		}
-		m.symptoms.warm(departures)
-		for _, d := range departures {
-			inst, input := &p.insts[d.input], &batch.Inputs[d.input]
-			m.symptoms.add(d.key, weight(int(d.input)), sizeOf(inst, input), input)
+	for _, i := range m.suspects[:suspects] {
+		if f := m.fault(p.modelled[i], p.truth[i], m.results[i]); f != noFault {
+			inst, input := &p.insts[i], &batch.Inputs[i]
+			m.symptoms.add(keyOf(f, shape.KeyOf(inst)), group{weight(int(i)), witness{sizeOf(inst, input), *input}})
 		}
 	}
-	if len(m.symptoms.least) > maxSymptoms {
+	if len(m.symptoms) > maxSymptoms {
 		return m.settle()
 	}
 	return nil
@@ -146,7 +136,7 @@ func (m *member) absorb(other *member) {
 	for c, g := range other.causes {
 		m.causes.add(c, *g)
 	}
-	other.judged, other.causes = 0, groups{}
+	other.judged, other.causes = 0, groups[cause]{}
 }
 
 // WatchIsNop holds the reference's IsNop to the truth on every input from now on.
