@@ -1,6 +1,7 @@
 package cost
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -82,7 +83,7 @@ func visitAll(ctx context.Context, timer native.Timer, all []*padding, deadline 
 				}
 			}
 		}
-		if err := ctx.Err(); err != nil {
+		if err := cmp.Or(ctx.Err(), timer.Move()); err != nil {
 			return rounds, err
 		}
 	}

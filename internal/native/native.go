@@ -17,6 +17,9 @@ type Timer interface {
 	// Time fills samples, at most [MostSamples], with timings of a loop that makes
 	// some passes over copies of the padding, which take at most [LoopRoom] bytes.
 	Time(p Padding, copies, passes int, samples []Sample) error
+
+	// Move gives later loops other physical pages, whose luck changes a long loop's time by a tenth.
+	Move() error
 }
 
 // Limits of [Timer.Time].

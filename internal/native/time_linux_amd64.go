@@ -72,6 +72,15 @@ func cutDependence(code []byte, mode oracle.Mode) string {
 	return string(xor)
 }
 
+func (j *judge) Move() error {
+	c, err := startChild() // while the old one still holds its pages
+	if err == nil {
+		j.dropChild()
+		j.child = c
+	}
+	return err
+}
+
 func (j *judge) Time(p Padding, copies, passes int, samples []Sample) error {
 	size := copies * p.Size()
 	switch {
