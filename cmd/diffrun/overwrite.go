@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -67,10 +68,9 @@ func inputs(cmd *cobra.Command, args []string, values func(flag string) []string
 	}
 	for role, flags := range map[string][]string{"a file of the target's command": {"exec", "flags", "emulator"}, "an oracle": {"oracles"}} {
 		for _, flag := range flags {
-			words, _ := shellquote.Split(strings.Join(values(flag), " "))
-			for _, word := range words {
-				all[role] = append(all[role], word[strings.LastIndexByte(word, '=')+1:])
-			}
+			line := os.ExpandEnv(strings.Join(values(flag), " "))
+			words, _ := shellquote.Split(line)
+			all[role] = slices.Concat(all[role], words, strings.FieldsFunc(line, func(c rune) bool { return strings.ContainsRune(" \t\n;|&()<>=,'\"`", c) }))
 		}
 	}
 	for role, folder := range map[string]struct{ flag, pattern string }{"the corpus": {"corpus", "*.json"}, "a campaign's state": {"state", "campaign-*"}} {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -39,21 +40,28 @@ func (r *Report) ApplyBaseline(old *Report) {
 		r.Advice = append(r.Advice, "The baseline has no record of what passed, so it excuses every case of its causes: renew it with --accept.")
 	}
 	r.Findings = slices.DeleteFunc(r.Findings, isLoss)
-	gone := map[string]*Finding{}
+	gone, byPlace := map[string]*Finding{}, map[string]*Finding{}
 	for i := range old.Findings {
 		gone[old.Findings[i].ID] = &old.Findings[i]
+		byPlace[placeKey(&old.Findings[i])] = &old.Findings[i]
 	}
 	for i := range r.Findings {
 		f := &r.Findings[i]
 		if f.KnownAs == Baseline { // by an earlier baseline
 			f.Known, f.KnownAs = false, ""
 		}
-		if before := gone[f.ID]; before != nil && !f.Known {
+		before := gone[f.ID]
+		if before == nil && f.Place != nil {
+			before = byPlace[placeKey(f)]
+		}
+		if before != nil && !f.Known {
 			if f.Spread = c.spread(f, before); f.Spread == "" {
 				f.Known, f.KnownAs = true, Baseline
 			}
 		}
-		delete(gone, f.ID)
+		if before != nil {
+			delete(gone, before.ID)
+		}
 	}
 	r.Fixed = nil
 	for _, f := range gone {
@@ -80,6 +88,11 @@ func (r *Report) Accept() error {
 		}
 	}
 	return nil
+}
+
+// placeKey is the same for a finding in a file, however its path is spelt.
+func placeKey(f *Finding) string {
+	return fmt.Sprint(filepath.Clean(f.Subject), f.Rule, f.Mode, f.Message)
 }
 
 func isLoss(f Finding) bool { return f.Rule == rules.LostCoverage.Name }
@@ -148,15 +161,24 @@ func example(s *Subject, row *Coverage, key Key, name string) string {
 	return fmt.Sprintf(", such as '%s'", name)
 }
 
+// renamed follows the one --exec target of the baseline to a command that is spelt otherwise now.
+func (c *comparison) renamed(subject string) string {
+	if len(c.now.Scopes) == 1 && len(c.old.Scopes) == 1 && c.job["--exec"] != "" && c.oldJob["--exec"] != "" {
+		return c.now.Scopes[0].Target
+	}
+	return subject
+}
+
 // losses finds what passed in the baseline and was not judged now.
 func (c *comparison) losses() (found []Finding) {
 	for s, oldRow := range c.old.rows() {
-		row := c.now.row(s.Name, s.Mode, oldRow.Op)
+		row := c.now.row(c.renamed(s.Name), s.Mode, oldRow.Op)
 		record := row.record()
 		same := record.Asked == oldRow.record().Asked && (oldRow.Record != nil || c.sameJob) // a decoder has only counts
 		n, first := passedIn(oldRow, &record.Skipped, same)
 		if same { // with other requests, a known crash drops others
-			dropped, firstDropped := passedIn(oldRow, &record.Dropped, same)
+			newly := Set{keys: slices.DeleteFunc(slices.Clone(record.Dropped.tidy()), func(key Key) bool { return !oldRow.record().Dropped.lacks(key) })}
+			dropped, firstDropped := passedIn(oldRow, &newly, same)
 			if n += dropped; n == dropped {
 				first = firstDropped
 			}
@@ -176,30 +198,25 @@ func (c *comparison) losses() (found []Finding) {
 		default:
 			continue
 		}
-		f := NewFinding(rules.LostCoverage, s.Name, s.Mode, oldRow.Op, nil, fmt.Sprintf("requests of %s passed in the baseline, %s", oldRow.Op, what))
+		f := NewFinding(rules.LostCoverage, c.renamed(s.Name), s.Mode, oldRow.Op, nil, fmt.Sprintf("requests of %s passed in the baseline, %s", oldRow.Op, what))
 		f.Count = n
 		found = append(found, f)
 	}
 	if c.now.Scan == nil || c.old.Scan == nil {
 		return found
 	}
-	examined := c.old.examined()
+	unread := map[string]bool{}
 	for _, file := range c.now.Files {
-		if file.Examined == 0 && file.Code > 0 && examined[file.Name] {
+		unread[filepath.Clean(file.Name)] = file.Examined == 0 && file.Code > 0
+	}
+	for _, file := range c.old.Files {
+		if name := filepath.Clean(file.Name); file.Examined > 0 && (unread[name] || c.now.PassedOver.has(Hash(name))) {
 			f := NewFinding(rules.LostCoverage, file.Name, 0, "", nil, "its code was examined in the baseline, and none of it is now")
 			f.Place = &Place{File: file.Name}
 			found = append(found, f)
 		}
 	}
 	return found
-}
-
-func (r *Report) examined() map[string]bool {
-	names := map[string]bool{}
-	for _, file := range cmp.Or(r.Scan, new(Scan)).Files {
-		names[file.Name] = file.Examined > 0
-	}
-	return names
 }
 
 // isFixed reports whether this run did the work that gave a finding of the baseline, and it passed.

@@ -148,6 +148,7 @@ func (s *Scan) joinScan(other *Scan) {
 	s.Padding.ByForm = joinRows(s.Padding.ByForm, other.Padding.ByForm, Share.key, add)
 	s.Padding.ByLength = joinRows(s.Padding.ByLength, other.Padding.ByLength, Share.key, add)
 	s.Padding.ByPlace = joinRows(s.Padding.ByPlace, other.Padding.ByPlace, Share.key, add)
+	s.PassedOver = s.PassedOver.union(other.PassedOver)
 	s.Marks = append(s.Marks, other.Marks...)
 	s.Files = append(s.Files, other.Files...)
 }

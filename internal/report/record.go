@@ -56,7 +56,9 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 		c.Passed++
 		record.Passed.Add(key)
 	}
-	if finding != "" || reply.Status != layout.Bytes || len(reply.Code) > 0 {
+	if reply.Status == layout.Skip { // a finding may be on how the target ends, whatever it replied
+		return
+	} else if finding != "" || reply.Status != layout.Bytes || len(reply.Code) > 0 {
 		record.Telling++
 	}
 	if context := request.Context.String(); !slices.Contains(record.Contexts, context) {

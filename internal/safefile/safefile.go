@@ -88,9 +88,12 @@ func appendTo(path string, data []byte) error {
 	return file.Close()
 }
 
-// Same reports whether two paths are one file.
+// Same reports whether two paths are one file, or will be.
 func Same(a, b string) bool {
 	first, errA := os.Stat(a)
 	second, errB := os.Stat(b)
+	if errA != nil && errB != nil && a != "" && filepath.Base(a) == filepath.Base(b) && filepath.Dir(a) != a {
+		return Same(filepath.Dir(a), filepath.Dir(b))
+	}
 	return errA == nil && errB == nil && os.SameFile(first, second)
 }

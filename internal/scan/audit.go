@@ -2,6 +2,7 @@ package scan
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -111,7 +112,7 @@ func (a *audit) add(m *codemap.Map, v *rules.Violation) {
 	site := site{c, buildNumbers.ReplaceAllString(place.Symbol, "")}
 	a.sites[site]++
 	f.Count++
-	f.Places.AddNamed(report.Hash(place.File+"\x00"+site.symbol, a.sites[site]), place.String)
+	f.Places.AddNamed(report.Hash(filepath.Clean(place.File)+"\x00"+site.symbol, a.sites[site]), place.String)
 }
 
 // requireExamined holds a file to MinExamined. The members of an archive count together.

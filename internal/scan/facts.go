@@ -60,6 +60,7 @@ type facts struct {
 	byPosition   [len(positionNames)]share
 	marks        []report.Mark
 	regions      []region
+	passedOver   report.Set
 	files        []report.ScannedFile
 }
 
@@ -108,7 +109,7 @@ func lengthName(row int) string {
 }
 
 func (f *facts) report() *report.Scan {
-	scan := &report.Scan{Instructions: f.instructions, Marks: f.marks, Files: f.files, Padding: report.Padding{
+	scan := &report.Scan{Instructions: f.instructions, Marks: f.marks, Files: f.files, PassedOver: f.passedOver, Padding: report.Padding{
 		ByForm:   shares(f.byForm[:], func(i int) string { return formNames[i] }),
 		ByLength: shares(f.byLength[:], lengthName),
 		ByPlace:  shares(f.byPosition[:], func(i int) string { return positionNames[i] }),

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nopdiff/nopdiff/internal/binary/object"
 	"github.com/nopdiff/nopdiff/internal/hextext"
+	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -83,6 +84,8 @@ func (w *worker) scanFile(f file) error {
 			return w.scanDump(f.path, content)
 		case f.named, !errors.Is(err, object.ErrUnknown) && !errors.Is(err, object.ErrForeign):
 			w.failures = append(w.failures, err.Error())
+		default:
+			w.facts.passedOver.Add(report.Hash(f.path))
 		}
 	}
 	return nil
