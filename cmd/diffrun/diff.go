@@ -17,7 +17,7 @@ func diffCommand() *cobra.Command {
 		Short: "Compare the oracles on the first instruction of each line of hex",
 		Long: `Diff puts the first instruction of each line before the oracles, and groups
 the ways in which they go wrong by cause. A FILE of - is standard input.
-objdump is slow, so it takes part only when it is named.`,
+objdump and ndisasm are slow, so they take part only when they are named.`,
 		Example: `  echo f0 0f 1f 00 | diffrun diff -
   diffrun diff candidates.txt --oracles capstone=old.so,capstone=new.so`,
 		Args: cobra.MinimumNArgs(1), Annotations: readsArguments,

@@ -25,7 +25,7 @@ written as in C, Go or an assembler, or pasted from objdump.`,
 	oracles.addFlags(cmd)
 	addModeFlag(cmd, &options.Mode)
 	format := addListFormatFlag(cmd)
-	cmd.Flags().BoolVarP(&options.Words, "verbose", "v", false, "for standard input too, ask objdump and show each decoder's text (slow)")
+	cmd.Flags().BoolVarP(&options.Words, "verbose", "v", false, "for standard input too, ask objdump and ndisasm, and show each decoder's text (slow)")
 
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		options.JSON, options.Words = *format == "json", options.Words || !slices.Contains(args, "-")

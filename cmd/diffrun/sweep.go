@@ -19,7 +19,7 @@ func sweepCommand() *cobra.Command {
 		Long: `Sweep tries every run of up to --prefixes prefixes on every opcode of the
 padding family, with every ModRM and the SIB bytes that matter; then runs around
 the 15-byte limit, and truncations. The reference's IsNop is held to the same truth.
-objdump is slow, so it takes part only when it is named.`,
+objdump and ndisasm are slow, so they take part only when they are named.`,
 		Example: `  diffrun sweep
   diffrun sweep --prefixes 3 --mode 16,32,64 --oracles model,cpu
   diffrun sweep --prefixes 4 --shard 0/8 --out shard-0.json`,

@@ -2,7 +2,6 @@ package objdump
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,16 +9,8 @@ import (
 
 	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 	"github.com/nopdiff/nopdiff/oracle"
-	"github.com/nopdiff/nopdiff/oracle/oracletest"
+	"github.com/nopdiff/nopdiff/oracle/internal/program/programtest"
 )
-
-func system(t *testing.T) *decoder {
-	o, err := Open("")
-	if err != nil {
-		testenv.Missing(t, err)
-	}
-	return o.(*decoder)
-}
 
 func script(t *testing.T, body string) string {
 	testenv.Tool(t, "sh")
@@ -30,45 +21,15 @@ func script(t *testing.T, body string) string {
 	return path
 }
 
-func TestContract(t *testing.T) {
-	path := system(t).path
-	oracletest.Run(t, func() (oracle.Oracle, error) { return Open(path) })
-}
-
-func TestAnswers(t *testing.T) {
-	o := system(t)
-	for code, want := range map[string]string{
+func TestProgram(t *testing.T) {
+	programtest.Run(t, &tool, map[string]string{
 		"\x41\x66\x90\x90":     "3 bytes",
 		"\x40\x41\x90":         "3 bytes, other",
 		"\x41\x66":             "refused",
 		"\x0f\x04\x00":         "refused",
 		"\xb8\xad\x0b\x00\x00": "5 bytes", // 0xbad is only a number
 		"\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00": "2 bytes",
-	} {
-		if r, err := oracle.JudgeOne(o, oracle.Mode64, []byte(code)); err != nil || r.String() != want {
-			t.Errorf("% x: got %v, %v; want %s", code, r, err, want)
-		}
-	}
-}
-
-// Judge fails if any input does not begin a line.
-func TestDecodingRealignsAfterAnyBytes(t *testing.T) {
-	o, random := system(t), rand.New(rand.NewPCG(1, 2))
-	inputs := make([]oracle.Input, maxSlots+1)
-	for i := range inputs {
-		for range random.IntN(20) {
-			b := byte(random.Uint32())
-			if random.IntN(2) == 0 {
-				b = "\x66\x67\x48\x9b\x0f\x62\xc4\x8f\x81\x84\xf0\xf3"[b%12]
-			}
-			inputs[i] = oracle.NewInput(append(inputs[i].Code(), b))
-		}
-	}
-	for _, mode := range []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64} {
-		if err := o.Judge(oracle.Batch{Mode: mode, Inputs: inputs}, make([]oracle.Result, len(inputs))); err != nil {
-			t.Error(mode, err)
-		}
-	}
+	})
 }
 
 func TestOtherProgramsAreRefused(t *testing.T) {
@@ -87,7 +48,7 @@ func TestOtherProgramsAreRefused(t *testing.T) {
 func TestCrashCostsOneAnswer(t *testing.T) {
 	o, err := Open(script(t, fmt.Sprintf(`for last; do :; done
 [ -f "$last" ] && grep -q BOOM "$last" && kill -KILL $$
-exec %q "$@"`, system(t).path)))
+exec %q "$@"`, testenv.Tool(t, "objdump"))))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -102,12 +63,5 @@ exec %q "$@"`, system(t).path)))
 func FuzzListing(f *testing.F) {
 	f.Add([]byte("00000000 <.data>:\n   0:\trex.B\n   1:\txchg ax,ax\n   3:\tnop\n"), []byte{0x41, 0x66, 0x90})
 	f.Add([]byte("0:\tlock\n0:\tlock\n"), []byte{0xf0})
-	f.Fuzz(func(t *testing.T, output, code []byte) {
-		in := oracle.NewInput(code)
-		_ = readListing(output, oracle.Batch{Mode: oracle.Mode64, Inputs: []oracle.Input{in, in}}, func(_, length int, _ []byte) {
-			if length < 0 || length > int(in.Len) {
-				t.Errorf("length %d of %d bytes", length, in.Len)
-			}
-		})
-	})
+	programtest.Fuzz(f, &tool)
 }

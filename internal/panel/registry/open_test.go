@@ -70,7 +70,7 @@ func TestUnnamedOraclesMayBeMissing(t *testing.T) {
 			}
 		}
 		for _, name := range Names() {
-			if want := name != "objdump" || !bulk; slices.Contains(seen, name) != want {
+			if want := name != "objdump" && name != "ndisasm" || !bulk; slices.Contains(seen, name) != want {
 				t.Errorf("bulk %v: %s among %v, want %v", bulk, name, seen, want)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/cpu"
 	"github.com/nopdiff/nopdiff/oracle/llvm"
 	"github.com/nopdiff/nopdiff/oracle/model"
+	"github.com/nopdiff/nopdiff/oracle/ndisasm"
 	"github.com/nopdiff/nopdiff/oracle/objdump"
 	"github.com/nopdiff/nopdiff/oracle/xarch"
 	"github.com/nopdiff/nopdiff/oracle/zydis"
@@ -20,6 +21,7 @@ var registry = []entry{
 	{"zydis", library, zydis.Open, "apt-get install libzydis-dev"},
 	{"llvm", library, llvm.Open, "apt-get install llvm"},
 	{"objdump", program, objdump.Open, "apt-get install binutils"},
+	{"ndisasm", program, ndisasm.Open, "apt-get install nasm"},
 }
 
 type entry struct {

@@ -14,7 +14,7 @@ import (
 func decodersPage() (string, error) {
 	const capstone5 = "capstone=.tools/newest/lib/libcapstone.so.5"
 	var text strings.Builder
-	for _, decoder := range []string{"x86asm", "capstone", capstone5, "zydis", "llvm", "objdump"} {
+	for _, decoder := range []string{"x86asm", "capstone", capstone5, "zydis", "llvm", "objdump", "ndisasm"} {
 		flags := []string{"--mode", "16,32,64", "--oracles", "cpu," + decoder}
 		sweep, err := diffrun(append(flags, "sweep")...)
 		if err != nil {

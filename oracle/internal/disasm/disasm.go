@@ -24,7 +24,13 @@ func OnlyPrefixes(code []byte, mode oracle.Mode) bool {
 // is90 reports whether a whole instruction is opcode 90 with any prefixes.
 func is90(inst []byte) bool {
 	last := len(inst) - 1
-	return last >= 0 && inst[last] == 0x90 && OnlyPrefixes(inst[:last], oracle.Mode64)
+	if last < 0 || inst[last] != 0x90 {
+		return false
+	}
+	if hasREX2 := last >= 2 && inst[last-2] == 0xd5 && inst[last-1] < 0x80; hasREX2 {
+		last -= 2
+	}
+	return OnlyPrefixes(inst[:last], oracle.Mode64)
 }
 
 // Class gives the claim that Intel-syntax text makes of a whole instruction: see [oracle.Result].
@@ -64,6 +70,9 @@ func named(mnemonic []byte) oracle.Class {
 		return oracle.Hint
 	case "xchg":
 		return oracle.Other
+	}
+	if bytes.HasPrefix(mnemonic, []byte("hint_nop")) { // ndisasm numbers the reserved hints
+		return oracle.Nop
 	}
 	return oracle.Unknown
 }

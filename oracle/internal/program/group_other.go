@@ -1,6 +1,6 @@
 //go:build !unix
 
-package objdump
+package program
 
 import "syscall"
 

@@ -1,8 +1,8 @@
 //go:build unix
 
-package objdump
+package program
 
 import "syscall"
 
-// ownGroup keeps the terminal's Ctrl-C from objdump, where it would pass for a crash.
+// ownGroup keeps the terminal's Ctrl-C from the program, where it would pass for a crash.
 func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }

@@ -1,8 +1,9 @@
-package objdump
+package program
 
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/nopdiff/nopdiff/oracle"
@@ -22,34 +23,34 @@ func layOut(inputs []oracle.Input) []byte {
 	return image
 }
 
-// A visitor gets the first instruction of input i. For a refusal, length is 0 and there is no text.
-type visitor func(i, length int, text []byte)
+// A Visitor gets the first instruction of input i. For a refusal, length is 0 and there is no text.
+type Visitor func(i, length int, text []byte)
 
-// A listing is objdump's output, at one of its lines.
+// A listing is a tool's output, at one of its lines.
 type listing struct {
+	*Tool
 	address int // -1 after the last line
 	text    []byte
 	rest    []byte
 }
 
-// advance moves to the next line of the form "  1f:\ttext".
+// advance moves to the next line that has an address.
 func (l *listing) advance() {
 	for len(l.rest) > 0 {
 		var line []byte
 		line, l.rest, _ = bytes.Cut(l.rest, []byte{'\n'})
-		if label, text, ok := bytes.Cut(line, []byte(":\t")); ok {
-			if address, err := strconv.ParseUint(string(bytes.TrimSpace(label)), 16, 31); err == nil {
-				l.address, l.text = int(address), text
-				return
-			}
+		label, text := l.Split(line)
+		if address, err := strconv.ParseUint(string(bytes.TrimSpace(label)), 16, 31); err == nil {
+			l.address, l.text = int(address), text
+			return
 		}
 	}
 	l.address, l.text = -1, nil
 }
 
-// readListing finds each input's first instruction in the disassembly of layOut's bytes.
-func readListing(output []byte, batch oracle.Batch, visit visitor) error {
-	l := listing{rest: output}
+// Read finds each input's first instruction in the disassembly of layOut's bytes.
+func (t *Tool) Read(output []byte, batch oracle.Batch, visit Visitor) error {
+	l := listing{Tool: t, rest: output}
 	l.advance()
 	var text []byte
 	start := 0
@@ -61,13 +62,13 @@ func readListing(output []byte, batch oracle.Batch, visit visitor) error {
 		if l.address != start {
 			return fmt.Errorf("the listing has no instruction at %#x, where input %x begins", start, code)
 		}
-		length := 0
-		for text = text[:0]; length >= 0 && length <= len(code) && disasm.OnlyPrefixes(code[:length], batch.Mode); {
+		length, lines := 0, 0
+		for text = text[:0]; length >= 0 && length <= len(code) && disasm.OnlyPrefixes(code[:length], batch.Mode); lines++ {
 			text = append(append(text, l.text...), ' ')
 			l.advance()
 			length = l.address - start
 		}
-		if length < 0 || length > len(code) || isBad(text) {
+		if length < 0 || length > len(code) || lines > 1 && !t.JoinsPrefixes || t.refuses(text) {
 			visit(i, 0, nil)
 		} else {
 			visit(i, length, text)
@@ -77,7 +78,6 @@ func readListing(output []byte, batch oracle.Batch, visit visitor) error {
 	return nil
 }
 
-// isBad reports whether objdump marked the opcode or any operand as invalid.
-func isBad(text []byte) bool {
-	return bytes.Contains(text, []byte("(bad)")) || bytes.Contains(text, []byte("bad}")) || bytes.Contains(text, []byte(".byte"))
+func (t *Tool) refuses(text []byte) bool {
+	return slices.ContainsFunc(t.Refusals, func(mark string) bool { return bytes.Contains(text, []byte(mark)) })
 }
