@@ -38,6 +38,7 @@ type harness struct {
 	judge  rules.Judge
 	census *panel.Census
 	zydis  oracle.Oracle // nil unless it is a release that was measured
+	claims model.Claims  // of Zydis
 	pieces []*panel.Form // the instructions of the last reply, one for each run of equal ones
 	arena  []byte
 }

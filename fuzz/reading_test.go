@@ -45,7 +45,7 @@ func (h *harness) decoders(c fuzzcase.Case) error {
 // reads checks IsNop, NopLen and NopRunLen, given the truth about the first instruction of code.
 func (h *harness) reads(code []byte, mode oracle.Mode, truth oracle.Result) error {
 	first, run := 0, 0
-	for next := truth; next.Class == oracle.Nop; next = model.Decode(code[run:], mode).Result {
+	for next := truth; next.Class == oracle.Nop && next.Effect&oracle.Varies == 0; next = model.Decode(code[run:], mode).Result {
 		first, run = int(truth.Length), run+int(next.Length)
 	}
 	// The spare capacity would complete a NOP, for a reader that strays into it.

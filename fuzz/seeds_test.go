@@ -58,6 +58,9 @@ var seeds = sync.OnceValue(func() seedbed {
 		add := func(code ...byte) { s.add(fuzzcase.DecodersTarget, fuzzcase.DecodersSeed(mode, code)) }
 		fillers(mode, add)
 		opcodes(mode, add)
+		if mode == oracle.Mode64 {
+			apx(add)
+		}
 	}
 	s.marks()
 	s.arguments()
@@ -145,12 +148,17 @@ func opcodes(mode oracle.Mode, add func(...byte)) {
 			with(op, reg<<3)
 			with(op, 0xc0|reg<<3)
 		}
+		for _, hint := range []string{"\x0f\x0d", "\x0f\x18", "\x0f\x1a", "\x66\x0f\x1b", "\xf3\x0f\x1a", "\xf3\x0f\x1b", "\xf0\x66\x0f\x1b"} {
+			for _, modrm := range []byte{reg << 3, reg<<3 | 5, 0xc0 | reg} {
+				with(append([]byte(hint), modrm)...)
+			}
+		}
 	}
 	for _, prefix := range []string{"", "\x66", "\x67", "\xf2", "\xf3", "\xf3\x48", "\x66\x48"} {
 		for _, head := range []string{
 			"\xe9", "\xe8", "\xeb", "\x0f\x84", "\xa1", "\xbb", "\x41\xbb", "\x41\x90", "\xf7\xc0", "\x0f\x78\xc0", "\x0f\x20", "\x0f\x38\x00", "\x0f\x3a\x0f",
 			"\x0f\x0d\x08", "\x0f\x0d\xc0", "\x0f\x18\x00", "\x0f\x18\x28", "\x0f\x18\xc0", "\x0f\x19\x00", "\x0f\x1a\x00", "\x0f\x1a\xc0", "\x0f\x1b\x00", "\x0f\x1b\xc0",
-			"\x0f\x1c\x00", "\x0f\x1c\x08", "\x0f\x1c\xc0", "\x0f\x1e\x08", "\x0f\x1e\xc0", "\x0f\x1e\xc8", "\x0f\x1e\xf8", "\x0f\x1e\xfa", "\x0f\x1e\xfb",
+			"\x0f\xff\xc0", "\x0f\x1c\x00", "\x0f\x1c\x08", "\x0f\x1c\xc0", "\x0f\x1e\x08", "\x0f\x1e\xc0", "\x0f\x1e\xc8", "\x0f\x1e\xf8", "\x0f\x1e\xfa", "\x0f\x1e\xfb",
 		} {
 			with([]byte(prefix + head)...)
 		}

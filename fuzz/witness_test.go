@@ -19,7 +19,8 @@ import (
 
 // witnessed holds what the model says of code to the corpus, to the bytes, and to the decoders.
 func (h *harness) witnessed(in *model.Inst, code []byte) error {
-	if fault := cmp.Or(againstCorpus(in, code), againstBytes(in, code), againstX86asm(in, code), h.againstZydis(in, code)); fault != "" {
+	if fault := cmp.Or(againstCorpus(in, code), againstBytes(in, code), againstX86asm(in, code), againstOlderSpelling(in, code),
+		againstRecords(in), h.againstZydis(in, code), h.againstClaims(in, code)); fault != "" {
 		return fmt.Errorf("the model says that % X in %d-bit mode %s (%s), but %s", code, in.Mode, in.Describe(), in.Result, fault)
 	}
 	return nil
@@ -27,7 +28,9 @@ func (h *harness) witnessed(in *model.Inst, code []byte) error {
 
 func againstCorpus(in *model.Inst, code []byte) string {
 	v := recorded().encodings[encoded{in.Mode, string(code)}]
-	if v == nil || v.Result == corpus.Acceptable || in.Class == v.Class && int(in.Length) == v.Length && in.Effect&oracle.Varies == 0 {
+	onIntel, _ := in.On(model.Intel).Answers() // and without MPX
+	sameOnBoth := onIntel == in.On(model.AMD)
+	if v == nil || v.Result == corpus.Acceptable || in.Class == v.Class && int(in.Length) == v.Length && sameOnBoth {
 		return ""
 	}
 	return "the vector " + v.Name + " records " + v.Summary()
@@ -41,14 +44,17 @@ func againstBytes(in *model.Inst, code []byte) string {
 		}
 		return ""
 	}
-	prefixes := code[:in.OpcodeAt]
+	prefixes := prefixSet(code[:in.OpcodeAt])
+	if in.Prefixes&model.REX2 != 0 {
+		prefixes = prefixSet(code[:in.OpcodeAt-2]) | model.REX2
+	}
 	switch {
 	case model.Decode(slices.Clip(code[:in.Length]), in.Mode) != *in:
 		return "it says otherwise without the bytes that follow"
 	case model.Decode(slices.Clip(code[:in.Length-1]), in.Mode).Class != oracle.Truncated:
 		return "it does not miss the last byte"
-	case in.Prefixes != prefixSet(prefixes):
-		return fmt.Sprintf("the prefixes are %b, not %b", prefixSet(prefixes), in.Prefixes)
+	case in.Prefixes != prefixes:
+		return fmt.Sprintf("the prefixes are %b, not %b", prefixes, in.Prefixes)
 	case code[in.ModRMAt-1] != in.Opcode, in.Is(in.Map, in.Opcode) != (in.Encoding == model.Legacy), in.Is(in.Map, ^in.Opcode), in.Is(in.Map+1, in.Opcode):
 		return "the opcode is another"
 	case in.HasModRM() && code[in.ModRMAt] != in.ModRM, in.HasModRM() != (in.SIBAt == in.ModRMAt+1):

@@ -9,9 +9,16 @@ import (
 // Arbitrate joins the answers of the model and the CPU into the truth that
 // encoders and decoders are held to. The CPU decides what it can see, and the
 // model the rest. A conflict between the two is always worth a finding.
+// Where the model has two answers the CPU must give one, and both stay right.
 func Arbitrate(model, cpu Result) (truth Result, conflict bool) {
-	if cpu.Status == Abstained || model.Effect&Varies != 0 {
+	if cpu.Status == Abstained {
 		return model, false
+	}
+	if model.Effect&Varies != 0 {
+		first, second := model.Answers()
+		_, notFirst := Arbitrate(first, cpu)
+		_, notSecond := Arbitrate(second, cpu)
+		return model, notFirst && notSecond
 	}
 	if cpu.Status != Accepted {
 		if model.Status == Refused {
@@ -53,8 +60,8 @@ const (
 	Refuses                 // refuses what runs
 	Accepts                 // accepts what faults or is cut off
 	Missizes                // gives another length
-	HidesEffect             // calls harmless what changes state
-	InventsEffect           // calls an exchange what changes nothing
+	HidesEffect             // calls harmless what changes state or traps
+	InventsEffect           // sees an effect in what changes nothing
 	Crashes                 // dies or hangs
 )
 
@@ -72,13 +79,23 @@ func (d *Departure) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Depart holds a decoder's answer against the truth.
-func Depart(truth, decoder Result) Departure {
+// Depart holds the answer of a decoder or emulator against the truth. Where
+// CPUs differ it must be the answer of one of them.
+func Depart(truth, decoder Result) Departure { return depart(&truth, &decoder) }
+
+// depart takes pointers, since a Result that is passed on by value stalls: it is stored by fields and loaded whole.
+func depart(truth, decoder *Result) Departure {
 	switch {
 	case decoder.Status == Crashed:
 		return Crashes
-	case truth.Status == Abstained, truth.Effect&Varies != 0:
+	case truth.Status == Abstained:
 		return Agrees
+	case truth.Effect&Varies != 0:
+		first, second := truth.Answers()
+		if depart(&second, decoder) == Agrees {
+			return Agrees
+		}
+		return depart(&first, decoder)
 	case decoder.Status != Accepted:
 		if decoder.Status == Refused && truth.Status == Accepted {
 			return Refuses
@@ -86,14 +103,23 @@ func Depart(truth, decoder Result) Departure {
 		return Agrees
 	case truth.Status == Refused:
 		return Accepts
-	case decoder.Length != truth.Length:
+	case decoder.Length != truth.Length && !decoder.hidesLength():
 		return Missizes
 	case truth.Status == Sized, decoder.Class == Unknown:
 		return Agrees
-	case truth.Class == Other && decoder.Class != Other:
+	case decoder.Class == Trap && truth.Class != Trap:
+		return Refuses
+	case truth.Class.acts() && !decoder.Class.acts():
 		return HidesEffect
-	case truth.Class != Other && decoder.Class == Other:
+	case !truth.Class.acts() && decoder.Class.acts():
 		return InventsEffect
+	case decoder.Effect&Jumps != 0 && truth.Effect&CutsIP == 0 && decoder.Next != truth.Next:
+		return Missizes
 	}
 	return Agrees
 }
+
+func (c Class) acts() bool { return c == Other || c == Trap }
+
+// hidesLength reports a jump or trap that was executed, which need not show where it ends.
+func (r *Result) hidesLength() bool { return r.Length == 0 && (r.Effect&Jumps != 0 || r.Class == Trap) }

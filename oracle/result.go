@@ -87,7 +87,7 @@ const (
 	ChangesMemory
 	Jumps  // a direct jump: see Result.Next
 	CutsIP // the jump keeps only 16 bits of the address, so where it lands depends on where it is
-	Varies // CPUs differ on validity, length or effect, so no answer is wrong
+	Varies // CPUs differ on validity, length or effect, so two answers are right: see Result.Answers
 
 	ChangesState = ChangesRegisters | ChangesFlags | ChangesMemory
 )
@@ -102,14 +102,32 @@ type Result struct {
 
 	// Class is complete only from the model. A decoder gives Nop where it
 	// names a NOP, Hint for PAUSE, Other for opcode 90 as an exchange of two
-	// different registers, and else Unknown. The CPU gives Trap, Invalid,
+	// different registers or where it says that there is an effect, and else Unknown. The CPU gives Trap, Invalid,
 	// Truncated, Other where it saw a change or a jump, and else Unknown.
 	Class Class
 
 	Effect Effect
 
-	// Next is where a jump lands, counted from its first byte.
+	// Next is where a jump lands, counted from its first byte. With Varies it
+	// holds the second answer, so that a Result still fits one machine word.
 	Next int32
+}
+
+// Or joins two right answers into one Result, which reads as the first and has
+// the effect Varies. Neither keeps its Next.
+func (r Result) Or(second Result) Result {
+	r.Effect |= Varies
+	r.Next = int32(second.Status) | int32(second.Length)<<8 | int32(second.Class)<<16 | int32(second.Effect)<<24
+	return r
+}
+
+// Answers undoes [Result.Or]. Without the effect Varies, both are r.
+func (r Result) Answers() (first, second Result) {
+	if r.Effect&Varies == 0 {
+		return r, r
+	}
+	return Result{r.Status, r.Length, r.Class, r.Effect &^ Varies, 0},
+		Result{Status(r.Next), uint8(r.Next >> 8), Class(r.Next >> 16), Effect(r.Next >> 24), 0}
 }
 
 // String gives the answer in a few words, as in "3 bytes, nop".

@@ -85,6 +85,9 @@ func NewDecodings(modes []oracle.Mode, shard *report.Shard) *Sweep {
 		whole(runs(kinds, 2), few)
 		whole(runs(alphabet, 2), []body{{0x90}, {0x0f, 0x1f}})
 		whole(runs(kinds, 3), []body{{0x90}})
+		if mode == oracle.Mode64 {
+			add([]string{"", "\x48"}, appendREX2)
+		}
 		add(runs(alphabet, 1), func(inputs []oracle.Input, run []byte) []oracle.Input {
 			return appendLongRuns(appendTruncations(inputs, run, few, mode), string(run), mode)
 		})

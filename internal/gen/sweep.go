@@ -49,6 +49,12 @@ func NewSweep(modes []oracle.Mode, prefixes int, shard *report.Shard) *Sweep {
 			sweepPart{mode, countRuns(alphabet, prefixes), func(inputs []oracle.Input, unit int64) []oracle.Input {
 				return appendWhole(inputs, nthRun(alphabet, unit), bodies)
 			}})
+		if mode == oracle.Mode64 {
+			runs := []string{"", "\x66", "\xf3", "\xf0", "\x48"}
+			s.parts = append(s.parts, sweepPart{mode, int64(len(runs)), func(inputs []oracle.Input, unit int64) []oracle.Input {
+				return appendREX2(inputs, []byte(runs[unit]))
+			}})
+		}
 	}
 	return s
 }
@@ -186,6 +192,18 @@ func appendLongRuns(inputs []oracle.Input, prefix string, mode oracle.Mode) []or
 		for total := 13; total <= 17; total++ {
 			inputs = append(inputs, oracle.NewInput([]byte(strings.Repeat(prefix, total-len(code))+code)))
 		}
+	}
+	return inputs
+}
+
+// appendREX2 gives each value of APX's REX2 prefix on the NOPs, fillers and hints that its register bits could change.
+func appendREX2(inputs []oracle.Input, run []byte) []oracle.Input {
+	bodies := [2][]body{
+		{{0x90}, {0x89, 0xf6}, {0x87, 0xc0}, {0x8d, 0x76}, {0x8d, 0x74, 0x26}, {0xeb}},
+		{{0x1f}, {0x1f, 0x44}, {0x1f, 0x04, 0x25}, {0x1e, 0xfa}},
+	}
+	for bits := range 256 {
+		inputs = appendWhole(inputs, slices.Concat(run, []byte{0xd5, byte(bits)}), bodies[bits>>7])
 	}
 	return inputs
 }

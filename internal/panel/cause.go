@@ -61,7 +61,7 @@ func (m *member) diagnose(symptoms []symptom) ([]cause, error) {
 			continue
 		}
 		causes[i] = cause{mode: sym.Mode, fault: sym.fault}
-		if causes[i].what = evidentCause(sym.Shape); causes[i].what == "" {
+		if causes[i].what = evidentCause(sym); causes[i].what == "" {
 			open = append(open, i)
 		}
 	}
@@ -136,14 +136,18 @@ func (m *member) examine(batch oracle.Batch) ([]symptom, error) {
 	symptoms := make([]symptom, len(results))
 	for i, got := range results {
 		inst := model.Decode(batch.Inputs[i].Code(), batch.Mode)
-		symptoms[i] = symptom{m.fault(inst.Result, inst.Result, got), shape.Of(&inst)}
+		symptoms[i] = symptom{m.fault(&inst, &inst.Result, &got), shape.Of(&inst)}
 	}
 	return symptoms, nil
 }
 
 // evidentCause names a cause that needs no experiment, or is "".
-func evidentCause(s shape.Shape) string {
+func evidentCause(s symptom) string {
 	switch {
+	case s.fault == fault(oracle.HidesEffect) && s.HintName() != "":
+		return s.HintName()
+	case s.Flaw == model.IllegalREX2:
+		return "a REX2 where APX allows none"
 	case s.Flaw == model.CutOff:
 		return "a cut-off instruction"
 	case s.Flaw == model.TooLong:

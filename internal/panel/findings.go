@@ -107,10 +107,12 @@ func (p *Panel) finding(m *member, c cause, g *group, witness oracle.Input) (rep
 	if c.known != nil {
 		f.Known, f.KnownAs, f.Reason = true, c.known.ID, c.known.Reason
 	}
-	shown := verdicts[m.fault(p.modelled[0], p.truth[0], m.results[0])] // a known divergence may have several faces
-	if truth := shown.byRule; truth != "" {
+	face := m.fault(&p.insts[0], &p.truth[0], &m.results[0]) // a known divergence may have several
+	if grounds := m.grounds(&p.insts[0], witness.Code(), face); grounds != "" {
+		f.Message += grounds
+	} else if truth := verdicts[face].byRule; truth != "" {
 		if p.hardware != nil && p.hardware.results[0].Status != oracle.Abstained {
-			truth = shown.cpu
+			truth = verdicts[face].cpu
 		}
 		f.Message += "; " + truth
 	}

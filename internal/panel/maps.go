@@ -51,7 +51,7 @@ func (maps opcodeMaps) count(p *Panel, mode oracle.Mode) {
 			}
 			row := m.row(int(inst.Map)<<8 | int(inst.Opcode))
 			row.cases[inst.ModRM]++
-			if oracle.Depart(p.truth[i], got) != oracle.Agrees {
+			if s.fault(inst, &p.truth[i], &got) != noFault {
 				row.departed[inst.ModRM]++
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/panel/shape"
 	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
 // A fault is an oracle.Departure, or one of the three below.
@@ -28,8 +29,10 @@ type member struct {
 	info      oracle.Info
 	label     string
 	known     known.Divergences
-	predicate bool   // it is an IsNop function
-	trial     *trial // it is a subject
+	trial     *trial       // it is a subject
+	predicate bool         // it is an IsNop function
+	claims    model.Claims // of a decoder
+	vendor    model.Vendor // of the CPU
 
 	results  []oracle.Result
 	broken   bool
@@ -42,6 +45,9 @@ type member struct {
 func newMember(o oracle.Oracle, list *known.List) *member {
 	m := &member{oracle: o, info: o.Info(), symptoms: groups[symptomKey]{}, causes: groups[cause]{}}
 	m.label, m.known = m.info.Name, list.For(m.info)
+	if m.claims.Decoder = o; m.info.Role == oracle.Hardware {
+		m.vendor = model.VendorOf(m.info)
+	}
 	return m
 }
 
@@ -56,19 +62,17 @@ func (m *member) judge(batch oracle.Batch, out []oracle.Result) error {
 	return nil
 }
 
-func (m *member) fault(modelled, truth, got oracle.Result) fault {
+func (m *member) fault(inst *model.Inst, truth, got *oracle.Result) fault {
 	switch {
-	case m.predicate && got.Class == oracle.Nop && truth.Class != oracle.Nop:
+	case m.predicate && got.Class == oracle.Nop && !isNopEverywhere(truth):
 		return falseYes
-	case m.predicate && got.Class != oracle.Nop && truth.Class == oracle.Nop:
+	case m.predicate && got.Class != oracle.Nop && isNopEverywhere(truth):
 		return falseNo
 	case m.predicate, got.Status == oracle.Abstained:
 	case m.info.Role == oracle.Decoder:
-		return fault(oracle.Depart(truth, got))
-	case m.info.Role == oracle.Hardware:
-		if _, conflict := oracle.Arbitrate(modelled, got); conflict {
-			return conflicts
-		}
+		return fault(m.claims.Depart(inst, truth, got))
+	case m.info.Role == oracle.Hardware && m.contradicts(inst, *got):
+		return conflicts
 	}
 	return noFault
 }
@@ -81,7 +85,7 @@ func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 		return weights[i]
 	}
 	m.suspects = resize(m.suspects, len(m.results))
-	suspects, judged := findSuspects(m.suspects, m.results, p.modelled, m.predicate || p.conflicted)
+	suspects, judged := findSuspects(m.suspects, m.results, p.modelled, p.odd, m.predicate || p.conflicted)
 	if weights == nil {
 		m.judged += int64(judged)
 	}
@@ -95,10 +99,14 @@ func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 	}
 
 	for _, i := range m.suspects[:suspects] {
-		if f := m.fault(p.modelled[i], p.truth[i], m.results[i]); f != noFault {
+		if f := m.fault(&p.insts[i], &p.truth[i], &m.results[i]); f != noFault {
 			inst, input := &p.insts[i], &batch.Inputs[i]
 			m.symptoms.add(keyOf(f, shape.KeyOf(inst)), group{weight(int(i)), witness{sizeOf(inst, input), *input}})
 		}
+	}
+	if m.claims.Err != nil && !m.broken {
+		m.broken = true
+		return fmt.Errorf("oracle %s: %w", m.info, m.claims.Err)
 	}
 	if len(m.symptoms) > maxSymptoms {
 		return m.settle()
@@ -109,13 +117,12 @@ func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 // findSuspects lists the answers that need a closer look, and counts all
 // answers. Which agree is too random to branch on, so each is written down,
 // and stays only if the count moves on.
-func findSuspects(list []int32, answers, modelled []oracle.Result, all bool) (suspects, answered int) {
-	modelled = modelled[:len(answers)]
+func findSuspects(list []int32, answers, modelled []oracle.Result, odd []uint8, all bool) (suspects, answered int) {
+	modelled, odd = modelled[:len(answers)], odd[:len(answers)]
 	for i := range answers {
 		got, want := &answers[i], &modelled[i]
 		list[suspects] = int32(i)
-		suspects += bit(all) | bit(got.Status != want.Status) | bit(got.Length != want.Length) |
-			bit(got.Class == oracle.Other) | bit(want.Class == oracle.Other)
+		suspects += bit(all) | bit(got.Status != want.Status) | bit(got.Length != want.Length) | int(odd[i]>>(got.Class&7)&1)
 		answered += bit(got.Status != oracle.Abstained)
 	}
 	return suspects, answered

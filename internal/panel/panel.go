@@ -25,6 +25,7 @@ type Panel struct {
 	hasSubject bool
 	insts      []model.Inst
 	modelled   []oracle.Result
+	odd        []uint8 // of oddClasses
 	truth      []oracle.Result
 	conflicted bool // the CPU contradicted the model in the last batch
 	disagreed  int64
@@ -73,8 +74,10 @@ func (p *Panel) Ask(batch oracle.Batch) (truth []oracle.Result, err error) {
 	for i := range p.insts {
 		p.insts[i].Decode(batch.Inputs[i].Code(), batch.Mode)
 	}
-	for i := range p.insts {
-		p.modelled[i] = p.insts[i].Result
+	p.odd = resize(p.odd, n)
+	for i, insts, modelled, odd := 0, p.insts[:n], p.modelled[:n], p.odd[:n]; i < n; i++ {
+		inst := &insts[i]
+		modelled[i], odd[i] = inst.Result, oddClasses[bit(inst.MayBeClaimed())][inst.Class&7]
 	}
 	for _, m := range p.members {
 		if m.info.Role == oracle.Model {
@@ -94,6 +97,9 @@ func (p *Panel) Ask(batch oracle.Batch) (truth []oracle.Result, err error) {
 	p.conflicted = false
 	for i, seen := range p.hardware.results {
 		truth, conflict := oracle.Arbitrate(p.modelled[i], seen)
+		if truth.Effect&oracle.Varies != 0 {
+			conflict = p.hardware.contradicts(&p.insts[i], seen)
+		}
 		p.truth[i], p.conflicted = truth, p.conflicted || conflict
 	}
 	return p.truth, nil
@@ -107,6 +113,9 @@ func (p *Panel) countDisagreements() {
 			columns = append(columns, m.results)
 		}
 	}
+	if len(columns) < 2 {
+		return
+	}
 	const acceptedAndRefused = 1<<oracle.Accepted | 1<<oracle.Refused
 	for i := range p.truth {
 		var statuses, lengths uint32
@@ -117,9 +126,7 @@ func (p *Panel) countDisagreements() {
 			}
 		}
 		lengths &^= 1 // 0 is no length
-		if statuses&acceptedAndRefused == acceptedAndRefused || lengths&(lengths-1) != 0 {
-			p.disagreed++
-		}
+		p.disagreed += int64(bit(statuses&acceptedAndRefused == acceptedAndRefused) | bit(lengths&(lengths-1) != 0))
 	}
 }
 
@@ -133,7 +140,7 @@ func (p *Panel) Signature(i int) uint64 {
 	sum := uint64(inst.Mode)<<32 | uint64(inst.Family())<<24 | uint64(inst.Encoding)<<16 | uint64(inst.Flaw)<<8 | uint64(inst.Class)
 	for _, m := range p.members {
 		got := m.results[i]
-		answer := uint64(got.Status)<<16 | uint64(got.Class)<<8 | uint64(m.fault(inst.Result, p.truth[i], got))
+		answer := uint64(got.Status)<<16 | uint64(got.Class)<<8 | uint64(m.fault(inst, &p.truth[i], &got))
 		sum = (sum ^ answer) * 0x9e3779b97f4a7c15
 		sum ^= sum >> 32
 	}

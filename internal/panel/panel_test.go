@@ -118,7 +118,8 @@ func TestAKnownDivergenceExcusesOnlyItsPattern(t *testing.T) {
 func TestABrokenIsNopIsCaught(t *testing.T) {
 	watch := func(p *panel.Panel) {
 		p.WatchIsNop(func(code []byte, mode oracle.Mode) bool {
-			return model.Decode(code, mode).Class == oracle.Nop || bytes.HasPrefix(code, []byte{0xf3, 0x90})
+			inst := model.Decode(code, mode)
+			return inst.Class == oracle.Nop && !inst.NeedsAPX() || bytes.HasPrefix(code, []byte{0xf3, 0x90})
 		})
 	}
 	r := sweep(t, engine(1, nil, refusesLongNopWith(0), watch), nil)

@@ -10,11 +10,12 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// A CPU is the oldest processor that must run the code. The zero value asks nothing.
+// A CPU is the oldest processor that must run the code. The zero value is any without APX.
 type CPU struct {
 	Name         string
 	lacks        features
-	fastPrefixes int // how many prefixes it decodes at full speed; 0 for any number
+	hasAPX       bool // the one feature that is not assumed
+	fastPrefixes int  // how many prefixes it decodes at full speed; 0 for any number
 }
 
 // features are what a CPU runs without a fault, whether or not it acts on it.
@@ -26,6 +27,7 @@ const (
 	ssePrefetch                       // 0F 18 /0../3, which some CPUs have without the rest
 	prefetchW                         // 0F 0D
 	longMode
+	apx // the REX2 prefix
 
 	p6     = sizePrefixes | reservedNops | ssePrefetch
 	modern = p6 | prefetchW | longMode
@@ -60,10 +62,11 @@ var cpus = []struct {
 		core_3rd_gen_avx haswell core-avx2 core_4th_gen_avx core_4th_gen_avx_tsx broadwell core_5th_gen_avx
 		core_5th_gen_avx_tsx skylake skylake-avx512 skylake_avx512 skx cascadelake cooperlake cannonlake icelake
 		icelake-client icelake_client icelake-server icelake_server rocketlake tigerlake sapphirerapids emeraldrapids
-		graniterapids graniterapids-d graniterapids_d diamondrapids alderlake raptorlake meteorlake arrowlake arrowlake-s
-		arrowlake_s lunarlake pantherlake wildcatlake novalake gracemont sierraforest grandridge clearwaterforest
+		graniterapids graniterapids-d graniterapids_d alderlake raptorlake meteorlake arrowlake arrowlake-s
+		arrowlake_s lunarlake pantherlake wildcatlake gracemont sierraforest grandridge clearwaterforest
 		btver1 btver2 znver1 znver2 znver3 znver4 znver5 znver6 c86-4g-m4 c86-4g-m6 c86-4g-m7 c86-4g-m8
 		eden-x2 eden-x4 nano nano-1000 nano-2000 nano-3000 nano-x2 nano-x4 lujiazui yongfeng shijidadao`},
+	{modern | apx, 0, "diamondrapids novalake"},
 }
 
 // CPUNames lists the names that ParseCPU knows.
@@ -83,7 +86,7 @@ func ParseCPU(name string) (CPU, error) {
 	lower := strings.ToLower(name)
 	for _, group := range cpus {
 		if slices.Contains(strings.Fields(group.names), lower) {
-			return CPU{lower, modern &^ group.has, group.fastPrefixes}, nil
+			return CPU{lower, modern &^ group.has, group.has&apx != 0, group.fastPrefixes}, nil
 		}
 	}
 	return CPU{}, fmt.Errorf("unknown CPU %q: give a name that GNU as, GCC or LLVM takes for -march, such as i586, i686, geode, pentiumpro, x86-64 or znver3", name)

@@ -35,7 +35,7 @@ func (s *step) foreign() *model.Inst {
 
 // ValidEncoding is broken by padding that faults.
 var ValidEncoding = &Rule{Name: "valid-encoding",
-	Doc: "No instruction of padding faults on decoding: none has LOCK, is over 15 bytes, or does not exist.",
+	Doc: "No instruction of padding faults on decoding: none has LOCK, is over 15 bytes, does not exist, or needs APX where --cpu does not have it.",
 	padding: func(s *step) *Violation {
 		if s.Class != oracle.Invalid {
 			return nil

@@ -153,6 +153,10 @@ func (s *step) advance() {
 	if s.span.Role != layout.Instruction || s.Class == oracle.Hint {
 		s.visit(times)
 	}
+	// In a binary, a filler with REX2 is a compiler's MOV in code that needs APX anyway.
+	if s.span.Role == layout.Padding && (!s.isBinary() || s.Class == oracle.Nop) {
+		s.fitToCPU()
+	}
 	s.count += times
 	if s.next = s.at + times*int(s.Length); s.Effect&oracle.Jumps != 0 && s.span.Role == layout.Padding {
 		distance, _ := layout.JumpDistance(&s.Inst)
@@ -167,6 +171,13 @@ func (s *step) decode(code []byte) {
 		code = code[:s.Length]
 	}
 	s.code = code[:min(len(code), len(oracle.Input{}.Bytes))]
+}
+
+// fitToCPU makes APX fault, unless the CPU is known to have it.
+func (s *step) fitToCPU() {
+	if !s.CPU.hasAPX {
+		s.DropAPX()
+	}
 }
 
 func (s *step) visit(times int) {

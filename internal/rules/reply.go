@@ -58,9 +58,10 @@ var IsNopAgreement = &Rule{Name: "isnop-agreement",
 		s, yes := &p.step, p.reply.Status == layout.Yes
 		s.decode([]byte(p.request.Code))
 		s.visit(1)
+		s.fitToCPU()
 		hint := s.HintName()
 		eitherAnswer := s.Class.Pads() || s.Class == oracle.Hint && hint == ""
-		exact := p.ExactIsNop || string(s.code) == "\x90" // every IsNop knows that one
+		exact := p.ExactIsNop && !s.NeedsAPX() || string(s.code) == "\x90" // every IsNop knows that one
 		if yes == (s.Class == oracle.Nop) || !exact && (!yes || eitherAnswer) {
 			return nil
 		}

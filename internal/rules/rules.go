@@ -54,13 +54,13 @@ var (
 	SameBoundaries = &Rule{Name: "same-boundaries",
 		Doc: "A decoder accepts what runs, refuses what faults, and gives the length that the CPU and the model give."}
 	SameMeaning = &Rule{Name: "same-meaning",
-		Doc: "A decoder does not call an exchange a NOP, or a NOP or PAUSE an exchange."}
+		Doc: "A decoder hides no effect and invents none. A hint is no NOP to one that claims to know its extension."}
 	DecoderCrash = &Rule{Name: "decoder-crash",
 		Doc: "A decoder neither dies nor hangs, whatever the input."}
 	ModelAgreesWithCPU = &Rule{Name: "model-cpu",
-		Doc: "The model and the CPU agree on length, fault and change of state. A finding is a fault of nopdiff, or of the CPU or its emulator."}
+		Doc: "The CPU agrees with the model, and with the record of its vendor, on length, fault and change of state. A finding is a fault of nopdiff, or of the CPU or its emulator."}
 	ReferenceIsNop = &Rule{Name: "reference-isnop",
-		Doc: "The reference's IsNop is true exactly for the class nop."}
+		Doc: "The reference's IsNop is true exactly for the class nop, without APX."}
 	CorpusVector = &Rule{Name: "corpus-vector",
 		Doc: "Each vector of the corpus gives its recorded result."}
 	LostCoverage = &Rule{Name: "lost-coverage",

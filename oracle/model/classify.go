@@ -40,7 +40,7 @@ func (in *Inst) Family() Family {
 	return family
 }
 
-// classify gives a whole instruction its status and class.
+// classify gives a whole instruction its status and class, and marks it if CPUs differ.
 func (in *Inst) classify() {
 	in.Status, in.Class = oracle.Accepted, oracle.Other
 	family := in.Family()
@@ -48,26 +48,31 @@ func (in *Inst) classify() {
 	case family == Outside:
 		in.Status = oracle.Sized
 		return
+	case in.Prefixes&(Lock|REX2) == 0:
 	case in.Prefixes&Lock != 0:
-		in.refuse(IllegalLock)
+		if in.refuse(IllegalLock); in.storesBounds() {
+			in.Effect |= oracle.Varies
+		}
 		return
+	default:
+		in.Effect |= oracle.Varies
 	}
 	switch family {
 	case OneByteNop:
 		if in.Prefixes&Rep != 0 {
 			in.Class = oracle.Hint
 			if in.REX&rexB != 0 {
-				in.Effect |= oracle.Varies // PAUSE on Intel, an exchange with R8 on AMD
+				in.Effect |= oracle.Varies
 			}
-		} else if in.REX&rexB == 0 {
+		} else if in.extend(0, rexB) == 0 {
 			in.Class = oracle.Nop
 		}
 	case LongNop:
 		in.Class = oracle.Nop
 	case HintSpace:
 		in.Class = oracle.Hint
-		if in.Opcode == 0x0d && in.ModRM >= 0xc0 {
-			in.Effect |= oracle.Varies // runs on Intel, faults on AMD
+		if in.prefetchesRegister() || in.Opcode|1 == 0x1b && in.lacksBoundAddress() && in.isMPX() {
+			in.Effect |= oracle.Varies
 		}
 	case Traps:
 		in.Class = oracle.Trap
@@ -127,9 +132,13 @@ func (in *Inst) byteSized() bool { return in.Opcode == 0x86 || in.Opcode == 0x88
 // register is the number of the register in ModRM.reg.
 func (in *Inst) register() int { return in.extend(in.ModRM>>3&7, rexR) }
 
+// extend gives the number of a register. REX2 has each fifth bit four places above the fourth.
 func (in *Inst) extend(field, rexBit byte) int {
 	if in.REX&rexBit != 0 {
 		field |= 8
+	}
+	if in.REX2>>4&rexBit != 0 {
+		field |= 16
 	}
 	return int(field)
 }

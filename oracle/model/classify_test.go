@@ -17,7 +17,7 @@ func TestClassAndDescription(t *testing.T) {
 		words  string
 	}{
 		{64, "416690", 3, oracle.Nop, "NOP"},
-		{64, "664190", 3, oracle.Other, "exchanges AX with R8W"},
+		{64, "664190", 3, oracle.Other, "exchanges AX with R8W, because of REX.B"},
 		{64, "f34190", 3, oracle.Hint, "PAUSE"},
 		{64, "f3f24190", 4, oracle.Other, "exchanges"},
 		{32, "4190", 1, oracle.Other, "INC or DEC"},
@@ -59,7 +59,7 @@ func TestClassAndDescription(t *testing.T) {
 
 // FuzzDecode checks that an instruction is made by its own bytes alone: it needs them all, and no more.
 func FuzzDecode(f *testing.F) {
-	for _, seed := range []string{"\x66\x0f\x1f\x84\x00\x00\x00\x00\x00", "\xc4\xe3\x79\x0f\xc0\x01", "\x8f\xc0\x90", "\xf7\x04\x25\x00\x00\x00\x00\x01\x00\x00\x00"} {
+	for _, seed := range []string{"\x66\x0f\x1f\x84\x00\x00\x00\x00\x00", "\xc4\xe3\x79\x0f\xc0\x01", "\x8f\xc0\x90", "\xf7\x04\x25\x00\x00\x00\x00\x01\x00\x00\x00", "\x66\xd5\x80\x1f\x44\x00\x00", "\x62\xf4\x7d\x08\xf7\xc0\x00\x00"} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, code []byte) {

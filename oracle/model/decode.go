@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/nopdiff/nopdiff/oracle"
@@ -81,8 +82,16 @@ func (in *Inst) Decode(code []byte, mode oracle.Mode) {
 	in.SIBAt, in.DispAt = uint8(at), uint8(at)
 
 	if shape == undefined {
-		in.Class, in.Flaw = oracle.Invalid, UnknownOpcode
-		return
+		if shape, at = in.extension(code, at); at > len(code) {
+			in.Opcode, in.ModRMAt, in.SIBAt, in.DispAt = 0, 0, 0, 0
+			in.runOut(code)
+			return
+		}
+		in.ModRMAt, in.SIBAt, in.DispAt = uint8(at), uint8(at), uint8(at)
+		if shape == undefined {
+			in.Class, in.Flaw = oracle.Invalid, cmp.Or(in.Flaw, UnknownOpcode)
+			return
+		}
 	}
 	layout := &layouts[shape]
 	if layout.hasModRM {
@@ -93,9 +102,6 @@ func (in *Inst) Decode(code []byte, mode oracle.Mode) {
 	if layout.irregular {
 		at += in.irregularBytes(shape)
 	}
-	if in.Map == 1 && (opcode == 0xff || opcode == 0xb9) && in.Encoding == Legacy {
-		in.Effect |= oracle.Varies // UD0 and UD1 take a ModRM on some CPUs only
-	}
 	if at > len(code) {
 		in.runOut(code)
 		return
@@ -105,6 +111,9 @@ func (in *Inst) Decode(code []byte, mode oracle.Mode) {
 		in.Disp = signed(code, int(in.ImmAt), at)
 	}
 	in.classify()
+	if in.Effect&oracle.Varies != 0 {
+		in.vary(len(code))
+	}
 }
 
 // runOut records that the instruction needs more than code, which is at most 15 bytes.
@@ -112,6 +121,9 @@ func (in *Inst) runOut(code []byte) {
 	in.Status, in.Class, in.Flaw = oracle.Refused, oracle.Truncated, CutOff
 	if len(code) == oracle.MaxLength {
 		in.Class, in.Flaw = oracle.Invalid, TooLong
+	}
+	if in.Effect&oracle.Varies != 0 {
+		in.vary(len(code))
 	}
 }
 
@@ -138,7 +150,7 @@ func (in *Inst) vectorPrefix(first byte, rest []byte) int {
 		in.Encoding, in.Map = VEX, next&0x1f
 		return 3
 	}
-	in.Encoding, in.Map = EVEX, next&7
+	in.Encoding, in.Map, in.REX2 = EVEX, next&7, next&0x08<<1
 	return 4
 }
 
@@ -188,12 +200,14 @@ func (in *Inst) irregularBytes(shape form) int {
 	case offset:
 		return in.AddressBits() / 8
 	case relWord:
-		if in.Mode == oracle.Mode64 && word == 2 {
-			// Intel ignores the 66 and AMD reads two bytes. The length is Intel's.
+		// With LOCK a jump faults on every CPU, so the shorter reading is enough.
+		if in.Mode == oracle.Mode64 && word == 2 && (in.Prefixes&Lock == 0 || in.Family() != DirectJump) {
 			in.Effect |= oracle.Varies
 			return 4
 		}
 		return word
+	case undecided:
+		in.Effect |= oracle.Varies
 	case unary:
 		if isTest := in.ModRM>>3&7 < 2; !isTest {
 			return 0

@@ -10,6 +10,22 @@ import (
 // Describe says in plain words what the instruction does, to follow its bytes
 // in a sentence: "is a LEA of ESI to itself, which clears the top half of RSI".
 func (in *Inst) Describe() string {
+	words := in.describeFirstAnswer()
+	switch {
+	case in.Flaw == UnknownOpcode && in.NeedsAPX():
+		return "faults on a CPU without APX"
+	case in.Effect&oracle.Varies == 0, in.Family() == DirectJump && in.Flaw == Sound:
+		return words
+	case in.Prefixes&REX2 != 0:
+		return words + "; without APX it faults"
+	case in.Family() == OneByteNop:
+		return "is PAUSE on Intel, but an exchange with R8 on AMD"
+	}
+	second := in.Records()[1]
+	return fmt.Sprintf("%s; on %s it %s", words, second.CPUs, second.Does)
+}
+
+func (in *Inst) describeFirstAnswer() string {
 	if in.Flaw != Sound {
 		return [...]string{
 			CutOff:        "is cut off: the instruction needs more bytes",
@@ -17,13 +33,12 @@ func (in *Inst) Describe() string {
 			IllegalLock:   "has a LOCK prefix that it does not take, which faults",
 			NoAddress:     "is a LEA with a register in place of an address, which faults",
 			UnknownOpcode: fmt.Sprintf("is no instruction in %d-bit mode", in.Mode),
+			IllegalREX2:   "has a REX2 prefix where APX allows none, which faults",
 		}[in.Flaw]
 	}
 	switch {
 	case in.Class == oracle.Nop:
 		return "is a NOP"
-	case in.Is(0, 0x90) && in.Effect&oracle.Varies != 0:
-		return "is PAUSE on Intel, but an exchange with R8 on AMD"
 	case in.Class == oracle.Hint && in.HintName() != "":
 		return "is " + in.HintName() + ", a hint"
 	case in.Class == oracle.Hint:
@@ -33,8 +48,11 @@ func (in *Inst) Describe() string {
 	}
 	switch in.Family() {
 	case OneByteNop:
-		bits := in.OperandBits()
-		return fmt.Sprintf("exchanges %s with %s, because of REX.B", registerName(0, bits), registerName(8, bits))
+		bits, cause := in.OperandBits(), "REX.B"
+		if in.Prefixes&REX2 != 0 {
+			cause = "REX2"
+		}
+		return fmt.Sprintf("exchanges %s with %s, because of %s", registerName(0, bits), registerName(in.extend(0, rexB), bits), cause)
 	case LoadAddress, Move:
 		return in.describeAssignment()
 	case DirectJump:
@@ -108,37 +126,4 @@ func byteRegisterName(number int, hasREX bool) string {
 		return wordRegisters[number-4][:1] + "H"
 	}
 	return strings.TrimSuffix(wordRegisters[number], "X") + "L"
-}
-
-// HintName names a hint to which some CPU gives a meaning. It is "" for a
-// reserved hint and for any other class. The assignments are those of XED's
-// data files (github.com/intelxed/xed, datafiles/).
-func (in *Inst) HintName() string {
-	if in.Class != oracle.Hint {
-		return ""
-	}
-	memory, reg := in.ModRM < 0xc0, in.ModRM>>3&7
-	selectors := in.Prefixes & (OperandSize | Rep | RepNE)
-	rep := selectors&Rep != 0
-	switch op := in.Opcode; {
-	case op == 0x90:
-		return "PAUSE"
-	case op == 0x0d && memory, op == 0x18 && memory && reg != 5:
-		return "a prefetch"
-	case op == 0x1a && (memory || selectors != 0), op == 0x1b && (memory || selectors != 0 && !rep):
-		return "an MPX instruction"
-	case op == 0x1c && memory && reg == 0 && selectors == 0:
-		return "CLDEMOTE"
-	case op != 0x1e || !rep:
-		return ""
-	case in.ModRM == 0xfa:
-		return "ENDBR64"
-	case in.ModRM == 0xfb:
-		return "ENDBR32"
-	case !memory && reg == 1:
-		return "RDSSP"
-	case in.ModRM == 0xf8 && in.REX&rexW != 0:
-		return "IBHF"
-	}
-	return ""
 }

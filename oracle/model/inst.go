@@ -15,7 +15,8 @@ type Inst struct {
 	Opcode   byte
 	ModRM    byte
 	SIB      byte
-	REX      byte // the one directly before the opcode, or 0
+	REX      byte // the one directly before the opcode, or 0; of a REX2, the REX with the same four low bits
+	REX2     byte // what follows D5; of an EVEX prefix, just its B4, in the same place
 
 	// Each part ends where the next begins, so an absent part is empty.
 	// Prefixes come first, and the immediate ends at Length.
@@ -36,6 +37,7 @@ const (
 	OverruledRep                      // both F2 and F3: the earlier has no effect
 	ActiveREX                         // a REX directly before the opcode
 	StaleREX                          // a REX before another prefix: it only adds to the length
+	REX2                              // APX's D5 and the byte after it, which stands in for both a REX and 0F
 )
 
 // Encoding is the scheme by which an instruction names its opcode.
@@ -62,6 +64,7 @@ const (
 	IllegalLock        // LOCK on an instruction that does not take it
 	NoAddress          // LEA of a register
 	UnknownOpcode      // nothing is assigned here; the model abstains, since a later CPU may differ
+	IllegalREX2        // after a REX, or before a prefix, an escape or an opcode that does not take it
 )
 
 const (
@@ -110,7 +113,7 @@ const (
 	Jump
 	Branch // conditional, including LOOP and JCXZ
 	Call
-	IndirectJump // including far jumps
+	IndirectJump // including far jumps and APX's JMPABS
 	IndirectCall // including far calls
 	Return
 )
@@ -134,7 +137,7 @@ func (in *Inst) Flow() Flow {
 		return Call
 	case op == 0xc2, op == 0xc3, op == 0xca, op == 0xcb, op == 0xcf:
 		return Return
-	case op == 0xea, op == 0xff && (reg == 4 || reg == 5):
+	case op == 0xea, op == jumpAbs && in.Prefixes&REX2 != 0, op == 0xff && (reg == 4 || reg == 5):
 		return IndirectJump
 	case op == 0x9a, op == 0xff && (reg == 2 || reg == 3):
 		return IndirectCall

@@ -1,10 +1,13 @@
 // Package model is nopdiff's own statement of the x86 architecture: the class
 // of every padding-family encoding, and the length of any instruction (legacy,
-// VEX, EVEX, XOP and 3DNow!). It shares nothing with the reference encoder.
+// VEX, EVEX, XOP, 3DNow! and APX). It shares nothing with the reference encoder.
 //
 // The padding family is 90, 0F 0D, 0F 18..1F, LEA, MOV and XCHG between
 // registers, HLT, INT3, UD2, the marks' MOV to EBX and direct JMP, with any
 // prefixes. Outside it the model gives a length and abstains on validity.
+//
+// Where CPUs differ it gives both answers: see [Inst.Records]. Padding with
+// APX's REX2 prefix is such a case, since it faults on a CPU without APX.
 package model
 
 import "github.com/nopdiff/nopdiff/oracle"

@@ -5,27 +5,29 @@ package model
 type form = byte
 
 const (
-	bare      form = '.'
-	modRM     form = 'm'
-	modRMByte form = 'B' // ModRM and imm8
-	modRMWord form = 'Z' // ModRM and imm16 or imm32, by operand size
-	modRMLong form = 'D' // ModRM and imm32
-	unary     form = 'u' // F6, F7: ModRM, and an immediate for TEST alone
-	control   form = 'c' // MOV of a control or debug register: ModRM whose mod is ignored
-	bitField  form = 'q' // 0F 78: ModRM, and two imm8 for EXTRQ and INSERTQ
-	immByte   form = 'b'
-	imm16     form = 'w'
-	immWord   form = 'z' // imm16 or imm32
-	immFull   form = 'v' // imm16, imm32 or imm64
-	relByte   form = 'j'
-	relWord   form = 'J'
-	offset    form = 'o' // an address
-	far       form = 'f' // imm16 or imm32, and a selector
-	enter     form = 'e' // imm16 and imm8
-	escape    form = '+' // 0F, 0F 38, 0F 3A
-	vector    form = 'V' // ModRM, or the start of VEX, EVEX or XOP
-	prefix    form = 'p'
-	undefined form = '!'
+	bare       form = '.'
+	modRM      form = 'm'
+	modRMByte  form = 'B' // ModRM and imm8
+	modRMWord  form = 'Z' // ModRM and imm16 or imm32, by operand size
+	modRMShort form = 'W' // ModRM and imm16
+	modRMLong  form = 'D' // ModRM and imm32
+	unary      form = 'u' // F6, F7: ModRM, and an immediate for TEST alone
+	control    form = 'c' // MOV of a control or debug register: ModRM whose mod is ignored
+	bitField   form = 'q' // 0F 78: ModRM, and two imm8 for EXTRQ and INSERTQ
+	undecided  form = 'U' // UD0 and UD1: ModRM, on some CPUs only
+	immByte    form = 'b'
+	imm16      form = 'w'
+	immWord    form = 'z' // imm16 or imm32
+	immFull    form = 'v' // imm16, imm32 or imm64
+	relByte    form = 'j'
+	relWord    form = 'J'
+	offset     form = 'o' // an address
+	far        form = 'f' // imm16 or imm32, and a selector
+	enter      form = 'e' // imm16 and imm8
+	escape     form = '+' // 0F, 0F 38, 0F 3A
+	vector     form = 'V' // ModRM, or the start of VEX, EVEX or XOP
+	prefix     form = 'p'
+	undefined  form = '!'
 )
 
 // layouts spells out each form. A table, because a switch on the form is mispredicted.
@@ -35,22 +37,24 @@ var layouts = [256]struct {
 	irregular bool // see Inst.irregularBytes
 	relative  bool // the immediate is a branch's displacement
 }{
-	modRM:     {hasModRM: true},
-	control:   {hasModRM: true},
-	modRMByte: {hasModRM: true, immediate: [4]uint8{1, 1, 1, 1}},
-	modRMWord: {hasModRM: true, immediate: [4]uint8{2, 4, 4, 4}},
-	modRMLong: {hasModRM: true, immediate: [4]uint8{4, 4, 4, 4}},
-	unary:     {hasModRM: true, irregular: true},
-	bitField:  {hasModRM: true, irregular: true},
-	immByte:   {immediate: [4]uint8{1, 1, 1, 1}},
-	imm16:     {immediate: [4]uint8{2, 2, 2, 2}},
-	enter:     {immediate: [4]uint8{3, 3, 3, 3}},
-	immWord:   {immediate: [4]uint8{2, 4, 4, 4}},
-	immFull:   {immediate: [4]uint8{2, 4, 8, 8}},
-	far:       {immediate: [4]uint8{4, 6, 6, 6}},
-	offset:    {irregular: true},
-	relByte:   {relative: true, immediate: [4]uint8{1, 1, 1, 1}},
-	relWord:   {relative: true, irregular: true},
+	modRM:      {hasModRM: true},
+	control:    {hasModRM: true},
+	modRMByte:  {hasModRM: true, immediate: [4]uint8{1, 1, 1, 1}},
+	modRMWord:  {hasModRM: true, immediate: [4]uint8{2, 4, 4, 4}},
+	modRMShort: {hasModRM: true, immediate: [4]uint8{2, 2, 2, 2}},
+	modRMLong:  {hasModRM: true, immediate: [4]uint8{4, 4, 4, 4}},
+	unary:      {hasModRM: true, irregular: true},
+	bitField:   {hasModRM: true, irregular: true},
+	undecided:  {hasModRM: true, irregular: true},
+	immByte:    {immediate: [4]uint8{1, 1, 1, 1}},
+	imm16:      {immediate: [4]uint8{2, 2, 2, 2}},
+	enter:      {immediate: [4]uint8{3, 3, 3, 3}},
+	immWord:    {immediate: [4]uint8{2, 4, 4, 4}},
+	immFull:    {immediate: [4]uint8{2, 4, 8, 8}},
+	far:        {immediate: [4]uint8{4, 6, 6, 6}},
+	offset:     {irregular: true},
+	relByte:    {relative: true, immediate: [4]uint8{1, 1, 1, 1}},
+	relWord:    {relative: true, irregular: true},
 }
 
 const oneByteForms = "" +
@@ -72,7 +76,7 @@ const oneByteForms = "" +
 	"p.pp..uu......mm" //   F0
 
 // droppedIn64 lists the one-byte opcodes that 64-bit mode does not have.
-// APX reuses D5 as its REX2 prefix, which the model does not decode.
+// APX reuses D5: see Inst.extension.
 const droppedIn64 = "\x06\x07\x0e\x16\x17\x1e\x1f\x27\x2f\x37\x3f\x60\x61\x82\x9a\xce\xd4\xd5\xd6\xea"
 
 const twoByteForms = "" +
@@ -87,11 +91,11 @@ const twoByteForms = "" +
 	"JJJJJJJJJJJJJJJJ" + // 80
 	"mmmmmmmmmmmmmmmm" + // 90
 	"...mBmmm...mBmmm" + // A0
-	"mmmmmmmmmmBmmmmm" + // B0
+	"mmmmmmmmmUBmmmmm" + // B0
 	"mmBmBBBm........" + // C0
 	"mmmmmmmmmmmmmmmm" + // D0
 	"mmmmmmmmmmmmmmmm" + // E0
-	"mmmmmmmmmmmmmmmm" //   F0
+	"mmmmmmmmmmmmmmmU" //   F0
 
 // firstByteForms is oneByteForms outside and inside 64-bit mode.
 var firstByteForms = func() (forms [2][256]form) {

@@ -30,7 +30,7 @@ var opcodeTraits = func() (table [2][256]traits) {
 	}
 	add(mayPad, 0, "\x00\x8d\x90\xc6\xcc\xf4\xe9"+between(0x86, 0x8b))
 	add(mayPad, 1, "\x0d"+between(0x18, 0x1f))
-	add(mayLeave, 0, "\x9a\xc2\xc3\xca\xcb\xcc\xcd\xcf\xe8\xe9\xea\xeb\xf4\xff"+between(0x70, 0x7f)+between(0xe0, 0xe3))
+	add(mayLeave, 0, "\x9a\xa1\xc2\xc3\xca\xcb\xcc\xcd\xcf\xe8\xe9\xea\xeb\xf4\xff"+between(0x70, 0x7f)+between(0xe0, 0xe3))
 	add(mayLeave, 1, "\x05\x0b\xb9\xff"+between(0x80, 0x8f))
 	// Segment registers, decimal arithmetic, ports, far transfers, ENTER, XLAT and the interrupt flag.
 	add(odd, 0, "\x06\x07\x0e\x16\x17\x1e\x1f\x27\x2f\x37\x3f\x62\x82\x8c\x8e\x9a\xc4\xc5\xc8\xca\xcb\xce\xcf\xe0\xe1\xea\xf1\xfa\xfb"+
@@ -111,7 +111,7 @@ func PassageOf(in *model.Inst) Passage {
 	switch {
 	case in.Is(0, 0xcd), in.Is(1, 0x05):
 		return Perhaps
-	case in.Is(0, 0xff):
+	case in.Is(0, 0xff), in.Is(0, 0xa1): // A1 leaves only as APX's JMPABS
 		return GoesOn
 	}
 	return Stops // a trap, UD0 or UD1

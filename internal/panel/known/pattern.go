@@ -40,10 +40,10 @@ func shapeOf(code []byte, mode oracle.Mode) shape.Shape {
 // except that Flaws and Encodings then mean a sound legacy encoding.
 type Pattern struct {
 	Modes     []int        `json:"modes"`
-	Flaws     []string     `json:"flaws"`     // none, cut-off, too-long, lock, no-address
+	Flaws     []string     `json:"flaws"`     // none, cut-off, too-long, lock, no-address, rex2
 	Encodings []string     `json:"encodings"` // legacy, VEX, EVEX, XOP
 	Opcodes   ranges       `json:"opcodes"`   // as "90 0f18-0f1e"
-	Operand   string       `json:"operand"`   // register or memory
+	Operand   string       `json:"operand"`   // register, memory, or with b4 no-base
 	Reg       []int        `json:"reg"`       // values of ModRM.reg
 	Except    ranges       `json:"except"`    // opcodes with a ModRM, as "0f1efa-0f1efb"
 	With      shape.Traits `json:"with"`      // all of these
@@ -53,7 +53,7 @@ type Pattern struct {
 
 var flawNames = [...]string{
 	model.Sound: "none", model.CutOff: "cut-off", model.TooLong: "too-long", model.IllegalLock: "lock",
-	model.NoAddress: "no-address", model.UnknownOpcode: "unknown-opcode",
+	model.NoAddress: "no-address", model.UnknownOpcode: "unknown-opcode", model.IllegalREX2: "rex2",
 }
 
 func (p *Pattern) matches(s shape.Shape) bool {
@@ -65,7 +65,7 @@ func (p *Pattern) matches(s shape.Shape) bool {
 		(p.Encodings == nil && s.Encoding == model.Legacy || slices.Contains(p.Encodings, s.Encoding.String())) &&
 		s.Traits&p.With == p.With && s.Traits&p.Without == 0 &&
 		(p.WithAny == 0 || s.Traits&p.WithAny != 0) &&
-		(p.Operand == "" || p.Operand == operand) &&
+		(p.Operand == "" || p.Operand == operand || p.Operand == "no-base" && s.LacksBase()) &&
 		(p.Modes == nil || slices.Contains(p.Modes, int(s.Mode))) &&
 		(p.Reg == nil || slices.Contains(p.Reg, int(s.ModRM>>3&7))) &&
 		(p.Opcodes == nil || p.Opcodes.contain(opcode)) &&

@@ -20,7 +20,7 @@ type Shape struct {
 	Encoding model.Encoding
 	Map      uint8
 	Opcode   byte
-	ModRM    byte // mod is 0 or 3; rm is 0, except in the register forms of 0F 1E, where it is an opcode
+	ModRM    byte // mod is 0 or 3; rm is 0, except in the register forms of 0F 1E, where it is an opcode, and as in LacksBase
 }
 
 // Of gives the shape of an instruction.
@@ -38,7 +38,12 @@ func KeyOf(inst *model.Inst) Key {
 		}
 	}
 	traits := Traits(inst.Prefixes) | Traits(inst.REX&0x0f)<<rexShift
-	if int(inst.OpcodeAt) > bits.OnesCount16(uint16(inst.Prefixes)) {
+	if inst.REX2&0x10 != 0 {
+		if traits |= b4; inst.ModRM&0xc7 == 4 && inst.SIB&7 == 5 {
+			modrm |= 4
+		}
+	}
+	if secondOfREX2 := int(min(inst.Prefixes&model.REX2, 1)); int(inst.OpcodeAt)-secondOfREX2 > bits.OnesCount16(uint16(inst.Prefixes)) {
 		traits |= repeated
 	}
 	return Key(traits) | Key(inst.Mode)<<16 | Key(inst.Flaw)<<24 | Key(inst.Map)<<32 | Key(inst.Opcode)<<40 |
@@ -50,12 +55,14 @@ func (k Key) Shape() Shape {
 	return Shape{Traits(k), oracle.Mode(k >> 16), model.Flaw(k >> 24), model.Encoding(k >> 56), uint8(k >> 32), byte(k >> 40), byte(k >> 48)}
 }
 
-// Traits is a set of features of the prefixes: model.Prefixes, then the bits of REX, then repeated.
+// Traits is a set of features of the prefixes: model.Prefixes, then the bits of REX, then the two below.
 type Traits uint16
 
 const (
-	rexShift        = 9
+	rexShift        = 10
 	repeated Traits = 1 << (rexShift + 4) // more prefixes than kinds of them
+	rexW     Traits = 8 << rexShift
+	b4              = repeated << 1
 )
 
 // traitTable is in the order of the bits.
@@ -69,11 +76,13 @@ var traitTable = []struct{ name, phrase, bytes string }{
 	{"f2+f3", "both F2 and F3", ""},
 	{"rex", "a REX", ""},
 	{"stale-rex", "a REX before another prefix", ""},
+	{"rex2", "a REX2", ""},
 	{"rex.b", "REX.B", ""},
 	{"rex.x", "REX.X", ""},
 	{"rex.r", "REX.R", ""},
 	{"rex.w", "REX.W", ""},
 	{"repeated", "a repeated prefix", ""},
+	{"b4", "APX's B4", ""},
 }
 
 // UnmarshalText reads names separated by spaces, as in "f3 rex.w".
@@ -145,10 +154,17 @@ func (s Shape) Instance() oracle.Input {
 			code = append(code, 0x2e, 0x2e)
 		}
 	}
-	if rex := byte(s.Traits >> rexShift & 0x0f); rex != 0 || has(model.ActiveREX) {
-		code = append(code, 0x40|rex)
+	switch rex := byte(s.Traits >> rexShift & 0x0f); {
+	case has(model.REX2) || s.Traits&b4 != 0:
+		code = append(code, 0xd5, s.Map<<7|byte(s.Traits/b4)<<4|rex, s.Opcode)
+	case rex != 0 || has(model.ActiveREX):
+		code = s.AppendOpcode(append(code, 0x40|rex))
+	default:
+		code = s.AppendOpcode(code)
 	}
-	code = append(s.AppendOpcode(code), s.ModRM)
+	if code = append(code, s.ModRM); s.LacksBase() {
+		code = append(code, 0x25)
+	}
 	return oracle.NewInput(code[:oracle.MaxLength])
 }
 
@@ -162,3 +178,14 @@ func (s Shape) Family() model.Family {
 	inst := model.Inst{Encoding: s.Encoding, Map: s.Map, Opcode: s.Opcode, ModRM: s.ModRM}
 	return inst.Family()
 }
+
+// HintName is that of the shape's encodings.
+func (s Shape) HintName() string {
+	s.Traits &= Traits(model.OperandSize|model.Rep|model.RepNE) | rexW // the rest select no hint
+	input := s.Instance()
+	inst := model.Decode(input.Code(), s.Mode)
+	return inst.HintName()
+}
+
+// LacksBase reports a SIB byte that names no base. Only shapes with B4 keep that, which could be taken to name one.
+func (s Shape) LacksBase() bool { return s.ModRM&0xc7 == 4 }

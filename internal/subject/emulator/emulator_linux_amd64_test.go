@@ -111,7 +111,8 @@ func TestTheCPUIsAPerfectEmulator(t *testing.T) {
 		}
 		truth := judge(t, model.New(), batch)
 		for i, got := range judge(t, e, batch) {
-			excused := truth[i].Class == oracle.Truncated || truth[i].Effect&(oracle.Varies|oracle.CutsIP) != 0 ||
+			inst := model.Decode(batch.Inputs[i].Code(), batch.Mode)
+			excused := inst.NeedsAPX() || truth[i].Class == oracle.Truncated || truth[i].Effect&(oracle.Varies|oracle.CutsIP) != 0 ||
 				truth[i].Status == oracle.Refused && bytes.HasSuffix(batch.Inputs[i].Code(), []byte{0x0f, 0x0b})
 			if oracle.Depart(truth[i], got) != oracle.Agrees || got.Status == oracle.Abstained && !excused {
 				t.Fatalf("%d-bit % x: got %#v, want %#v", batch.Mode, batch.Inputs[i].Code(), got, truth[i])

@@ -20,6 +20,10 @@ func (b *builder) measure(mode oracle.Mode, code []byte, distrusted ...string) c
 	if seen.Status != oracle.Abstained {
 		v.Truth = append(v.Truth, b.cpuSource())
 	}
+	if p.opcode == 0xd5 && mode == oracle.Mode64 { // APX, which neither the CPU nor these decoders have
+		v.Result, v.Truth = corpus.Acceptable, []corpus.Source{xedHints}
+		return v
+	}
 	if p.varies() && !p.has(0xf0) {
 		v.Result, v.Truth = corpus.Acceptable, append(v.Truth, xedISA)
 		switch p.opcode {
