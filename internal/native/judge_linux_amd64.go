@@ -16,6 +16,7 @@ type judge struct {
 	child     *child    // nil after a failure, until the next batch
 	segments  []segment // of the modes that work here
 	processor string
+	vendor    model.Vendor
 	closed    bool
 
 	// predict guesses the length of an instruction, or 0 if it may fault. A
@@ -38,7 +39,8 @@ func Open() (oracle.Oracle, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &judge{child: c, processor: processor, predict: predictByModel}
+	j := &judge{child: c, processor: processor}
+	j.vendor, j.predict = model.VendorOf(j.Info()), j.predictByModel
 	for _, s := range segments() {
 		// A kernel without the mode faults on the way into it.
 		probe := &c.jobs[0]
@@ -58,10 +60,11 @@ func Open() (oracle.Oracle, error) {
 	return j, nil
 }
 
-func predictByModel(code []byte, mode oracle.Mode) int {
+// predictByModel takes the vendor's answer where CPUs differ, and else the commoner one.
+func (j *judge) predictByModel(code []byte, mode oracle.Mode) int {
 	var inst model.Inst
 	if inst.Decode(code, mode); inst.Effect&oracle.Varies != 0 {
-		return 0
+		return int(inst.On(j.vendor).Length)
 	}
 	return int(inst.Length)
 }

@@ -123,7 +123,7 @@ func TestRunSettlesOnlyTheTrueLength(t *testing.T) {
 		for _, free := range []string{"9090", "0f05", "cd80", "ebfe", "f5f5", "0000"} {
 			for _, head := range []string{"90", "89c0", "0f1f00", "0f1f04", "0f1f44", "670f1f84", "8d80", "bb"} {
 				inputs := inputsOf("90", head+strings.Repeat(free, 8), "6690")
-				truth := predictByModel(inputs[1].Code(), s.mode)
+				truth := j.predictByModel(inputs[1].Code(), s.mode)
 				for length := len(head) / 2; length <= oracle.MaxLength; length++ {
 					out := runAlone(t, j, &s, inputs, 1, length, 2)
 					if settled := out[1].Status != oracle.Abstained; settled != (length == truth) || out[0] != harmless(1) || out[2] != harmless(2) {
@@ -170,7 +170,7 @@ func TestNoAnswerDependsOnPredictionOrOrder(t *testing.T) {
 	for _, mode := range modes {
 		all := slices.Concat(slices.Collect(family(mode, [][]byte{nil, {0x66}, {0x67}, {0xf0}}, bodies()))...)
 		random.Shuffle(len(all), func(a, b int) { all[a], all[b] = all[b], all[a] })
-		j.predict = predictByModel
+		j.predict = j.predictByModel
 		want := judgeAll(t, j, mode, all)[4000:5500]
 		for name, predict := range map[string]func([]byte, oracle.Mode) int{
 			"none":   func([]byte, oracle.Mode) int { return 0 },

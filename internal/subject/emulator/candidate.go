@@ -37,7 +37,8 @@ func newCandidate(in oracle.Input, mode oracle.Mode) *candidate {
 		form.Complete(&in) // it is too long already
 	}
 	c := &candidate{mode: mode, form: form, opcode: inst.Opcode}
-	head, length := int(form.Head), int(inst.Length)
+	first, second := inst.Answers() // where CPUs differ, it may run on only one of them
+	head, length := int(form.Head), int(max(first.Length, second.Length))
 	disarmed := append(bytes.Clone(in.Bytes[:]), make([]byte, 16)...)
 	form.Disarm(disarmed)
 	sib := int(inst.DispAt - inst.SIBAt)
