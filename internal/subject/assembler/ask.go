@@ -19,14 +19,15 @@ import (
 
 // Bounds on one source file, which keep a tool far below its timeout and its own limits.
 const (
-	maxCases = 8192
-	maxBytes = 6 << 20
+	maxCases   = 8192
+	maxLayouts = 1024
+	maxBytes   = 6 << 20
 )
 
 // A file is the requests that go to one process.
 type file struct {
 	setting
-	cases   []layout.Request
+	cases   []entry
 	indexes []int // of the cases among all requests
 	size    int   // at most, of a right output
 }
@@ -36,28 +37,41 @@ var skip = layout.Reply{Status: layout.Skip}
 // Ask assembles many cases in each file, side by side. Then it searches the files that failed, one by one.
 func (a *assembler) Ask(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
 	answers := make([]*layout.Reply, len(requests))
+	entries := make([]entry, len(requests))
+	for i, r := range requests {
+		if answers[i] = &skip; a.Takes(r) {
+			answers[i], entries[i] = nil, newEntry(r)
+		}
+	}
+	if err := a.learnSpellings(ctx, entries); err != nil {
+		return nil, err
+	}
 	var files []*file
 	open := map[setting]*file{}
 	firsts := make(map[layout.Request]int, len(requests))
 	var repeats [][2]int // requests whose source is that of an earlier one
-	for i, r := range requests {
-		if !a.Takes(r) {
+	for i, e := range entries {
+		most := cmp.Or(a.maxCases, maxCases)
+		if e.setting.layouts {
+			most = cmp.Or(a.maxLayouts, maxLayouts)
+		} else {
+			e.Pos &= uint64(e.period - 1)
+		}
+		if answers[i] != nil || e.setting.layouts && !a.canLayOut(&e) {
 			answers[i] = &skip
 			continue
 		}
-		r.Pos &= uint64(period(r) - 1)
-		if first, ok := firsts[r]; ok {
+		if first, ok := firsts[e.Request]; ok {
 			repeats = append(repeats, [2]int{i, first})
 			continue
 		}
-		firsts[r] = i
-		s := settingOf(r)
-		f := open[s]
-		if f == nil || len(f.cases) == cmp.Or(a.maxCases, maxCases) || f.size > maxBytes {
-			f = &file{setting: s}
-			open[s], files = f, append(files, f)
+		firsts[e.Request] = i
+		f := open[e.setting]
+		if f == nil || len(f.cases) == most || f.size > maxBytes {
+			f = &file{setting: e.setting}
+			open[e.setting], files = f, append(files, f)
 		}
-		f.cases, f.indexes, f.size = append(f.cases, r), append(f.indexes, i), f.size+3*period(r)+r.Length
+		f.cases, f.indexes, f.size = append(f.cases, e), append(f.indexes, i), f.size+e.size
 	}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -79,7 +93,7 @@ func (a *assembler) askWhole(ctx context.Context, f *file, answers []*layout.Rep
 	if a.stalled.Load() && len(f.cases) > 1 {
 		return nil
 	}
-	life, _, err := a.assemble(ctx, f.setting, f.cases, a.timeout/4)
+	life, err := a.assemble(ctx, f.setting, f.cases, a.timeout/4)
 	if life.Silent {
 		a.stalled.Store(true)
 	}
@@ -91,34 +105,38 @@ func (a *assembler) askWhole(ctx context.Context, f *file, answers []*layout.Rep
 
 // askRest looks for the cause of missing answers from the widest to the narrowest: the tool, the mode, an operation, a case.
 func (a *assembler) askRest(ctx context.Context, f *file, answers []*layout.Reply) error {
-	s := f.setting
-	s.realign = true
-	run := func(ctx context.Context, cases []layout.Request, patience time.Duration) (proc.Life[layout.Reply], error) {
-		ok, err := a.canDo(ctx, s.mode)
-		if ok {
-			life, fail, err := a.assemble(ctx, s, cases, patience)
-			if err != nil || len(cases) == 0 || !fail.says(unknownDirective) || a.knows(ctx, s, cases[0].Op) {
-				return life, err
-			}
-		}
-		return proc.Life[layout.Reply]{Answers: slices.Repeat([]*layout.Reply{&skip}, len(cases))}, err
-	}
 	for op := range layout.Op(len(layout.OpNames)) {
-		var part file
+		var cases []layout.Request
+		var indexes []int
 		for i, index := range f.indexes {
 			if f.cases[i].Op == op && answers[index] == nil {
-				part.cases, part.indexes = append(part.cases, f.cases[i]), append(part.indexes, index)
+				cases, indexes = append(cases, f.cases[i].Request), append(indexes, index)
 			}
 		}
-		found, err := a.worker.Ask(ctx, part.cases, run)
+		found, err := a.worker.Ask(ctx, cases, a.runner(f.setting))
 		if err != nil {
 			return err
 		}
 		for i, answer := range found {
-			answers[part.indexes[i]] = answer
+			answers[indexes[i]] = answer
 		}
 	}
 	return nil
+}
+
+// runner skips what the tool cannot do at all.
+func (a *assembler) runner(s setting) proc.Runner[layout.Request, layout.Reply] {
+	s.realign = true
+	return func(ctx context.Context, cases []layout.Request, patience time.Duration) (proc.Life[layout.Reply], error) {
+		ok, err := a.canDo(ctx, s.mode)
+		if ok {
+			o, err := a.assemble(ctx, s, newEntries(cases...), patience)
+			if err != nil || len(cases) == 0 || !o.fail.says(unknownDirective) || a.knows(ctx, s, cases[0].Op) {
+				return o.Life, err
+			}
+		}
+		return proc.Life[layout.Reply]{Answers: slices.Repeat([]*layout.Reply{&skip}, len(cases))}, err
+	}
 }
 
 // knows reports whether this release has the directive for an operation, by its simplest uses.
@@ -128,11 +146,11 @@ func (a *assembler) knows(ctx context.Context, s setting, op layout.Op) bool {
 		if isBundle(op) {
 			simple.Length, simple.Boundary = min(length, s.bundleSize), s.bundleSize
 		}
-		_, fail, _ := a.assemble(ctx, s, []layout.Request{simple}, a.timeout)
-		if !fail.says(unknownDirective) {
+		o, _ := a.assemble(ctx, s, newEntries(simple), a.timeout)
+		if !o.fail.says(unknownDirective) {
 			return true
 		}
-		a.excuse = fail.Text
+		a.excuse = o.fail.Text
 	}
 	return false
 }
@@ -143,11 +161,11 @@ func (a *assembler) canDo(ctx context.Context, mode oracle.Mode) (bool, error) {
 	for _, m := range slices.Concat([]oracle.Mode{mode}, a.modes) {
 		fail, tried := a.refusals[m]
 		if !tried {
-			var err error
-			if _, fail, err = a.assemble(ctx, setting{mode: m}, nil, a.timeout); err != nil {
+			o, err := a.assemble(ctx, setting{mode: m}, nil, a.timeout)
+			if err != nil {
 				return false, err
 			}
-			a.refusals[m] = fail
+			fail, a.refusals[m] = o.fail, o.fail
 		}
 		if fail == nil {
 			return m == mode, nil

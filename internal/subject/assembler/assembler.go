@@ -149,10 +149,11 @@ type assembler struct {
 	variant variant
 	swept   bool // one of many in a matrix, which the user did not name
 
-	worker   proc.Worker[layout.Request, layout.Reply]
-	stalled  atomic.Bool              // a whole file has taken too long
-	refusals map[oracle.Mode]*failure // nil for a mode that was tried and works
-	excuse   string                   // for the last requests that it skipped
+	worker    proc.Worker[layout.Request, layout.Reply]
+	stalled   atomic.Bool              // a whole file has taken too long
+	refusals  map[oracle.Mode]*failure // nil for a mode that was tried and works
+	spellings [3]map[string]string     // by mode, the line for the bytes of an instruction, or "" if it has none
+	excuse    string                   // for the last requests that it skipped
 }
 
 // Diagnosis gives the tool's reason for skipping.
@@ -171,7 +172,7 @@ func (a *assembler) Takes(r layout.Request) bool {
 	switch {
 	case !slices.Contains(a.modes, r.Mode) || !slices.Contains(a.contexts, r.Context):
 		return false
-	case r.Pos > layout.MaxLength: // a source file cannot get there
+	case r.Pos > layout.MaxLength && (r.Op != layout.Layout || !a.syntax.absolute): // a source file cannot get there
 		return false
 	case a.variant.takes != nil && !a.variant.takes(r):
 		return false
@@ -179,6 +180,9 @@ func (a *assembler) Takes(r layout.Request) bool {
 		return false
 	case a.swept && a.refuses(r.Mode): // a CPU that has none of the modes asked for must not fail the run
 		return false
+	}
+	if r.Op == layout.Layout { // Ask skips one that has an item which the tool lacks
+		return r.Context == layout.Plain
 	}
 	return a.pad(r).source != ""
 }

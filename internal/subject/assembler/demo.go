@@ -17,35 +17,66 @@ import (
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// Demonstrate puts the padding at the lowest offset that is right for the request, after one byte of code.
+// Demonstrate tries the plainest source first, and ends with the lines that the request has among others.
 func (a *assembler) Demonstrate(ctx context.Context, r layout.Request, padding []byte) (subject.Demo, error) {
-	if !a.Takes(r) {
+	e := newEntry(r)
+	if !a.Takes(r) || e.setting.layouts && !a.canLayOut(&e) {
 		return subject.Demo{}, fmt.Errorf("%s does not take the request", a.Name())
 	}
-	s, pad := settingOf(r), a.pad(r)
-	demo := subject.Demo{
-		File:   a.syntax.source,
-		Source: a.header(s) + a.fill(distance(len(cldByte), r)) + a.lead(s) + pad.source + a.footer(s),
-	}
+	demo := subject.Demo{File: a.syntax.source}
 	if a.syntax.listFlag != "" {
 		demo.Command = a.shellCommand(r.Mode, a.syntax.listFlag)
 	} else {
 		demo.Command = a.shellCommand(r.Mode) + " && " + a.syntax.show(r.Mode, a.syntax.output)
 	}
-	output, _, fail, err := a.build(ctx, []byte(demo.Source), a.timeout, func(dir string) *exec.Cmd {
-		cmd := proc.Shell(demo.Command)
-		cmd.Dir = dir
-		return cmd
-	})
-	switch {
-	case err != nil:
-		return subject.Demo{}, err
-	case fail != nil:
-		return subject.Demo{}, fmt.Errorf("`%s`: %s", demo.Command, fail.Text)
-	case !bytes.Contains(output, slices.Concat([]byte(cldByte), padding, []byte(pad.after))):
-		return subject.Demo{}, errors.New("a file with only this request gives other bytes")
+	var why error
+	for _, alone := range a.sourcesOf(&e) {
+		o, err := a.build(ctx, []byte(alone.source), a.timeout, func(dir string) *exec.Cmd {
+			cmd := proc.Shell(demo.Command)
+			cmd.Dir = dir
+			return cmd
+		})
+		switch {
+		case err != nil:
+			return subject.Demo{}, err
+		case o.fail != nil:
+			why = fmt.Errorf("`%s`: %s", demo.Command, o.fail.Text)
+		case !bytes.Contains(o.output, slices.Concat([]byte(alone.before), padding, []byte(alone.after))):
+			why = errors.New("a file with only this request gives other bytes")
+		default:
+			demo.Source = alone.source
+			return demo, nil
+		}
 	}
-	return demo, nil
+	return subject.Demo{}, why
+}
+
+// A lone is a whole source file for one request, and the bytes that it puts before the reply.
+type lone struct {
+	code
+	before string
+}
+
+// sourcesOf puts the entry at the lowest offset that is right for it.
+func (a *assembler) sourcesOf(e *entry) []lone {
+	s := e.setting
+	if !s.layouts {
+		pad := a.pad(e.Request)
+		pad.source = a.header(s) + a.fill(e.distance(len(cldByte))) + a.lead(s) + pad.source + a.footer(s)
+		return []lone{{pad, cldByte}}
+	}
+	items, _ := a.appendItems(nil, e, 0)
+	place := func(lead int) string {
+		if origin := e.origin(lead); a.syntax.absolute && origin != 0 {
+			return a.header(s) + a.syntax.section(1, origin) + a.fill(e.distance(lead))
+		}
+		return a.header(s) + a.fill(e.distance(lead))
+	}
+	// The HLT shows where the items end, and gives a last label something to stand on.
+	return []lone{
+		{code{place(0) + string(items) + a.syntax.hlt, hltByte}, strings.Repeat("\xcc", e.distance(0))},
+		{code{place(leadSize) + a.fill(tagSize) + a.lead(s) + a.syntax.seal + string(items) + a.fill(1), "\xcc"}, cldByte},
+	}
 }
 
 // shellCommand assembles the source file in the current directory.

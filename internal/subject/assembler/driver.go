@@ -2,6 +2,9 @@ package assembler
 
 import (
 	"regexp"
+	"strings"
+
+	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -21,9 +24,12 @@ type driver struct {
 	contexts []layout.Context
 	syntax   *syntax
 
-	// pad returns the source that asks for the padding and for the code after
-	// it, or nothing if the tool does not offer that.
-	pad func(layout.Request) code
+	// lacks, if set, reports an item for which the syntax has a line that this tool does not take.
+	lacks func(layout.Item) bool
+	// jccFlag makes it keep direct jumps from crossing or ending on a multiple of 32.
+	jccFlag string
+	// group, if set, returns the source of a bundle operation, or nothing if the tool does not offer that one.
+	group func(layout.Request) code
 
 	// command returns the arguments that assemble in to out. Leading words of
 	// the form NAME=VALUE set the environment.
@@ -31,8 +37,8 @@ type driver struct {
 	// refusal matches the message of a tool that ignores a flag and still exits 0.
 	refusal *regexp.Regexp
 
-	// maxCases bounds a file, if the tool's time grows faster than its input.
-	maxCases int
+	// These bound a file, if the tool's time grows faster than its input.
+	maxCases, maxLayouts int
 
 	variants []variant // always checked
 	// matrix returns the variants for --matrix. Output runs the tool.
@@ -47,11 +53,11 @@ type variant struct {
 	takes    func(layout.Request) bool // narrows the requests, if set
 }
 
-// flagVariants returns a variant for each value of a flag, named as the flag is written.
+// flagVariants returns a variant for each value of a flag, named as the flag is written. Spaces divide several flags.
 func flagVariants(prefix string, values ...string) []variant {
 	var variants []variant
 	for _, value := range values {
-		variants = append(variants, variant{name: prefix + value, flags: []string{prefix + value}})
+		variants = append(variants, variant{name: prefix + value, flags: strings.Fields(prefix + value)})
 	}
 	return variants
 }
@@ -63,6 +69,17 @@ type syntax struct {
 	begin    func(oracle.Mode) string // starts the code, in a mode
 	switchTo func(oracle.Mode) string // for the mixed-mode context
 	bundles  func(size int) string    // for the bundled context and the bundle operations
+
+	// items has the line for each kind of item that is one, in which # stands for N, @ for the boundary and ^ for its logarithm.
+	items [layout.Kinds]string
+	addr  map[oracle.Mode]string // the same for addr
+	// spell returns ways in which an instruction may be written, the likeliest first, each without its line end.
+	spell func(x86asm.Inst) []string
+
+	// section, if set, starts the nth layout of a file where no other can move it. The origin is a multiple of all its boundaries.
+	section  func(n int, origin uint64) string
+	absolute bool   // the section really is at the origin
+	seal     string // keeps the tool from putting prefixes on the instruction before it
 
 	cld, hlt, incEAX string
 	byteData         string                    // a format for one byte

@@ -15,10 +15,17 @@ var fasm = driver{
 	modes:    allModes,
 	contexts: withoutBundles,
 	syntax: &syntax{
-		source:      "case.asm",
-		output:      "case.bin",
-		begin:       fasmUse,
-		switchTo:    fasmUse,
+		source:   "case.asm",
+		output:   "case.bin",
+		begin:    fasmUse,
+		switchTo: fasmUse,
+		items: [layout.Kinds]string{ // its ALIGN takes no fill
+			layout.LabelItem: "L#:\n", layout.JmpItem: "jmp L#\n", layout.JneItem: "jne L#\n", layout.CallItem: "call L#\n", layout.AlignItem: "align @\n",
+		},
+		addr:        map[oracle.Mode]string{oracle.Mode16: "mov ax, L#\n", oracle.Mode32: "mov eax, L#\n", oracle.Mode64: "lea rax, [L#]\n"},
+		spell:       nasmSpellings,
+		section:     func(_ int, origin uint64) string { return fmt.Sprintf("org %#x\n", origin) },
+		absolute:    true,
 		cld:         "cld\n",
 		hlt:         "hlt\n",
 		incEAX:      "inc eax\n",
@@ -28,12 +35,7 @@ var fasm = driver{
 		alignAnyhow: func(boundary int) string { return fmt.Sprintf("align %d\n", boundary) },
 		show:        dumpFlat,
 	},
-	pad: func(r layout.Request) code {
-		if r.Op != layout.Align { // its ALIGN takes no fill
-			return code{}
-		}
-		return nasmPad(r)
-	},
+	maxLayouts: 256, // its memory is fixed
 	command: func(_ oracle.Mode, flags []string, in, out string) []string {
 		return slices.Concat(flags, []string{in, out})
 	},

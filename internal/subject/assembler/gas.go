@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/arch/x86/x86asm"
+
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -19,11 +21,13 @@ var gas = driver{
 	modes:    allModes,
 	contexts: allContexts,
 	syntax:   &gnuSyntax,
-	pad: func(r layout.Request) code {
+	lacks:    gnuLacks,
+	jccFlag:  gasJCC,
+	group: func(r layout.Request) code {
 		if r.Op == layout.BundleEnd {
 			return code{}
 		}
-		return gnuPad(r)
+		return lockedGroup(r)
 	},
 	command: func(mode oracle.Mode, flags []string, in, out string) []string {
 		return slices.Concat([]string{byMode(mode, "--32", "--64")}, flags, []string{in, "-o", out})
@@ -36,9 +40,16 @@ var gas = driver{
 			})
 			variants = append(variants, flagVariants(list[1], cpus...)...)
 		}
-		return variants
+		if len(variants) == 0 {
+			return nil
+		}
+		return slices.Concat(variants, flagVariants("-O", "1", "2", "s"), flagVariants("", gasJCC),
+			flagVariants(gasJCC+" -malign-branch-prefix-size=", "0", "1"),
+			flagVariants("-malign-branch=jcc+fused+jmp+call+ret+indirect -malign-branch-boundary=", "16", "32", "64"))
 	},
 }
+
+const gasJCC = "-mbranches-within-32B-boundaries"
 
 var gasCPULists = regexp.MustCompile(`(?s)(-march=|-mtune=)CPU.*?CPU is one of:\s+((?:\w+,\s+)+\w+)`)
 
@@ -52,8 +63,20 @@ var gnuSyntax = syntax{
 		}
 		return att
 	},
-	switchTo:    func(mode oracle.Mode) string { return fmt.Sprintf(".code%d\n", mode) },
-	bundles:     func(size int) string { return fmt.Sprintf(".bundle_align_mode %d\n", log2(size)) },
+	switchTo: func(mode oracle.Mode) string { return fmt.Sprintf(".code%d\n", mode) },
+	bundles:  func(size int) string { return fmt.Sprintf(".bundle_align_mode %d\n", log2(size)) },
+	items: [layout.Kinds]string{
+		layout.LabelItem: ".L#:\n", layout.JmpItem: "jmp .L#\n", layout.JneItem: "jne .L#\n", layout.CallItem: "call .L#\n",
+		layout.NopItem: ".nops #\n", layout.AlignItem: ".p2align ^\n", layout.AlignMaxItem: ".p2align ^,,#\n",
+		layout.TrapItem: ".p2align ^,0xcc\n", layout.AlignFillItem: ".p2align ^,#\n",
+		layout.LockItem: ".bundle_lock\n", layout.UnlockItem: ".bundle_unlock\n",
+	},
+	addr: map[oracle.Mode]string{oracle.Mode64: "lea .L#(%rip),%rax\n"}, // only a linker knows an absolute one
+	spell: func(inst x86asm.Inst) []string {
+		return []string{x86asm.GNUSyntax(inst, 0, nil), ".intel_syntax noprefix; " + x86asm.IntelSyntax(inst, 0, nil) + "; .att_syntax"}
+	},
+	section:     func(n int, _ uint64) string { return fmt.Sprintf(".section .text.%d,\"ax\"\n", n) },
+	seal:        ".org .\n",
 	cld:         "cld\n",
 	hlt:         "hlt\n",
 	incEAX:      "inc %eax\n",
@@ -69,27 +92,19 @@ var gnuSyntax = syntax{
 	},
 }
 
-// gnuPad has every operation that any assembler of this syntax has.
-func gnuPad(r layout.Request) code {
-	switch r.Op {
-	case layout.Nop:
-		return code{fmt.Sprintf(".nops %d\nhlt\n", r.Length), hltByte}
-	case layout.Align:
-		return code{fmt.Sprintf(".p2align %d\nhlt\n", log2(r.Boundary)), hltByte}
-	case layout.Trap:
-		return code{fmt.Sprintf(".p2align %d,0xcc\nhlt\n", log2(r.Boundary)), hltByte}
-	case layout.Bundle:
-		return lockedGroup(".bundle_lock\n", r)
-	case layout.BundleEnd:
-		return lockedGroup(".bundle_lock align_to_end\n", r)
-	}
-	return code{}
+// gnuLacks reports the items whose lines mean something else: a limit of 0 is none, and a fill of 90 asks for any NOPs.
+func gnuLacks(it layout.Item) bool {
+	return it.Kind == layout.AlignMaxItem && it.N == 0 || it.Kind == layout.AlignFillItem && it.N == 0x90
 }
 
 // lockedGroup makes a group of r.Length bytes. Only instructions count in one, and long ones keep the source small.
-func lockedGroup(lock string, r layout.Request) code {
+func lockedGroup(r layout.Request) code {
 	if r.Boundary == 1 { // .bundle_align_mode 0 turns bundles off
 		return code{}
+	}
+	lock := ".bundle_lock\n"
+	if r.Op == layout.BundleEnd {
+		lock = ".bundle_lock align_to_end\n"
 	}
 	mov := "\xb8\x11\x11\x11\x11"
 	if r.Mode == oracle.Mode16 {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/arch/x86/x86asm"
+
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -17,9 +19,14 @@ var goAsm = driver{
 	modes:    flatModes,
 	contexts: oneModeContexts,
 	syntax: &syntax{
-		source:   "case.s",
-		output:   "case.o",
-		begin:    func(oracle.Mode) string { return "TEXT f(SB),4,$0\n" }, // 4 is NOSPLIT: no prologue
+		source: "case.s",
+		output: "case.o",
+		begin:  func(oracle.Mode) string { return "TEXT f(SB),4,$0\n" }, // 4 is NOSPLIT: no prologue
+		items: [layout.Kinds]string{ // it calls only functions, and takes the address of no label
+			layout.LabelItem: "L#:\n", layout.JmpItem: "JMP L#\n", layout.JneItem: "JNE L#\n", layout.AlignItem: "PCALIGN $@\n",
+		},
+		spell:    goSpellings,
+		section:  func(n int, _ uint64) string { return fmt.Sprintf("TEXT f%d(SB),516,$0\n", n) }, // and 512 is NOFRAME, even with a call
 		cld:      "CLD\n",
 		hlt:      "HLT\n",
 		incEAX:   "INCL AX\n",
@@ -31,11 +38,8 @@ var goAsm = driver{
 		alignAnyhow: func(boundary int) string { return fmt.Sprintf("PCALIGN $%d\n", boundary) },
 		listFlag:    "-S", // go tool objdump would first have to be built
 	},
-	pad: func(r layout.Request) code {
-		if r.Op != layout.Align || r.Boundary < 8 || r.Boundary > 2048 { // the range of PCALIGN
-			return code{}
-		}
-		return code{fmt.Sprintf("PCALIGN $%d\nHLT\n", r.Boundary), hltByte}
+	lacks: func(it layout.Item) bool {
+		return it.Kind == layout.AlignItem && (it.Boundary < 8 || it.Boundary > 2048)
 	},
 	// Go takes its CPU from the environment, as in GO386=softfloat.
 	command: func(mode oracle.Mode, flags []string, in, out string) []string {
@@ -46,4 +50,11 @@ var goAsm = driver{
 	matrix: func(func(...string) string) []variant {
 		return append(flagVariants("GO386=", "softfloat"), flagVariants("GOAMD64=", "v2", "v3", "v4")...)
 	},
+}
+
+// goSpellings has what Go's disassembler prints, then the same without operands, then as the assembler names the instruction.
+func goSpellings(inst x86asm.Inst) []string {
+	text := x86asm.GoSyntax(inst, 0, nil)
+	mnemonic, _, _ := strings.Cut(text, " ")
+	return []string{text, mnemonic}
 }

@@ -17,12 +17,13 @@ var llvmMC = driver{
 	modes:    allModes,
 	contexts: allContexts,
 	syntax:   &gnuSyntax,
-	pad: func(r layout.Request) code {
-		// It refuses ".nops 0" and an empty group, and keeps a group's padding in a byte.
-		if (r.Op == layout.Nop || isBundle(r.Op)) && r.Length == 0 || isBundle(r.Op) && r.Boundary > 256 {
+	lacks:    func(it layout.Item) bool { return gnuLacks(it) || it.Kind == layout.NopItem && it.N == 0 },
+	jccFlag:  llvmJCC,
+	group: func(r layout.Request) code {
+		if r.Length == 0 || r.Boundary > 256 { // it refuses an empty group, and keeps a group's padding in a byte
 			return code{}
 		}
-		return gnuPad(r)
+		return lockedGroup(r)
 	},
 	command: func(mode oracle.Mode, flags []string, in, out string) []string {
 		args := []string{"-filetype=obj"}
@@ -37,8 +38,15 @@ var llvmMC = driver{
 		for _, cpu := range llvmCPUs.FindAllStringSubmatch(output("-triple=x86_64", "-mcpu=help"), -1) {
 			variants = append(variants, flagVariants("-mcpu=", cpu[1])...)
 		}
-		return variants
+		if len(variants) == 0 {
+			return nil
+		}
+		const prefixes, everyBranch = " -x86-pad-max-prefix-size=5", "-x86-align-branch=fused+jcc+jmp+call+ret+indirect -x86-align-branch-boundary="
+		return append(variants, flagVariants("", "-mc-relax-all", "-x86-pad-for-align", "-x86-pad-for-align"+prefixes,
+			llvmJCC, llvmJCC+prefixes, llvmJCC+" -x86-pad-for-align"+prefixes, everyBranch+"32", everyBranch+"64"+prefixes)...)
 	},
 }
+
+const llvmJCC = "-x86-branches-within-32B-boundaries"
 
 var llvmCPUs = regexp.MustCompile(`Select the (\S+) processor`)

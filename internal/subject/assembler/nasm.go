@@ -2,7 +2,11 @@ package assembler
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
+
+	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/rules"
@@ -10,16 +14,17 @@ import (
 )
 
 var nasm = driver{
-	name:     "nasm",
-	tool:     "nasm",
-	install:  "apt-get install nasm",
-	version:  []string{"-v"},
-	modes:    allModes,
-	contexts: withoutBundles,
-	syntax:   &nasmSyntax,
-	pad:      nasmPad,
-	command:  nasmCommand,
-	variants: []variant{smartalign("nop"), smartalign("generic"), smartalign("k7"), smartalign("k8"), smartalign("p6")},
+	name:       "nasm",
+	tool:       "nasm",
+	install:    "apt-get install nasm",
+	version:    []string{"-v"},
+	modes:      allModes,
+	contexts:   withoutBundles,
+	syntax:     &nasmSyntax,
+	maxLayouts: 128, // it searches a list of the sections
+	command:    nasmCommand,
+	variants:   []variant{smartalign("nop"), smartalign("generic"), smartalign("k7"), smartalign("k8"), smartalign("p6")},
+	matrix:     func(func(...string) string) []variant { return flagVariants("-O", "0", "1") },
 }
 
 func smartalign(mode string) variant {
@@ -31,6 +36,9 @@ func smartalign(mode string) variant {
 // differ only in a count and nasm writes them slowly, so of those over 256
 // bytes only the longest of each boundary is asked.
 func smartalignTakes(r layout.Request) bool {
+	if r.Op == layout.Layout {
+		return slices.ContainsFunc(r.Items(), func(it layout.Item) bool { return it.Kind == layout.AlignItem })
+	}
 	length := rules.RightLength(r)
 	return r.Op == layout.Align && r.Context != layout.AfterData && (length <= 256 || length == r.Boundary-1)
 }
@@ -40,6 +48,14 @@ var nasmSyntax = syntax{
 	output:   "case.bin",
 	begin:    nasmBits,
 	switchTo: nasmBits,
+	items: [layout.Kinds]string{
+		layout.LabelItem: "L#:\n", layout.JmpItem: "jmp L#\n", layout.JneItem: "jne L#\n", layout.CallItem: "call L#\n",
+		layout.AlignItem: "align @\n", layout.TrapItem: "align @, int3\n", layout.AlignFillItem: "align @, db #\n",
+	},
+	addr:     map[oracle.Mode]string{oracle.Mode16: "mov ax, L#\n", oracle.Mode32: "mov eax, L#\n", oracle.Mode64: "lea rax, [rel L#]\n"},
+	spell:    nasmSpellings,
+	section:  func(n int, origin uint64) string { return fmt.Sprintf("section s%d vstart=%#x\n", n, origin) },
+	absolute: true,
 	cld:      "cld\n",
 	hlt:      "hlt\n",
 	incEAX:   "inc eax\n",
@@ -53,15 +69,18 @@ var nasmSyntax = syntax{
 
 func nasmBits(mode oracle.Mode) string { return fmt.Sprintf("bits %d\n", mode) }
 
-func nasmPad(r layout.Request) code {
-	switch r.Op {
-	case layout.Align:
-		return code{fmt.Sprintf("align %d\nhlt\n", r.Boundary), hltByte}
-	case layout.Trap:
-		return code{fmt.Sprintf("align %d, int3\nhlt\n", r.Boundary), hltByte}
-	}
-	return code{}
+// nasmSpellings has Intel's syntax with a segment inside the brackets, then the same without sizes, then without operands.
+func nasmSpellings(inst x86asm.Inst) []string {
+	text := intelAddress.ReplaceAllString(x86asm.IntelSyntax(inst, 0, nil), "[$1")
+	text = strings.NewReplacer("xmmword ", "", "ymmword ", "", "zmmword ", "", "st0, ", "").Replace(text)
+	mnemonic, _, _ := strings.Cut(intelSize.ReplaceAllString(text, ""), " [")
+	return []string{text, intelSize.ReplaceAllString(text, ""), mnemonic}
 }
+
+var (
+	intelAddress = regexp.MustCompile(`ptr (\w+:)?\[`)
+	intelSize    = regexp.MustCompile(`\b(byte|[dq]?word) `)
+)
 
 func nasmCommand(_ oracle.Mode, flags []string, in, out string) []string {
 	return slices.Concat([]string{"-f", "bin"}, flags, []string{in, "-o", out})

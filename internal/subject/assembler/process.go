@@ -70,58 +70,67 @@ func (a *assembler) commandLine(mode oracle.Mode, in, out string, moreFlags ...s
 	return words[:n], append([]string{a.program}, words[n:]...)
 }
 
+// An outcome is what one run of the tool gave.
+type outcome struct {
+	proc.Life[layout.Reply]
+	fail           *failure
+	source, output []byte
+	printed        string
+}
+
 // assemble runs the tool on one file of cases. A case that went wrong may be another's victim, so it has an answer only alone.
-func (a *assembler) assemble(ctx context.Context, s setting, cases []layout.Request, patience time.Duration) (proc.Life[layout.Reply], *failure, error) {
+func (a *assembler) assemble(ctx context.Context, s setting, cases []entry, patience time.Duration) (outcome, error) {
 	source, after := a.write(s, cases)
-	output, end, fail, err := a.build(ctx, source, patience, func(dir string) *exec.Cmd {
+	o, err := a.build(ctx, source, patience, func(dir string) *exec.Cmd {
 		settings, argv := a.commandLine(s.mode, filepath.Join(dir, a.syntax.source), filepath.Join(dir, a.syntax.output))
 		cmd := exec.Command(argv[0], argv[1:]...)
 		cmd.Env = append(os.Environ(), settings...)
 		return cmd
 	})
 	var replies []layout.Reply
-	if fail == nil && err == nil {
-		replies, fail = read(output, s.mode, cases, after)
+	if o.fail == nil && err == nil {
+		replies, o.fail = read(o.output, s.mode, cases, after)
 	}
-	life := proc.Life[layout.Reply]{End: end, Answers: make([]*layout.Reply, len(cases))}
-	life.Blame = func(proc.Fault, *layout.Reply) layout.Reply { return layout.Reply(*fail) }
+	o.Answers = make([]*layout.Reply, len(cases))
+	o.Blame = func(proc.Fault, *layout.Reply) layout.Reply { return layout.Reply(*o.fail) }
 	for i := range replies {
 		if replies[i].Status == layout.Bytes || len(cases) == 1 {
-			life.Answers[i] = &replies[i]
+			o.Answers[i] = &replies[i]
 		}
 	}
-	return life, fail, err
+	return o, err
 }
 
-// build puts source in a new directory, runs a command, and returns the output file.
-func (a *assembler) build(ctx context.Context, source []byte, patience time.Duration, command func(dir string) *exec.Cmd) (output []byte, end proc.End, fail *failure, err error) {
+// build puts source in a new directory, runs a command, and reads the output file.
+func (a *assembler) build(ctx context.Context, source []byte, patience time.Duration, command func(dir string) *exec.Cmd) (outcome, error) {
+	o := outcome{source: source}
 	dir, err := os.MkdirTemp("", "nopdiff-")
 	if err != nil {
-		return nil, end, nil, err
+		return o, err
 	}
 	defer os.RemoveAll(dir)
 	if err := os.WriteFile(filepath.Join(dir, a.syntax.source), source, 0o600); err != nil {
-		return nil, end, nil, err
+		return o, err
 	}
-	printed, end, err := execute(ctx, command(dir), patience)
-	printed = strings.ReplaceAll(printed, dir+string(filepath.Separator), "") // the same job must give the same report
+	o.printed, o.End, err = execute(ctx, command(dir), patience)
+	o.printed = strings.ReplaceAll(o.printed, dir+string(filepath.Separator), "") // the same job must give the same report
 	path := filepath.Join(dir, a.syntax.output)
 	switch info, statErr := os.Stat(path); {
 	case err != nil:
-	case end.Silent:
-		fail = failed(layout.Hang, fmt.Sprintf("no result in %v", a.timeout), printed)
-	case end.Status.Signaled():
-		fail = failed(layout.Crash, end.Status.String(), printed)
-	case end.Status != 0:
-		fail = failed(layout.Error, end.Status.String(), printed)
-	case a.refusal != nil && a.refusal.MatchString(printed):
-		fail = failed(layout.Error, "it ignores a flag", printed)
+	case o.Silent:
+		o.fail = failed(layout.Hang, fmt.Sprintf("no result in %v", a.timeout), o.printed)
+	case o.Status.Signaled():
+		o.fail = failed(layout.Crash, o.Status.String(), o.printed)
+	case o.Status != 0:
+		o.fail = failed(layout.Error, o.Status.String(), o.printed)
+	case a.refusal != nil && a.refusal.MatchString(o.printed):
+		o.fail = failed(layout.Error, "it ignores a flag", o.printed)
 	case errors.Is(statErr, os.ErrNotExist):
-		fail = failed(layout.Error, "it wrote no output file", printed)
+		o.fail = failed(layout.Error, "it wrote no output file", o.printed)
 	case statErr == nil && info.Size() > maxOutputFile:
-		fail = failed(layout.Error, fmt.Sprintf("it wrote over %d MiB", maxOutputFile>>20), printed)
+		o.fail = failed(layout.Error, fmt.Sprintf("it wrote over %d MiB", maxOutputFile>>20), o.printed)
 	default:
-		output, err = os.ReadFile(path)
+		o.output, err = os.ReadFile(path)
 	}
-	return output, end, fail, err
+	return o, err
 }

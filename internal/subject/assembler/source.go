@@ -13,12 +13,14 @@ import (
 // A source file has this layout, whatever the tool and its output format:
 //
 //	tag 0, INC EAX
-//	for each case:  fill, tag, CLD, the padding, the code after it, tag
+//	for each padding:  fill, tag, CLD, the padding, the code after it, tag
+//	for each layout:   a section, fill, tag, CLD, the items, tag
 //
 // A tag is eight bytes that occur once. So the output need not be parsed, and
 // neither the bytes of a padding nor its length can mislead the reader.
 const (
 	tagSize  = 8
+	leadSize = tagSize + len(cldByte)
 	tagMagic = 0x5e_d1_7a_a7
 )
 
@@ -29,28 +31,57 @@ type setting struct {
 	mode       oracle.Mode
 	context    layout.Context
 	bundleSize int // or 0
+	layouts    bool
 
 	// realign starts each case from a boundary. Without it the file is far
 	// quicker to assemble, but a padding of the wrong length misplaces the rest.
 	realign bool
 }
 
-func settingOf(r layout.Request) setting {
-	s := setting{mode: r.Mode, context: r.Context}
-	if isBundle(r.Op) {
-		s.bundleSize = r.Boundary
-	} else if r.Context == layout.Bundled {
-		s.bundleSize = layout.BundledSize
-	}
-	return s
+// An entry is a request as it stands in a file.
+type entry struct {
+	layout.Request
+	items   []layout.Item // of a layout
+	setting setting
+	period  int // the power of two modulo which its position matters
+	size    int // at most, of its right output
 }
 
-// period is the power of two modulo which the position of a padding matters.
-func period(r layout.Request) int { return max(1, r.Boundary, settingOf(r).bundleSize) }
+// branchPeriod is the widest boundary to which a variant aligns branches.
+const branchPeriod = 64
+
+func newEntry(r layout.Request) entry {
+	e := entry{Request: r, items: r.Items(), setting: setting{mode: r.Mode, context: r.Context, layouts: r.Op == layout.Layout}}
+	if isBundle(r.Op) {
+		e.setting.bundleSize = r.Boundary
+	} else if r.Context == layout.Bundled {
+		e.setting.bundleSize = layout.BundledSize
+	}
+	e.period = max(1, r.Boundary, e.setting.bundleSize)
+	for _, it := range e.items {
+		if e.period, e.size = max(e.period, it.Boundary, branchPeriod), e.size+it.MostBytes(); it.Kind == layout.BundlesItem {
+			e.setting.bundleSize = it.Boundary
+		}
+	}
+	e.size += 3*e.period + r.Length
+	return e
+}
+
+func newEntries(requests ...layout.Request) []entry {
+	entries := make([]entry, len(requests))
+	for i, r := range requests {
+		entries[i] = newEntry(r)
+	}
+	return entries
+}
 
 // distance returns how far it is from an offset to the next that is right for the request.
-func distance(offset int, r layout.Request) int {
-	return int((r.Pos - uint64(offset)) & uint64(period(r)-1))
+func (e *entry) distance(offset int) int { return int((e.Pos - uint64(offset)) & uint64(e.period-1)) }
+
+// origin is the address of a section in which the entry comes after a fill and lead more bytes.
+// If the entry lies lower than that, it is moved up by its period.
+func (e *entry) origin(lead int) uint64 {
+	return e.Pos - min(e.Pos, uint64(lead+e.distance(lead)))
 }
 
 func (a *assembler) header(s setting) string {
@@ -86,31 +117,38 @@ func (a *assembler) fill(n int) string {
 	return a.syntax.fill(n)
 }
 
-// write returns the source of the cases, and the bytes that follow each padding.
-func (a *assembler) write(s setting, cases []layout.Request) (source []byte, after []string) {
+// write returns the source of the entries, and the bytes that follow each padding.
+func (a *assembler) write(s setting, entries []entry) (source []byte, after []string) {
 	source = fmt.Appendf([]byte(a.header(s)), a.syntax.quadData, tag(0))
 	source = append(source, a.syntax.incEAX...)
-	offset := tagSize + len(incEAXBytes[s.mode])
-	lead := a.lead(s)
-	for i, r := range cases {
-		if s.realign && i > 0 && period(r) > 1 {
-			source, offset = append(source, a.syntax.alignAnyhow(period(r))...), 0
+	offset, labels := tagSize+len(incEAXBytes[s.mode]), 0
+	after = make([]string, len(entries))
+	for i := range entries {
+		e := &entries[i]
+		if s.layouts && a.syntax.section != nil {
+			source, offset = append(source, a.syntax.section(i+1, e.origin(leadSize))...), 0
+		} else if (s.layouts || s.realign && i > 0) && e.period > 1 {
+			source, offset = append(source, a.syntax.alignAnyhow(e.period)...), 0
 		}
-		offset += tagSize + len(cldByte)
-		gap, pad := distance(offset, r), a.pad(r)
-		offset += gap + rules.RightLength(r) + len(pad.after) + tagSize
+		gap := e.distance(offset + leadSize)
 		source = append(source, a.fill(gap)...)
 		source = fmt.Appendf(source, a.syntax.quadData, tag(2*i+1))
-		source = append(append(source, lead...), pad.source...)
+		source = append(source, a.lead(s)...)
+		if s.layouts {
+			source, labels = a.appendItems(append(source, a.syntax.seal...), e, labels)
+		} else {
+			pad := a.pad(e.Request)
+			source, after[i] = append(source, pad.source...), pad.after
+			offset += gap + leadSize + rules.RightLength(e.Request) + len(pad.after) + tagSize
+		}
 		source = fmt.Appendf(source, a.syntax.quadData, tag(2*i+2))
-		after = append(after, pad.after)
 	}
 	return append(source, a.footer(s)...), after
 }
 
 // read takes the paddings out of an output file. One that is not where the
 // source puts it gets an Error reply.
-func read(output []byte, mode oracle.Mode, cases []layout.Request, after []string) ([]layout.Reply, *failure) {
+func read(output []byte, mode oracle.Mode, cases []entry, after []string) ([]layout.Reply, *failure) {
 	var tagBytes [tagSize]byte
 	find := func(from, n int) int {
 		binary.LittleEndian.PutUint64(tagBytes[:], tag(n))
@@ -128,7 +166,7 @@ func read(output []byte, mode oracle.Mode, cases []layout.Request, after []strin
 	}
 	replies := make([]layout.Reply, len(cases))
 	end := 0
-	for i, r := range cases {
+	for i := range cases {
 		start := find(end, 2*i+1)
 		if start >= 0 {
 			start += tagSize
@@ -142,7 +180,7 @@ func read(output []byte, mode oracle.Mode, cases []layout.Request, after []strin
 		switch {
 		case !hasLead || !hasAfter:
 			replies[i] = layout.Reply{Status: layout.Error, Text: "the instructions next to the padding are not those of the source"}
-		case distance(start+len(cldByte), r) != 0:
+		case cases[i].Op != layout.Layout && cases[i].distance(start+len(cldByte)) != 0: // a section may lie anywhere in a file
 			replies[i] = layout.Reply{Status: layout.Error, Text: "the padding does not start where the source puts it"}
 		default:
 			replies[i].Code = padding[:len(padding):len(padding)]

@@ -15,14 +15,9 @@ var tcc = driver{
 	modes:    flatModes,
 	contexts: oneModeContexts,
 	syntax:   tccSyntax(),
-	pad: func(r layout.Request) code {
-		if r.Op != layout.Align && r.Op != layout.Trap {
-			return code{}
-		}
-		return gnuPad(r)
-	},
+	// Only its linker fills in a forward jump.
 	command: func(mode oracle.Mode, flags []string, in, out string) []string {
-		return slices.Concat([]string{byMode(mode, "-m32", "-m64")}, flags, []string{"-c", in, "-o", out})
+		return slices.Concat([]string{byMode(mode, "-m32", "-m64")}, flags, []string{"-shared", "-nostdlib", in, "-o", out})
 	},
 }
 
@@ -30,5 +25,10 @@ var tcc = driver{
 func tccSyntax() *syntax {
 	s := gnuSyntax
 	s.begin = func(oracle.Mode) string { return "" }
+	s.section, s.seal = nil, "" // in its one pass, nothing moves
+	for _, kind := range []layout.Kind{layout.NopItem, layout.AlignMaxItem, layout.LockItem, layout.UnlockItem} {
+		s.items[kind] = ""
+	}
+	s.bundles = nil
 	return &s
 }

@@ -1,0 +1,123 @@
+package assembler
+
+import (
+	"bytes"
+	"context"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/proc"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// A tool pads only what it knows to be an instruction, so an op item is written as a mnemonic.
+// But the tool is free to choose an encoding. So each spelling is first assembled by itself, and
+// used only if that gives the item's bytes. An instruction that has none is written as data.
+
+func (a *assembler) spelled(mode oracle.Mode) map[string]string { return a.spellings[mode/32] }
+
+// learnSpellings settles each instruction of the entries that is new.
+func (a *assembler) learnSpellings(ctx context.Context, entries []entry) error {
+	for _, mode := range a.modes {
+		if a.spelled(mode) == nil {
+			a.spellings[mode/32] = map[string]string{}
+		}
+		spelled := a.spelled(mode)
+		var codes []string
+		candidates := map[string][]string{}
+		for i := range entries {
+			if entries[i].Mode != mode {
+				continue
+			}
+			for _, it := range entries[i].items {
+				if it.Kind != layout.OpItem {
+					continue
+				}
+				if _, known := spelled[it.Code]; !known {
+					spelled[it.Code], codes = "", append(codes, it.Code)
+					if inst, err := x86asm.Decode([]byte(it.Code), int(mode)); err == nil && inst.Len == len(it.Code) {
+						candidates[it.Code] = slices.Compact(a.syntax.spell(inst))
+					}
+				}
+			}
+		}
+		for round := 0; ; round++ {
+			codes = slices.DeleteFunc(codes, func(code string) bool { return spelled[code] != "" || round >= len(candidates[code]) })
+			if len(codes) == 0 {
+				break
+			}
+			for _, code := range codes {
+				spelled[code] = candidates[code][round]
+			}
+			if err := a.dropWrongSpellings(ctx, mode, codes); err != nil {
+				clear(spelled)
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// dropWrongSpellings keeps one on which the tool crashes or hangs, so that the layouts report it.
+func (a *assembler) dropWrongSpellings(ctx context.Context, mode oracle.Mode, codes []string) error {
+	spelled, s := a.spelled(mode), setting{mode: mode, layouts: true}
+	probeOf := func(code string) layout.Request {
+		return layout.NewLayout(mode, branchPeriod, []layout.Item{{Kind: layout.OpItem, Code: code}})
+	}
+	var probes []layout.Request
+	var answers []*layout.Reply
+	// The lines that the tool complains of save a search for each.
+	for codes = slices.Clone(codes); len(codes) != len(probes); {
+		probes = probes[:0]
+		for _, code := range codes {
+			probes = append(probes, probeOf(code))
+		}
+		o, err := a.assemble(ctx, s, newEntries(probes...), a.timeout/8)
+		if err != nil {
+			return err
+		}
+		refused := o.linesComplainedOf()
+		answers, codes = o.Answers, slices.DeleteFunc(codes, func(code string) bool {
+			if refused[spelled[code]] {
+				spelled[code] = ""
+			}
+			return spelled[code] == ""
+		})
+	}
+	if slices.Contains(answers, nil) {
+		var err error
+		if answers, err = (&proc.Worker[layout.Request, layout.Reply]{Timeout: a.timeout / 8, Hangs: 1}).Ask(ctx, probes, a.runner(s)); err != nil {
+			return err
+		}
+	}
+	for i, answer := range answers {
+		if answer != nil && answer.Status != layout.Crash && answer.Status != layout.Hang && string(answer.Code) != codes[i] {
+			spelled[codes[i]] = ""
+		}
+	}
+	return nil
+}
+
+// lineNumber matches the place in a message, as in "case.s:12" and "case.asm [12]".
+var lineNumber = regexp.MustCompile(`case\.\w+(?::| \[)(\d+)`)
+
+// linesComplainedOf returns the text of the source lines that the tool names as it refuses a file.
+func (o *outcome) linesComplainedOf() map[string]bool {
+	if o.fail == nil || o.fail.Status != layout.Error {
+		return nil
+	}
+	named, lines := map[string]bool{}, bytes.Split(o.source, []byte("\n"))
+	for message := range strings.Lines(o.printed) {
+		if match := lineNumber.FindStringSubmatch(message); match != nil && !strings.Contains(strings.ToLower(message), "warning") {
+			if n, _ := strconv.Atoi(match[1]); n > 0 && n <= len(lines) {
+				named[string(lines[n-1])] = true
+			}
+		}
+	}
+	return named
+}
