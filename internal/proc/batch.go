@@ -33,7 +33,7 @@ type trial[A any] struct {
 // ask gets answers, at least up to the first case that the program fails on, or up to where it proves slow.
 func (b *batch[C, A]) ask(ctx context.Context) error {
 	n, patience := len(b.cases), b.Timeout
-	if b.hangs > 0 || !b.Stateful && b.quickest > 0 {
+	if b.hangs > 0 || b.suspects || !b.Stateful && b.quickest > 0 {
 		patience = b.shortPatience(n)
 	} else if !b.Stateful {
 		patience /= 8
@@ -127,7 +127,13 @@ func (b *batch[C, A]) confirmSlow(ctx context.Context, n int) error {
 // confirm blames case i for a trial that pins it, unless the program was only
 // late, or also fails after its answer to an earlier case.
 func (b *batch[C, A]) confirm(ctx context.Context, i int, t trial[A]) error {
-	if t.Silent {
+	switch {
+	case t.Silent && b.hasty(i):
+		if b.blame(i, Hangs, t, hastyPenalty); b.Stateful {
+			b.penalty, b.suspects = suspectPenalty, true
+		}
+		return nil
+	case t.Silent:
 		return b.confirmHang(ctx, i)
 	}
 	if b.Stateful && t.Status != 0 && i > 0 {
@@ -229,6 +235,8 @@ func (b *batch[C, A]) try(ctx context.Context, n int, patience time.Duration) (t
 	return t, err
 }
 
+func (b *batch[C, A]) hasty(i int) bool { return b.Hasty != nil && b.Hasty(b.cases[i]) }
+
 func (b *batch[C, A]) firstMissing() int {
 	if i := slices.Index(b.answers, nil); i >= 0 {
 		return i
@@ -240,9 +248,11 @@ func (b *batch[C, A]) firstMissing() int {
 // to report one. It allows for a prefix four times as long as the last.
 func (b *batch[C, A]) shortPatience(n int) time.Duration {
 	slack := 25 * time.Millisecond
-	if b.Stateful { // a wrong suspicion costs it more
+	switch {
+	case b.hasty(n - 1):
+	case b.Stateful: // a wrong suspicion costs it more
 		slack = max(slack, b.Timeout/50)
-	} else if b.hangs >= b.Hangs && n == b.firstMissing()+1 {
+	case b.hangs >= b.Hangs && n == b.firstMissing()+1:
 		// A stall of the machine must not drop a case. Each gets less than the last, which keeps the sum small.
 		slack += b.Timeout / time.Duration(16*max(1, len(b.hung)))
 	}

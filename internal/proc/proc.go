@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"strconv"
 	"syscall"
 	"time"
 )
@@ -18,6 +19,10 @@ type Watch struct {
 	Patience time.Duration   // for its end, or for the next sign of progress
 	Progress <-chan struct{} // if set, it is closed when the program only has to leave
 	Leave    time.Duration   // for that
+
+	// Work, if set, is the CPU time after which it is silent. While it is
+	// busy and has had less, Patience does not run out: the machine is loaded.
+	Work time.Duration
 }
 
 // An End is how one run of a program ended.
@@ -26,6 +31,7 @@ type End struct {
 	Stayed bool          // it was killed with its work done
 	Status Status        // if it was not killed
 	Quiet  time.Duration // the longest wait that was not in vain
+	Work   time.Duration // its CPU time
 }
 
 // Run runs cmd until it ends or the watch runs out, and kills whatever is left of it.
@@ -44,16 +50,20 @@ func Run(ctx context.Context, cmd *exec.Cmd, watch Watch) (End, error) {
 		_ = cmd.Wait() // the status tells all that callers need
 	}()
 	var end End
-	for progress, last, waiting := watch.Progress, time.Now(), true; waiting; last = time.Now() {
+	meter := meter{pid: strconv.Itoa(cmd.Process.Pid)}
+	for progress, last, waiting := watch.Progress, time.Now(), true; waiting; {
 		leaving := progress != watch.Progress
 		select {
 		case _, more := <-progress:
 			if !more {
-				progress, watch.Patience = nil, watch.Leave
+				progress, watch.Patience, watch.Work = nil, watch.Leave, 0
 			}
 		case <-done:
 			end.Status, waiting = statusOf(cmd.ProcessState.Sys().(syscall.WaitStatus)), false
-		case <-time.After(watch.Patience):
+		case <-time.After(meter.nextLook(watch, time.Since(last))):
+			if !meter.runsOut(watch, time.Since(last)) {
+				continue
+			}
 			end.Silent, end.Stayed, waiting = !leaving, leaving, false
 		case <-ctx.Done():
 			waiting = false
@@ -61,10 +71,41 @@ func Run(ctx context.Context, cmd *exec.Cmd, watch Watch) (End, error) {
 		if !leaving && !end.Silent {
 			end.Quiet = max(end.Quiet, time.Since(last))
 		}
+		last = time.Now()
 	}
 	kill()
 	<-done
+	end.Work = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	return end, context.Cause(ctx)
+}
+
+// A meter holds a running program to a Watch.
+type meter struct {
+	pid  string
+	used time.Duration // its CPU time at the last look
+}
+
+func (m *meter) nextLook(w Watch, quiet time.Duration) time.Duration {
+	const soonest = 3 * time.Millisecond
+	if w.Work == 0 {
+		return w.Patience - quiet
+	}
+	if w.Progress != nil {
+		return max(soonest, w.Patience-quiet)
+	}
+	return max(soonest, min(w.Patience-quiet, w.Work-m.used))
+}
+
+func (m *meter) runsOut(w Watch, quiet time.Duration) bool {
+	if w.Work == 0 {
+		return true
+	}
+	used, busy := usage(m.pid)
+	busy, m.used = busy || used != m.used, used
+	if quiet < w.Patience {
+		return used >= w.Work && w.Progress == nil // or its work was not in vain
+	}
+	return used >= w.Work || !busy
 }
 
 // Status is an exit status as a shell gives it: 128+N after signal N.

@@ -19,6 +19,10 @@ type Worker[C comparable, A any] struct {
 	// Kind, if set, groups the cases that are given up together if too many of them fail.
 	Kind func(C) any
 
+	// Hasty, if set, picks the cases that are not waited out: one that seems to hang is blamed for it.
+	Hasty func(C) bool
+
+	suspects  bool          // a case has seemed to hang
 	quickest  time.Duration // the least quiet of a run with every answer: about the time that it takes to start
 	window    int           // how many cases a run gets, or 0 for all
 	hangs     int
@@ -54,6 +58,7 @@ const (
 const (
 	maxPenalty     = 48 // for one kind, so that it does not keep the others from being asked
 	crashPenalty   = 1
+	hastyPenalty   = 1 // or suspectPenalty, for a Stateful program
 	suspectPenalty = 4 // for a case that seems to hang, past Worker.Hangs
 	hangPenalty    = 16
 

@@ -30,8 +30,9 @@ type Checker struct {
 	judge           rules.Judge
 	modes           map[oracle.Mode]*profile
 	findings, notes witnesses
-	padsFreely      map[oracle.Mode]bool // where that has been probed
-	uses            []*panel.Form        // of the replies that are being judged
+	padsFreely      map[oracle.Mode]bool           // where that has been probed
+	hangs           map[oracle.Mode]layout.Request // a shrunk layout that was waited out
+	uses            []*panel.Form                  // of the replies that are being judged
 }
 
 // A trial is a request, its reply, and the verdict on it.
@@ -47,7 +48,8 @@ type trial struct {
 
 // NewChecker returns a checker that has asked nothing yet. Checkers may share a panel.
 func NewChecker(target Target, p *panel.Panel) *Checker {
-	c := &Checker{target: target, panel: p, census: p.NewCensus(), modes: map[oracle.Mode]*profile{}, findings: witnesses{}, notes: witnesses{}, padsFreely: map[oracle.Mode]bool{}}
+	c := &Checker{target: target, panel: p, census: p.NewCensus(), modes: map[oracle.Mode]*profile{}, findings: witnesses{}, notes: witnesses{},
+		padsFreely: map[oracle.Mode]bool{}, hangs: map[oracle.Mode]layout.Request{}}
 	c.judge = rules.Judge{Options: target.Rules, Visit: func(code []byte, inst *model.Inst, times int) {
 		c.uses = append(c.uses, c.census.Meet(code, inst, times))
 	}}
@@ -117,7 +119,7 @@ func (c *Checker) ask(ctx context.Context, requests []layout.Request, count bool
 	if len(requests) == 0 {
 		return nil, nil
 	}
-	replies, err := c.target.Ask(ctx, requests)
+	replies, err := c.replies(ctx, requests, count)
 	if err != nil {
 		return nil, err
 	}

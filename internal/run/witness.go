@@ -100,6 +100,11 @@ func (c *Checker) finding(ctx context.Context, w witness) (report.Finding, error
 		passes = len(trials) > 0 && trials[0].violation == nil && trials[0].reply.Status != layout.Unasked
 		return i, err
 	}
+	if shrunk, ok := c.hangs[w.Mode]; ok && w.Op == layout.Layout && w.reply.Status == layout.Hang {
+		w.Request = shrunk
+	} else if w.reply.Status != layout.Bytes {
+		firstAlike = inGrowingParts(firstAlike)
+	}
 	alone := true
 	// Asking again would cost another timeout, and after Ctrl-C there is no asking.
 	if w.reply.Status != layout.Hang && ctx.Err() == nil {
@@ -123,9 +128,9 @@ func (c *Checker) finding(ctx context.Context, w witness) (report.Finding, error
 			return f, err
 		}
 	}
-	if tool, ok := c.target.Subject.(subject.Demonstrator); ok && w.reply.Status == layout.Bytes && ctx.Err() == nil {
+	if tool, ok := c.target.Subject.(subject.Demonstrator); ok && ctx.Err() == nil {
 		// A demo that does not show the same bytes is left out, never printed unconfirmed.
-		if demo, err := tool.Demonstrate(ctx, w.Request, w.reply.Code); err == nil {
+		if demo, err := tool.Demonstrate(ctx, w.Request, w.reply); err == nil {
 			f.Demo = (*report.Demo)(&demo)
 		}
 	}

@@ -25,6 +25,15 @@ type Limited interface {
 	Takes(layout.Request) bool
 }
 
+// A Hasty subject need not wait out each hang.
+type Hasty interface {
+	// AskHastily is Ask, but a layout that is far slower than the others gets a Hang, which only Ask can confirm.
+	AskHastily(ctx context.Context, requests []layout.Request) ([]layout.Reply, error)
+}
+
+// IsLayout picks the requests that AskHastily does not wait out.
+func IsLayout(r layout.Request) bool { return r.Op == layout.Layout }
+
 // A Versioned subject knows its release, as in "2.40".
 type Versioned interface {
 	Version() string
@@ -39,8 +48,8 @@ type Diagnosable interface {
 // A Demonstrator can show a reply without nopdiff, for a bug report.
 type Demonstrator interface {
 	// Demonstrate returns the smallest source file for the request and the
-	// command for it, after running that command to confirm that it gives code.
-	Demonstrate(ctx context.Context, request layout.Request, code []byte) (Demo, error)
+	// command for it, after running that command to confirm that it gives that code, or fails in that way.
+	Demonstrate(ctx context.Context, request layout.Request, reply layout.Reply) (Demo, error)
 }
 
 // A Demo is a source file and the shell command that shows its fault.

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -34,8 +35,16 @@ type file struct {
 
 var skip = layout.Reply{Status: layout.Skip}
 
-// Ask assembles many cases in each file, side by side. Then it searches the files that failed, one by one.
 func (a *assembler) Ask(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
+	return a.ask(ctx, requests, nil)
+}
+
+func (a *assembler) AskHastily(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
+	return a.ask(ctx, requests, subject.IsLayout)
+}
+
+// ask assembles many cases in each file, side by side. Then it searches the files that failed.
+func (a *assembler) ask(ctx context.Context, requests []layout.Request, hasty func(layout.Request) bool) ([]layout.Reply, error) {
 	answers := make([]*layout.Reply, len(requests))
 	entries := make([]entry, len(requests))
 	for i, r := range requests {
@@ -79,8 +88,8 @@ func (a *assembler) Ask(ctx context.Context, requests []layout.Request) ([]layou
 		group.Go(func() error { return a.askWhole(ctx, f, answers) })
 	}
 	err := group.Wait()
-	for i := 0; i < len(files) && err == nil; i++ {
-		err = a.askRest(ctx, files[i], answers)
+	if err == nil {
+		err = a.askRest(ctx, files, answers, hasty)
 	}
 	for _, pair := range repeats {
 		answers[pair[0]] = answers[pair[1]]
@@ -90,12 +99,12 @@ func (a *assembler) Ask(ctx context.Context, requests []layout.Request) ([]layou
 
 // askWhole is the quick way. Once the tool has seemed to hang, it is too costly to try on many cases.
 func (a *assembler) askWhole(ctx context.Context, f *file, answers []*layout.Reply) error {
-	if a.stalled.Load() && len(f.cases) > 1 {
+	if _, stalled := a.stalled.Load(f.setting); stalled {
 		return nil
 	}
 	life, err := a.assemble(ctx, f.setting, f.cases, a.timeout/4)
 	if life.Silent {
-		a.stalled.Store(true)
+		a.stalled.Store(f.setting, true)
 	}
 	for i, answer := range life.Answers {
 		answers[f.indexes[i]] = answer
@@ -104,24 +113,53 @@ func (a *assembler) askWhole(ctx context.Context, f *file, answers []*layout.Rep
 }
 
 // askRest looks for the cause of missing answers from the widest to the narrowest: the tool, the mode, an operation, a case.
-func (a *assembler) askRest(ctx context.Context, f *file, answers []*layout.Reply) error {
-	for op := range layout.Op(len(layout.OpNames)) {
-		var cases []layout.Request
-		var indexes []int
+func (a *assembler) askRest(ctx context.Context, files []*file, answers []*layout.Reply, hasty func(layout.Request) bool) error {
+	type part struct {
+		setting
+		cases   []layout.Request
+		indexes []int
+	}
+	var workers []*worker
+	parts := map[*worker][]*part{}
+	for _, f := range files {
+		open := map[*worker]*part{}
 		for i, index := range f.indexes {
-			if f.cases[i].Op == op && answers[index] == nil {
-				cases, indexes = append(cases, f.cases[i].Request), append(indexes, index)
+			if answers[index] != nil {
+				continue
 			}
-		}
-		found, err := a.worker.Ask(ctx, cases, a.runner(f.setting))
-		if err != nil {
-			return err
-		}
-		for i, answer := range found {
-			answers[indexes[i]] = answer
+			r := f.cases[i].Request
+			w := a.workers[subject.Kind(r)]
+			if w == nil {
+				w = &worker{Timeout: a.timeout, Hangs: 1, Kind: subject.Kind} // each hang costs a whole timeout
+				a.workers[subject.Kind(r)] = w
+			}
+			if parts[w] == nil {
+				w.Hasty, workers = hasty, append(workers, w)
+			}
+			if open[w] == nil {
+				open[w] = &part{setting: f.setting}
+				parts[w] = append(parts[w], open[w])
+			}
+			open[w].cases, open[w].indexes = append(open[w].cases, r), append(open[w].indexes, index)
 		}
 	}
-	return nil
+	var group sync.WaitGroup
+	failures := make([]error, len(workers))
+	for n, w := range workers {
+		group.Go(func() {
+			for _, p := range parts[w] {
+				var found []*layout.Reply
+				if found, failures[n] = w.Ask(ctx, p.cases, a.runner(p.setting)); failures[n] != nil {
+					return
+				}
+				for i, answer := range found {
+					answers[p.indexes[i]] = answer
+				}
+			}
+		})
+	}
+	group.Wait()
+	return cmp.Or(failures...)
 }
 
 // runner skips what the tool cannot do at all.
@@ -141,6 +179,8 @@ func (a *assembler) runner(s setting) proc.Runner[layout.Request, layout.Reply] 
 
 // knows reports whether this release has the directive for an operation, by its simplest uses.
 func (a *assembler) knows(ctx context.Context, s setting, op layout.Op) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	for length := 1; length <= 2; length++ {
 		simple := layout.Request{Op: op, Mode: s.mode, Context: s.context, Length: length, Boundary: max(s.bundleSize, 8*length)}
 		if isBundle(op) {
@@ -158,6 +198,8 @@ func (a *assembler) knows(ctx context.Context, s setting, op layout.Op) bool {
 // canDo reports whether the tool assembles a file with no padding in a mode. It is an error
 // if it does so in none, or fails for any other reason than the mode.
 func (a *assembler) canDo(ctx context.Context, mode oracle.Mode) (bool, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	for _, m := range slices.Concat([]oracle.Mode{mode}, a.modes) {
 		fail, tried := a.refusals[m]
 		if !tried {

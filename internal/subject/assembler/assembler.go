@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/kballard/go-shellquote"
@@ -80,7 +79,7 @@ func Open(name string, options Options) ([]subject.Subject, error) {
 	for _, v := range variants {
 		subjects = append(subjects, &assembler{
 			tool: t, variant: v, swept: options.Matrix && !isVariant && v.name != "", refusals: map[oracle.Mode]*failure{},
-			worker: proc.Worker[layout.Request, layout.Reply]{Timeout: t.timeout, Hangs: 1, Kind: subject.Kind}, // each hang costs a whole timeout
+			workers: map[any]*worker{},
 		})
 	}
 	return subjects, nil
@@ -139,7 +138,7 @@ var versionNumber = regexp.MustCompile(`\d+(\.\d+)+`)
 
 // output returns what the tool prints, whatever its exit status.
 func (t *tool) output(args ...string) string {
-	printed, _, _ := execute(context.Background(), exec.Command(t.program, args...), t.timeout)
+	printed, _, _ := execute(context.Background(), exec.Command(t.program, args...), proc.Watch{Patience: t.timeout})
 	return printed
 }
 
@@ -149,12 +148,17 @@ type assembler struct {
 	variant variant
 	swept   bool // one of many in a matrix, which the user did not name
 
-	worker    proc.Worker[layout.Request, layout.Reply]
-	stalled   atomic.Bool              // a whole file has taken too long
-	refusals  map[oracle.Mode]*failure // nil for a mode that was tried and works
-	spellings [3]map[string]string     // by mode, the line for the bytes of an instruction, or "" if it has none
-	excuse    string                   // for the last requests that it skipped
+	workers   map[any]*worker      // by subject.Kind, so that kinds are searched side by side
+	spellings [3]map[string]string // by mode, the line for the bytes of an instruction, or "" if it has none
+	pace      pace
+	stalled   sync.Map // the settings in which a whole file has taken too long
+
+	mu       sync.Mutex               // guards what follows while kinds are searched
+	refusals map[oracle.Mode]*failure // nil for a mode that was tried and works
+	excuse   string                   // for the last requests that it skipped
 }
+
+type worker = proc.Worker[layout.Request, layout.Reply]
 
 // Diagnosis gives the tool's reason for skipping.
 func (a *assembler) Diagnosis() string { return proc.Indented("it refuses the source:", a.excuse) }

@@ -185,11 +185,11 @@ func TestEveryDriverDemonstrates(t *testing.T) {
 			}
 			request := layout.Request{Op: layout.Align, Mode: 64, Boundary: 16, Pos: 37}
 			code := ask(t, s, request)[0].Code
-			demo, err := s.(subject.Demonstrator).Demonstrate(t.Context(), request, code)
+			demo, err := s.(subject.Demonstrator).Demonstrate(t.Context(), request, layout.Reply{Code: code})
 			if len(code) != 11 || err != nil || strings.Count(demo.Source, "\n") > 8 || !strings.Contains(demo.Command, demo.File) {
 				t.Errorf("%x: got %+v, %v", code, demo, err)
 			}
-			if _, err := s.(subject.Demonstrator).Demonstrate(t.Context(), request, code[1:]); err == nil {
+			if _, err := s.(subject.Demonstrator).Demonstrate(t.Context(), request, layout.Reply{Code: code[1:]}); err == nil {
 				t.Error("it confirms bytes that the tool does not give")
 			}
 		})

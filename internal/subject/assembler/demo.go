@@ -18,20 +18,24 @@ import (
 )
 
 // Demonstrate tries the plainest source first, and ends with the lines that the request has among others.
-func (a *assembler) Demonstrate(ctx context.Context, r layout.Request, padding []byte) (subject.Demo, error) {
+func (a *assembler) Demonstrate(ctx context.Context, r layout.Request, reply layout.Reply) (subject.Demo, error) {
 	e := newEntry(r)
 	if !a.Takes(r) || e.setting.layouts && !a.canLayOut(&e) {
 		return subject.Demo{}, fmt.Errorf("%s does not take the request", a.Name())
 	}
-	demo := subject.Demo{File: a.syntax.source}
-	if a.syntax.listFlag != "" {
+	demo, watch := subject.Demo{File: a.syntax.source, Command: a.shellCommand(r.Mode)}, proc.Watch{Patience: a.timeout}
+	switch {
+	case reply.Status == layout.Hang: // the request has been waited out once
+		watch = proc.Watch{Patience: a.timeout / 32, Work: a.timeout / 32}
+	case reply.Status != layout.Bytes:
+	case a.syntax.listFlag != "":
 		demo.Command = a.shellCommand(r.Mode, a.syntax.listFlag)
-	} else {
-		demo.Command = a.shellCommand(r.Mode) + " && " + a.syntax.show(r.Mode, a.syntax.output)
+	default:
+		demo.Command += " && " + a.syntax.show(r.Mode, a.syntax.output)
 	}
 	var why error
 	for _, alone := range a.sourcesOf(&e) {
-		o, err := a.build(ctx, []byte(alone.source), a.timeout, func(dir string) *exec.Cmd {
+		o, err := a.build(ctx, []byte(alone.source), watch, func(dir string) *exec.Cmd {
 			cmd := proc.Shell(demo.Command)
 			cmd.Dir = dir
 			return cmd
@@ -39,9 +43,9 @@ func (a *assembler) Demonstrate(ctx context.Context, r layout.Request, padding [
 		switch {
 		case err != nil:
 			return subject.Demo{}, err
-		case o.fail != nil:
+		case o.fail != nil && o.fail.Status != reply.Status:
 			why = fmt.Errorf("`%s`: %s", demo.Command, o.fail.Text)
-		case !bytes.Contains(o.output, slices.Concat([]byte(alone.before), padding, []byte(alone.after))):
+		case o.fail == nil && (reply.Status != layout.Bytes || !bytes.Contains(o.output, slices.Concat([]byte(alone.before), reply.Code, []byte(alone.after)))):
 			why = errors.New("a file with only this request gives other bytes")
 		default:
 			demo.Source = alone.source

@@ -83,18 +83,16 @@ func (a *assembler) appendItems(dst []byte, e *entry, first int) (_ []byte, next
 func (a *assembler) canLayOut(e *entry) bool {
 	bundle, jcc, locked := e.setting.bundleSize, false, false
 	for i, it := range e.items {
-		// The tool takes for data an instruction that it was given as bytes.
-		data := it.Kind == layout.DataItem || it.Kind == layout.OpItem && (bundle != 0 || jcc) && a.spelled(e.Mode)[it.Code] == ""
 		var can bool
 		switch it.Kind {
 		case layout.BundlesItem:
 			can = a.syntax.bundles != nil
 		case layout.JCCItem: // under bundles, the switch does nothing
 			jcc, can = true, bundle == 0 && slices.Equal(a.branchFlags(), []string{a.jccFlag})
-		case layout.DataItem: // it may be a prefix, so they do not pad the next instruction
-			can = !jcc && !locked
-		case layout.OpItem: // the switch aligns only direct jumps
-			can = !data && (!jcc || isStraight(it, e.Mode))
+		case layout.DataItem:
+			can = !locked
+		case layout.OpItem: // one with no spelling is data to the tool, and the switch aligns only direct jumps
+			can = bundle == 0 && !jcc || a.spelled(e.Mode)[it.Code] != "" && (!jcc || isStraight(it, e.Mode))
 		case layout.CallItem:
 			can = !jcc && a.line(it, e.Mode) != ""
 		case layout.AddrItem:

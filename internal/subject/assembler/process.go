@@ -47,10 +47,10 @@ func (h *head) Write(p []byte) (int, error) {
 }
 
 // execute runs a command, and returns what it printed. An error means that it could not be run.
-func execute(ctx context.Context, cmd *exec.Cmd, patience time.Duration) (string, proc.End, error) {
+func execute(ctx context.Context, cmd *exec.Cmd, watch proc.Watch) (string, proc.End, error) {
 	var printed head
 	cmd.Stdout, cmd.Stderr = &printed, &printed
-	end, err := proc.Run(ctx, cmd, proc.Watch{Patience: patience})
+	end, err := proc.Run(ctx, cmd, watch)
 	return string(printed), end, err
 }
 
@@ -81,7 +81,13 @@ type outcome struct {
 // assemble runs the tool on one file of cases. A case that went wrong may be another's victim, so it has an answer only alone.
 func (a *assembler) assemble(ctx context.Context, s setting, cases []entry, patience time.Duration) (outcome, error) {
 	source, after := a.write(s, cases)
-	o, err := a.build(ctx, source, patience, func(dir string) *exec.Cmd {
+	watch := proc.Watch{Patience: patience}
+	if patience < a.timeout {
+		if watch.Work = patience; s.layouts {
+			watch.Work = a.pace.limit(len(cases), patience)
+		}
+	}
+	o, err := a.build(ctx, source, watch, func(dir string) *exec.Cmd {
 		settings, argv := a.commandLine(s.mode, filepath.Join(dir, a.syntax.source), filepath.Join(dir, a.syntax.output))
 		cmd := exec.Command(argv[0], argv[1:]...)
 		cmd.Env = append(os.Environ(), settings...)
@@ -90,6 +96,9 @@ func (a *assembler) assemble(ctx context.Context, s setting, cases []entry, pati
 	var replies []layout.Reply
 	if o.fail == nil && err == nil {
 		replies, o.fail = read(o.output, s.mode, cases, after)
+		if s.layouts || len(cases) == 0 {
+			a.pace.record(len(cases), o.Work)
+		}
 	}
 	o.Answers = make([]*layout.Reply, len(cases))
 	o.Blame = func(proc.Fault, *layout.Reply) layout.Reply { return layout.Reply(*o.fail) }
@@ -102,7 +111,7 @@ func (a *assembler) assemble(ctx context.Context, s setting, cases []entry, pati
 }
 
 // build puts source in a new directory, runs a command, and reads the output file.
-func (a *assembler) build(ctx context.Context, source []byte, patience time.Duration, command func(dir string) *exec.Cmd) (outcome, error) {
+func (a *assembler) build(ctx context.Context, source []byte, watch proc.Watch, command func(dir string) *exec.Cmd) (outcome, error) {
 	o := outcome{source: source}
 	dir, err := os.MkdirTemp("", "nopdiff-")
 	if err != nil {
@@ -112,7 +121,7 @@ func (a *assembler) build(ctx context.Context, source []byte, patience time.Dura
 	if err := os.WriteFile(filepath.Join(dir, a.syntax.source), source, 0o600); err != nil {
 		return o, err
 	}
-	o.printed, o.End, err = execute(ctx, command(dir), patience)
+	o.printed, o.End, err = execute(ctx, command(dir), watch)
 	o.printed = strings.ReplaceAll(o.printed, dir+string(filepath.Separator), "") // the same job must give the same report
 	path := filepath.Join(dir, a.syntax.output)
 	switch info, statErr := os.Stat(path); {

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
-	"github.com/nopdiff/nopdiff/internal/proc"
+	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -40,9 +40,7 @@ func (a *assembler) learnSpellings(ctx context.Context, entries []entry) error {
 				}
 				if _, known := spelled[it.Code]; !known {
 					spelled[it.Code], codes = "", append(codes, it.Code)
-					if inst, err := x86asm.Decode([]byte(it.Code), int(mode)); err == nil && inst.Len == len(it.Code) {
-						candidates[it.Code] = slices.Compact(a.syntax.spell(inst))
-					}
+					candidates[it.Code] = a.syntax.candidates(it.Code, mode)
 				}
 			}
 		}
@@ -61,6 +59,16 @@ func (a *assembler) learnSpellings(ctx context.Context, entries []entry) error {
 		}
 	}
 	return nil
+}
+
+// candidates returns the spellings to try for an instruction.
+func (s *syntax) candidates(code string, mode oracle.Mode) []string {
+	defer func() { _ = recover() }() // x86asm panics on some encodings
+	inst, err := x86asm.Decode([]byte(code), int(mode))
+	if err != nil || inst.Len != len(code) {
+		return nil
+	}
+	return slices.Compact(s.spell(inst))
 }
 
 // dropWrongSpellings keeps one on which the tool crashes or hangs, so that the layouts report it.
@@ -91,12 +99,12 @@ func (a *assembler) dropWrongSpellings(ctx context.Context, mode oracle.Mode, co
 	}
 	if slices.Contains(answers, nil) {
 		var err error
-		if answers, err = (&proc.Worker[layout.Request, layout.Reply]{Timeout: a.timeout / 8, Hangs: 1}).Ask(ctx, probes, a.runner(s)); err != nil {
+		if answers, err = (&worker{Timeout: a.timeout, Kind: subject.Kind, Hasty: subject.IsLayout}).Ask(ctx, probes, a.runner(s)); err != nil {
 			return err
 		}
 	}
 	for i, answer := range answers {
-		if answer != nil && answer.Status != layout.Crash && answer.Status != layout.Hang && string(answer.Code) != codes[i] {
+		if answer == nil || answer.Status != layout.Crash && answer.Status != layout.Hang && string(answer.Code) != codes[i] {
 			spelled[codes[i]] = ""
 		}
 	}

@@ -37,6 +37,12 @@ func (p *program) Diagnosis() string { return diagnosis(p.stderr) }
 
 func diagnosis(stderr string) string { return proc.Indented("its standard error ends:", stderr) }
 
+func (p *program) AskHastily(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
+	p.worker.Hasty = subject.IsLayout
+	defer func() { p.worker.Hasty = nil }()
+	return p.Ask(ctx, requests)
+}
+
 func (p *program) Ask(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
 	answers, err := p.worker.Ask(ctx, requests, func(ctx context.Context, requests []layout.Request, patience time.Duration) (proc.Life[layout.Reply], error) {
 		r, err := p.run(ctx, requests, patience)

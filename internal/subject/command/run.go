@@ -46,6 +46,9 @@ func (p *program) run(parent context.Context, requests []layout.Request, patienc
 
 	// A sanitizer takes its time over a report at exit. A target that never leaves is waited for once.
 	watch := proc.Watch{Patience: patience, Progress: r.progress, Leave: p.worker.Timeout}
+	if patience < p.worker.Timeout {
+		watch.Work = patience
+	}
 	if p.stays {
 		watch.Leave = proc.Grace
 	}

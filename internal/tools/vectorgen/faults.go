@@ -41,7 +41,7 @@ func (b *builder) faults() {
 		if v.Bytes = b.assemble(f.tool, r)[r]; !strings.HasPrefix(v.Bytes.String(), f.starts) {
 			continue // this release is right, and the recorded vector stays
 		}
-		demo, err := b.tool(f.tool).(subject.Demonstrator).Demonstrate(context.Background(), r, v.Bytes)
+		demo, err := b.tool(f.tool).(subject.Demonstrator).Demonstrate(context.Background(), r, layout.Reply{Code: v.Bytes})
 		if err != nil {
 			b.failf("%s: %w", v.Name, err)
 		}
