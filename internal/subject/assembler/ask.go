@@ -99,12 +99,12 @@ func (a *assembler) ask(ctx context.Context, requests []layout.Request, hasty fu
 
 // askWhole is the quick way. Once the tool has seemed to hang, it is too costly to try on many cases.
 func (a *assembler) askWhole(ctx context.Context, f *file, answers []*layout.Reply) error {
-	if _, stalled := a.stalled.Load(f.setting); stalled {
+	if a.stalled[f.mode/32].Load() {
 		return nil
 	}
-	life, err := a.assemble(ctx, f.setting, f.cases, a.timeout/4)
+	life, err := a.assemble(ctx, f.setting, f.cases, a.timeout/8)
 	if life.Silent {
-		a.stalled.Store(f.setting, true)
+		a.stalled[f.mode/32].Store(true)
 	}
 	for i, answer := range life.Answers {
 		answers[f.indexes[i]] = answer

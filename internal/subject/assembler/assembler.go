@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kballard/go-shellquote"
@@ -151,7 +152,7 @@ type assembler struct {
 	workers   map[any]*worker      // by subject.Kind, so that kinds are searched side by side
 	spellings [3]map[string]string // by mode, the line for the bytes of an instruction, or "" if it has none
 	pace      pace
-	stalled   sync.Map // the settings in which a whole file has taken too long
+	stalled   [3]atomic.Bool // by mode, a whole file has taken too long
 
 	mu       sync.Mutex               // guards what follows while kinds are searched
 	refusals map[oracle.Mode]*failure // nil for a mode that was tried and works

@@ -80,6 +80,7 @@ type syntax struct {
 	section  func(n int, origin uint64) string
 	absolute bool   // the section really is at the origin
 	seal     string // keeps the tool from putting prefixes on the instruction before it
+	unthread string // between a label and a jump, keeps the tool from sending a branch straight on to where that goes
 
 	cld, hlt, incEAX string
 	byteData         string                    // a format for one byte

@@ -22,9 +22,10 @@ var fasm = driver{
 		items: [layout.Kinds]string{ // its ALIGN takes no fill
 			layout.LabelItem: "L#:\n", layout.JmpItem: "jmp L#\n", layout.JneItem: "jne L#\n", layout.CallItem: "call L#\n", layout.AlignItem: "align @\n",
 		},
-		addr:        map[oracle.Mode]string{oracle.Mode16: "mov ax, L#\n", oracle.Mode32: "mov eax, L#\n", oracle.Mode64: "lea rax, [L#]\n"},
-		spell:       nasmSpellings,
-		section:     func(_ int, origin uint64) string { return fmt.Sprintf("org %#x\n", origin) },
+		addr:  map[oracle.Mode]string{oracle.Mode16: "mov ax, L#\n", oracle.Mode32: "mov eax, L#\n", oracle.Mode64: "lea rax, [L#]\n"},
+		spell: nasmSpellings,
+		// It predicts a label from how far the last one moved, which must not be a neighbour's.
+		section:     func(n int, origin uint64) string { return fmt.Sprintf("org %#x\ns%d:\n", origin, n) },
 		absolute:    true,
 		cld:         "cld\n",
 		hlt:         "hlt\n",

@@ -26,7 +26,8 @@ var goAsm = driver{
 			layout.LabelItem: "L#:\n", layout.JmpItem: "JMP L#\n", layout.JneItem: "JNE L#\n", layout.AlignItem: "PCALIGN $@\n",
 		},
 		spell:    goSpellings,
-		section:  func(n int, _ uint64) string { return fmt.Sprintf("TEXT f%d(SB),516,$0\n", n) }, // and 512 is NOFRAME, even with a call
+		section:  func(n int, _ uint64) string { return fmt.Sprintf("TEXT f%d(SB),4,$0\n", n) },
+		unthread: "NOP\n", // which has no bytes
 		cld:      "CLD\n",
 		hlt:      "HLT\n",
 		incEAX:   "INCL AX\n",
@@ -52,9 +53,12 @@ var goAsm = driver{
 	},
 }
 
-// goSpellings has what Go's disassembler prints, then the same without operands, then as the assembler names the instruction.
+// goSpellings has what Go's disassembler prints, then the same without operands.
 func goSpellings(inst x86asm.Inst) []string {
 	text := x86asm.GoSyntax(inst, 0, nil)
+	if strings.HasPrefix(text, "PUSH") || strings.HasPrefix(text, "POP") || inst.Op == x86asm.CALL { // it keeps a frame for these
+		return nil
+	}
 	mnemonic, _, _ := strings.Cut(text, " ")
 	return []string{text, mnemonic}
 }

@@ -60,7 +60,10 @@ func expand(dst []byte, line string, it layout.Item) []byte {
 // appendItems writes a layout whose labels are numbered from first, and returns the number after its last.
 func (a *assembler) appendItems(dst []byte, e *entry, first int) (_ []byte, next int) {
 	next, spellings := first, a.spelled(e.Mode)
-	for _, it := range e.items {
+	for i, it := range e.items {
+		if it.Kind == layout.JmpItem && i > 0 && e.items[i-1].Kind == layout.LabelItem {
+			dst = append(dst, a.syntax.unthread...)
+		}
 		if it.Kind == layout.LabelItem || it.Kind.UsesLabel() {
 			it.N += first
 			next = max(next, it.N+1)

@@ -21,7 +21,7 @@ var nasm = driver{
 	modes:      allModes,
 	contexts:   withoutBundles,
 	syntax:     &nasmSyntax,
-	maxLayouts: 128, // it searches a list of the sections
+	maxLayouts: 32, // a file takes as many passes as its slowest layout
 	command:    nasmCommand,
 	variants:   []variant{smartalign("nop"), smartalign("generic"), smartalign("k7"), smartalign("k8"), smartalign("p6")},
 	matrix:     func(func(...string) string) []variant { return flagVariants("-O", "0", "1") },
@@ -37,7 +37,7 @@ func smartalign(mode string) variant {
 // bytes only the longest of each boundary is asked.
 func smartalignTakes(r layout.Request) bool {
 	if r.Op == layout.Layout {
-		return slices.ContainsFunc(r.Items(), func(it layout.Item) bool { return it.Kind == layout.AlignItem })
+		return strings.Count(r.Code, " ") < 12 && slices.ContainsFunc(r.Items(), func(it layout.Item) bool { return it.Kind == layout.AlignItem })
 	}
 	length := rules.RightLength(r)
 	return r.Op == layout.Align && r.Context != layout.AfterData && (length <= 256 || length == r.Boundary-1)

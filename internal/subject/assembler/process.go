@@ -82,10 +82,10 @@ type outcome struct {
 func (a *assembler) assemble(ctx context.Context, s setting, cases []entry, patience time.Duration) (outcome, error) {
 	source, after := a.write(s, cases)
 	watch := proc.Watch{Patience: patience}
-	if patience < a.timeout {
-		if watch.Work = patience; s.layouts {
-			watch.Work = a.pace.limit(len(cases), patience)
-		}
+	if a.stalled[s.mode/32].Load() && s.layouts && patience < a.timeout {
+		watch.Work = a.pace.limit(len(cases), patience)
+	} else if patience < a.timeout {
+		watch.Work = patience
 	}
 	o, err := a.build(ctx, source, watch, func(dir string) *exec.Cmd {
 		settings, argv := a.commandLine(s.mode, filepath.Join(dir, a.syntax.source), filepath.Join(dir, a.syntax.output))
