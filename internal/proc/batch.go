@@ -17,10 +17,11 @@ type batch[C comparable, A any] struct {
 	cases   []C
 	answers []*A
 
-	culprit int     // if there is a penalty
-	penalty float64 // or 0
-	starts  int
-	quiet   time.Duration // the longest wait in a run that was answered in full
+	culprit   int     // if there is a penalty
+	penalty   float64 // or 0
+	suspected bool    // the culprit was not waited out
+	starts    int
+	quiet     time.Duration // the longest wait in a run that was answered in full
 }
 
 // A trial is a Life on a prefix of the batch.
@@ -33,7 +34,7 @@ type trial[A any] struct {
 // ask gets answers, at least up to the first case that the program fails on, or up to where it proves slow.
 func (b *batch[C, A]) ask(ctx context.Context) error {
 	n, patience := len(b.cases), b.Timeout
-	if b.hangs > 0 || b.suspects || !b.Stateful && b.quickest > 0 {
+	if b.hangs > 0 || b.suspects && b.Stateful || !b.Stateful && b.quickest > 0 {
 		patience = b.shortPatience(n)
 	} else if !b.Stateful {
 		patience /= 8
@@ -130,8 +131,9 @@ func (b *batch[C, A]) confirm(ctx context.Context, i int, t trial[A]) error {
 	switch {
 	case t.Silent && b.hasty(i):
 		if b.blame(i, Hangs, t, hastyPenalty); b.Stateful {
-			b.penalty, b.suspects = suspectPenalty, true
+			b.penalty = suspectPenalty
 		}
+		b.suspected, b.suspects = true, true
 		return nil
 	case t.Silent:
 		return b.confirmHang(ctx, i)

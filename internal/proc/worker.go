@@ -19,8 +19,7 @@ type Worker[C comparable, A any] struct {
 	// Kind, if set, groups the cases that are given up together if too many of them fail.
 	Kind func(C) any
 
-	// Hasty, if set, picks the cases that are not waited out: one that seems to hang is blamed for it.
-	Hasty func(C) bool
+	Haste[C]
 
 	suspects  bool          // a case has seemed to hang
 	quickest  time.Duration // the least quiet of a run with every answer: about the time that it takes to start
@@ -28,6 +27,12 @@ type Worker[C comparable, A any] struct {
 	hangs     int
 	penalties map[any]float64 // by Kind
 	hung      map[C]*A        // cases that hang it alone, and need not be waited for again
+}
+
+// Haste spares a Worker some waiting.
+type Haste[C any] struct {
+	Hasty func(C) bool // if set, picks the cases that are not waited out: one that seems to hang is blamed for it
+	Once  bool         // after the first of those, the rest is given up
 }
 
 // A Runner starts the program on some cases, or none, and kills it if it is silent for as long as patience.
@@ -112,6 +117,9 @@ func (w *Worker[C, A]) Ask(ctx context.Context, cases []C, run Runner[C, A]) ([]
 			if answers[index] = b.answers[i]; answers[index] != nil && (b.penalty == 0 || i != b.culprit) && w.Kind != nil && !w.Stateful {
 				penalties[w.Kind(cases[index])] -= 1.0 / answersPerPoint
 			}
+		}
+		if b.suspected && w.Once {
+			break
 		}
 		if b.penalty == 0 {
 			continue // a slow program is started as often as it needs

@@ -19,7 +19,7 @@ func (c *Checker) replies(ctx context.Context, requests []layout.Request, count 
 	if !ok {
 		return c.target.Ask(ctx, requests)
 	}
-	replies, err := hasty.AskHastily(ctx, requests)
+	replies, err := hasty.AskHastily(ctx, requests, false)
 	if err != nil || !count {
 		return replies, err
 	}
@@ -43,7 +43,7 @@ func (c *Checker) confirmHangs(ctx context.Context, hasty subject.Hasty, request
 		return true, nil
 	}
 	firstHang := inGrowingParts(func(candidates []layout.Request) (int, error) {
-		replies, err := hasty.AskHastily(ctx, candidates)
+		replies, err := hasty.AskHastily(ctx, candidates, true)
 		return slices.IndexFunc(replies, func(reply layout.Reply) bool { return reply.Status == layout.Hang }), err
 	})
 	var shrunk []layout.Request

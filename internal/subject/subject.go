@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/proc"
 )
 
 // A Subject is an encoder under test.
@@ -28,11 +29,14 @@ type Limited interface {
 // A Hasty subject need not wait out each hang.
 type Hasty interface {
 	// AskHastily is Ask, but a layout that is far slower than the others gets a Hang, which only Ask can confirm.
-	AskHastily(ctx context.Context, requests []layout.Request) ([]layout.Reply, error)
+	// With once, those after the first may stay Unasked.
+	AskHastily(ctx context.Context, requests []layout.Request, once bool) ([]layout.Reply, error)
 }
 
-// IsLayout picks the requests that AskHastily does not wait out.
-func IsLayout(r layout.Request) bool { return r.Op == layout.Layout }
+// Haste is that of AskHastily.
+func Haste(once bool) proc.Haste[layout.Request] {
+	return proc.Haste[layout.Request]{Once: once, Hasty: func(r layout.Request) bool { return r.Op == layout.Layout }}
+}
 
 // A Versioned subject knows its release, as in "2.40".
 type Versioned interface {

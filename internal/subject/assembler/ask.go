@@ -36,15 +36,15 @@ type file struct {
 var skip = layout.Reply{Status: layout.Skip}
 
 func (a *assembler) Ask(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
-	return a.ask(ctx, requests, nil)
+	return a.ask(ctx, requests, haste{})
 }
 
-func (a *assembler) AskHastily(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
-	return a.ask(ctx, requests, subject.IsLayout)
+func (a *assembler) AskHastily(ctx context.Context, requests []layout.Request, once bool) ([]layout.Reply, error) {
+	return a.ask(ctx, requests, subject.Haste(once))
 }
 
 // ask assembles many cases in each file, side by side. Then it searches the files that failed.
-func (a *assembler) ask(ctx context.Context, requests []layout.Request, hasty func(layout.Request) bool) ([]layout.Reply, error) {
+func (a *assembler) ask(ctx context.Context, requests []layout.Request, h haste) ([]layout.Reply, error) {
 	answers := make([]*layout.Reply, len(requests))
 	entries := make([]entry, len(requests))
 	for i, r := range requests {
@@ -89,7 +89,7 @@ func (a *assembler) ask(ctx context.Context, requests []layout.Request, hasty fu
 	}
 	err := group.Wait()
 	if err == nil {
-		err = a.askRest(ctx, files, answers, hasty)
+		err = a.askRest(ctx, files, answers, h)
 	}
 	for _, pair := range repeats {
 		answers[pair[0]] = answers[pair[1]]
@@ -113,7 +113,7 @@ func (a *assembler) askWhole(ctx context.Context, f *file, answers []*layout.Rep
 }
 
 // askRest looks for the cause of missing answers from the widest to the narrowest: the tool, the mode, an operation, a case.
-func (a *assembler) askRest(ctx context.Context, files []*file, answers []*layout.Reply, hasty func(layout.Request) bool) error {
+func (a *assembler) askRest(ctx context.Context, files []*file, answers []*layout.Reply, h haste) error {
 	type part struct {
 		setting
 		cases   []layout.Request
@@ -134,7 +134,7 @@ func (a *assembler) askRest(ctx context.Context, files []*file, answers []*layou
 				a.workers[subject.Kind(r)] = w
 			}
 			if parts[w] == nil {
-				w.Hasty, workers = hasty, append(workers, w)
+				w.Haste, workers = h, append(workers, w)
 			}
 			if open[w] == nil {
 				open[w] = &part{setting: f.setting}
@@ -219,5 +219,5 @@ func (a *assembler) canDo(ctx context.Context, mode oracle.Mode) (bool, error) {
 		a.excuse = fail.Text
 	}
 	return false, fmt.Errorf("%s cannot assemble a file with no padding in it: `%s`: %s",
-		a.Name(), a.shellCommand(mode), strings.ReplaceAll(a.refusals[mode].Text, "\n", "\n  "))
+		a.Name(), a.shellCommand(setting{mode: mode}), strings.ReplaceAll(a.refusals[mode].Text, "\n", "\n  "))
 }

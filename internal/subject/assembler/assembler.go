@@ -159,7 +159,10 @@ type assembler struct {
 	excuse   string                   // for the last requests that it skipped
 }
 
-type worker = proc.Worker[layout.Request, layout.Reply]
+type (
+	worker = proc.Worker[layout.Request, layout.Reply]
+	haste  = proc.Haste[layout.Request]
+)
 
 // Diagnosis gives the tool's reason for skipping.
 func (a *assembler) Diagnosis() string { return proc.Indented("it refuses the source:", a.excuse) }

@@ -14,7 +14,6 @@ import (
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/proc"
 	"github.com/nopdiff/nopdiff/internal/subject"
-	"github.com/nopdiff/nopdiff/oracle"
 )
 
 // Demonstrate tries the plainest source first, and ends with the lines that the request has among others.
@@ -23,13 +22,13 @@ func (a *assembler) Demonstrate(ctx context.Context, r layout.Request, reply lay
 	if !a.Takes(r) || e.setting.layouts && !a.canLayOut(&e) {
 		return subject.Demo{}, fmt.Errorf("%s does not take the request", a.Name())
 	}
-	demo, watch := subject.Demo{File: a.syntax.source, Command: a.shellCommand(r.Mode)}, proc.Watch{Patience: a.timeout}
+	demo, watch := subject.Demo{File: a.syntax.source, Command: a.shellCommand(e.setting)}, proc.Watch{Patience: a.timeout}
 	switch {
 	case reply.Status == layout.Hang: // the request has been waited out once
 		watch = proc.Watch{Patience: a.timeout / 32, Work: a.timeout / 32}
 	case reply.Status != layout.Bytes:
 	case a.syntax.listFlag != "":
-		demo.Command = a.shellCommand(r.Mode, a.syntax.listFlag)
+		demo.Command = a.shellCommand(e.setting, a.syntax.listFlag)
 	default:
 		demo.Command += " && " + a.syntax.show(r.Mode, a.syntax.output)
 	}
@@ -84,8 +83,8 @@ func (a *assembler) sourcesOf(e *entry) []lone {
 }
 
 // shellCommand assembles the source file in the current directory.
-func (a *assembler) shellCommand(mode oracle.Mode, moreFlags ...string) string {
-	settings, argv := a.commandLine(mode, a.syntax.source, a.syntax.output, moreFlags...)
+func (a *assembler) shellCommand(s setting, moreFlags ...string) string {
+	settings, argv := a.commandLine(s, a.syntax.source, a.syntax.output, moreFlags...)
 	var words []string
 	for _, setting := range settings {
 		name, value, _ := strings.Cut(setting, "=")

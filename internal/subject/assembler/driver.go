@@ -33,7 +33,8 @@ type driver struct {
 
 	// command returns the arguments that assemble in to out. Leading words of
 	// the form NAME=VALUE set the environment.
-	command func(mode oracle.Mode, flags []string, in, out string) []string
+	command     func(mode oracle.Mode, flags []string, in, out string) []string
+	layoutFlags []string // come after the user's, for a file of layouts
 	// refusal matches the message of a tool that ignores a flag and still exits 0.
 	refusal *regexp.Regexp
 

@@ -14,7 +14,6 @@ import (
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/proc"
-	"github.com/nopdiff/nopdiff/oracle"
 )
 
 const (
@@ -61,8 +60,11 @@ func failed(status layout.Status, what, printed string) *failure {
 }
 
 // commandLine returns the settings of the environment, and the program with its arguments.
-func (a *assembler) commandLine(mode oracle.Mode, in, out string, moreFlags ...string) (settings, argv []string) {
-	words := a.command(mode, slices.Concat(a.flags, a.variant.flags, moreFlags), in, out)
+func (a *assembler) commandLine(s setting, in, out string, moreFlags ...string) (settings, argv []string) {
+	if s.layouts {
+		moreFlags = slices.Concat(a.layoutFlags, moreFlags)
+	}
+	words := a.command(s.mode, slices.Concat(a.flags, a.variant.flags, moreFlags), in, out)
 	n := 0
 	for n < len(words) && isSetting(words[n]) {
 		n++
@@ -88,7 +90,7 @@ func (a *assembler) assemble(ctx context.Context, s setting, cases []entry, pati
 		watch.Work = patience
 	}
 	o, err := a.build(ctx, source, watch, func(dir string) *exec.Cmd {
-		settings, argv := a.commandLine(s.mode, filepath.Join(dir, a.syntax.source), filepath.Join(dir, a.syntax.output))
+		settings, argv := a.commandLine(s, filepath.Join(dir, a.syntax.source), filepath.Join(dir, a.syntax.output))
 		cmd := exec.Command(argv[0], argv[1:]...)
 		cmd.Env = append(os.Environ(), settings...)
 		return cmd

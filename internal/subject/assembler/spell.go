@@ -99,7 +99,7 @@ func (a *assembler) dropWrongSpellings(ctx context.Context, mode oracle.Mode, co
 	}
 	if slices.Contains(answers, nil) {
 		var err error
-		if answers, err = (&worker{Timeout: a.timeout, Kind: subject.Kind, Hasty: subject.IsLayout}).Ask(ctx, probes, a.runner(s)); err != nil {
+		if answers, err = (&worker{Timeout: a.timeout, Kind: subject.Kind, Haste: subject.Haste(false)}).Ask(ctx, probes, a.runner(s)); err != nil {
 			return err
 		}
 	}

@@ -8,16 +8,19 @@ import (
 )
 
 var tcc = driver{
-	name:     "tcc",
-	tool:     "tcc",
-	install:  "apt-get install tcc",
-	version:  []string{"-v"},
-	modes:    flatModes,
-	contexts: oneModeContexts,
-	syntax:   tccSyntax(),
-	// Only its linker fills in a forward jump.
+	name:        "tcc",
+	tool:        "tcc",
+	install:     "apt-get install tcc",
+	version:     []string{"-v"},
+	modes:       flatModes,
+	contexts:    oneModeContexts,
+	syntax:      tccSyntax(),
+	layoutFlags: []string{"-shared", "-nostdlib"}, // only its linker fills in a forward jump
 	command: func(mode oracle.Mode, flags []string, in, out string) []string {
-		return slices.Concat([]string{byMode(mode, "-m32", "-m64")}, flags, []string{"-shared", "-nostdlib", in, "-o", out})
+		if !slices.Contains(flags, "-shared") {
+			flags = append(flags, "-c")
+		}
+		return slices.Concat([]string{byMode(mode, "-m32", "-m64")}, flags, []string{in, "-o", out})
 	},
 }
 

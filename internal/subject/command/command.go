@@ -37,9 +37,9 @@ func (p *program) Diagnosis() string { return diagnosis(p.stderr) }
 
 func diagnosis(stderr string) string { return proc.Indented("its standard error ends:", stderr) }
 
-func (p *program) AskHastily(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
-	p.worker.Hasty = subject.IsLayout
-	defer func() { p.worker.Hasty = nil }()
+func (p *program) AskHastily(ctx context.Context, requests []layout.Request, once bool) ([]layout.Reply, error) {
+	p.worker.Haste = subject.Haste(once)
+	defer func() { p.worker.Haste = proc.Haste[layout.Request]{} }()
 	return p.Ask(ctx, requests)
 }
 
