@@ -18,11 +18,16 @@ inputs:
     description: The oracles that must judge (default, all that are found)
   baseline:
     description: An earlier JSON report, whose findings do not fail the job
+  fuzz-time:
+    description: After the check, fuzz for this long, such as 2m. The campaign is cached, and goes on in the next run
 
 outputs:
   report:
     description: The path of the JSON report
     value: ${{ steps.check.outputs.report }}
+  fuzz-report:
+    description: The path of the JSON report of the campaign
+    value: ${{ steps.check.outputs.fuzz-report }}
 
 runs:
   using: composite
@@ -31,6 +36,12 @@ runs:
       with:
         go-version: "1.26"
         cache: false
+    - if: inputs.fuzz-time != ''
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/nopdiff-state
+        key: nopdiff-${{ github.job }}-${{ strategy.job-index }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: nopdiff-${{ github.job }}-${{ strategy.job-index }}-
     - id: check
       shell: bash
       run: '"$GITHUB_ACTION_PATH/ci/action"'
@@ -43,3 +54,11 @@ runs:
         NOPDIFF_CPU: ${{ inputs.cpu }}
         NOPDIFF_ORACLES: ${{ inputs.oracles }}
         NOPDIFF_BASELINE: ${{ inputs.baseline }}
+        NOPDIFF_FUZZ_TIME: ${{ inputs.fuzz-time }}
+        NOPDIFF_STATE: ${{ runner.temp }}/nopdiff-state
+    # A finding must outlive the run that it fails.
+    - if: always() && inputs.fuzz-time != ''
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/nopdiff-state
+        key: nopdiff-${{ github.job }}-${{ strategy.job-index }}-${{ github.run_id }}-${{ github.run_attempt }}

@@ -117,6 +117,11 @@ func TestAction(t *testing.T) {
 	report := strings.TrimSpace(strings.TrimPrefix(sh.read(outputs), "report="))
 	sh.with("NOPDIFF_EXEC="+zeros, "NOPDIFF_BASELINE="+report).run(0, "", script)
 	sh.with("NOPDIFF_TARGETS=reference/v8\nreference/intel ").run(0, "reference/intel", script)
+	fuzzing := sh.with("NOPDIFF_FUZZ_TIME=1ms", "NOPDIFF_STATE="+dir+"/state", "NOPDIFF_MODE=64", "NOPDIFF_TARGETS=reference/v8")
+	fuzzing.run(0, "", script)
+	if saved, _ := filepath.Glob(dir + "/state/campaign-*.json"); len(saved) != 1 || !strings.Contains(sh.read(outputs), "fuzz-report=") {
+		t.Errorf("the campaign's state is %q", saved)
+	}
 	sh.with("NOPDIFF_TARGETS=reference", "NOPDIFF_MODE=$(echo 64)").run(2, "$(echo 64)", script)
 }
 

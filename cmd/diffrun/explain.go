@@ -1,11 +1,13 @@
 package main
 
 import (
+	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nopdiff/nopdiff/internal/explain"
+	"github.com/nopdiff/nopdiff/internal/run"
 )
 
 func explainCommand() *cobra.Command {
@@ -30,12 +32,12 @@ written as in C, Go or an assembler, or pasted from objdump.`,
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		options.JSON, options.Words = *format == "json", options.Words || !slices.Contains(args, "-")
 		oracles.Bulk, oracles.KnownFile = !options.Words, "none"
-		panel, err := oracles.panel(0)
-		if err != nil {
-			return err
-		}
 		defer oracles.Close()
-		return explain.NewWriter(cmd.OutOrStdout(), panel, options).Arguments(args)
+		engine := &run.Engine{Jobs: runtime.GOMAXPROCS(0), NewPanel: oracles.panel}
+		if options.Words { // which waits on other programs, and is for a few inputs
+			engine.Jobs = 1
+		}
+		return explain.Run(cmd.Context(), engine, cmd.OutOrStdout(), args, options)
 	}
 	return withOutFlag(cmd)
 }

@@ -21,7 +21,7 @@ func addOutputFlags(cmd *cobra.Command, o *output.Output) {
 	cmd.Flags().StringVarP(&o.File, "out", "o", "", "write the report to this `file`, and show it as text on standard error")
 	cmd.Flags().StringVar(&o.BaselineFile, "baseline", "", "an earlier JSON report `file`, whose failing cases count as known")
 	cmd.Flags().BoolVar(&o.Accept, "accept", false, "make this run the --baseline, with its findings as known")
-	cmd.Flags().BoolVarP(&o.Verbose, "verbose", "v", false, "give known findings and notes in full")
+	cmd.Flags().BoolVarP(&o.Verbose, "verbose", "v", false, "give tables in place of the summary, and known findings and notes in full")
 }
 
 // withOutFlag gives --out to a command that makes no report, and writes to cmd.OutOrStdout.

@@ -2,7 +2,6 @@
 package explain
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/hex"
 	"encoding/json"
@@ -18,17 +17,18 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// Options choose what a Writer shows.
+// Options choose what is shown.
 type Options struct {
 	Mode  oracle.Mode
 	JSON  bool // one object a line, in place of text
 	Words bool // each oracle's disassembly too, which is slow
 }
 
-// A Writer explains inputs in the order in which they are added.
-type Writer struct {
+// A writer explains inputs in the order in which they are added.
+type writer struct {
 	Options
-	out     *bufio.Writer
+	out     io.Writer
+	text    []byte // not yet written
 	panel   *panel.Panel
 	inputs  []oracle.Input
 	pending []piece
@@ -44,22 +44,17 @@ type piece struct {
 	last   bool
 }
 
-const batchSize, mostRemembered = 4096, 1 << 15
+const batchSize, mostRemembered, mostHeld = 4096, 1 << 15, 16 << 20
 
-// NewWriter returns a writer that asks the panel.
-func NewWriter(out io.Writer, panel *panel.Panel, options Options) *Writer {
-	return &Writer{Options: options, out: bufio.NewWriterSize(out, 1<<16), panel: panel, spelt: map[string][]byte{}}
-}
-
-// Add explains code up to its end, or to the first bytes that are no instruction. Code must not change before Flush.
-func (w *Writer) Add(code []byte) error {
+// add explains code up to its end, or to the first bytes that are no instruction. Code must not change before flush.
+func (w *writer) add(code []byte) error {
 	for offset, last := 0, len(code) == 0; !last; {
 		length := int(model.Decode(code[offset:], w.Mode).Length)
 		last = length == 0 || offset+length == len(code)
 		shown := cmp.Or(length, min(len(code)-offset, oracle.MaxLength+1))
 		w.inputs, w.pending = append(w.inputs, oracle.NewInput(code[offset:])), append(w.pending, piece{code, offset, shown, last})
 		if offset += length; len(w.pending) == batchSize {
-			if err := w.Flush(); err != nil {
+			if err := w.flush(); err != nil {
 				return err
 			}
 		}
@@ -67,29 +62,33 @@ func (w *Writer) Add(code []byte) error {
 	return nil
 }
 
-// Flush writes all that was added.
-func (w *Writer) Flush() error {
+// flush puts all that was added into words, and writes them if they are many.
+func (w *writer) flush() error {
 	truths, err := w.panel.Ask(oracle.Batch{Mode: w.Mode, Inputs: w.inputs})
 	if err != nil {
 		return err
 	}
 	for i, p := range w.pending {
-		line := w.out.AvailableBuffer()
 		if w.JSON {
-			line = w.appendJSON(line, p, w.spell(i, nil, truths[i], jsonBody))
+			w.text = w.appendJSON(w.text, p, w.spell(i, nil, truths[i], jsonBody))
 		} else {
-			line = w.appendText(line, p, w.spell(i, p.whole[p.offset:][:p.length], truths[i], w.textBody))
-		}
-		if _, err := w.out.Write(line); err != nil {
-			return err
+			w.text = w.appendText(w.text, p, w.spell(i, p.whole[p.offset:][:p.length], truths[i], w.textBody))
 		}
 	}
-	w.inputs, w.pending = w.inputs[:0], w.pending[:0]
-	return w.out.Flush()
+	if w.inputs, w.pending = w.inputs[:0], w.pending[:0]; len(w.text) > mostHeld {
+		return w.write()
+	}
+	return nil
+}
+
+func (w *writer) write() error {
+	_, err := w.out.Write(w.text)
+	w.text = w.text[:0]
+	return err
 }
 
 // spell returns what body writes about instruction i of the batch. Few differ, so it is remembered.
-func (w *Writer) spell(i int, code []byte, truth oracle.Result, body func([]byte, oracle.Result, []report.Answer) []byte) []byte {
+func (w *writer) spell(i int, code []byte, truth oracle.Result, body func([]byte, oracle.Result, []report.Answer) []byte) []byte {
 	w.key = append(append(w.panel.AppendDigest(w.key[:0], i), truth.Length, byte(truth.Class)), code...)
 	if text, ok := w.spelt[string(w.key)]; ok {
 		return text
@@ -107,7 +106,7 @@ func (w *Writer) spell(i int, code []byte, truth oracle.Result, body func([]byte
 	return text
 }
 
-func (w *Writer) appendJSON(line []byte, p piece, body []byte) []byte {
+func (w *writer) appendJSON(line []byte, p piece, body []byte) []byte {
 	if p.offset == 0 {
 		line = strconv.AppendInt(append(line, `{"mode":`...), int64(w.Mode), 10)
 		line = append(hex.AppendEncode(append(line, `,"bytes":"`...), p.whole), `","instructions":[`...)
@@ -130,14 +129,14 @@ func jsonBody(_ []byte, truth oracle.Result, answers []report.Answer) []byte {
 	return fmt.Appendf(nil, `,"length":%d,"class":%q,"oracles":%s`, truth.Length, truth.Class, object)
 }
 
-func (w *Writer) appendText(line []byte, p piece, body []byte) []byte {
+func (w *writer) appendText(line []byte, p piece, body []byte) []byte {
 	if p.offset == 0 {
 		line = fmt.Appendf(hex.AppendEncode(line, p.whole), " in %d-bit mode\n", w.Mode)
 	}
 	return append(fmt.Appendf(line, "%4d", p.offset), body...)
 }
 
-func (w *Writer) textBody(code []byte, truth oracle.Result, answers []report.Answer) []byte {
+func (w *writer) textBody(code []byte, truth oracle.Result, answers []report.Answer) []byte {
 	inst := model.Decode(code, w.Mode)
 	text := fmt.Appendf(make([]byte, 0, 256), "  % X  %s: it %s\n", code, truth.Class, inst.Describe())
 	for _, answer := range answers {

@@ -1,14 +1,18 @@
 package explain
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"regexp"
 	"strings"
+	"sync/atomic"
 
 	"github.com/nopdiff/nopdiff/internal/hextext"
+	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/run"
 )
 
 // joinSingleBytes makes one input of bytes that were typed without quotes. An address
@@ -21,57 +25,126 @@ func joinSingleBytes(args []string) []string {
 	return args
 }
 
-func explainArgument(out *Writer, arg string) error {
-	code, err := hextext.ReadAll(strings.NewReader(arg), int(out.Mode))
+// Run explains each argument, and each line of standard input for "-".
+func Run(ctx context.Context, engine *run.Engine, out io.Writer, args []string, options Options) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	tasks := make(chan task)
+	go deal(ctx, tasks, joinSingleBytes(args), int(options.Mode))
+	r, err := engine.Run(ctx, panel.Witnesses, func(ctx context.Context, worker *run.Worker) error {
+		var w *writer
+		for {
+			var t task
+			select {
+			case t = <-tasks:
+			case <-ctx.Done():
+			}
+			if t.add == nil {
+				return nil
+			}
+			p, err := worker.Own()
+			if err != nil {
+				return err
+			}
+			if w == nil {
+				w = &writer{Options: options, panel: p, spelt: map[string][]byte{}}
+			}
+			w.text, w.out = w.text[:0], inTurn{ctx, out, t.turn}
+			if err = errors.Join(t.add(w), w.flush(), w.write()); ctx.Err() != nil {
+				return nil //nolint:nilerr // an earlier task has failed
+			} else if err != nil {
+				return err
+			}
+			close(t.done)
+		}
+	}, nil)
+	if err == nil && len(r.Errors) > 0 {
+		err = errors.New(r.Errors[0])
+	}
+	return err
+}
+
+// A task is some inputs. Workers explain theirs side by side, and write them in order.
+type task struct {
+	add  func(*writer) error
+	turn <-chan struct{} // closed when all earlier tasks are written
+	done chan struct{}
+}
+
+// inTurn holds a task's text back until its turn, and drops it if an earlier task has failed.
+type inTurn struct {
+	ctx  context.Context
+	out  io.Writer
+	turn <-chan struct{}
+}
+
+func (w inTurn) Write(text []byte) (int, error) {
+	select {
+	case <-w.turn:
+		return w.out.Write(text)
+	case <-w.ctx.Done():
+		return len(text), nil
+	}
+}
+
+// deal makes a task of each argument, and of each read of standard input, so that a person who types a line gets an answer.
+func deal(ctx context.Context, tasks chan<- task, args []string, bits int) {
+	defer close(tasks)
+	turn := make(chan struct{})
+	close(turn)
+	send := func(add func(*writer) error) {
+		t := task{add, turn, make(chan struct{})}
+		select {
+		case tasks <- t:
+			turn = t.done
+		case <-ctx.Done():
+		}
+	}
+	var inputs atomic.Int64
+	for _, arg := range args {
+		if arg != "-" {
+			send(func(w *writer) error { return addArgument(w, arg) })
+			continue
+		}
+		for reader := hextext.NewReader(os.Stdin); ctx.Err() == nil; {
+			chunk, err := reader.Next(make([]byte, 1<<16))
+			if err == nil {
+				send(func(w *writer) error { return addLines(w, chunk, bits, &inputs) })
+				continue
+			}
+			send(func(w *writer) error {
+				if _ = w.write(); !errors.Is(err, io.EOF) { // which waits for the lines to be counted
+					return fmt.Errorf("standard input: %w", err)
+				} else if inputs.Load() == 0 {
+					return errors.New("standard input has no bytes")
+				}
+				return nil
+			})
+			break
+		}
+	}
+}
+
+func addArgument(w *writer, arg string) error {
+	code, err := hextext.ReadAll(strings.NewReader(arg), int(w.Mode))
 	if err == nil && len(code) == 0 {
 		err = errors.New("there are no bytes")
 	}
 	if err != nil {
 		return fmt.Errorf("argument %.60q: %w", arg, err)
 	}
-	return out.Add(code)
+	return w.add(code)
 }
 
-func explainLines(out *Writer, in io.Reader) error {
-	reader := hextext.NewReader(in)
-	text, code := make([]byte, 1<<16), []byte(nil)
-	for inputs := 0; ; {
-		chunk, err := reader.Next(text)
-		if errors.Is(err, io.EOF) && inputs > 0 {
-			return nil
-		} else if errors.Is(err, io.EOF) {
-			return errors.New("standard input has no bytes")
-		} else if err != nil {
+func addLines(w *writer, chunk hextext.Chunk, bits int, inputs *atomic.Int64) (err error) {
+	code := make([]byte, 0, len(chunk.Text)/2)
+	defer func() { inputs.Add(int64(len(code))) }()
+	for len(chunk.Text) > 0 && err == nil {
+		start := len(code)
+		if code, err = chunk.Cut(code, bits); err != nil {
 			return fmt.Errorf("standard input: %w", err)
 		}
-		code = code[:0]
-		for len(chunk.Text) > 0 {
-			start := len(code)
-			if code, err = chunk.Cut(code, int(out.Mode)); err != nil {
-				return fmt.Errorf("standard input: %w", err)
-			}
-			if err := out.Add(code[start:]); err != nil {
-				return err
-			}
-			inputs += min(len(code)-start, 1)
-		}
-		if err := out.Flush(); err != nil { // so that a person who types a line gets an answer
-			return err
-		}
+		err = w.add(code[start:])
 	}
-}
-
-// Arguments explains each argument, and each line of standard input for "-".
-func (w *Writer) Arguments(args []string) (err error) {
-	for _, arg := range joinSingleBytes(args) {
-		if arg == "-" {
-			err = explainLines(w, os.Stdin)
-		} else {
-			err = explainArgument(w, arg)
-		}
-		if err != nil {
-			break
-		}
-	}
-	return errors.Join(err, w.Flush())
+	return err
 }

@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -103,6 +104,7 @@ func (c *Census) Tally() error {
 		weights := make([]int64, len(forms))
 		for i, form := range forms {
 			weights[i], form.count = form.count, 0
+			c.panel.distinct.Add(report.Hash(string(form.Code()), uint64(batch.Mode)))
 		}
 		_, err := c.panel.Tally(batch, weights)
 		return err

@@ -25,7 +25,7 @@ func (p *Panel) Oracles() (oracles []report.Oracle) {
 
 // Report adds the oracles and their faults to r.
 func (p *Panel) Report(r *report.Report, stance Stance) error {
-	r.Oracles = append(r.Oracles, p.Oracles()...)
+	r.Oracles, r.Distinct = append(r.Oracles, p.Oracles()...), r.Distinct.Union(p.distinct)
 	p.maps.report(p, r)
 	if err := p.Settle(); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/nopdiff/nopdiff/internal/panel/known"
+	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -27,7 +28,8 @@ type Panel struct {
 	modelled   []oracle.Result
 	odd        []uint8 // of oddClasses
 	truth      []oracle.Result
-	conflicted bool // the CPU contradicted the model in the last batch
+	conflicted bool       // the CPU contradicted the model in the last batch
+	distinct   report.Set // of the censuses
 	disagreed  int64
 	maps       opcodeMaps // nil unless DrawMaps was called
 }
@@ -153,7 +155,7 @@ func (p *Panel) Absorb(other *Panel) error {
 		return err
 	}
 	p.disagreed += other.disagreed
-	other.disagreed = 0
+	other.disagreed, p.distinct = 0, p.distinct.Union(other.distinct)
 	for i, m := range p.members {
 		m.absorb(other.members[i])
 	}

@@ -26,7 +26,7 @@ func (s *Findings) Add(f Finding) {
 		return
 	}
 	kept := &s.list[i]
-	count, places := kept.Count+f.Count, kept.Places.union(f.Places)
+	count, places := kept.Count+f.Count, kept.Places.Union(f.Places)
 	if betterWitness(&f, kept) {
 		*kept = f
 	}

@@ -16,7 +16,7 @@ func (r *Report) Join(parts ...*Report) {
 	joinFindings(r, parts, func(r *Report) *[]Finding { return &r.Fixed })
 	for _, part := range parts {
 		r.Partial = r.Partial || part.Partial
-		r.Cases += part.Cases
+		r.Cases, r.Distinct = r.Cases+part.Cases, r.Distinct.Union(part.Distinct)
 		if part.BoundaryDisagreements != nil {
 			r.BoundaryDisagreements = new(*cmp.Or(r.BoundaryDisagreements, new(int64)) + *part.BoundaryDisagreements)
 		}
@@ -148,7 +148,7 @@ func (s *Scan) joinScan(other *Scan) {
 	s.Padding.ByForm = joinRows(s.Padding.ByForm, other.Padding.ByForm, Share.key, add)
 	s.Padding.ByLength = joinRows(s.Padding.ByLength, other.Padding.ByLength, Share.key, add)
 	s.Padding.ByPlace = joinRows(s.Padding.ByPlace, other.Padding.ByPlace, Share.key, add)
-	s.PassedOver = s.PassedOver.union(other.PassedOver)
+	s.PassedOver = s.PassedOver.Union(other.PassedOver)
 	s.Marks = append(s.Marks, other.Marks...)
 	s.Files = append(s.Files, other.Files...)
 }

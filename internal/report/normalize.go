@@ -14,6 +14,7 @@ import (
 // become [] and not null.
 func (r *Report) Normalize() {
 	r.Schema = Schema
+	r.DistinctCount, _ = r.Distinct.Size()
 	r.Oracles, r.Findings = orEmpty(r.Oracles), orEmpty(r.Findings)
 	slices.SortFunc(r.Oracles, func(a, b Oracle) int {
 		return cmp.Or(

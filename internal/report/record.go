@@ -166,12 +166,12 @@ func (r *Record) judgedNothing() bool { return r.Passed.IsZero() && len(r.Failed
 func (r *Record) joined(other *Record) *Record {
 	sum := &Record{
 		Asked: r.Asked + other.Asked, Telling: r.Telling + other.Telling, Contexts: union(slices.Clone(r.Contexts), other.Contexts),
-		Passed: r.Passed.union(other.Passed), Skipped: r.Skipped.union(other.Skipped), Dropped: r.Dropped.union(other.Dropped),
+		Passed: r.Passed.Union(other.Passed), Skipped: r.Skipped.Union(other.Skipped), Dropped: r.Dropped.Union(other.Dropped),
 		Failed: map[string]Set{},
 	}
 	for _, failed := range []map[string]Set{r.Failed, other.Failed} {
 		for id, set := range failed {
-			sum.Failed[id] = sum.Failed[id].union(set)
+			sum.Failed[id] = sum.Failed[id].Union(set)
 		}
 	}
 	return sum

@@ -62,7 +62,7 @@ func TestASetIsTheSameHoweverItWasDivided(t *testing.T) {
 		whole.Add(key)
 		parts[random.IntN(3)].Add(key)
 	}
-	if joined := parts[2].union(parts[0]).union(parts[1]); !slices.Equal(joined.tidy(), whole.tidy()) {
+	if joined := parts[2].Union(parts[0]).Union(parts[1]); !slices.Equal(joined.tidy(), whole.tidy()) {
 		t.Error("the sets differ")
 	}
 }

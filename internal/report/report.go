@@ -33,6 +33,10 @@ type Report struct {
 	Oracles []Oracle  `json:"oracles"`
 	Missing []Missing `json:"missing,omitempty"`
 
+	// Distinct is the instructions of replies and binaries that the oracles saw, and DistinctCount its Size.
+	Distinct      Set   `json:"distinct_sample,omitzero"`
+	DistinctCount int64 `json:"distinct_instructions,omitempty"`
+
 	Findings []Finding `json:"findings"`
 	Notes    []Finding `json:"notes,omitempty"`  // advice, which fails no run
 	Fixed    []Finding `json:"fixed,omitempty"`  // in the baseline, and gone

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 )
 
@@ -93,8 +94,8 @@ func (s *Set) has(key Key) bool {
 // lacks is not the opposite of has: beyond the sample, neither holds.
 func (s *Set) lacks(key Key) bool { return !s.has(key) && !s.beyond(key) }
 
-// union changes neither set.
-func (s Set) union(other Set) Set {
+// Union changes neither set.
+func (s Set) Union(other Set) Set {
 	both := Set{keys: slices.Concat(s.keys, other.keys)}
 	if len(s.names)+len(other.names) > 0 {
 		both.names = map[Key]string{}
@@ -105,6 +106,16 @@ func (s Set) union(other Set) Set {
 	return both
 }
 
+// Size counts a set of hashes. Beyond its sample that is an estimate, good to a few percent, and rounded to two digits.
+func (s *Set) Size() (n int64, exact bool) {
+	if n = int64(len(s.tidy())); s.limit == 0 {
+		return n, true
+	}
+	estimate := (mostHashes - 1) * float64(firstHash) / float64(s.limit-firstHash)
+	unit := math.Pow10(int(math.Log10(estimate)) - 1)
+	return int64(math.Round(estimate/unit) * unit), false
+}
+
 // IsZero reports whether the set is empty.
 func (s Set) IsZero() bool { return len(s.keys) == 0 }
 
@@ -112,7 +123,7 @@ func (s Set) IsZero() bool { return len(s.keys) == 0 }
 // from the last, plus one if a varint with the number of further keys follows.
 func (s Set) MarshalText() ([]byte, error) {
 	var data []byte
-	s = s.union(Set{})
+	s = s.Union(Set{})
 	for keys, next := s.keys, Key(0); len(keys) > 0; {
 		n := 1
 		for n < len(keys) && keys[n] == keys[0]+Key(n) {

@@ -21,8 +21,8 @@ var layers = []string{
 	"corpus internal/report internal/binary",
 	"internal/gen internal/subject internal/cost",
 	"internal/panel",
-	"internal/run internal/explain",
-	"internal/scan internal/vectors encoder/encodertest fuzz",
+	"internal/run",
+	"internal/explain internal/scan internal/vectors encoder/encodertest fuzz",
 	"cmd ci internal/tools",
 }
 

@@ -106,7 +106,7 @@ func TestPlain(t *testing.T) {
 
 // repeat makes every list of the report, though not those inside them, n times as long.
 func repeat(v reflect.Value, n int) {
-	for i := range v.NumField() {
+	for i := 0; i < v.NumField() && v.Type().Field(i).IsExported(); i++ {
 		switch field := reflect.Indirect(v.Field(i)); field.Kind() {
 		case reflect.Struct:
 			repeat(field, n)

@@ -24,7 +24,7 @@ func TestText(t *testing.T) {
 	wantAll(t, written(t, sweep, "text", Options{}), "known 64-bit  capstone 4.0.2 accepts LOCK on 0F 1F; the CPU faults; 192 encodings\n")
 	wantAll(t, out,
 		"Known faults of decoders met on the way: 1.",
-		"3,000 (1,200 failed, 1 skipped)", "refuses 66660f1f00", "apt-get install libzydis4.0", "old-fault", "fixed 64-bit", "95.0%",
+		"3,000 (1,200 failed, 1 skipped)", "apt-get install libzydis4.0", "old-fault", "fixed 64-bit", "95.0%",
 		`FAIL gas, 64-bit: no-effect (1,200 places)
   8d 74 26 00 clears the top half of RSI
     place      my lib/a.out .text 0x401000 in main
@@ -40,6 +40,7 @@ func TestText(t *testing.T) {
     command    as pad.s
     reproduce  diffrun check gas
 `)
+	wantAll(t, written(t, sample(), "text", Options{Verbose: true}), "refuses 66660f1f00")
 	if reason := "it ignores LOCK"; strings.Contains(out, reason) || !strings.Contains(written(t, sample(), "text", Options{Verbose: true}), reason) {
 		t.Error("a known finding must be in full with Verbose, and only then")
 	}

@@ -32,15 +32,21 @@ func (t *table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
 
 // tables gives the facts of a report that are not findings.
 func tables(r *report.Report) []*table {
-	all := append(costTables(r, true), subjectTable(r.Subjects), itemTable(r.Subjects))
-	if r.Scan != nil {
-		all = append(all, fileTable(r.Files))
-		for _, b := range breakdowns(r.Scan) {
-			all = append(all, b.table(r.Padding.Bytes))
-		}
-		all = append(all, markTable(r.Marks))
+	return withRows(slices.Concat(costTables(r, true), []*table{subjectTable(r.Subjects), itemTable(r.Subjects)}, scanTables(r), []*table{oracleTable(r.Oracles)}))
+}
+
+func scanTables(r *report.Report) []*table {
+	if r.Scan == nil {
+		return nil
 	}
-	all = append(all, oracleTable(r.Oracles))
+	all := []*table{fileTable(r.Files)}
+	for _, b := range breakdowns(r.Scan) {
+		all = append(all, b.table(r.Padding.Bytes))
+	}
+	return withRows(append(all, markTable(r.Marks)))
+}
+
+func withRows(all []*table) []*table {
 	return slices.DeleteFunc(all, func(t *table) bool { return len(t.Rows) == 0 })
 }
 
@@ -118,7 +124,7 @@ func naclWords(s report.Subject) string {
 }
 
 func oracleTable(oracles []report.Oracle) *table {
-	t := newTable("Oracles", "oracle", "#judged", "version")
+	t := newTable("Oracles", "oracle", "#answers", "version")
 	for _, o := range oracles {
 		t.add(cmp.Or(o.Label, o.Name), number(o.Judged), o.Version)
 	}

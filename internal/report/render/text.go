@@ -34,12 +34,15 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 		fmt.Fprintln(w, p.paint("Findings that do not fail the run", color.Bold))
 		p.findings(excused, "", options.Verbose)
 	}
-	shown := tables(r)
-	if r.Timing != nil && !options.Verbose {
-		shown = costTables(r, false)
+	shown := append(costTables(r, false), scanTables(r)...)
+	if options.Verbose {
+		shown = tables(r)
 	}
 	for _, t := range shown {
 		p.table(t, options.Verbose)
+	}
+	if lines := summary(r); !options.Verbose && lines != nil && r.Timing == nil {
+		fmt.Fprintf(w, "%s\n\n", strings.Join(lines, "\n"))
 	}
 	for _, m := range r.Missing {
 		p.tagged("missing", missingWords(m))

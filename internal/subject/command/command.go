@@ -18,9 +18,10 @@ type program struct {
 	name, command string
 	worker        proc.Worker[layout.Request, layout.Reply]
 
-	answered bool // it has replied to something
-	stays    bool // it does not exit when its input ends
-	stderr   string
+	answered   bool // it has replied to something
+	stays      bool // it does not exit when its input ends
+	stderr     string
+	hasLayouts *bool // once that has been asked
 }
 
 // New returns the named subject that the shell starts with command. Timeout is how
@@ -43,7 +44,7 @@ func (p *program) AskHastily(ctx context.Context, requests []layout.Request, onc
 	return p.Ask(ctx, requests)
 }
 
-func (p *program) Ask(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
+func (p *program) ask(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
 	answers, err := p.worker.Ask(ctx, requests, func(ctx context.Context, requests []layout.Request, patience time.Duration) (proc.Life[layout.Reply], error) {
 		r, err := p.run(ctx, requests, patience)
 		if err == nil && !p.answered {
