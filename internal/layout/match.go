@@ -34,49 +34,39 @@ const mostOwn = 4096
 // added may look like the next item, so it searches, and remembers its dead ends.
 type matcher struct {
 	*Image
-	parts []Part
-	dead  map[[2]int]bool
+	parts     []Part
+	dead      map[[2]int]bool
+	tolerates flaw
 
-	furthest, furthestAt int // the item, and offset, of the deepest dead end
-	furthestSpans        []Span
+	furthest      *Lost // the deepest dead end
+	furthestSpans []Span
 }
 
-// match divides the code into spans. If an item is not where it must be, they end there, and Lost is set.
+// A flaw is what a search lets pass, so that the rules can name it.
+type flaw uint8
+
+const (
+	noFlaw      flaw = iota
+	wrongLength      // of padding that was asked for; or the assembler's own is in a locked group
+	wrongBytes       // of padding that was asked for
+)
+
+// match divides the code into spans. If no reading of it is right, Lost is set, and the spans are those that show best why.
 func (image *Image) match() {
-	m := matcher{Image: image, parts: make([]Part, 0, len(image.Items)), furthest: -1}
-	if !m.from(0, 0) {
-		m.diagnose()
+	m := matcher{Image: image, parts: make([]Part, 0, len(image.Items))}
+	for !m.from(0, 0, false) {
+		if m.Lost, m.dead = m.furthest, nil; m.tolerates == wrongBytes {
+			m.giveUp()
+			break
+		}
+		m.tolerates++
 	}
 	image.Labels = map[int]int{}
-	open := -1 // the first span of a locked group
 	for i, span := range m.Spans {
-		part := span.Part
-		switch part.Place = i; {
-		case part.Own: // before the first bytes of a group, it is outside
-			part.Locked = open >= 0 && m.Spans[open].At < span.At && m.groupGoesOn(i)
-			if open >= 0 && m.Spans[open].At == span.At {
-				open = i + 1
-			}
-		case part.Kind == LabelItem:
-			image.Labels[part.N] = i
-		case part.Kind == LockItem:
-			open = i
-		case part.Kind == UnlockItem:
-			open = -1
-		default:
-			part.Locked = open >= 0
+		if span.Part.Place = i; span.Part.Kind == LabelItem {
+			image.Labels[span.Part.N] = i
 		}
 	}
-}
-
-// groupGoesOn reports whether an item with bytes follows a span in its locked group.
-func (m *matcher) groupGoesOn(place int) bool {
-	for _, span := range m.Spans[place+1:] {
-		if !span.Part.Own && (span.End > span.At || span.Part.Kind == UnlockItem) {
-			return span.End > span.At
-		}
-	}
-	return false
 }
 
 func (m *matcher) push(at, end int, role Role, part Part) {
@@ -85,18 +75,18 @@ func (m *matcher) push(at, end int, role Role, part Part) {
 }
 
 // from matches the items from i on with the code from an offset to its end.
-func (m *matcher) from(i, at int) bool {
+func (m *matcher) from(i, at int, locked bool) bool {
 	if m.dead[[2]int{i, at}] {
 		return false
 	}
-	depth := len(m.Spans)
-	for start := at; start >= 0 && start-at <= mostOwn; start = m.afterPadding(start, len(m.Code)) {
+	depth, tried := len(m.Spans), -1
+	for start := at; start >= 0 && start-at <= mostOwn; start = m.afterOwn(i, start, locked) {
 		if m.Spans = m.Spans[:depth]; start > at {
 			free := !m.explains(i, at, start)
-			if free && !m.Lenient && (i < len(m.Items) && m.Items[i].Kind.Pads() || m.lastPadding(m.Spans) >= 0) {
+			if free && !m.Lenient && (i < len(m.Items) && m.Items[i].Kind.Pads() || m.followsPadding()) {
 				continue // it is more likely that the padding which was asked for is too long
 			}
-			m.push(at, start, Padding, Part{Index: i, Own: true, Free: free})
+			m.push(at, start, Padding, Part{Index: i, Own: true, Free: free, Locked: locked})
 		}
 		if i == len(m.Items) {
 			if start == len(m.Code) {
@@ -104,23 +94,73 @@ func (m *matcher) from(i, at int) bool {
 			}
 			continue
 		}
-		part := Part{Item: m.Items[i], Index: i}
-		if end, role := m.read(&part, start); end >= 0 {
-			if m.push(start, end, role, part); m.from(i+1, end) {
-				return true
+		// An alignment that ends where it did before would read the same NOPs again, and take quadratic time.
+		if it := m.Items[i]; it.Kind.Pads() && roleOfPadding(it) == Padding {
+			end := start + it.PaddingAt(m.Address+uint64(start))
+			if end == tried {
+				continue
 			}
+			tried = end
 		}
-		if part.MostBytes() == 0 && !part.Kind.Pads() { // own padding waits for an item with bytes
-			break
+		if m.take(i, start, locked) {
+			return true
 		}
 	}
 	if m.Spans = m.Spans[:depth]; m.dead == nil {
 		m.dead = map[[2]int]bool{}
 	}
-	if m.dead[[2]int{i, at}] = true; i > m.furthest {
-		m.furthest, m.furthestAt, m.furthestSpans = i, at, slices.Clone(m.Spans)
+	// Own padding that jumps is, on the way to a dead end, more likely a jmp item.
+	jumps := func(span Span) bool { return span.Part.Own && m.Code[span.At]|2 == 0xeb }
+	if m.dead[[2]int{i, at}] = true; m.tolerates == noFlaw && (m.furthest == nil || i > m.furthest.Index) && !slices.ContainsFunc(m.Spans, jumps) {
+		m.furthest, m.furthestSpans = &Lost{i, at}, slices.Clone(m.Spans)
 	}
 	return false
+}
+
+// take matches item i at an offset, and all that follow it.
+func (m *matcher) take(i, at int, locked bool) bool {
+	part, depth := Part{Item: m.Items[i], Index: i, Locked: locked}, len(m.Spans)
+	end, role := m.read(&part, at)
+	goesOn := func(end int) bool {
+		if m.Spans = m.Spans[:depth]; end < 0 || end > len(m.Code) {
+			return false
+		}
+		m.push(at, end, role, part)
+		return m.from(i+1, end, part.Kind == LockItem || locked && part.Kind != UnlockItem)
+	}
+	switch {
+	case goesOn(end):
+		return true
+	case !part.Kind.Pads() || m.tolerates == noFlaw:
+		return false
+	case m.tolerates == wrongBytes:
+		return end < 0 && role != Data && goesOn(at+part.PaddingAt(m.Address+uint64(at)))
+	}
+	// It may end where the NOPs or the fill do, or before any jump among them.
+	for end = at; end >= 0; {
+		next := m.afterPadding(end, len(m.Code))
+		if role != Padding {
+			if next = end + 1; next > len(m.Code) || !m.holdsPadding(part.Item, role, end, next) {
+				next = -1
+			}
+		}
+		if (next < 0 || m.Code[end]|2 == 0xeb) && goesOn(end) {
+			return true
+		}
+		end = next
+	}
+	return false
+}
+
+// afterOwn is afterPadding, where the assembler's own padding may stand before item i.
+// That is next to bytes, or before a locked group.
+func (m *matcher) afterOwn(i, at int, locked bool) int {
+	if i < len(m.Items) && m.Items[i].MostBytes() == 0 && m.Items[i].Kind != LockItem {
+		return -1
+	} else if m.tolerates == noFlaw && locked || m.tolerates != noFlaw && at < len(m.Code) && m.Code[at]|2 == 0xeb {
+		return -1
+	}
+	return m.afterPadding(at, len(m.Code))
 }
 
 // afterPadding returns where execution goes from a NOP, a filler or a forward jump that stays before end, or -1 from anything else.
@@ -139,9 +179,9 @@ func (m *matcher) afterPadding(at, end int) int {
 func (m *matcher) explains(i, at, end int) bool {
 	const leastBoundary, slack = 16, 5 // an assembler may leave room for prefixes
 	room, instructions := slack, 0
-	locked := slices.ContainsFunc(m.Items[max(i-2, 0):i], func(it Item) bool { return it.Kind == LockItem })
+	locked := false
 	for _, it := range m.Items[i:] {
-		if locked = locked && it.Kind != UnlockItem; it.Kind.Pads() && !locked || instructions >= 2 && !locked {
+		if locked = it.Kind == LockItem || locked && it.Kind != UnlockItem; !locked && (it.Kind.Pads() && it.Kind != PatchItem || instructions >= 2) {
 			break
 		}
 		room += it.MostBytes()
@@ -150,60 +190,30 @@ func (m *matcher) explains(i, at, end int) bool {
 	return instructions > 0 && (m.Address+uint64(end))%leastBoundary == 0 && end-at <= room
 }
 
-// lastPadding returns the index of the last span of asked padding, if only empty spans follow it, or -1.
-func (m *matcher) lastPadding(spans []Span) int {
-	for i, span := range slices.Backward(spans) {
-		if !span.Part.Own && span.Part.Kind.Pads() {
-			return i
-		} else if span.End > span.At {
-			break
+// followsPadding reports whether the last span with bytes, or an empty one after it, is padding that was asked for.
+func (m *matcher) followsPadding() bool {
+	for _, span := range slices.Backward(m.Spans) {
+		if span.Part.Kind.Pads() || span.End > span.At {
+			return span.Part.Kind.Pads()
 		}
 	}
-	return -1
+	return false
 }
 
-// diagnose ends the spans at the deepest dead end. If padding is the likely cause, it adds that as it is, for the rules to say what is wrong.
-func (m *matcher) diagnose() {
-	i, at := m.furthest, m.furthestAt
-	m.Spans, m.Lost = m.furthestSpans, &Lost{i, at}
-	part, start := Part{Index: i, Own: true}, at
-	last := -1
-	if i < len(m.Items) && m.Items[i].Kind.Pads() {
-		part = Part{Item: m.Items[i], Index: i}
-	} else if last = m.lastPadding(m.Spans); last >= 0 {
-		part, start = *m.Spans[last].Part, m.Spans[last].At
+// giveUp ends the spans at the deepest dead end. If padding is the likely cause, it adds that as it is, for the rules to say what is wrong.
+func (m *matcher) giveUp() {
+	i, at := m.Lost.Index, m.Lost.At
+	if m.Spans = m.furthestSpans; i == len(m.Items) || at == len(m.Code) {
+		return
 	}
-	next := i + slices.IndexFunc(append(slices.Clip(m.Items[i:]), Item{Code: "end"}), func(it Item) bool { return it.MostBytes() > 0 && !it.Kind.Pads() })
-	follows := func(at int) bool {
-		if next == len(m.Items) {
-			return at == len(m.Code)
-		}
-		end, _ := m.read(&Part{Item: m.Items[next]}, at)
-		return end >= 0
-	}
-	role, end := roleOfPadding(part.Item), start
-	for end >= 0 && end < len(m.Code) && !follows(end) {
-		if role == Padding {
-			end = m.afterPadding(end, len(m.Code))
-		} else if end++; m.Code[end-1] != m.Code[start] {
-			end = -1
+	if it := m.Items[i]; it.Kind.Pads() {
+		m.push(at, min(at+it.PaddingAt(m.Address+uint64(at)), len(m.Code)), roleOfPadding(it), Part{Item: it, Index: i})
+	} else if first := model.Decode(m.Code[at:], m.Mode); first.Family() != model.Outside || m.Code[at] == 0 {
+		for end := at + 1; end <= min(len(m.Code), at+JCCWindow); end++ {
+			if next, _ := m.read(&Part{Item: it}, end); next >= 0 {
+				m.push(at, end, Padding, Part{Index: i, Own: true})
+				return
+			}
 		}
 	}
-	alone := !slices.ContainsFunc(m.Items[min(part.Index+1, next):next], func(it Item) bool { return it.Kind.Pads() })
-	switch asked := start + part.PaddingAt(m.Address+uint64(start)); {
-	case !part.Own && end >= 0 && follows(end) && (alone || end < asked): // it has the wrong length
-	case !part.Own && last < 0: // or the wrong bytes
-		end = min(asked, len(m.Code))
-	default: // or the assembler's own padding has
-		part, role, start, last = Part{Index: i, Own: true}, Padding, at, -1
-		for end = at + 1; end <= len(m.Code) && !follows(end); end++ {
-		}
-		if first := model.Decode(m.Code[at:], m.Mode); end > min(len(m.Code), at+JCCWindow) || first.Family() == model.Outside && m.Code[at] != 0 {
-			return
-		}
-	}
-	if last >= 0 {
-		m.Spans = m.Spans[:last]
-	}
-	m.push(start, end, role, part)
 }

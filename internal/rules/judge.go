@@ -54,7 +54,7 @@ type Judge struct {
 	// for a run of equal ones. It may replace inst.Result with what the CPU says.
 	Visit func(code []byte, inst *model.Inst, times int)
 
-	// These are about the last reply, if it was right.
+	// These are about the last reply. Doubt may also name a fault better; the others hold if it was right.
 	Notes      []*Violation
 	Doubt      *Violation // what a layout breaks, unless the assembler pads where no boundary calls for it
 	PadsFreely bool       // a layout shows that it does
@@ -69,7 +69,7 @@ func (j *Judge) Reply(request layout.Request, reply layout.Reply) *Violation {
 	fault := j.reply(request, reply, false)
 	if j.Doubt = nil; fault != nil && request.Op == layout.Layout && reply.Status == layout.Bytes {
 		strict := fault
-		if fault = j.reply(request, reply, true); fault == nil {
+		if fault = j.reply(request, reply, true); fault == nil || fault.Rule != strict.Rule {
 			j.Doubt = strict
 		}
 	}

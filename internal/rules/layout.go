@@ -36,8 +36,11 @@ func missesLabel(s *step) *Violation {
 	}
 	label := s.Labels[part.N]
 	offset := part.Target - s.Address
-	for _, span := range s.Spans[label:] {
-		// Padding of the assembler's own may lie on either side of a label.
+	first := label // padding of the assembler's own may lie on either side of a label
+	for first > 0 && (s.Spans[first-1].Part.Own || s.Spans[first-1].End == s.Spans[first-1].At) {
+		first--
+	}
+	for _, span := range s.Spans[first:] {
 		passes := span.Role == layout.Padding && (span.Part.Own || part.Kind.Branches() || s.Lenient)
 		if offset == uint64(span.At) || passes && offset <= uint64(span.End) && s.startsInstruction(&span, int(offset)) {
 			return nil

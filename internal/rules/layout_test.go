@@ -28,7 +28,7 @@ const layouts = `
 64 0 jmp:0 op:fc label:0 align:16 op:c3 | eb0e fc 0f1f00 66660f1f840000000000 c3 |
 64 0 jmp:0 op:fc label:0 align:16 op:c3 | eb05 fc 0f1f00 66660f1f840000000000 c3 | branch-target branch
 64 0 jmp:0 label:0 trap:4 op:c3 | eb02 cccc c3 | branch-target branch
-64 0 jmp:0 label:0 trap:4 op:c3 | eb00 cc90 c3 | trap-padding
+64 0 jmp:0 label:0 trap:4 op:c3 | eb00 cc90 c3 | ?trap-padding
 64 0 jmp:0 label:0 align:8 op:c3 | eb04 eb04cccccccc c3 | branch-target branch
 64 0 op:fc align-fill:4:7 data:90 | fc 070707 90 |
 64 0 op:fc align-fill:4:7 data:90 | fc 0707 90 | exact-length layout align-fill
@@ -55,6 +55,13 @@ const layouts = `
 64 0 lock op:f8 op:f9 unlock | f8 90 f9 | locked-group nops
 64 0 lock op:f8 op:f9 unlock | f8 2ef9 | locked-group prefixes
 64 14 bundles:16 lock op:f8 op:31c0 unlock | 6690 f8 31c0 |
+64 14 bundles:16 lock nop:1 op:31c0 unlock | 6690 90 31c0 |
+64 0 jmp:0 lock label:0 nop:1 op:fc unlock | eb00 6690 90 fc |
+32 1 align:2 data:00 | 00 00 | no-effect zeros
+32 0 jmp:0 align:2 op:64b978563412 label:0 | e907000000 00 64b978563412 | no-effect zeros
+32 1 align:2 jmp:0 label:0 | e900000000 | exact-length layout align
+32 0 jmp:0 align:4 align:1 label:0 | e905000000 0f1f440000 | exact-length layout align
+32 1 op:fb align:2 | fb 90 | ?exact-length layout align
 64 15 bundles:16 lock op:f8 op:31c0 unlock | f8 31c0 | locked-group crosses
 64 15 bundles:16 op:31c0 | 31c0 | bundle-crossing
 64 30 label:0 op:fb jmp:0 | fb 90 ebfc | interrupt-shadow STI
@@ -103,7 +110,7 @@ func TestLayouts(t *testing.T) {
 		}
 		judge, got := Judge{Options: Options{Advise: true}}, ""
 		v := judge.Reply(request, layout.Reply{Code: code})
-		if v == nil && judge.Doubt != nil {
+		if judge.Doubt != nil {
 			v, got = judge.Doubt, "?"
 		} else if v == nil && len(judge.Notes) > 0 {
 			v, got = judge.Notes[0], "+"
