@@ -7,13 +7,14 @@ import (
 )
 
 func TestAPXIsPaddingOnlyOnACPUThatHasIt(t *testing.T) {
-	nop := func(code string) (layout.Request, layout.Reply) {
-		request, err := layout.ParseRequest("nop 64 4")
+	asks := func(text string) func(string) (layout.Request, layout.Reply) {
+		request, err := layout.ParseRequest(text)
 		if err != nil {
 			t.Fatal(err)
 		}
-		return request, layout.Reply{Code: []byte(code)}
+		return func(code string) (layout.Request, layout.Reply) { return request, layout.Reply{Code: []byte(code)} }
 	}
+	nop := asks("nop 64 4")
 	isNop := func(yes bool) func(string) (layout.Request, layout.Reply) {
 		return func(code string) (layout.Request, layout.Reply) {
 			return layout.Request{Op: layout.IsNop, Mode: 64, Code: code}, layout.YesOrNo(yes)
@@ -31,6 +32,8 @@ func TestAPXIsPaddingOnlyOnACPUThatHasIt(t *testing.T) {
 		{nop, "\xd5\x10\x90\x90", ValidEncoding, NoEffect},
 		{nop, "\x48\xd5\x00\x90", ValidEncoding, ValidEncoding},
 		{nop, "\x90\x90\x90\xd5", ValidEncoding, WholeInstructions},
+		{asks("layout 64 4096 op:fc align:4 op:c3"), "\xfc\xd5\x00\x90\xc3", ValidEncoding, nil},
+		{asks("layout 64 4096 op:d55801c8 nop:1"), "\xd5\x58\x01\xc8\x90", nil, nil},
 		{isNop(false), "\xd5\x00\x90", nil, nil},
 		{isNop(true), "\xd5\x00\x90", IsNopAgreement, nil},
 		{isNop(true), "\xd5\x10\x90", IsNopAgreement, IsNopAgreement},

@@ -28,7 +28,7 @@ func decodersPage() (string, error) {
 			fmt.Fprintf(&text, "The sweep has %d candidates. The CPU was %s.\n", sweep.Cases, sweep.Oracles[0].Version)
 		}
 		used := sweep.Oracles[1]
-		fmt.Fprintf(&text, "\n### %s %s\n\n| divergence | witness (mode) | modes | in the sweep | why |\n|---|---|---|--:|---|\n", used.Name, used.Version)
+		fmt.Fprintf(&text, "\n### %s %s\n\n", used.Name, used.Version)
 		writeDivergences(&text, used, sweep.Findings, fuzz.Findings)
 	}
 	return text.String(), nil
@@ -54,6 +54,11 @@ func writeDivergences(text *strings.Builder, decoder report.Oracle, swept, fuzze
 		r.Count += f.Count
 		r.modes = append(r.modes, fmt.Sprint(f.Mode))
 	}
+	if rows == nil {
+		text.WriteString("None.\n")
+		return
+	}
+	text.WriteString("| divergence | witness (mode) | modes | in the sweep | why |\n|---|---|---|--:|---|\n")
 	slices.SortFunc(rows, func(a, b *row) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Message, b.Message)) })
 	for _, r := range rows {
 		slices.Sort(r.modes)
