@@ -56,7 +56,7 @@ func TestDefaultHasEveryPowerOfTwoInEveryField(t *testing.T) {
 		name string
 	}
 	seen := map[field]uint64{}
-	for _, r := range Default(modes[1:], func(r layout.Request) bool { return r.Context == layout.Plain })[0] {
+	for _, r := range Default(modes[1:], func(r layout.Request) bool { return r.Context == layout.Plain && r.Op != layout.Layout })[0] {
 		for name, value := range map[string]uint64{"length": uint64(r.Length), "boundary": uint64(r.Boundary), "position": r.Pos} {
 			if value != 0 {
 				seen[field{r.Op, r.Mode, name}] |= 1 << (bits.Len64(value) - 1)

@@ -71,7 +71,26 @@ func Fit(r layout.Request) layout.Request {
 	return fitted
 }
 
-// RandomRequest draws a valid request. Small sizes and the edges of integer types are likely.
+// RandomRequests draws count requests that are wanted, or fewer if next to none is. A layout
+// costs as much as ten others, so one in ten is a layout, unless nothing else is wanted.
+func RandomRequests(random *rand.Rand, modes []oracle.Mode, count int, wanted func(layout.Request) bool) []layout.Request {
+	requests := make([]layout.Request, 0, count)
+	fillTo := func(n int, draw func(*rand.Rand, oracle.Mode) layout.Request, patience int) {
+		for refused := 0; len(requests) < n && refused < patience; refused++ {
+			if r := draw(random, modes[random.IntN(len(modes))]); wanted(r) {
+				requests, refused = append(requests, r), 0
+			}
+		}
+	}
+	const layoutPatience, patience = 128, 1 << 14 // a mark is one draw in 512
+	fillTo(count/10, RandomLayout, layoutPatience)
+	fillTo(count, RandomRequest, patience)
+	fillTo(count, RandomLayout, layoutPatience)
+	random.Shuffle(len(requests), func(i, j int) { requests[i], requests[j] = requests[j], requests[i] })
+	return requests
+}
+
+// RandomRequest draws a valid request that is no layout. Small sizes and the edges of integer types are likely.
 func RandomRequest(random *rand.Rand, mode oracle.Mode) layout.Request {
 	ops := []layout.Op{
 		layout.Nop, layout.Nop, layout.Align, layout.Align, layout.Trap, layout.Bundle, layout.BundleEnd,
@@ -112,6 +131,9 @@ func RandomRequest(random *rand.Rand, mode oracle.Mode) layout.Request {
 
 // Simplify lists valid requests that differ from r by one step towards zero.
 func Simplify(r layout.Request) []layout.Request {
+	if r.Op == layout.Layout {
+		return simplifyLayout(r)
+	}
 	var all []layout.Request
 	add := func(change func(*layout.Request)) {
 		simpler := r

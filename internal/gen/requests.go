@@ -55,6 +55,14 @@ func Default(modes []oracle.Mode, wanted func(layout.Request) bool) [][]layout.R
 			all = append(all, r)
 		}
 	}
+	// Layouts come last: they are the likeliest to hang, and a function that hangs is asked nothing more.
+	for _, mode := range modes {
+		for _, r := range defaultLayouts[mode/32]() {
+			if wanted(r) {
+				all = append(all, r)
+			}
+		}
+	}
 	return [][]layout.Request{all, reversed}
 }
 

@@ -33,14 +33,7 @@ func (e *Encoders) run(ctx context.Context, s span, shard *report.Shard, _ *stat
 				if !shard.Owns(s.First + n) {
 					continue
 				}
-				// Drawing stops in the end, for a target that takes next to nothing.
-				var requests []layout.Request
-				for draws := 100*count + 1000; draws > 0 && int64(len(requests)) < count; draws-- {
-					if r := gen.RandomRequest(random, e.Modes[random.IntN(len(e.Modes))]); target.Asks(r) {
-						requests = append(requests, r)
-					}
-				}
-				if !yield(requests) {
+				if !yield(gen.RandomRequests(random, e.Modes, int(count), target.Asks)) {
 					return
 				}
 				e.Engine.Advance(int(count) / len(e.Targets))
