@@ -17,8 +17,8 @@ type aim struct {
 }
 
 var aims = []aim{
-	{write: (*draft).edgeOfReach, share: 440},
-	{write: (*draft).chain, share: 120},
+	{write: (*draft).edgeOfReach, share: 400},
+	{write: (*draft).chain, share: 180},
 	{write: (*draft).growthOverPadding, share: 160},
 	{write: (*draft).alignments, share: 300},
 	{write: (*draft).jumpsAtWindows, share: 600},
@@ -52,7 +52,7 @@ func (d *draft) span(n int) {
 // edgeOfReach has a jump whose short form just reaches, or just does not.
 func (d *draft) edgeOfReach(n int) {
 	beyond := []int{0, 1, 1, 2, -1, 0, 1, 3, -2, 4, 1, 5, -3, -4, 0, -5, 1, 6, 129, 130}
-	distance, between := shortReach+beyond[n/2%len(beyond)], oneOf(d, d.fill, d.span)
+	distance, between := shortReach+beyond[n/2%len(beyond)], oneOf(d, d.fill, d.fill, d.span, d.span, d.gap)
 	atWindow := d.oneIn(4) // so that padding for the JCC erratum takes it out of reach
 	if n%2 == 0 {
 		if atWindow {
@@ -74,12 +74,14 @@ func (d *draft) edgeOfReach(n int) {
 
 // chain has jumps of which each must grow only once the next has grown, so it takes a pass for each.
 func (d *draft) chain(n int) {
-	counts := []int{2, 3, 4, 2, 5, 3, 6, 7, 9, 12, 2, 18, 24, 34, 66}
+	counts := []int{2, 3, 4, 2, 5, 3, 6, 7, 9, 12, 18, 24, 34, 56, 66}
 	count, backwards, jump := counts[n/2%len(counts)], n%2, layout.Item{Kind: d.jump()}
 	growth := usualLength(jump, d.mode, 0, true) - shortJump
 	step := shortJump + oneOf(d, 0, 0, 1, 3, 8)
-	if count < 10 && d.oneIn(2) {
+	if count < 10 && d.oneIn(3) {
 		step = 64 + d.IntN(56)
+	} else if d.mode == oracle.Mode16 && count > 4 {
+		step = 24 // a jump may grow by just one byte, so no label can make way for another jump
 	}
 	// Places count in the direction of the jumps, and a jump starts at each multiple of step.
 	type event struct {
@@ -102,7 +104,7 @@ func (d *draft) chain(n int) {
 	slices.SortStableFunc(events, func(a, b event) int { return cmp.Or(sign*(a.at-b.at), int(a.Kind)-int(b.Kind)) })
 	at := sign * events[0].at
 	for _, e := range events {
-		d.fill(sign*e.at - at)
+		d.gap(sign*e.at - at)
 		if at = sign * e.at; e.Kind != layout.LabelItem {
 			at += shortJump
 		}
@@ -203,7 +205,7 @@ func (d *draft) jumpsAtWindows(n int) {
 			return
 		}
 		d.alignAs(layout.AlignItem, layout.JCCWindow) // whatever was added, the address is known again
-		in, turn = oneOf(d, d.byRole[oneOf(d, ordinary, fuses, shadows, transfers)]...), d.IntN(4)
+		in, turn = oneOf(d, oneOf(d, d.all, d.byRole[fuses], d.byRole[shadows], d.byRole[transfers], d.long)...), d.IntN(4)
 	}
 }
 

@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ const (
 type stock struct {
 	all      []Instruction
 	byRole   [transfers + 1][]Instruction
+	long     []Instruction                       // those that a few prefixes take past 15 bytes
 	byLength [oracle.MaxLength + 1][]Instruction // the ordinary ones
 }
 
@@ -30,6 +32,9 @@ var stocks = sync.OnceValue(func() *[3]stock {
 		s := &all[i]
 		s.all = Instructions(16 << i)
 		for _, in := range s.all {
+			if len(in.Code) >= 12 {
+				s.long = append(s.long, in)
+			}
 			if s.byRole[in.role] = append(s.byRole[in.role], in); in.role == ordinary {
 				s.byLength[len(in.Code)] = append(s.byLength[len(in.Code)], in)
 			}
@@ -148,7 +153,8 @@ func (d *draft) use(label int) {
 	d.put(d.kind(layout.JmpItem, layout.JneItem, layout.CallItem, layout.AddrItem), label)
 }
 
-// data often looks like a NOP, a prefix, a jump or STI, to an assembler that reads its own output.
+// data often ends like a NOP, a prefix, a jump or STI, to an assembler that reads its own output.
+// It never begins like padding, or no judge could tell it from the assembler's own.
 func (d *draft) data(n int) {
 	code := []byte(strings.Repeat(oneOf(d, "\x00", "\x00", "\x90", "\x66", "\x2e", "\x0f\x1f", "\xeb\x00", "\xe9", "\xcc", "\xfb", "\xf0"), n)[:n])
 	if d.oneIn(2) {
@@ -156,6 +162,7 @@ func (d *draft) data(n int) {
 			code[i] = byte(d.Uint32())
 		}
 	}
+	code[0] = oneOf[byte](d, 0x00, 0x00, 0x01, 0xfb, 0xff)
 	d.add(layout.Item{Kind: layout.DataItem, Code: string(code)})
 }
 
@@ -178,6 +185,25 @@ func (d *draft) fill(n int) {
 		}
 		n -= part
 	}
+}
+
+// gap is fill, but near the start it moves the base so that one alignment takes n bytes.
+// With op items alone, a jump's reach takes nine, and a witness would be long.
+func (d *draft) gap(n int) {
+	settled := slices.ContainsFunc(d.items[min(1, len(d.items)):], func(it layout.Item) bool { return it.Kind.Branches() || it.Kind.Pads() })
+	if n < 64 || settled || !d.has[layout.AlignItem] {
+		d.fill(n)
+		return
+	}
+	boundary := 1 << bits.Len(uint(n))
+	move := -(d.at + uint64(n)) & uint64(boundary-1)
+	d.base, d.at = d.base+move, d.at+move
+	for label, place := range d.places {
+		if place != unbound {
+			d.places[label] += move
+		}
+	}
+	d.alignAs(layout.AlignItem, boundary)
 }
 
 // reach goes on to an address that is short of a multiple of boundary by so many bytes. At the start it moves the base.
@@ -212,10 +238,10 @@ func (d *draft) alignAs(kind layout.Kind, boundary int) {
 	d.add(it)
 }
 
-// group adds a locked group, which fits the smallest bundle.
+// group adds a locked group, which fits the smallest bundle even if its JNE becomes two jumps.
 func (d *draft) group() {
 	d.put(layout.LockItem, 0)
-	for room := 10; ; {
+	for room := 8; ; {
 		in := d.anyInstruction()
 		if room -= len(in.Code); room < 0 {
 			break

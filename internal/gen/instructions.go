@@ -115,14 +115,18 @@ var catalogue = []struct {
 	// Near 15 bytes.
 	{ordinary, "mov dword [ebx+esi*4+0x11223344], 0x12345678", [3]string{"6667c784b34433221178563412", "", ""}},
 	{ordinary, "mov dword [fs:ebx+esi*4+0x11223344], 0x12345678", [3]string{"646667c784b34433221178563412", "", ""}},
+	{ordinary, "lock add dword [ebx+esi*4+0x11223344], 0x12345678", [3]string{"f066678184b34433221178563412", "", ""}},
 	{ordinary, "lock add dword [fs:ebx+esi*4+0x11223344], 0x12345678", [3]string{"f06466678184b34433221178563412", "", ""}},
 	{ordinary, "mov dword [%bx+0x11223344], 0x12345678", [3]string{"", "c7834433221178563412", "c7834433221178563412"}},
 	{ordinary, "mov dword [%sp+0x11223344], 0x12345678", [3]string{"", "c784244433221178563412", "c784244433221178563412"}},
+	{ordinary, "lock add dword [%bx+%si*4+0x11223344], 0x12345678", [3]string{"", "f08184b34433221178563412", "f08184b34433221178563412"}},
 	{ordinary, "lock add dword [fs:%bx+%si*4+0x11223344], 0x12345678", [3]string{"", "f0648184b34433221178563412", "f0648184b34433221178563412"}},
 	{ordinary, "pextrw [%bx+%si*4+0x11223344], xmm1, 1", [3]string{"", "660f3a158cb34433221101", "660f3a158cb34433221101"}},
 	{ordinary, "mov qword [rbx+rsi*4+0x11223344], 0x12345678", [3]string{"", "", "48c784b34433221178563412"}},
 	{ordinary, "imul rax, [ebx+esi*4+0x11223344], 0x12345678", [3]string{"", "", "67486984b34433221178563412"}},
+	{ordinary, "lock add qword [ebx+esi*4+0x11223344], 0x12345678", [3]string{"", "", "f067488184b34433221178563412"}},
 	{ordinary, "mov qword [fs:ebx+esi*4+0x11223344], 0x12345678", [3]string{"", "", "646748c784b34433221178563412"}},
+	{ordinary, "xacquire lock add qword [ebx+esi*4+0x11223344], 0x12345678", [3]string{"", "", "f2f067488184b34433221178563412"}},
 	{ordinary, "lock add qword [fs:ebx+esi*4+0x11223344], 0x12345678", [3]string{"", "", "f06467488184b34433221178563412"}},
 
 	// Those that fuse with a conditional jump, and one that does not.

@@ -19,7 +19,7 @@ var isBasic = only(layout.OpItem, layout.LabelItem, layout.JmpItem, layout.Align
 
 // usualAddresses are those of the items and the end, with the shortest jumps.
 func usualAddresses(r layout.Request) []uint64 {
-	return (&simplifier{Request: r, items: r.Items()}).place(false)
+	return (&simplifier{Request: r, items: r.Items()}).place(false, mostPasses)
 }
 
 func TestDefaultLayoutsSuitSubjectsWithFewItems(t *testing.T) {

@@ -10,13 +10,20 @@ import (
 // Shrink moves from a failing case to a simpler one until there is none.
 // Simpler lists the candidates, the simplest first, and firstAlike returns the index of the first that fails in the same way, or -1.
 func Shrink[T any](failing T, simpler func(T) []T, firstAlike func([]T) (int, error)) (T, error) {
+	const firstBatch = 128
 	for {
 		candidates := simpler(failing)
-		i, err := firstAlike(candidates)
-		if i < 0 || err != nil {
-			return failing, err
+		// The batches grow: each may start a process, and most rounds end in the first.
+		for size := firstBatch; ; size *= 4 {
+			batch := candidates[:min(size, len(candidates))]
+			i, err := firstAlike(batch)
+			if candidates = candidates[len(batch):]; err != nil || i < 0 && len(candidates) == 0 {
+				return failing, err
+			} else if i >= 0 {
+				failing = batch[i]
+				break
+			}
 		}
-		failing = candidates[i]
 	}
 }
 

@@ -24,6 +24,7 @@ const (
 const (
 	fewItems   = 16 // up to which each item and each pair is changed in every way
 	mostChunks = 64 // of one size: a long layout loses long chunks first
+	mostPasses = 100
 )
 
 // A simplifier gathers the candidates for one layout. Each round of shrinking
@@ -31,7 +32,7 @@ const (
 type simplifier struct {
 	layout.Request
 	items []layout.Item
-	// addresses has that of each item and of the end: with the shortest jumps, and if it differs, with long ones.
+	// addresses has that of each item and of the end: before relaxation, after it, and with every jump long.
 	addresses [][]uint64
 	seen      map[layout.Request]bool
 	all       []layout.Request
@@ -39,9 +40,9 @@ type simplifier struct {
 
 func simplifyLayout(r layout.Request) []layout.Request {
 	s := &simplifier{Request: r, items: r.Items(), seen: map[layout.Request]bool{r: true}}
-	s.addresses = [][]uint64{s.place(false)}
-	if long := s.place(true); len(s.items) <= 2*fewItems && !slices.Equal(long, s.addresses[0]) {
-		s.addresses = append(s.addresses, long)
+	s.addresses = [][]uint64{s.place(false, mostPasses)}
+	if len(s.items) <= 2*fewItems {
+		s.addresses = slices.CompactFunc([][]uint64{s.place(false, 1), s.addresses[0], s.place(true, 1)}, slices.Equal)
 	}
 	s.skeletons()
 	s.cuts()
@@ -67,11 +68,10 @@ func (s *simplifier) offer(base uint64, items []layout.Item) {
 }
 
 // place lays the items out as a plain assembler would. It is a guess: a wrong one only wastes candidates.
-func (s *simplifier) place(allLong bool) []uint64 {
-	const mostPasses = 100
+func (s *simplifier) place(allLong bool, passes int) []uint64 {
 	addresses, long, labels := make([]uint64, len(s.items)+1), make([]bool, len(s.items)), map[int]uint64{}
 	addresses[0] = s.Pos
-	for pass, grew := 0, true; grew && pass < mostPasses; pass++ {
+	for pass, grew := 0, true; grew && pass < passes; pass++ {
 		for i, it := range s.items {
 			if addresses[i+1] = addresses[i] + uint64(usualLength(it, s.Mode, addresses[i], allLong || long[i])); it.Kind == layout.LabelItem {
 				labels[it.N] = addresses[i]
@@ -107,6 +107,7 @@ func (s *simplifier) skeletons() {
 	for _, use := range sample(uses, most) {
 		s.keep(func(i int) bool { return i == use })
 		s.keep(func(i int) bool { return i >= use-2 && i <= use })
+		s.atWindow(use)
 		for _, padding := range sample(paddings, most/3) {
 			s.keep(func(i int) bool { return i == use || i == padding })
 		}
@@ -117,6 +118,17 @@ func (s *simplifier) skeletons() {
 	}
 	s.keep(func(i int) bool { return s.items[i].Kind.UsesLabel() })
 	s.keep(func(i int) bool { return s.items[i].Kind.UsesLabel() || s.items[i].Boundary != 0 })
+}
+
+// atWindow offers a branch with the item before it, made short, and still across or at the end of a window.
+func (s *simplifier) atWindow(use int) {
+	if use == 0 || s.items[use-1].Kind != layout.OpItem {
+		return
+	}
+	items := []layout.Item{s.items[use-1], {Kind: s.items[use].Kind}, {Kind: layout.LabelItem}}
+	for short := 1; short <= shortJump; short++ {
+		s.offer(uint64(layout.JCCWindow-short-len(items[0].Code)), items)
+	}
 }
 
 // cuts drop all items of a kind, a chunk, or all but a chunk.

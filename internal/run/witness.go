@@ -1,9 +1,9 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -138,8 +138,15 @@ func (c *Checker) finding(ctx context.Context, w witness) (report.Finding, error
 }
 
 func (c *Checker) simplerRequests(r layout.Request) []layout.Request {
-	rank := rankOf(r)
-	simpler := slices.DeleteFunc(gen.Simplify(r), func(s layout.Request) bool { return rankOf(s) >= rank || !c.target.Asks(s) })
-	slices.SortFunc(simpler, func(a, b layout.Request) int { return cmp.Compare(rankOf(a), rankOf(b)) })
-	return slices.Compact(simpler)
+	limit, byRank := rankOf(r), map[string]layout.Request{}
+	for _, s := range gen.Simplify(r) {
+		if rank := rankOf(s); rank < limit && c.target.Asks(s) {
+			byRank[rank] = s
+		}
+	}
+	var simpler []layout.Request
+	for _, rank := range slices.Sorted(maps.Keys(byRank)) {
+		simpler = append(simpler, byRank[rank])
+	}
+	return simpler
 }
