@@ -21,7 +21,7 @@ import (
 func (c *Checker) settleDoubts(ctx context.Context, trials []trial) error {
 	for i := range trials {
 		t := &trials[i]
-		if t.doubt == nil {
+		if t.doubt == nil || asksOwnPadding(t.Request) {
 			continue
 		}
 		if _, probed := c.padsFreely[t.Mode]; !probed {
@@ -38,13 +38,16 @@ func (c *Checker) settleDoubts(ctx context.Context, trials []trial) error {
 	return nil
 }
 
+// asksOwnPadding reports whether a layout has the item bundles or jcc. What an assembler adds there says nothing of its habits.
+func asksOwnPadding(r layout.Request) bool { return r.Items()[0].Kind >= layout.BundlesItem }
+
 // probeOwnPadding asks the default layouts without their padding. A target that answers too few of them gets the benefit of the doubt.
 func (c *Checker) probeOwnPadding(ctx context.Context, mode oracle.Mode) (free bool, err error) {
 	const enough = 50
 	var requests []layout.Request
 	for _, r := range gen.Default([]oracle.Mode{mode}, func(r layout.Request) bool { return r.Op == layout.Layout })[0] {
 		items := slices.DeleteFunc(r.Items(), func(it layout.Item) bool { return it.Kind.Pads() })
-		if r = layout.NewLayout(mode, r.Pos, items); len(items) > 0 && subject.Takes(c.target.Subject, r) {
+		if r = layout.NewLayout(mode, r.Pos, items); len(items) > 0 && !asksOwnPadding(r) && subject.Takes(c.target.Subject, r) {
 			requests = append(requests, r)
 		}
 	}
