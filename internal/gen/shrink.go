@@ -10,20 +10,13 @@ import (
 // Shrink moves from a failing case to a simpler one until there is none.
 // Simpler lists the candidates, the simplest first, and firstAlike returns the index of the first that fails in the same way, or -1.
 func Shrink[T any](failing T, simpler func(T) []T, firstAlike func([]T) (int, error)) (T, error) {
-	const firstBatch = 128
 	for {
 		candidates := simpler(failing)
-		// The batches grow: each may start a process, and most rounds end in the first.
-		for size := firstBatch; ; size *= 4 {
-			batch := candidates[:min(size, len(candidates))]
-			i, err := firstAlike(batch)
-			if candidates = candidates[len(batch):]; err != nil || i < 0 && len(candidates) == 0 {
-				return failing, err
-			} else if i >= 0 {
-				failing = batch[i]
-				break
-			}
+		i, err := firstAlike(candidates)
+		if i < 0 || err != nil {
+			return failing, err
 		}
+		failing = candidates[i]
 	}
 }
 

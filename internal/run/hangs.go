@@ -42,7 +42,7 @@ func (c *Checker) confirmHangs(ctx context.Context, hasty subject.Hasty, request
 	if len(least) == 0 {
 		return true, nil
 	}
-	firstHang := inGrowingParts(func(candidates []layout.Request) (int, error) {
+	firstHang := inGrowingParts(1, func(candidates []layout.Request) (int, error) {
 		replies, err := hasty.AskHastily(ctx, candidates, true)
 		return slices.IndexFunc(replies, func(reply layout.Reply) bool { return reply.Status == layout.Hang }), err
 	})
@@ -65,11 +65,11 @@ func (c *Checker) confirmHangs(ctx context.Context, hasty subject.Hasty, request
 	return sure, err
 }
 
-// inGrowingParts makes a search for the first of some candidates stop soon after it, where each that fails is costly.
-func inGrowingParts(first func([]layout.Request) (int, error)) func([]layout.Request) (int, error) {
+// inGrowingParts makes a search for the first of some candidates stop soon after it. Each part may start a process, so the least is one only where each that fails is costly.
+func inGrowingParts(least int, first func([]layout.Request) (int, error)) func([]layout.Request) (int, error) {
 	return func(candidates []layout.Request) (int, error) {
-		for from := 0; from < len(candidates); from = 2*from + 1 {
-			if i, err := first(candidates[from:min(2*from+1, len(candidates))]); i >= 0 || err != nil {
+		for from := 0; from < len(candidates); from = 2*from + least {
+			if i, err := first(candidates[from:min(2*from+least, len(candidates))]); i >= 0 || err != nil {
 				return from + i, err
 			}
 		}

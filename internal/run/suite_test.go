@@ -109,11 +109,11 @@ func jumpOver(prefix string, off int) twist {
 	})
 }
 
-// twisted is the v8 style with a twist.
+// twisted is the v8 style with a twist. Layouts have a suite of their own.
 func twisted(change twist) run.Target {
 	right := reference.New(encoder.V8)
 	return run.Target{Subject: &subject.Func{
-		Label: "twisted", Accepts: right.Accepts, Timeout: time.Second,
+		Label: "twisted", Accepts: func(r request) bool { return r.Op != layout.Layout && right.Accepts(r) }, Timeout: time.Second,
 		Answer: func(r request) reply { return change(r, right.Answer) },
 	}}
 }

@@ -103,7 +103,9 @@ func (c *Checker) finding(ctx context.Context, w witness) (report.Finding, error
 	if shrunk, ok := c.hangs[w.Mode]; ok && w.Op == layout.Layout && w.reply.Status == layout.Hang {
 		w.Request = shrunk
 	} else if w.reply.Status != layout.Bytes {
-		firstAlike = inGrowingParts(firstAlike)
+		firstAlike = inGrowingParts(1, firstAlike)
+	} else {
+		firstAlike = inGrowingParts(256, firstAlike)
 	}
 	alone := true
 	// Asking again would cost another timeout, and after Ctrl-C there is no asking.

@@ -28,7 +28,7 @@ func engine(oracles ...oracle.Oracle) *run.Engine {
 // shortWhen fuzzes an encoder that leaves out the last byte of some paddings.
 func shortWhen(when func(layout.Request) bool) Fuzzer {
 	right := reference.New(encoder.Single)
-	broken := &subject.Func{Label: "short", Answer: func(r layout.Request) layout.Reply {
+	broken := &subject.Func{Label: "short", Accepts: func(r layout.Request) bool { return r.Op != layout.Layout }, Answer: func(r layout.Request) layout.Reply {
 		reply := right.Answer(r)
 		if when(r) && len(reply.Code) > 0 {
 			reply.Code = reply.Code[1:]
