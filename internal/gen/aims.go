@@ -28,6 +28,7 @@ var aims = []aim{
 	{write: func(d *draft, _ int) { d.noise(4 + d.IntN(40)) }, share: 200},
 	{write: (*draft).limits, share: 72, needs: []layout.Kind{layout.AlignMaxItem}},
 	{write: (*draft).offsets, share: 48, needs: []layout.Kind{layout.AlignOffsetItem}},
+	{write: (*draft).fills, share: 30, needs: []layout.Kind{layout.AlignFillItem}},
 	{write: (*draft).nops, share: 48, needs: []layout.Kind{layout.NopItem}},
 	{write: (*draft).patches, share: 60, needs: []layout.Kind{layout.PatchItem}},
 	{write: (*draft).lockedJumps, share: 100, needs: []layout.Kind{layout.LockItem}},
@@ -302,6 +303,13 @@ func (d *draft) limits(n int) {
 func (d *draft) offsets(n int) {
 	d.labelled(func() layout.Item {
 		return layout.Item{Kind: layout.AlignOffsetItem, Boundary: 4 << (n % 5), N: n % 47}
+	})
+}
+
+func (d *draft) fills(n int) {
+	d.reach(8, 1+d.IntN(7))
+	d.labelled(func() layout.Item {
+		return layout.Item{Kind: layout.AlignFillItem, Boundary: 8 << d.IntN(3), N: fillBytes[n%len(fillBytes)]}
 	})
 }
 

@@ -225,6 +225,9 @@ func (d *draft) align(boundary int) {
 	}
 }
 
+// fillBytes are those that an assembler may take for no fill, for NOPs or for a negative number, and the traps.
+var fillBytes = []int{0x00, 0x90, 0xff, 0xcc, 0xf4}
+
 func (d *draft) alignAs(kind layout.Kind, boundary int) {
 	it := layout.Item{Kind: kind, Boundary: boundary}
 	switch need := int(-d.at & uint64(boundary-1)); kind {
@@ -233,7 +236,7 @@ func (d *draft) alignAs(kind layout.Kind, boundary int) {
 	case layout.AlignOffsetItem:
 		it.N = oneOf(d, 1, 5, need, boundary-1, d.IntN(boundary), d.IntN(boundary), d.IntN(2*boundary+1))
 	case layout.AlignFillItem:
-		it.N = oneOf(d, 0x00, 0x90, 0xcc, 0xf4, 0xff, d.IntN(256))
+		it.N = oneOf(d, oneOf(d, fillBytes...), d.IntN(256))
 	}
 	d.add(it)
 }
