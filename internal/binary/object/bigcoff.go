@@ -1,10 +1,10 @@
 package object
 
 import (
-	"bytes"
 	"debug/pe"
 	"encoding/binary"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -16,31 +16,20 @@ func isBigCOFF(head []byte) bool {
 }
 
 // readBigCOFF reads what debug/pe does not: COFF with another header, and section numbers of 32 bits.
-func readBigCOFF(from *source) (*Object, error) {
+func readBigCOFF(from *source) error {
 	const headerSize, symbolSize = 56, 20
-	head, err := from.read("the header", 0, headerSize)
-	if err != nil {
-		return nil, err
+	head := from.read("the header", 0, headerSize)
+	if head == nil {
+		return from.err
 	}
-	r, err := newPEReader(from, &pe.File{FileHeader: pe.FileHeader{Machine: uint16(word(head[6:8]))}})
-	if err != nil {
-		return nil, err
-	}
-	headers, err := from.read("the table of sections", headerSize, word(head[44:48])*sectionHeaderSize)
-	if err != nil {
-		return nil, err
-	}
+	r := newPEReader(from, &pe.File{FileHeader: pe.FileHeader{Machine: uint16(word(head[6:8]))}})
+	headers := r.read("the table of sections", headerSize, word(head[44:48])*sectionHeaderSize)
 	symbolsAt, symbolsSize := word(head[48:52]), word(head[52:56])*symbolSize
-	symbols, err := from.read("the table of symbols", symbolsAt, symbolsSize)
-	if err != nil {
-		return nil, err
-	}
-	names := io.NewSectionReader(from.file, int64(symbolsAt+symbolsSize), from.file.Size())
-	for rest := bytes.NewReader(headers); rest.Len() > 0; {
+	symbols := r.read("the table of symbols", symbolsAt, symbolsSize)
+	names := io.NewSectionReader(r.whole, int64(symbolsAt+symbolsSize), r.whole.Size())
+	for fields := range slices.Chunk(headers, sectionHeaderSize) {
 		var h pe.SectionHeader32
-		if err := binary.Read(rest, binary.LittleEndian, &h); err != nil {
-			return nil, malformed("COFF", err)
-		}
+		_, _ = binary.Decode(fields, binary.LittleEndian, &h) // they are of its size
 		name := strings.TrimRight(string(h.Name[:]), "\x00")
 		if offset, err := strconv.ParseUint(strings.TrimPrefix(name, "/"), 10, 32); err == nil && name[0] == '/' {
 			name = nameAt(names, int64(offset), maxName)
@@ -50,9 +39,7 @@ func readBigCOFF(from *source) (*Object, error) {
 			PointerToRelocations: h.PointerToRelocations, NumberOfRelocations: h.NumberOfRelocations, Characteristics: h.Characteristics,
 		}})
 	}
-	if err := r.readCode(); err != nil {
-		return nil, err
-	}
+	r.readCode()
 	for at := 0; at < len(symbols); at += symbolSize * (1 + int(symbols[at+symbolSize-1])) { // past its auxiliary records
 		symbol := symbols[at : at+symbolSize]
 		name := strings.TrimRight(string(symbol[:8]), "\x00")
@@ -61,5 +48,5 @@ func readBigCOFF(from *source) (*Object, error) {
 		}
 		r.addSymbol(name, int(word(symbol[12:16])), word(symbol[8:12]), uint16(word(symbol[16:18])))
 	}
-	return r.Object, nil
+	return nil
 }

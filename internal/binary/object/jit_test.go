@@ -76,7 +76,7 @@ func FuzzJitdump(f *testing.F) {
 		f.Add(test.content)
 	}
 	f.Fuzz(func(t *testing.T, content string) {
-		if o, err := readJitdump(&source{file: reader(content)}); err == nil {
+		if o := new(Object); o.readJitdump(reader(content)) == nil {
 			checkSpans(t, o)
 		}
 	})
@@ -149,8 +149,8 @@ func FuzzBigCOFF(f *testing.F) {
 	f.Add("\x00\x00\xff\xff\x02\x00\x64\x86" + strings.Repeat("\x00", 36) + words(4, 1, 98, 1) +
 		".text\x00\x00\x00" + words(4, 0, 0, 2, 96, 0, 0, 0, 0x20) + "\x90\xc3" + "f\x00\x00\x00\x00\x00\x00\x00" + words(4, 0, 1, 0x20))
 	f.Fuzz(func(t *testing.T, content string) {
-		if o, err := readBigCOFF(&source{file: reader(content)}); err == nil {
-			checkSpans(t, o)
+		if from := newSource("f", reader(content)); readBigCOFF(from) == nil {
+			checkSpans(t, from.Object)
 		}
 	})
 }

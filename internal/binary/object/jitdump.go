@@ -24,26 +24,24 @@ const (
 
 // readJitdump gives each function a section, since a JIT reuses addresses. A
 // function that was moved has its last address. The file may end in mid-record.
-func readJitdump(from *source) (*Object, error) {
-	head, size := header(from.file), from.file.Size()
+func (o *Object) readJitdump(file *io.SectionReader) (err error) {
+	head, size := header(file), file.Size()
 	if len(head) < jitdumpHeaderSize {
-		return nil, errors.New("cut-off jitdump: it ends inside its header")
+		return errors.New("cut-off jitdump: it ends inside its header")
 	}
-	mode, err := elfMode("a jitdump", elf.Machine(word(head[12:16])))
-	if err != nil {
-		return nil, err
+	if o.Mode, err = elfMode("a jitdump", elf.Machine(word(head[12:16]))); err != nil {
+		return err
 	}
 	at := int64(word(head[8:12]))
 	if version := word(head[4:8]); version != 1 && version != 2 || at < jitdumpHeaderSize {
-		return nil, fmt.Errorf("corrupt or newer jitdump: it has version %d and a header of %d bytes", version, at)
+		return fmt.Errorf("corrupt or newer jitdump: it has version %d and a header of %d bytes", version, at)
 	}
-	o := &Object{Mode: mode, Dump: true}
 	byIndex := map[uint64]*Section{}
-	records := bufio.NewReaderSize(io.NewSectionReader(from.file, at, size-at), 1<<16)
+	records := bufio.NewReaderSize(io.NewSectionReader(file, at, size-at), 1<<16)
 	for size-at >= recordHeaderSize {
 		prefix, err := records.Peek(recordHeaderSize)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		kind, length := word(prefix[:4]), int64(word(prefix[4:8]))
 		// A writer that maps the file grows it by zeros, ahead of its records.
@@ -51,15 +49,15 @@ func readJitdump(from *source) (*Object, error) {
 			break
 		}
 		if err := o.readRecord(records, kind, length, byIndex); err != nil {
-			return nil, fmt.Errorf("corrupt jitdump: the record at offset %d %w", at, err)
+			return fmt.Errorf("corrupt jitdump: the record at offset %d %w", at, err)
 		}
 		at += length
 	}
-	o.Format = fmt.Sprintf("jitdump, %d-bit", mode)
+	o.Dump, o.Format = true, fmt.Sprintf("jitdump, %d-bit", o.Mode)
 	if at != size {
 		o.Format += fmt.Sprintf(", cut off at byte %d", at)
 	}
-	return o, nil
+	return nil
 }
 
 func onlyZeros(r io.ByteReader) bool {

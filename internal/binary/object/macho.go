@@ -47,8 +47,9 @@ func fatMembers(file *io.SectionReader) ([]member, error) {
 		if !isX86 {
 			continue
 		}
-		if err := (&source{file: file}).holds("the slice "+name, uint64(slice.Offset), uint64(slice.Size)); err != nil {
-			return members, err
+		from := source{whole: file}
+		if from.require("the slice "+name, uint64(slice.Offset), uint64(slice.Size)); from.err != nil {
+			return members, from.err
 		}
 		content := io.NewSectionReader(file, int64(slice.Offset), int64(slice.Size))
 		if !strings.HasPrefix(string(header(content)), archiveMagic) {
@@ -67,39 +68,31 @@ func fatMembers(file *io.SectionReader) ([]member, error) {
 }
 
 type machoReader struct {
-	*Object
-	from *source
+	*source
 	file *macho.File
-	code map[int]*Section // by section number, from 1
 }
 
-func readMachO(from *source) (*Object, error) {
-	file, err := macho.NewFile(from.file)
+func readMachO(from *source) error {
+	file, err := macho.NewFile(from.whole)
 	if err != nil {
-		return nil, malformed("Mach-O", err)
+		return malformed("Mach-O", err)
 	}
-	r := machoReader{&Object{Format: "mach-o", Mode: oracle.Mode64, Linked: file.Type != macho.TypeObj}, from, file, map[int]*Section{}}
-	switch file.Cpu {
-	case macho.CpuAmd64:
-	case macho.Cpu386:
-		r.Mode = oracle.Mode32
-	default:
-		return nil, fmt.Errorf("%w: it is a Mach-O file for the architecture %s", ErrForeign, strings.TrimPrefix(file.Cpu.String(), "Cpu"))
+	r := machoReader{from, file}
+	r.Format, r.Linked = "mach-o", file.Type != macho.TypeObj
+	if r.Mode = map[macho.Cpu]oracle.Mode{macho.Cpu386: oracle.Mode32, macho.CpuAmd64: oracle.Mode64}[file.Cpu]; r.Mode == 0 {
+		return fmt.Errorf("%w: it is a Mach-O file for the architecture %s", ErrForeign, strings.TrimPrefix(file.Cpu.String(), "Cpu"))
 	}
-	for _, step := range []func() error{r.readCode, r.readSymbols, r.readTables, r.readCommands} {
-		if err := step(); err != nil {
-			return nil, err
-		}
-	}
-	return r.Object, nil
+	r.readCode()
+	r.readSymbols()
+	r.readTables()
+	r.readCommands()
+	return nil
 }
 
-func (r *machoReader) readCode() error {
+func (r *machoReader) readCode() {
 	for _, load := range r.file.Loads {
 		if segment, ok := load.(*macho.Segment); ok {
-			if err := r.from.holds("segment "+segment.Name, segment.Offset, segment.Filesz); err != nil {
-				return err
-			}
+			r.require("segment "+segment.Name, segment.Offset, segment.Filesz)
 			r.memory = append(r.memory, mapping{segment.Addr, segment, segment.Filesz})
 		}
 	}
@@ -107,11 +100,7 @@ func (r *machoReader) readCode() error {
 		if s.Flags&holdsInstructions == 0 || s.Offset == 0 {
 			continue
 		}
-		section, err := r.addSection(r.from, s.Name, s.Addr, uint64(s.Offset), s.Size)
-		if err != nil {
-			return err
-		}
-		r.code[i+1] = section
+		section := r.addSection(i+1, s.Name, s.Addr, uint64(s.Offset), s.Size)
 		for _, rel := range s.Relocs {
 			if r.Mode == oracle.Mode64 || rel.Type != uint8(macho.GENERIC_RELOC_PAIR) { // which has no address
 				section.addRelocation(uint64(rel.Addr))
@@ -119,13 +108,12 @@ func (r *machoReader) readCode() error {
 		}
 	}
 	r.sortSections()
-	return nil
 }
 
 // readSymbols gives labels: Mach-O does not say which symbols are functions.
-func (r *machoReader) readSymbols() error {
+func (r *machoReader) readSymbols() {
 	if r.file.Symtab == nil {
-		return nil
+		return
 	}
 	for _, sym := range r.file.Symtab.Syms {
 		if section := r.code[int(sym.Sect)]; section != nil && sym.Type&symbolKind == symbolInSection {
@@ -133,28 +121,22 @@ func (r *machoReader) readSymbols() error {
 			section.addSymbol(sym.Name, sym.Value-section.Address, 0)
 		}
 	}
-	return nil
 }
 
-func (r *machoReader) readTables() error {
+func (r *machoReader) readTables() {
 	for _, s := range r.file.Sections {
-		if !r.Linked || s.Offset == 0 || s.Name != "__gopclntab" && s.Name != "__eh_frame" {
-			continue
-		}
-		content, err := r.from.read("section "+s.Name, uint64(s.Offset), s.Size)
-		if err != nil {
-			return err
-		}
-		if s.Name == "__gopclntab" {
-			r.addGoFunctions(content)
-		} else if err := r.addFrames(unwindTable{content, s.Addr, int(r.Mode) / 8}); err != nil {
-			return err
+		content := func() []byte { return r.read("section "+s.Name, uint64(s.Offset), s.Size) }
+		switch {
+		case !r.Linked, s.Offset == 0:
+		case s.Name == "__gopclntab":
+			r.addGoFunctions(content())
+		case s.Name == "__eh_frame":
+			r.fail(r.addFrames(unwindTable{content(), s.Addr, int(r.Mode) / 8}))
 		}
 	}
-	return nil
 }
 
-func (r *machoReader) readCommands() error {
+func (r *machoReader) readCommands() {
 	var base uint64 // from which the commands count; an object has no such segment
 	if text := r.file.Segment("__TEXT"); text != nil {
 		base = text.Addr
@@ -164,22 +146,16 @@ func (r *machoReader) readCommands() error {
 		if len(raw) < 16 {
 			continue
 		}
-		switch command := word(raw[:4]); command {
+		table := func() []byte { return r.read("a load command's table", word(raw[8:12]), word(raw[12:16])) }
+		switch word(raw[:4]) {
 		case loadMain:
 			r.Entry = base + word(raw[8:16])
-		case loadFunctionStarts, loadDataInCode:
-			content, err := r.from.read("a load command's table", word(raw[8:12]), word(raw[12:16]))
-			if err != nil {
-				return err
-			}
-			if command == loadFunctionStarts {
-				r.addFunctionStarts(content, base)
-			} else {
-				r.addDataInCode(content, base)
-			}
+		case loadFunctionStarts:
+			r.addFunctionStarts(table(), base)
+		case loadDataInCode:
+			r.addDataInCode(table(), base)
 		}
 	}
-	return nil
 }
 
 // addFunctionStarts reads distances from each start to the next. The linker

@@ -86,92 +86,43 @@ func header(file *io.SectionReader) []byte {
 	return head[:n]
 }
 
-func readOne(name string, file *io.SectionReader) (object *Object, err error) {
+func readOne(name string, file *io.SectionReader) (*Object, error) {
+	from := newSource(name, file)
+	if from.fail(from.readFormat()); from.err != nil {
+		return nil, fmt.Errorf("%s: %w", name, from.err)
+	}
+	from.sort()
+	return from.Object, nil
+}
+
+// readFormat returns a fault past which nothing could be read.
+func (s *source) readFormat() (err error) {
 	defer func() {
 		// Go's debug packages are documented to panic on some malformed files.
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("corrupt file: %v", cause)
 		}
-		if err != nil {
-			object, err = nil, fmt.Errorf("%s: %w", name, err)
-		}
 	}()
-	from := &source{file: file}
-	switch head := header(file); {
+	switch head := header(s.whole); {
 	case bytes.HasPrefix(head, []byte("\x7fELF")):
-		object, err = readELF(from)
+		return readELF(s)
 	case isMachO(head):
-		object, err = readMachO(from)
-	case isPE(head, file), isCOFF(head, file.Size()):
-		object, err = readPE(from)
+		return readMachO(s)
+	case isPE(head, s.whole), isCOFF(head, s.whole.Size()):
+		return readPE(s)
 	case isBigCOFF(head):
-		object, err = readBigCOFF(from)
+		return readBigCOFF(s)
 	case bytes.HasPrefix(head, []byte(jitdumpMagic)):
-		object, err = readJitdump(from)
+		return s.readJitdump(s.whole)
 	default:
-		err = unknownFormat(head)
+		return unknownFormat(head)
 	}
-	if err != nil {
-		return nil, err
-	}
-	object.Name = name
-	object.sort()
-	return object, nil
 }
 
 func (o *Object) sort() {
 	for _, section := range o.Sections {
 		section.sort()
 	}
-}
-
-// malformed words an error of Go's debug packages.
-func malformed(format string, err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("cut-off or corrupt %s file: its headers point past its end", format)
-	}
-	return fmt.Errorf("corrupt %s file: %w", format, err)
-}
-
-// A source hands out parts of a file, and believes no size that the file states.
-type source struct {
-	file  *io.SectionReader
-	taken uint64
-}
-
-func (s *source) holds(what string, offset, size uint64) error {
-	if total := uint64(s.file.Size()); size > 0 && (offset > total || size > total-offset) {
-		return fmt.Errorf("cut-off or corrupt file: %s has %d bytes at offset %d, but the file has %d", what, size, offset, total)
-	}
-	return nil
-}
-
-func (s *source) read(what string, offset, size uint64) ([]byte, error) {
-	if err := s.holds(what, offset, size); err != nil || size == 0 {
-		return nil, err
-	}
-	if size > MaxSection {
-		return nil, fmt.Errorf("%s has %d bytes, and the limit is 2 GiB", what, size)
-	}
-	// A table may lie inside an executable segment, so a byte can be read twice.
-	if s.taken += size; s.taken > 2*uint64(s.file.Size()) {
-		return nil, fmt.Errorf("corrupt file: %s overlaps other sections", what)
-	}
-	content := make([]byte, size)
-	if _, err := s.file.ReadAt(content, int64(offset)); err != nil {
-		return nil, fmt.Errorf("reading %s: %w", what, err)
-	}
-	return content, nil
-}
-
-// addSection reads an executable section. Call sortSections after the last.
-func (o *Object) addSection(from *source, name string, address, offset, size uint64) (*Section, error) {
-	code, err := from.read("section "+name, offset, size)
-	section := &Section{Name: name, Address: address, Code: code}
-	if len(code) > 0 {
-		o.Sections = append(o.Sections, section)
-	}
-	return section, err
 }
 
 func (o *Object) sortSections() {

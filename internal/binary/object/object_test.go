@@ -2,6 +2,7 @@ package object
 
 import (
 	"bytes"
+	"debug/elf"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -115,10 +116,12 @@ func FuzzTables(f *testing.F) {
 		o := &Object{Mode: 64, Linked: true, Sections: []*Section{{Code: bytes.Repeat([]byte{0xc3, 0xcc}, 4096)}}}
 		_ = o.addFrames(unwindTable{table, 0x1000, 8})
 		o.addGoFunctions(findGoTable(table, 8))
-		(&peReader{Object: o}).addRuntimeFunctions(table)
-		(&machoReader{Object: o}).addFunctionStarts(table, 0)
-		(&machoReader{Object: o}).addDataInCode(table, 0)
-		(&elfReader{wordSize: 4}).relocations(table, len(table)%2 == 0)
+		from := &source{Object: o, whole: reader(string(table))}
+		(&peReader{source: from}).addRuntimeFunctions(table)
+		(&machoReader{source: from}).addFunctionStarts(table, 0)
+		(&machoReader{source: from}).addDataInCode(table, 0)
+		header := elf.SectionHeader{Type: elf.SHT_REL * elf.SectionType(len(table)%2), FileSize: uint64(len(table))}
+		(&elfReader{source: from, wordSize: 4}).relocations(&elf.Section{SectionHeader: header})
 		checkSpans(t, o)
 	})
 }

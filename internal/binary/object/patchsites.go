@@ -23,75 +23,38 @@ func isPatchTable(s *elf.Section) bool {
 }
 
 // readPatchSites passes over an entry that points at no code, as a linker leaves for a function that it discards.
-func (r *elfReader) readPatchSites() error {
+func (r *elfReader) readPatchSites() {
 	if !slices.ContainsFunc(r.file.Sections, isPatchTable) {
-		return nil
+		return
 	}
-	if comment := r.file.Section(".comment"); comment != nil {
-		makers, err := r.content(comment)
-		if err != nil {
-			return err
-		}
-		r.Compiled = bytes.Contains(makers, []byte("GCC")) || bytes.Contains(makers, []byte("clang"))
+	makers := r.content(r.file.Section(".comment"))
+	r.Compiled = bytes.Contains(makers, []byte("GCC")) || bytes.Contains(makers, []byte("clang"))
+	// The relocations of an object are by table and offset. Those for the loader are by address, and have no table.
+	type field struct {
+		table  *elf.Section
+		offset uint64
 	}
-	// The relocations of an object are by table and offset. Those for the loader are by address.
-	type field struct{ table, offset uint64 }
-	type patch struct {
-		relocation
-		withAddend bool
-	}
-	patches := map[field]patch{}
+	patches := map[field]relocation{}
 	for _, s := range r.file.Sections {
-		table, withAddends := uint64(s.Info), s.Type == elf.SHT_RELA //nolint:misspell // ELF's name
-		switch {
-		case s.Type != elf.SHT_REL && !withAddends:
-			continue
-		case r.Linked && s.Flags&elf.SHF_ALLOC != 0:
-			table = 0
-		case r.Linked, table >= uint64(len(r.file.Sections)), !isPatchTable(r.file.Sections[table]):
-			continue
-		}
-		content, err := r.content(s)
-		if err != nil {
-			return err
-		}
-		for _, rel := range r.relocations(content, withAddends) {
-			patches[field{table, rel.offset}] = patch{rel, withAddends}
+		if table := r.patchedBy(s); table != nil && isPatchTable(table) || r.Linked && holdsRelocations(s) && s.Flags&elf.SHF_ALLOC != 0 {
+			for _, rel := range r.relocations(s) {
+				patches[field{table, rel.offset}] = rel
+			}
 		}
 	}
-	for i, s := range r.file.Sections {
+	for _, s := range r.file.Sections {
 		if !isPatchTable(s) {
 			continue
 		}
-		content, err := r.content(s)
-		if err != nil {
-			return err
+		key := field{s, 0}
+		if r.Linked {
+			key = field{nil, s.Addr}
 		}
-		for at := 0; at+r.wordSize <= len(content); at += r.wordSize {
-			key, value := field{uint64(i), uint64(at)}, word(content[at:at+r.wordSize])
-			if r.Linked {
-				key = field{0, s.Addr + uint64(at)}
-			}
-			p := patches[key]
-			if p.withAddend {
-				value = p.addend
-			}
-			if section, offset := r.pointee(p.symbol, value); section != nil && offset < uint64(len(section.Code)) {
+		for content := r.content(s); len(content) >= r.wordSize; content = content[r.wordSize:] {
+			if section, offset := r.pointee(content[:r.wordSize], patches[key]); section != nil && offset < uint64(len(section.Code)) {
 				section.PatchSites = append(section.PatchSites, PatchSite{int(offset), s.Name})
 			}
+			key.offset += uint64(r.wordSize)
 		}
 	}
-	return nil
-}
-
-// pointee finds a value that is relative to a symbol in an object, and an address in a linked file.
-func (r *elfReader) pointee(symbol, value uint64) (*Section, uint64) {
-	if i, offset, ok := r.Locate(value); ok && symbol == 0 && value != 0 {
-		return r.Sections[i], uint64(offset)
-	}
-	if r.Linked || symbol == 0 || symbol > uint64(len(r.symbols)) {
-		return nil, 0
-	}
-	section, offset := r.place(r.symbols[symbol-1])
-	return section, offset + value
 }

@@ -37,34 +37,26 @@ func isCOFF(head []byte, size int64) bool {
 }
 
 type peReader struct {
-	*Object
-	from *source
+	*source
 	file *pe.File
 	base uint64
-	code map[int]*Section // by section number, from 1
 }
 
-func newPEReader(from *source, file *pe.File) (*peReader, error) {
-	r := &peReader{Object: &Object{Format: "coff", Mode: oracle.Mode64}, from: from, file: file, code: map[int]*Section{}}
-	switch file.Machine {
-	case pe.IMAGE_FILE_MACHINE_AMD64:
-	case pe.IMAGE_FILE_MACHINE_I386:
-		r.Mode = oracle.Mode32
-	default:
-		return nil, fmt.Errorf("%w: it is a PE/COFF file for the architecture %#x", ErrForeign, file.Machine)
+func newPEReader(from *source, file *pe.File) *peReader {
+	from.Format = "coff"
+	from.Mode = map[uint16]oracle.Mode{pe.IMAGE_FILE_MACHINE_I386: oracle.Mode32, pe.IMAGE_FILE_MACHINE_AMD64: oracle.Mode64}[file.Machine]
+	if from.Mode == 0 {
+		from.fail(fmt.Errorf("%w: it is a PE/COFF file for the architecture %#x", ErrForeign, file.Machine))
 	}
-	return r, nil
+	return &peReader{source: from, file: file}
 }
 
-func readPE(from *source) (*Object, error) {
-	file, err := pe.NewFile(from.file)
+func readPE(from *source) error {
+	file, err := pe.NewFile(from.whole)
 	if err != nil {
-		return nil, malformed("PE/COFF", err)
+		return malformed("PE/COFF", err)
 	}
-	r, err := newPEReader(from, file)
-	if err != nil {
-		return nil, err
-	}
+	r := newPEReader(from, file)
 	var entry uint32
 	switch h := file.OptionalHeader.(type) {
 	case *pe.OptionalHeader32:
@@ -75,20 +67,14 @@ func readPE(from *source) (*Object, error) {
 	if entry != 0 {
 		r.Entry = r.base + uint64(entry)
 	}
-	if err := r.readCode(); err != nil {
-		return nil, err
-	}
+	r.readCode()
 	for _, sym := range file.Symbols {
 		r.addSymbol(sym.Name, int(uint16(sym.SectionNumber)), uint64(sym.Value), sym.Type)
 	}
-	if !r.Linked {
-		return r.Object, nil
+	if r.Linked {
+		r.readTables()
 	}
-	r.TableBase = r.base
-	for _, s := range file.Sections {
-		r.memory = append(r.memory, mapping{r.address(s), s, r.size(s)})
-	}
-	return r.Object, r.readTables()
+	return nil
 }
 
 // size leaves out the zeros that round a section up in the file.
@@ -104,45 +90,28 @@ func (r *peReader) size(s *pe.Section) uint64 {
 
 func (r *peReader) address(s *pe.Section) uint64 { return r.base + uint64(s.VirtualAddress) }
 
-func (r *peReader) readCode() error {
+func (r *peReader) readCode() {
 	for i, s := range r.file.Sections {
 		if s.Offset == 0 {
 			continue
 		}
-		if err := r.from.holds("section "+s.Name, uint64(s.Offset), uint64(s.Size)); err != nil {
-			return err
-		}
-		if s.Characteristics&(pe.IMAGE_SCN_MEM_EXECUTE|pe.IMAGE_SCN_CNT_CODE) == 0 {
-			continue
-		}
-		section, err := r.addSection(r.from, s.Name, r.address(s), uint64(s.Offset), r.size(s))
-		if err != nil {
-			return err
-		}
-		r.code[i+1] = section
-		if err := r.readRelocations(s, section); err != nil {
-			return err
+		r.require("section "+s.Name, uint64(s.Offset), uint64(s.Size))
+		if s.Characteristics&(pe.IMAGE_SCN_MEM_EXECUTE|pe.IMAGE_SCN_CNT_CODE) != 0 {
+			r.readRelocations(s, r.addSection(i+1, s.Name, r.address(s), uint64(s.Offset), r.size(s)))
 		}
 	}
 	r.sortSections()
-	return nil
 }
 
-func (r *peReader) readRelocations(s *pe.Section, section *Section) error {
+func (r *peReader) readRelocations(s *pe.Section, section *Section) {
 	const size, overflowed = 10, 0x01000000 // IMAGE_SCN_LNK_NRELOC_OVFL
 	what, at, count := "the relocation table of "+s.Name, uint64(s.PointerToRelocations), uint64(s.NumberOfRelocations)
 	if s.Characteristics&overflowed != 0 { // the first entry holds the count
-		first, err := r.from.read(what, at, size)
-		if err != nil {
-			return err
-		}
-		at, count = at+size, max(word(first[:4]), 1)-1
+		at, count = at+size, uint64(max(uint32(word(r.read(what, at, size))), 1)-1)
 	}
-	table, err := r.from.read(what, at, count*size)
-	for entry := range slices.Chunk(table, size) {
+	for entry := range slices.Chunk(r.read(what, at, count*size), size) {
 		section.addRelocation(word(entry[:4]) - uint64(s.VirtualAddress))
 	}
-	return err
 }
 
 func (r *peReader) addSymbol(name string, sectionNumber int, offset uint64, kind uint16) {
@@ -159,28 +128,21 @@ func (r *peReader) addSymbol(name string, sectionNumber int, offset uint64, kind
 	section.addSymbol(name, offset, 0)
 }
 
-func (r *peReader) readTables() error {
+func (r *peReader) readTables() {
 	wordSize := int(r.Mode) / 8
+	r.TableBase = r.base
 	for _, s := range r.file.Sections {
-		if s.Name != ".pdata" && s.Name != ".rdata" && s.Name != ".eh_frame" && s.Name != ".eh_fram" {
-			continue
-		}
-		content, err := r.from.read("section "+s.Name, uint64(s.Offset), r.size(s))
-		if err != nil {
-			return err
-		}
+		r.memory = append(r.memory, mapping{r.address(s), s, r.size(s)})
+		content := func() []byte { return r.read("section "+s.Name, uint64(s.Offset), r.size(s)) }
 		switch s.Name {
 		case ".pdata":
-			r.addRuntimeFunctions(content)
+			r.addRuntimeFunctions(content())
 		case ".rdata":
-			r.addGoFunctions(findGoTable(content, wordSize))
-		default:
-			if err := r.addFrames(unwindTable{content, r.address(s), wordSize}); err != nil {
-				return err
-			}
+			r.addGoFunctions(findGoTable(content(), wordSize))
+		case ".eh_frame", ".eh_fram":
+			r.fail(r.addFrames(unwindTable{content(), r.address(s), wordSize}))
 		}
 	}
-	return nil
 }
 
 // addRuntimeFunctions reads .pdata: the start, end and unwind data of each function, relative to the image.
