@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -31,14 +33,21 @@ type Set struct {
 	Oracles []oracle.Oracle  // in the order in which they were named
 	Missing []report.Missing // looked for without being named, and not found
 
-	choices []choice
-	isolate bool
+	found Options // that name just these oracles
 }
 
 // A choice is one oracle to open.
 type choice struct {
 	*entry
 	path string
+}
+
+// String gives the choice as --oracles takes it.
+func (c choice) String() string {
+	if c.path == "" {
+		return c.name
+	}
+	return c.name + "=" + c.path
 }
 
 // Names lists the names that --oracles takes.
@@ -68,7 +77,33 @@ func Open(options Options) (*Set, error) {
 			choices = append(choices, choice{entry: e})
 		}
 	}
-	return open(choices, options.Isolate, named)
+
+	opened := make([]oracle.Oracle, len(choices))
+	errs := make([]error, len(choices))
+	var group sync.WaitGroup
+	for i, c := range choices {
+		group.Go(func() { opened[i], errs[i] = c.start(options.Isolate) })
+	}
+	group.Wait()
+
+	set := &Set{found: Options{Isolate: options.Isolate}}
+	var failures []error
+	for i, c := range choices {
+		switch {
+		case errs[i] == nil:
+			set.Oracles, set.found.Names = append(set.Oracles, opened[i]), append(set.found.Names, c.String())
+		case !named:
+			set.Missing = append(set.Missing, report.Missing{Name: c.name, Reason: errs[i].Error(), Install: c.install})
+		case c.install == "":
+			failures = append(failures, fmt.Errorf("oracle %s: %w", c.name, errs[i]))
+		default:
+			failures = append(failures, fmt.Errorf("oracle %s: %w (to install it: %s)", c.name, errs[i], c.install))
+		}
+	}
+	if failures != nil {
+		return nil, errors.Join(append(failures, set.Close())...)
+	}
+	return set, nil
 }
 
 func parseChoice(text string) (choice, error) {
@@ -85,53 +120,15 @@ func parseChoice(text string) (choice, error) {
 	return choice{&registry[i], path}, nil
 }
 
-func open(choices []choice, isolate, required bool) (*Set, error) {
-	opened := make([]oracle.Oracle, len(choices))
-	errs := make([]error, len(choices))
-	var group sync.WaitGroup
-	for i, c := range choices {
-		group.Go(func() { opened[i], errs[i] = c.start(isolate) })
-	}
-	group.Wait()
-
-	set := &Set{isolate: isolate}
-	var failures []error
-	for i, c := range choices {
-		switch {
-		case errs[i] == nil:
-			set.Oracles, set.choices = append(set.Oracles, opened[i]), append(set.choices, c)
-		case !required:
-			set.Missing = append(set.Missing, report.Missing{Name: c.name, Reason: errs[i].Error(), Install: c.install})
-		case c.install == "":
-			failures = append(failures, fmt.Errorf("oracle %s: %w", c.name, errs[i]))
-		default:
-			failures = append(failures, fmt.Errorf("oracle %s: %w (to install it: %s)", c.name, errs[i], c.install))
-		}
-	}
-	if failures != nil {
-		return nil, errors.Join(append(failures, set.Close())...)
-	}
-	return set, nil
-}
-
 // Again opens the same oracles anew, for another goroutine.
-func (s *Set) Again() (*Set, error) {
-	again, err := open(s.choices, s.isolate, true)
-	if err != nil {
-		return nil, err
-	}
-	again.Missing = s.Missing
-	return again, nil
-}
+func (s *Set) Again() (*Set, error) { return Open(s.found) }
 
 // Close closes every oracle. A second call does nothing.
 func (s *Set) Close() error {
-	errs := make([]error, len(s.Oracles))
-	var group sync.WaitGroup
-	for i, o := range s.Oracles {
-		group.Go(func() { errs[i] = o.Close() })
+	var group errgroup.Group
+	for _, o := range s.Oracles {
+		group.Go(o.Close)
 	}
-	group.Wait()
 	s.Oracles = nil
-	return errors.Join(errs...)
+	return group.Wait()
 }

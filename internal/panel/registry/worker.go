@@ -16,11 +16,7 @@ func (c choice) start(isolated bool) (oracle.Oracle, error) {
 	if !isolated || c.kind != library || !isolate.Supported {
 		return c.open(c.path)
 	}
-	name := c.name
-	if c.path != "" {
-		name += "=" + c.path
-	}
-	return isolate.Start([]string{workerFlag, name}, isolate.DefaultLimits)
+	return isolate.Start([]string{workerFlag, c.String()}, isolate.DefaultLimits)
 }
 
 // ServeIfWorker returns at once unless this process was started to hold an

@@ -12,41 +12,32 @@ import (
 
 // A child is the parent's hold on one worker process.
 type child struct {
-	cmd            *exec.Cmd
-	ends           []*os.File // ours, of each pipe
-	request, reply int
+	cmd  *exec.Cmd
+	turn int // our end of the socket
 }
 
 func startChild(args []string, memory *os.File) (*child, error) {
-	c := &child{cmd: exec.Command("/proc/self/exe", args...)}
-	var read, write [3]*os.File
-	const lifeline, request, reply = 0, 1, 2
-	for i := range read {
-		var err error
-		if read[i], write[i], err = os.Pipe(); err != nil {
-			c.closeEnds()
-			return nil, err
-		}
-		ours, theirs := write[i], read[i]
-		if i == reply {
-			ours, theirs = theirs, ours
-		}
-		c.ends = append(c.ends, ours)
-		defer theirs.Close()
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
 	}
-	c.request, c.reply = int(write[request].Fd()), int(read[reply].Fd())
+	theirs := os.NewFile(uintptr(ends[1]), "socket")
+	defer theirs.Close()
 
 	// Its output goes nowhere, and its own process group keeps Ctrl-C from it.
 	// With a second processor, each yield would wake a thread.
-	c.cmd.Args[0] = os.Args[0]
-	c.cmd.Stdin, c.cmd.ExtraFiles = read[lifeline], []*os.File{memory, read[request], write[reply]}
-	c.cmd.Env = append(os.Environ(), "GOTRACEBACK=none", "GOMAXPROCS=1")
-	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if err := c.cmd.Start(); err != nil {
-		c.closeEnds()
+	cmd := exec.Command("/proc/self/exe", args...)
+	cmd.Args[0], cmd.ExtraFiles = os.Args[0], []*os.File{memory, theirs}
+	cmd.Env = append(os.Environ(), "GOTRACEBACK=none", "GOMAXPROCS=1")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if _, err = cmd.StdinPipe(); err == nil { // the lifeline, which cmd holds until Wait
+		err = cmd.Start()
+	}
+	if err != nil {
+		_ = unix.Close(ends[0])
 		return nil, err
 	}
-	return c, nil
+	return &child{cmd, ends[0]}, nil
 }
 
 // An outcome is how a request ended.
@@ -62,13 +53,13 @@ const (
 // wait waits for the reply while progress moves. Patience is counted in short
 // naps, so that the time for which a whole job is suspended is not a hang.
 func (c *child) wait(progress *atomic.Uint32, patience time.Duration) outcome {
-	if ringsSoon(c.reply) {
+	if ringsSoon(c.turn) {
 		return c.outcome()
 	}
 	const naps = 8
 	last := progress.Load()
 	for idle := 0; idle < naps; {
-		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(c.reply), Events: unix.POLLIN}}, int(patience.Milliseconds()/naps))
+		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(c.turn), Events: unix.POLLIN}}, int(patience.Milliseconds()/naps))
 		switch now := progress.Load(); {
 		case ready > 0:
 			return c.outcome()
@@ -83,7 +74,7 @@ func (c *child) wait(progress *atomic.Uint32, patience time.Duration) outcome {
 
 // outcome reads a reply that is ready.
 func (c *child) outcome() outcome {
-	if await(c.reply) {
+	if await(c.turn) {
 		return answered
 	}
 	return crashed
@@ -93,12 +84,6 @@ func (c *child) outcome() outcome {
 func (c *child) stop() *os.ProcessState {
 	_ = c.cmd.Process.Kill()
 	_ = c.cmd.Wait()
-	c.closeEnds()
+	_ = unix.Close(c.turn)
 	return c.cmd.ProcessState
-}
-
-func (c *child) closeEnds() {
-	for _, end := range c.ends {
-		end.Close()
-	}
 }

@@ -2,7 +2,7 @@
 // it dies or hangs costs that one answer and not the run.
 //
 // The child is this program again. Inputs and results lie in shared memory,
-// and a byte through a pipe passes the turn from one side to the other. A counter
+// and a byte through a socket passes the turn from one side to the other. A counter
 // there tells on which input a child stopped, so this needs no search by a proc.Worker.
 package isolate
 

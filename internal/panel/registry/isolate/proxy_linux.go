@@ -97,7 +97,7 @@ func (p *proxy) ask() (outcome, error) {
 	}
 	yield()
 	result := lost
-	if ring(p.child.request) {
+	if ring(p.child.turn) {
 		result = p.child.wait(&p.shared.done, p.limits.Patience)
 	}
 	switch {

@@ -27,15 +27,15 @@ func Serve(open func() (oracle.Oracle, error)) error {
 	o, err := open()
 	if err != nil {
 		s.setReply("", err)
-		ring(replyFD)
+		ring(turnFD)
 		return err
 	}
 	dropCleanPages()
 	info := o.Info()
 	s.role = info.Role
 	s.setReply(info.Name+"\n"+info.Version, nil)
-	for ring(replyFD) {
-		if ringsSoon(requestFD); !await(requestFD) {
+	for ring(turnFD) {
+		if ringsSoon(turnFD); !await(turnFD) {
 			break
 		}
 		yield()

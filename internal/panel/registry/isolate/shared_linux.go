@@ -18,8 +18,7 @@ const Supported = true
 const (
 	lifelineFD = 0 // is never written, and ends when the parent does
 	memoryFD   = 3
-	requestFD  = 4
-	replyFD    = 5
+	turnFD     = 4
 )
 
 // capacity is the most inputs of one request. Pages that are not used cost nothing.
