@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"log"
 	"slices"
 	"strings"
 
@@ -20,18 +21,15 @@ var assemblerJobs = [][]string{
 }
 
 // assemblersPage lists the findings on each installed assembler.
-func assemblersPage() (string, error) {
+func assemblersPage() string {
 	var text strings.Builder
 	var subjects []report.Subject
 	var findings []report.Finding
 	text.WriteString("The table comes from these commands:\n\n```sh\n")
 	for _, job := range assemblerJobs {
-		r, err := diffrun(append([]string{"check"}, job...)...)
-		if err != nil {
-			return "", err
-		}
+		r := diffrun(append([]string{"check"}, job...)...)
 		if len(r.Missing) > 0 {
-			return "", fmt.Errorf("%s: %s", r.Missing[0].Name, r.Missing[0].Reason)
+			log.Fatalf("%s: %s", r.Missing[0].Name, r.Missing[0].Reason)
 		}
 		fmt.Fprintf(&text, "diffrun check %s\n", shellquote.Join(job...))
 		subjects = append(subjects, r.Subjects...)
@@ -43,7 +41,7 @@ func assemblersPage() (string, error) {
 			writeFaults(&text, s, findings)
 		}
 	}
-	return text.String(), nil
+	return text.String()
 }
 
 // writeFaults gives a row to each fault of an assembler, with all the variants that have it.

@@ -11,19 +11,13 @@ import (
 )
 
 // decodersPage sweeps and fuzzes each decoder on its own, with the CPU as judge.
-func decodersPage() (string, error) {
+func decodersPage() string {
 	const capstone5 = "capstone=.tools/newest/lib/libcapstone.so.5"
 	var text strings.Builder
 	for _, decoder := range []string{"x86asm", "capstone", capstone5, "zydis", "llvm", "objdump", "ndisasm"} {
 		flags := []string{"--mode", "16,32,64", "--oracles", "cpu," + decoder}
-		sweep, err := diffrun(append(flags, "sweep")...)
-		if err != nil {
-			return "", err
-		}
-		fuzz, err := diffrun(append(flags, "fuzz", "--cases", "3000000")...)
-		if err != nil {
-			return "", err
-		}
+		sweep := diffrun(append(flags, "sweep")...)
+		fuzz := diffrun(append(flags, "fuzz", "--cases", "3000000")...)
 		if text.Len() == 0 {
 			fmt.Fprintf(&text, "The sweep has %d candidates. The CPU was %s.\n", sweep.Cases, sweep.Oracles[0].Version)
 		}
@@ -31,7 +25,7 @@ func decodersPage() (string, error) {
 		fmt.Fprintf(&text, "\n### %s %s\n\n", used.Name, used.Version)
 		writeDivergences(&text, used, sweep.Findings, fuzz.Findings)
 	}
-	return text.String(), nil
+	return text.String()
 }
 
 func writeDivergences(text *strings.Builder, decoder report.Oracle, swept, fuzzed []report.Finding) {

@@ -16,7 +16,7 @@ import (
 )
 
 // pages gives, for docs/NAME.md, what stands between its two markers.
-var pages = map[string]func() (string, error){
+var pages = map[string]func() string{
 	"assemblers": assemblersPage,
 	"decoders":   decodersPage,
 	"rules":      rulesPage,
@@ -29,39 +29,40 @@ const (
 
 func main() {
 	for name, generate := range pages {
-		if len(os.Args) > 1 && !slices.Contains(os.Args[1:], name) {
-			continue
-		}
-		if err := rewrite("docs/"+name+".md", generate); err != nil {
-			log.Fatalf("docs/%s.md: %v", name, err)
+		if len(os.Args) == 1 || slices.Contains(os.Args[1:], name) {
+			log.SetPrefix(name + ": ")
+			check(rewrite("docs/"+name+".md", generate))
 		}
 	}
 }
 
-func rewrite(file string, generate func() (string, error)) error {
-	page, err := os.ReadFile(file)
+// check ends the program at the first fault, which leaves that page as it was.
+func check(err error) {
 	if err != nil {
-		return err
+		log.Fatal(err)
 	}
+}
+
+func rewrite(file string, generate func() string) error {
+	page, err := os.ReadFile(file)
+	check(err)
 	before, rest, _ := strings.Cut(string(page), startMarker)
 	_, after, found := strings.Cut(rest, endMarker)
 	if !found {
-		return fmt.Errorf("it lacks the lines %q and %q", startMarker, endMarker)
+		return fmt.Errorf("%s lacks the lines %q and %q", file, startMarker, endMarker)
 	}
-	text, err := generate()
-	if err != nil {
-		return err
-	}
-	return safefile.Write(file, []byte(before+startMarker+text+endMarker+after))
+	return safefile.Write(file, []byte(before+startMarker+generate()+endMarker+after))
 }
 
 // diffrun runs a command of the built binary and returns its report.
-func diffrun(args ...string) (*report.Report, error) {
+func diffrun(args ...string) *report.Report {
 	cmd := exec.Command("bin/diffrun", append(args, "--format", "json")...)
 	cmd.Stderr = os.Stderr
 	output, err := cmd.Output()
 	if cmd.ProcessState == nil || cmd.ProcessState.ExitCode() > 1 {
-		return nil, fmt.Errorf("%s: %w", cmd, err)
+		log.Fatalf("%s: %v", cmd, err)
 	}
-	return report.Read(bytes.NewReader(output))
+	r, err := report.Read(bytes.NewReader(output))
+	check(err)
+	return r
 }

@@ -6,10 +6,10 @@ import (
 	"github.com/nopdiff/nopdiff/internal/rules"
 )
 
-func rulesPage() (string, error) { //nolint:unparam // the signature of every page
+func rulesPage() string {
 	text := "| rule | what must hold |\n|---|---|\n"
 	for _, rule := range rules.All {
 		text += fmt.Sprintf("| `%s` | %s |\n", rule.Name, rule.Doc)
 	}
-	return text, nil
+	return text
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func TestTheManualHasTodaysRules(t *testing.T) {
-	table, _ := rulesPage()
+	table := rulesPage()
 	if page, err := os.ReadFile("../../../docs/rules.md"); err != nil || !strings.Contains(string(page), startMarker+table+endMarker) {
 		t.Errorf("run `make docs` (%v)", err)
 	}

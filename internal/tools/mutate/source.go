@@ -11,6 +11,7 @@ import (
 	"go/printer"
 	"go/token"
 	"go/types"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -105,10 +106,6 @@ func (s *source) mutants(list string) (kept []*mutant) {
 	}
 	must(0, json.Unmarshal(must(os.ReadFile(list)), &report))
 	var all []*mutant
-	var files []*ast.File
-	for _, file := range s.files {
-		files = append(files, file)
-	}
 	for _, file := range report.Files {
 		path := filepath.Join(s.dir, file.Name)
 		for _, listed := range file.Mutations {
@@ -125,7 +122,7 @@ func (s *source) mutants(list string) (kept []*mutant) {
 	named := map[string]int{}
 	for _, m := range all {
 		var err error
-		if m.with(func() { _, err = s.types.Check(s.dir, positions, files, nil) }); err != nil {
+		if m.with(func() { _, err = s.types.Check(s.dir, positions, slices.Collect(maps.Values(s.files)), nil) }); err != nil {
 			continue
 		}
 		m.id, m.name = len(kept)+1, m.name+": "+strings.Join(strings.Fields(m.text(m.node)), " ")
