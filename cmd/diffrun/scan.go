@@ -3,10 +3,8 @@ package main
 import (
 	"context"
 	"errors"
-	"io"
 	"math/bits"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -42,7 +40,7 @@ that of a named object, as code from gcc -m16 needs.`,
 	}
 	job := newJob(cmd)
 	job.Bulk = true
-	options := scan.Options{Styles: reference.Styles()}
+	options := scan.Options{Styles: reference.Styles(), Stdin: os.Stdin}
 	flags := cmd.Flags()
 	addFlag(cmd, &options.Mode, "mode", "bits", "", "16, 32 or 64, for dumps, hex (default 64) and named objects", oracle.ParseMode, "16", "32", "64")
 	addFlag(cmd, &options.Base, "base", "address", "0", "the address of a dump's first byte, such as 0x401000", parseAddress)
@@ -62,9 +60,6 @@ that of a named object, as code from gcc -m16 needs.`,
 		case *hex:
 			options.Input = scan.Hex
 		}
-		if slices.Contains(paths, "-") {
-			options.Stdin = interruptible(ctx, os.Stdin)
-		}
 		if options.Extract != "" {
 			// Without LLVM the bytes are still written, and the report says what is missing.
 			if disassembler, err := llvm.Open(llvmPath(job.Names)); err == nil {
@@ -78,17 +73,6 @@ that of a named object, as code from gcc -m16 needs.`,
 		return scan.Run(ctx, job.engine(-1), paths, options)
 	})
 	return cmd
-}
-
-// interruptible returns a reader that stops waiting for in when ctx ends.
-func interruptible(ctx context.Context, in io.Reader) io.Reader {
-	reader, writer := io.Pipe()
-	context.AfterFunc(ctx, func() { writer.CloseWithError(errors.New("interrupted")) })
-	go func() {
-		_, err := io.Copy(writer, in)
-		writer.CloseWithError(err)
-	}()
-	return reader
 }
 
 // llvmPath gives the PATH of llvm=PATH among the names of --oracles, or "".

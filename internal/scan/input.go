@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -63,8 +64,8 @@ func listFiles(paths []string) (files []file, failures []string) {
 }
 
 // scanFile audits each object of a file. It returns an error only if an oracle broke.
-func (w *worker) scanFile(f file) error {
-	content, done, err := w.open(f.path)
+func (w *worker) scanFile(ctx context.Context, f file) error {
+	content, done, err := w.open(ctx, f.path)
 	if err != nil {
 		w.failures = append(w.failures, err.Error())
 		return nil //nolint:nilerr // the other files are still scanned
@@ -94,7 +95,7 @@ func (w *worker) scanFile(f file) error {
 // maxPiped is the most bytes that are read from a pipe, which must be held in memory.
 const maxPiped = 512 << 20
 
-func (w *worker) open(path string) (content *io.SectionReader, done func(), err error) {
+func (w *worker) open(ctx context.Context, path string) (content *io.SectionReader, done func(), err error) {
 	stream := w.options.Stdin
 	if path != "-" {
 		f, err := os.Open(path)
@@ -107,7 +108,7 @@ func (w *worker) open(path string) (content *io.SectionReader, done func(), err 
 		defer f.Close()
 		stream = f
 	}
-	all, err := io.ReadAll(io.LimitReader(stream, maxPiped+1))
+	all, err := io.ReadAll(interruptible(ctx, io.LimitReader(stream, maxPiped+1)))
 	if len(all) > maxPiped {
 		err = errors.New("over 512 MiB, the limit for a pipe or device: save it to a file")
 	}
@@ -117,13 +118,24 @@ func (w *worker) open(path string) (content *io.SectionReader, done func(), err 
 	return io.NewSectionReader(bytes.NewReader(all), 0, int64(len(all))), func() {}, nil
 }
 
+// interruptible returns a reader that stops waiting for in when ctx ends.
+func interruptible(ctx context.Context, in io.Reader) io.Reader {
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(errors.New("interrupted")) })
+	go func() {
+		_, err := io.Copy(writer, in)
+		writer.CloseWithError(err)
+	}()
+	return reader
+}
+
 func (w *worker) scanDump(path string, content *io.SectionReader) error {
 	objects, err := []*object.Object(nil), object.ErrUnknown
 	if w.options.Input != Raw {
 		objects, err = object.ReadListing(path, io.NewSectionReader(content, 0, content.Size()), w.options.Mode)
 	}
 	if errors.Is(err, object.ErrUnknown) {
-		objects, err = w.dumpObject(path, content)
+		objects, err = w.readDump(path, content)
 	}
 	if err != nil {
 		w.failures = append(w.failures, fmt.Sprintf("%s: %v", path, err))
@@ -136,36 +148,28 @@ func (w *worker) scanDump(path string, content *io.SectionReader) error {
 	return nil
 }
 
-func (w *worker) dumpObject(path string, content *io.SectionReader) ([]*object.Object, error) {
-	code, format, err := w.readDump(content)
-	if err == nil && len(code) == 0 {
-		err = errors.New("it holds no bytes")
-	}
-	if err != nil {
-		return nil, err
-	}
-	mode := cmp.Or(w.options.Mode, oracle.Mode64)
-	format = fmt.Sprintf("%s, %d-bit, at %#x", format, mode, w.options.Base)
-	return []*object.Object{object.Raw(path, format, code, mode, w.options.Base)}, nil
-}
-
-func (w *worker) readDump(content *io.SectionReader) (code []byte, format string, err error) {
-	detect, declared := w.options.Input == Detect, w.options.Mode != 0
+func (w *worker) readDump(path string, content *io.SectionReader) (_ []*object.Object, err error) {
+	var code []byte
+	detect, mode, format := w.options.Input == Detect, cmp.Or(w.options.Mode, oracle.Mode64), "raw"
 	switch {
 	case content.Size() > object.MaxSection:
-		return nil, "", errors.New("it is no object file, and over 2 GiB, the limit for a dump")
+		err = errors.New("it is no object file, and over 2 GiB, the limit for a dump")
 	case w.options.Input == Hex, detect && isText(content):
-		code, err = hextext.ReadAll(io.NewSectionReader(content, 0, content.Size()), int(cmp.Or(w.options.Mode, oracle.Mode64)))
-		if err != nil && detect {
+		format = "hex"
+		if code, err = hextext.ReadAll(content, int(mode)); err != nil && detect {
 			err = fmt.Errorf("%w, and not hex (%w); --raw takes any bytes for code", object.ErrUnknown, err)
 		}
-		return code, "hex", err
-	case detect && !declared:
-		return nil, "", fmt.Errorf("%w; if it is a raw dump of code, give its --mode", object.ErrUnknown)
+	case detect && w.options.Mode == 0:
+		err = fmt.Errorf("%w; if it is a raw dump of code, give its --mode", object.ErrUnknown)
+	default:
+		code = make([]byte, content.Size())
+		_, err = io.ReadFull(content, code)
 	}
-	code = make([]byte, content.Size())
-	_, err = io.ReadFull(content, code)
-	return code, "raw", err
+	if err != nil || len(code) == 0 {
+		return nil, cmp.Or(err, errors.New("it holds no bytes"))
+	}
+	format = fmt.Sprintf("%s, %d-bit, at %#x", format, mode, w.options.Base)
+	return []*object.Object{object.Raw(path, format, code, mode, w.options.Base)}, nil
 }
 
 // isText reports whether a file starts like text. Code soon has a byte that UTF-8 text has not.

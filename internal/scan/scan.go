@@ -60,19 +60,19 @@ type worker struct {
 // Run scans files and folders. One that cannot be read goes into the report's Errors.
 func Run(ctx context.Context, engine *run.Engine, paths []string, options Options) (*report.Report, error) {
 	all, failures := listFiles(paths)
-	styles, stance := newStyleIndex(options.Styles), panel.Witnesses
+	stance := panel.Witnesses
 	if options.CrossCheck {
 		stance = panel.OnTrial
 	}
 	var mu sync.Mutex
 	var regions []region
 	return engine.Run(ctx, stance, func(ctx context.Context, runner *run.Worker) (err error) {
-		w := &worker{Worker: runner, options: &options, styles: styles, census: runner.Shared.NewCensus()}
+		w := &worker{Worker: runner, options: &options, styles: newStyleIndex(options.Styles), census: runner.Shared.NewCensus()}
 		w.judge = rules.Judge{Options: options.Rules, Visit: func(code []byte, inst *model.Inst, times int) { w.census.Meet(code, inst, times) }}
 		for i := range w.Take(ctx, len(all)) {
 			if options.Shard.Owns(int64(i)) {
 				first := len(w.facts.files)
-				if err = w.scanFile(all[i]); err != nil {
+				if err = w.scanFile(ctx, all[i]); err != nil {
 					break
 				}
 				w.requireExamined(all[i].path, w.facts.files[first:])

@@ -29,14 +29,7 @@ type paddingRun struct {
 
 // judgeSections gives the judge an image of each section. Plain instructions are left out, unless a rule may be about them.
 func (a *audit) judgeSections() {
-	strays := slices.ContainsFunc(a.maps, func(m *codemap.Map) bool {
-		for at := range m.Strays() {
-			if _, splits := m.Splits(at); splits {
-				return true
-			}
-		}
-		return false
-	})
+	strays := slices.ContainsFunc(a.maps, (*codemap.Map).HasStrays)
 	sites := measureSites(a.object, a.maps)
 	for i, m := range a.maps {
 		a.file.Code += int64(len(m.Code))
@@ -63,7 +56,7 @@ func (a *audit) judgeSections() {
 			}
 			a.judge.Span(&span)
 		}
-		for gap := range m.Gaps() {
+		for _, gap := range m.Gaps() {
 			a.judge.Span(&layout.Span{At: gap.Start, End: gap.End, Role: layout.Unknown, AfterEntryJump: m.FollowsEntryJump(gap.Start)})
 		}
 		a.judge.End()

@@ -2,9 +2,9 @@ package scan
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/rules"
@@ -32,10 +32,9 @@ var lea7 = &rules.Style{Name: "lea7", Answer: func(r layout.Request) layout.Repl
 	return layout.Reply{Code: []byte(strings.Repeat(table[7], r.Length/7) + table[r.Length%7])}
 }}
 
-// A styleIndex finds the styles that write a run.
+// A styleIndex finds the styles that write a run. Each worker has its own.
 type styleIndex struct {
 	styles []*rules.Style
-	mu     sync.Mutex
 	byMode map[oracle.Mode]map[string]styleSet
 }
 
@@ -47,8 +46,6 @@ func newStyleIndex(styles []*rules.Style) *styleIndex {
 }
 
 func (x *styleIndex) writers(mode oracle.Mode) map[string]styleSet {
-	x.mu.Lock()
-	defer x.mu.Unlock()
 	if x.byMode[mode] == nil {
 		runs := map[string]styleSet{}
 		for i, style := range x.styles {
@@ -110,10 +107,7 @@ func (x *styleIndex) name(mode oracle.Mode, runs map[string]*int64) []string {
 			name += " (" + tools + ")"
 		}
 		names = append(names, name)
-		for set := range unexplained {
-			if set>>slices.Index(scores, best)&1 != 0 {
-				delete(unexplained, set)
-			}
-		}
+		chosen := styleSet(1) << slices.Index(scores, best)
+		maps.DeleteFunc(unexplained, func(set styleSet, _ int64) bool { return set&chosen != 0 })
 	}
 }

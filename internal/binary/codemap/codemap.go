@@ -141,18 +141,16 @@ func (m *Map) load(item *Item, at int) {
 	}
 }
 
-// Strays yields each target that lies inside an item.
-func (m *Map) Strays() iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for i, targets := range m.targets {
-			word := bitset{targets & m.covered[i] &^ m.starts[i]}
-			for bit := word.next(0, 64); bit < 64; bit = word.next(bit+1, 64) {
-				if !yield(i*64 + bit) {
-					return
-				}
+// HasStrays reports whether any target splits an item.
+func (m *Map) HasStrays() bool {
+	for i, targets := range m.targets {
+		for inside := targets & m.covered[i] &^ m.starts[i]; inside != 0; inside &= inside - 1 {
+			if _, splits := m.Splits(i*64 + bits.TrailingZeros64(inside)); splits {
+				return true
 			}
 		}
 	}
+	return false
 }
 
 // loaderAddend stands in a call that is left for the loader to complete.

@@ -58,7 +58,7 @@ func TestItemsTileWhatIsExamined(t *testing.T) {
 				t.Fatalf("%x: %+v is entered outside itself", s.Code, fill)
 			}
 		}
-		if tiled != m.Examined() || slices.ContainsFunc(slices.Collect(m.Gaps()), func(gap object.Span) bool { return m.Covers(gap.Start) }) {
+		if tiled != m.Examined() || slices.ContainsFunc(m.Gaps(), func(gap object.Span) bool { return m.Covers(gap.Start) }) {
 			t.Fatalf("%x: items have %d bytes and %d are examined, or a gap is", s.Code, tiled, m.Examined())
 		}
 	}

@@ -1,8 +1,6 @@
 package codemap
 
 import (
-	"iter"
-
 	"github.com/nopdiff/nopdiff/internal/binary/object"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -75,23 +73,20 @@ func (m *Map) IsStale(jump *Item, landing *Map, split *Item) bool {
 	return false
 }
 
-// Gaps yields the first part of each function of known bounds that is neither
+// Gaps lists the first part of each function of known bounds that is neither
 // examined nor known to be data. A dump may end in tables, so there the last gap counts only if execution runs into it.
-func (m *Map) Gaps() iter.Seq[object.Span] {
-	return func(yield func(object.Span) bool) {
-		for _, function := range m.Functions {
-			for at := m.covered.nextUnset(function.Start, function.End); at < function.End; {
-				gap := object.Span{Start: at, End: m.covered.next(at, function.End)}
-				if !m.isData(gap, function) {
-					if !yield(gap) {
-						return
-					}
-					break
-				}
-				at = m.covered.nextUnset(gap.End, function.End)
+func (m *Map) Gaps() (gaps []object.Span) {
+	for _, function := range m.Functions {
+		for at := m.covered.nextUnset(function.Start, function.End); at < function.End; {
+			gap := object.Span{Start: at, End: m.covered.next(at, function.End)}
+			if !m.isData(gap, function) {
+				gaps = append(gaps, gap)
+				break
 			}
+			at = m.covered.nextUnset(gap.End, function.End)
 		}
 	}
+	return gaps
 }
 
 func (m *Map) isData(gap, function object.Span) bool {
