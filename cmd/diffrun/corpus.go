@@ -1,6 +1,9 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -11,6 +14,7 @@ import (
 	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/internal/report/render"
 	"github.com/nopdiff/nopdiff/internal/vectors"
+	"github.com/nopdiff/nopdiff/internal/vectors/export"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -80,13 +84,48 @@ func corpusListCommand() *cobra.Command {
 	return withOutFlag(cmd)
 }
 
+func corpusExportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export",
+		Short: "Write vectors as fuzz seeds, hex lines, a C header or lit tests",
+		Long: `Export writes the vectors for another tool. The formats are:
+
+  hex        a line for each encoding of one --mode (default 64), as diff reads
+  c          a header with every vector in an array
+  go         a folder of Go fuzz seeds, laid out as testdata/fuzz
+  libfuzzer  a folder of NAME_seed_corpus.zip files
+  lit        a folder of lit and FileCheck tests for llvm-mc`,
+		Example: `  diffrun corpus export --format hex --mode 32 | diffrun diff - --mode 32
+  diffrun corpus export --format c --kind style --out vectors.h
+  diffrun corpus export --format lit --out nopdiff-lit`,
+		Args: cobra.NoArgs,
+	}
+	var chosen vectors.Selection
+	var format string
+	addSelectionFlags(cmd, &chosen)
+	addFlag(cmd, &format, "format", "name", "hex", "hex, c, go, libfuzzer or lit", oneOf(export.Formats...), export.Formats...)
+	out := cmd.Flags().StringP("out", "o", "-", "the file or folder to write, at this `path`")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		switch {
+		case format == "hex" && len(chosen.Modes) > 1:
+			return errors.New("a line of hex does not say its mode: give one --mode")
+		case format == "hex" && chosen.Modes == nil:
+			chosen.Modes = []oracle.Mode{oracle.Mode64}
+		}
+		vectors, err := chosen.Vectors()
+		if err != nil {
+			return err
+		}
+		return export.Write(*out, vectors, format)
+	}
+	return cmd
+}
+
 func listVectors(out io.Writer, verb string, vectors []corpus.Vector) error {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	buffered := bufio.NewWriter(out)
+	table := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
 	for i := range vectors {
 		fmt.Fprintf(table, "%s%s\t%s\n", verb, vectors[i].Name, render.Plain(vectors[i].Summary()))
 	}
-	_ = table.Flush() // into memory
-	_, err := io.WriteString(out, text.String())
-	return err
+	return cmp.Or(table.Flush(), buffered.Flush())
 }

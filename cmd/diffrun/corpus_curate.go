@@ -1,11 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -63,18 +61,7 @@ Adding the same thing again changes nothing.`,
 		for _, note := range intake.Notes {
 			output.Complain(note)
 		}
-		for i := range intake.Drafts {
-			v := &intake.Drafts[i]
-			v.Why, v.Regression = cmp.Or(why, v.Why), v.Regression || *regression
-		}
-		panel, err := intake.NewPanel()
-		if err != nil {
-			return err
-		}
-		if err := curate.Settle(intake.Drafts, panel); err != nil {
-			return err
-		}
-		added, err := corpus.Add(dir, intake.Drafts)
+		added, err := intake.AddTo(dir, why, *regression)
 		if err != nil {
 			return err
 		}
@@ -114,37 +101,13 @@ expected result, the same kinds of instruction, and the same answer from each or
 		if err != nil {
 			return err
 		}
-		var all, redundant []corpus.Vector
-		find := func(folder corpus.Folder) (err error) {
-			all = folder.Vectors()
-			redundant, err = curate.Redundant(all, panel)
-			return err
-		}
-		if *dryRun {
-			folder, err := corpus.ReadDir(dir)
-			if err == nil {
-				err = find(folder)
-			}
-			if err != nil {
-				return err
-			}
-			return summarize("would drop ", redundant, "%d to drop, %d to keep\n", len(all))
-		}
-		err = corpus.Update(dir, func(folder corpus.Folder) error {
-			err := find(folder)
-			dropped := map[string]bool{}
-			for _, v := range redundant {
-				dropped[v.Name] = true
-			}
-			for _, file := range folder {
-				file.Vectors = slices.DeleteFunc(file.Vectors, func(v corpus.Vector) bool { return dropped[v.Name] })
-			}
-			return err
-		})
+		dropped, total, err := curate.Minimize(dir, panel, *dryRun)
 		if err != nil {
 			return err
+		} else if *dryRun {
+			return summarize("would drop ", dropped, "%d to drop, %d to keep\n", total)
 		}
-		return summarize("dropped ", redundant, "%d dropped, %d kept\n", len(all))
+		return summarize("dropped ", dropped, "%d dropped, %d kept\n", total)
 	}
 	return cmd
 }

@@ -123,14 +123,21 @@ func addRuleFlags(cmd *cobra.Command, options *rules.Options) {
 	addFlag(cmd, &options.FailOn, "fail-on", "rules", "", "fail on the notes of these rules, such as many-instructions", listOf(oneOf(rules.Names()...)), rules.Names()...)
 }
 
+// flagValues is nil for a flag that the command lacks, or was not given.
+func flagValues(flag *pflag.Flag) []string {
+	if flag == nil || !flag.Changed {
+		return nil
+	} else if list, ok := flag.Value.(pflag.SliceValue); ok {
+		return list.GetSlice()
+	}
+	return []string{flag.Value.String()}
+}
+
 // spell writes the flags that were given and that keep selects, as the shell would read them, each after a space.
 func spell(cmd *cobra.Command, keep func(name string) bool) string {
 	var text strings.Builder
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
+		values := flagValues(flag)
 		if flag.Value.Type() == "stringSlice" {
 			values = []string{strings.Join(values, ",")}
 		}

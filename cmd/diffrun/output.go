@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,6 +23,18 @@ func addOutputFlags(cmd *cobra.Command, o *output.Output) {
 	cmd.Flags().StringVar(&o.BaselineFile, "baseline", "", "an earlier JSON report `file`, whose failing cases count as known")
 	cmd.Flags().BoolVar(&o.Accept, "accept", false, "make this run the --baseline, with its findings as known")
 	cmd.Flags().BoolVarP(&o.Verbose, "verbose", "v", false, "give tables in place of the summary, and known findings and notes in full")
+}
+
+// readsArguments marks a command whose arguments are files.
+var readsArguments = map[string]string{"reads": "arguments"}
+
+func refuseOverwrite(cmd *cobra.Command, args []string) error {
+	flag := func(name string) []string { return flagValues(cmd.Flags().Lookup(name)) }
+	if flag("out") == nil {
+		return nil
+	}
+	inputs := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg != "-" && cmd.Annotations["reads"] == "" })
+	return output.RefuseOverwrite(flag("out")[0], flag, inputs)
 }
 
 // withOutFlag gives --out to a command that makes no report, and writes to cmd.OutOrStdout.

@@ -79,6 +79,23 @@ func (in *Intake) Take(ctx context.Context, args []string) error {
 	return nil
 }
 
+// AddTo settles the drafts and adds them to a folder. It returns those that are new.
+// Why, if set, replaces their reasons, and regression makes all of them regressions.
+func (in *Intake) AddTo(dir, why string, regression bool) ([]corpus.Vector, error) {
+	for i := range in.Drafts {
+		v := &in.Drafts[i]
+		v.Why, v.Regression = cmp.Or(why, v.Why), v.Regression || regression
+	}
+	panel, err := in.NewPanel()
+	if err == nil {
+		err = Settle(in.Drafts, panel)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return corpus.Add(dir, in.Drafts)
+}
+
 func (in *Intake) takeCode(code []byte) error {
 	if len(code) > corpus.MaxEncoding {
 		return fmt.Errorf("%x... has %d bytes: a vector of hex is one instruction, of at most %d", code[:8], len(code), corpus.MaxEncoding)

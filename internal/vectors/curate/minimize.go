@@ -16,6 +16,30 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
+// Minimize drops the redundant vectors of a folder, and returns them and the number of all. A dry run leaves the files alone.
+func Minimize(dir string, panel *panel.Panel, dryRun bool) (dropped []corpus.Vector, total int, err error) {
+	drop := func(folder corpus.Folder) error {
+		all := folder.Vectors()
+		redundant, err := Redundant(all, panel)
+		names := map[string]bool{}
+		for _, v := range redundant {
+			names[v.Name] = true
+		}
+		for _, file := range folder {
+			file.Vectors = slices.DeleteFunc(file.Vectors, func(v corpus.Vector) bool { return names[v.Name] })
+		}
+		dropped, total = redundant, len(all)
+		return err
+	}
+	var folder corpus.Folder
+	if !dryRun {
+		err = corpus.Update(dir, drop)
+	} else if folder, err = corpus.ReadDir(dir); err == nil {
+		err = drop(folder)
+	}
+	return dropped, total, err
+}
+
 // Redundant lists the vectors that add no behaviour to the others. Of those
 // that behave alike, it spares every regression, or else the shortest and first.
 func Redundant(vectors []corpus.Vector, panel *panel.Panel) ([]corpus.Vector, error) {

@@ -3,6 +3,8 @@ package export
 
 import (
 	"encoding/hex"
+	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -11,6 +13,32 @@ import (
 	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/internal/safefile"
 )
+
+// Formats lists the names that Write takes.
+var Formats = []string{"hex", "c", "go", "libfuzzer", "lit"}
+
+var (
+	toFile   = map[string]func([]corpus.Vector) []byte{"hex": HexLines, "c": Header}
+	toFolder = map[string]func([]corpus.Vector) Files{"go": GoSeeds, "libfuzzer": SeedZips, "lit": Lit}
+)
+
+// Write writes vectors in one of the Formats to a file or folder, or to standard output for "-".
+func Write(out string, vectors []corpus.Vector, format string) error {
+	if convert := toFolder[format]; convert != nil {
+		if out == "-" || out == "" {
+			return fmt.Errorf("the format %s is a folder: name it with --out", format)
+		} else if files := convert(vectors); len(files) > 0 {
+			return files.Write(out)
+		}
+	} else if data := toFile[format](vectors); len(data) > 0 {
+		if out != "-" {
+			return safefile.Write(out, data)
+		}
+		_, err := os.Stdout.Write(data)
+		return err
+	}
+	return errors.New("none of the selected vectors fits this format")
+}
 
 // Files is the content of a folder, by slash-separated path.
 type Files map[string][]byte
