@@ -3,17 +3,19 @@ package report
 import (
 	"cmp"
 	"slices"
-
-	"github.com/nopdiff/nopdiff/oracle"
 )
 
 // Join adds the results of other parts of a run to r, which keeps its own
 // Command, Job, Shard and Scopes. The parts stay as they are. A call takes time in
 // proportion to the findings of r as well, so pass many parts in one call.
 func (r *Report) Join(parts ...*Report) {
-	joinFindings(r, parts, func(r *Report) *[]Finding { return &r.Findings })
-	joinFindings(r, parts, func(r *Report) *[]Finding { return &r.Notes })
-	joinFindings(r, parts, func(r *Report) *[]Finding { return &r.Fixed })
+	var findings, notes, fixed Findings
+	for _, part := range append([]*Report{r}, parts...) {
+		findings.addAll(part.Findings)
+		notes.addAll(part.Notes)
+		fixed.addAll(part.Fixed)
+	}
+	r.Findings, r.Notes, r.Fixed = findings.list, notes.list, fixed.list
 	for _, part := range parts {
 		r.Partial = r.Partial || part.Partial
 		r.Cases, r.Distinct = r.Cases+part.Cases, r.Distinct.Union(part.Distinct)
@@ -33,32 +35,13 @@ func (r *Report) Join(parts ...*Report) {
 	}
 }
 
-func joinFindings(r *Report, parts []*Report, list func(*Report) *[]Finding) {
-	if !slices.ContainsFunc(parts, func(part *Report) bool { return len(*list(part)) > 0 }) {
-		return
-	}
-	var all Findings
-	all.addAll(*list(r))
-	for _, part := range parts {
-		all.addAll(*list(part))
-	}
-	*list(r) = all.list
-}
-
-// A rowKey is the fields of a row that say what it is about.
-type rowKey struct {
-	name, label, version string
-	number               int
-	mode                 oracle.Mode
-}
-
 // joinRows adds each of more to the row with its key. The key function
 // returns it with an empty row of that key, to start from where there is none.
-func joinRows[T any](rows, more []T, key func(T) (rowKey, T), add func(*T, T)) []T {
+func joinRows[T any, K comparable](rows, more []T, key func(T) (K, T), add func(*T, T)) []T {
 	if len(more) == 0 {
 		return rows
 	}
-	index := make(map[rowKey]int, len(rows))
+	index := make(map[K]int, len(rows))
 	for i, row := range rows {
 		k, _ := key(row)
 		index[k] = i
@@ -75,23 +58,22 @@ func joinRows[T any](rows, more []T, key func(T) (rowKey, T), add func(*T, T)) [
 	return rows
 }
 
-func (o Oracle) key() (rowKey, Oracle) {
+func (o Oracle) key() (Oracle, Oracle) {
 	o.Judged = 0
-	return rowKey{name: o.Name, label: o.Label, version: o.Version}, o
+	return o, o
 }
 
-func (s Subject) key() (rowKey, Subject) {
-	return rowKey{name: s.Name, version: s.Version, mode: s.Mode}, Subject{Name: s.Name, Version: s.Version, Mode: s.Mode}
+func (s Subject) key() ([3]any, Subject) {
+	return [3]any{s.Name, s.Version, s.Mode}, Subject{Name: s.Name, Version: s.Version, Mode: s.Mode}
 }
 
-func (m Map) key() (rowKey, Map) {
-	return rowKey{name: m.Oracle, mode: m.Mode}, Map{Oracle: m.Oracle, Mode: m.Mode}
+func (m Map) key() ([2]any, Map) {
+	return [2]any{m.Oracle, m.Mode}, Map{Oracle: m.Oracle, Mode: m.Mode}
 }
-
-func (c Coverage) key() (rowKey, Coverage) { return rowKey{name: c.Op}, Coverage{Op: c.Op} }
-func (s Split) key() (rowKey, Split)       { return rowKey{number: s.Length}, s }
-func (m MapRow) key() (rowKey, MapRow)     { return rowKey{name: m.Opcode}, MapRow{Opcode: m.Opcode} }
-func (s Share) key() (rowKey, Share)       { return rowKey{name: s.Name}, Share{Name: s.Name} }
+func (c Coverage) key() (string, Coverage) { return c.Op, Coverage{Op: c.Op} }
+func (s Split) key() (int, Split)          { return s.Length, s }
+func (m MapRow) key() (string, MapRow)     { return m.Opcode, MapRow{Opcode: m.Opcode} }
+func (s Share) key() (string, Share)       { return s.Name, Share{Name: s.Name} }
 
 func (c *Coverage) add(other Coverage) {
 	c.Passed += other.Passed
@@ -129,9 +111,7 @@ func (m *Map) join(other Map) {
 }
 
 func addCounts(sum, more []int64) []int64 {
-	if len(sum) < len(more) {
-		sum = append(sum, make([]int64, len(more)-len(sum))...)
-	}
+	sum = append(sum, make([]int64, max(0, len(more)-len(sum)))...)
 	for i, n := range more {
 		sum[i] += n
 	}
