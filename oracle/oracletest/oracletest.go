@@ -41,12 +41,12 @@ var clauses = []clause{
 	{"sixteen-bytes", 1, checkSixteenBytes},
 	{"empty-batch", 1, checkEmptyBatch},
 	{"well-formed", 1, checkWellFormed},
-	{"dirty-out", 1, checkDirtyOut},
-	{"batch-order", 1, checkBatchOrder},
-	{"batch-size", 1, checkBatchSize},
-	{"past-len", 1, checkPastLen},
+	{"dirty-out", 1, sameAnswers("over old results", askOverOldResults)},
+	{"batch-order", 1, sameAnswers("in reverse order", askInReverse)},
+	{"batch-size", 1, sameAnswers("in smaller batches", askInParts)},
+	{"past-len", 1, sameAnswers("with other bytes past its end", askWithTails)},
 	{"describe", 1, checkDescribe},
-	{"parallel", 2, checkBatchOrder},
+	{"parallel", 2, sameAnswers("in reverse order", askInReverse)},
 }
 
 // hold checks the clause in each mode that the oracle knows.
@@ -166,54 +166,43 @@ func checkWellFormed(o oracle.Oracle, mode oracle.Mode) error {
 	return nil
 }
 
-func checkDirtyOut(o oracle.Oracle, mode oracle.Mode) error {
-	return sameAnswers(o, mode, "over old results", func(inputs []oracle.Input, out []oracle.Result) error {
-		for i := range out {
-			out[i] = oracle.Result{Status: oracle.Crashed, Length: 99, Class: oracle.Trap, Effect: oracle.Jumps, Next: -1}
-		}
-		return o.Judge(oracle.Batch{Mode: mode, Inputs: inputs}, out)
-	})
+func askOverOldResults(o oracle.Oracle, batch oracle.Batch, out []oracle.Result) error {
+	for i := range out {
+		out[i] = oracle.Result{Status: oracle.Crashed, Length: 99, Class: oracle.Trap, Effect: oracle.Jumps, Next: -1}
+	}
+	return o.Judge(batch, out)
 }
 
-func checkBatchOrder(o oracle.Oracle, mode oracle.Mode) error {
-	return sameAnswers(o, mode, "in reverse order", func(inputs []oracle.Input, out []oracle.Result) error {
-		slices.Reverse(inputs)
-		defer slices.Reverse(out)
-		return o.Judge(oracle.Batch{Mode: mode, Inputs: inputs}, out)
-	})
+func askInReverse(o oracle.Oracle, batch oracle.Batch, out []oracle.Result) error {
+	slices.Reverse(batch.Inputs)
+	defer slices.Reverse(out)
+	return o.Judge(batch, out)
 }
 
-func checkBatchSize(o oracle.Oracle, mode oracle.Mode) error {
-	return sameAnswers(o, mode, "in smaller batches", func(inputs []oracle.Input, out []oracle.Result) error {
-		for size := 1; len(inputs) > 0; size *= 2 {
-			n := min(size, len(inputs))
-			if err := o.Judge(oracle.Batch{Mode: mode, Inputs: inputs[:n]}, out[:n]); err != nil {
-				return err
-			}
-			inputs, out = inputs[n:], out[n:]
-		}
-		return nil
-	})
+func askInParts(o oracle.Oracle, batch oracle.Batch, out []oracle.Result) (err error) {
+	for at := 0; at < len(out) && err == nil; at = 2*at + 1 {
+		end := min(2*at+1, len(out))
+		err = o.Judge(oracle.Batch{Mode: batch.Mode, Inputs: batch.Inputs[at:end]}, out[at:end])
+	}
+	return err
 }
 
-func checkPastLen(o oracle.Oracle, mode oracle.Mode) error {
-	return sameAnswers(o, mode, "with other bytes past its end", func(inputs []oracle.Input, out []oracle.Result) error {
-		for i := range inputs {
-			copy(inputs[i].Bytes[inputs[i].Len:], bytes.Repeat([]byte{0x90}, len(inputs[i].Bytes)))
-		}
-		return o.Judge(oracle.Batch{Mode: mode, Inputs: inputs}, out)
-	})
+func askWithTails(o oracle.Oracle, batch oracle.Batch, out []oracle.Result) error {
+	for i, in := range batch.Inputs {
+		copy(batch.Inputs[i].Bytes[in.Len:], bytes.Repeat([]byte{0x90}, len(in.Bytes)))
+	}
+	return o.Judge(batch, out)
 }
 
 func checkDescribe(o oracle.Oracle, mode oracle.Mode) error {
 	if text := o.Describe(mode, []byte{0x90}); o.Info().Role == oracle.Decoder && text != "nop" {
 		return fmt.Errorf("90 is described as %q, want \"nop\"", text)
 	}
-	return sameAnswers(o, mode, "after Describe", func(inputs []oracle.Input, out []oracle.Result) error {
+	return sameAnswers("after Describe", func(o oracle.Oracle, batch oracle.Batch, out []oracle.Result) error {
 		o.Describe(mode, nil)
 		o.Describe(oracle.Mode32, bytes.Repeat([]byte{0xf3}, 100))
-		return o.Judge(oracle.Batch{Mode: mode, Inputs: inputs}, out)
-	})
+		return o.Judge(batch, out)
+	})(o, mode)
 }
 
 func judge(o oracle.Oracle, mode oracle.Mode, inputs []oracle.Input) ([]oracle.Result, error) {
@@ -221,18 +210,20 @@ func judge(o oracle.Oracle, mode oracle.Mode, inputs []oracle.Input) ([]oracle.R
 	return out, o.Judge(oracle.Batch{Mode: mode, Inputs: inputs}, out)
 }
 
-// sameAnswers asks about the samples plainly, and then in another way.
-func sameAnswers(o oracle.Oracle, mode oracle.Mode, how string, ask func([]oracle.Input, []oracle.Result) error) error {
-	inputs := samples()
-	want, err := judge(o, mode, inputs)
-	got := make([]oracle.Result, len(inputs))
-	if err := errors.Join(err, ask(slices.Clone(inputs), got)); err != nil {
-		return err
-	}
-	for i := range want {
-		if got[i] != want[i] {
-			return fmt.Errorf("% x: %#v, but %#v %s", inputs[i].Code(), want[i], got[i], how)
+// sameAnswers is a check that asks about the samples plainly, and then in another way.
+func sameAnswers(how string, ask func(oracle.Oracle, oracle.Batch, []oracle.Result) error) func(oracle.Oracle, oracle.Mode) error {
+	return func(o oracle.Oracle, mode oracle.Mode) error {
+		inputs := samples()
+		want, err := judge(o, mode, inputs)
+		got := make([]oracle.Result, len(inputs))
+		if err := errors.Join(err, ask(o, oracle.Batch{Mode: mode, Inputs: samples()}, got)); err != nil {
+			return err
 		}
+		for i := range want {
+			if got[i] != want[i] {
+				return fmt.Errorf("% x: %#v, but %#v %s", inputs[i].Code(), want[i], got[i], how)
+			}
+		}
+		return nil
 	}
-	return nil
 }
