@@ -2,6 +2,7 @@
 package safefile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -81,11 +82,8 @@ func appendTo(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(data); err != nil {
-		file.Close()
-		return err
-	}
-	return file.Close()
+	_, err = file.Write(data)
+	return cmp.Or(err, file.Close())
 }
 
 // Same reports whether two paths are one file, or will be.

@@ -109,15 +109,12 @@ func lengthName(row int) string {
 }
 
 func (f *facts) report() *report.Scan {
-	scan := &report.Scan{Instructions: f.instructions, Marks: f.marks, Files: f.files, PassedOver: f.passedOver, Padding: report.Padding{
+	return &report.Scan{Instructions: f.instructions, Marks: f.marks, Files: f.files, PassedOver: f.passedOver, Padding: report.Padding{
+		Bytes:    report.Total(f.files).Padding,
 		ByForm:   shares(f.byForm[:], func(i int) string { return formNames[i] }),
 		ByLength: shares(f.byLength[:], lengthName),
 		ByPlace:  shares(f.byPosition[:], func(i int) string { return positionNames[i] }),
 	}}
-	for _, file := range f.files {
-		scan.Padding.Bytes += file.Padding
-	}
-	return scan
 }
 
 func shares(rows []share, name func(int) string) []report.Share {

@@ -16,31 +16,26 @@ type Panels struct {
 	KnownFile string // of known divergences: "" for the built-in list, or "none"
 
 	known *known.List
+	first *Set
 	sets  sync.Map // by worker
 }
 
-func (p *Panels) set(worker int) *Set {
-	set, _ := p.sets.Load(worker)
-	opened, _ := set.(*Set)
-	return opened
-}
-
 // New returns an empty panel of a worker's oracles. Worker 0 must come first.
-func (p *Panels) New(worker int) (*panel.Panel, error) {
-	if p.set(worker) == nil {
-		var set *Set
-		var err error
+func (p *Panels) New(worker int) (_ *panel.Panel, err error) {
+	set, opened := p.sets.Load(worker)
+	if !opened {
 		if worker > 0 {
-			set, err = p.set(0).Again()
+			set, err = p.first.Again()
 		} else if p.known, err = readKnown(p.KnownFile); err == nil {
-			set, err = Open(p.Options)
+			p.first, err = Open(p.Options)
+			set = p.first
 		}
 		if err != nil {
 			return nil, err
 		}
 		p.sets.Store(worker, set)
 	}
-	return panel.New(p.set(worker).Oracles, p.known), nil
+	return panel.New(set.(*Set).Oracles, p.known), nil
 }
 
 func readKnown(file string) (*known.List, error) {
@@ -64,10 +59,10 @@ func readKnown(file string) (*known.List, error) {
 
 // Missing lists the oracles that were looked for and not found.
 func (p *Panels) Missing() []report.Missing {
-	if p.set(0) == nil {
+	if p.first == nil {
 		return nil
 	}
-	return p.set(0).Missing
+	return p.first.Missing
 }
 
 // Close closes every oracle.

@@ -78,12 +78,8 @@ func (st *state) load() error {
 	} else if err != nil {
 		return err
 	}
-	return st.decode(data)
-}
-
-func (st *state) decode(data []byte) error {
 	st.Schema = 0
-	err := json.Unmarshal(data, st)
+	err = json.Unmarshal(data, st)
 	switch {
 	case st.Schema > stateSchema:
 		return fmt.Errorf("the state has schema %d, and this release reads up to %d: upgrade nopdiff", st.Schema, stateSchema)

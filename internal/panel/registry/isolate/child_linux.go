@@ -53,27 +53,21 @@ const (
 // wait waits for the reply while progress moves. Patience is counted in short
 // naps, so that the time for which a whole job is suspended is not a hang.
 func (c *child) wait(progress *atomic.Uint32, patience time.Duration) outcome {
-	if ringsSoon(c.turn) {
-		return c.outcome()
-	}
 	const naps = 8
 	last := progress.Load()
-	for idle := 0; idle < naps; {
-		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(c.turn), Events: unix.POLLIN}}, int(patience.Milliseconds()/naps))
+	for idle, ready := 0, ringsSoon(c.turn); !ready; {
+		events, err := unix.Poll([]unix.PollFd{{Fd: int32(c.turn), Events: unix.POLLIN}}, int(patience.Milliseconds()/naps))
 		switch now := progress.Load(); {
-		case ready > 0:
-			return c.outcome()
+		case events > 0:
+			ready = true
 		case now != last:
 			last, idle = now, 0
 		case err == nil:
-			idle++
+			if idle++; idle == naps {
+				return hung
+			}
 		}
 	}
-	return hung
-}
-
-// outcome reads a reply that is ready.
-func (c *child) outcome() outcome {
 	if await(c.turn) {
 		return answered
 	}
