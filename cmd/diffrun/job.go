@@ -40,7 +40,7 @@ const mostJobs = 1024
 
 func newJob(cmd *cobra.Command) *job {
 	j := &job{}
-	j.oracleFlags.addFlags(cmd)
+	j.addFlags(cmd)
 	cmd.Flags().StringVar(&j.KnownFile, "known", "", "a `file` of known decoder divergences in place of the built-in list, or none")
 	addOutputFlags(cmd, &j.out)
 	addFlag(cmd, &j.jobs, "jobs", "n", strconv.Itoa(runtime.GOMAXPROCS(0)), "how many workers to run", between(1, mostJobs))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
@@ -76,7 +77,7 @@ func (r *Report) Unchecked() (gaps []string) {
 			case len(missed) == len(possible):
 				ops = append(ops, name)
 			default:
-				ops = append(ops, fmt.Sprintf("%s in %s-bit mode", name, strings.ReplaceAll(strings.Trim(fmt.Sprint(missed), "[]"), " ", " and ")))
+				ops = append(ops, name+" in "+ModeNames(missed)+" mode")
 			}
 		}
 		if items := r.uncheckedItems(scope.Subjects); items != nil {
@@ -185,4 +186,13 @@ func (r *Report) refuseGaps() {
 			r.Errors = append(r.Errors, scope.Target+": it takes none of the requests, so nothing was checked")
 		}
 	}
+}
+
+// ModeNames spells some modes, as in "32 and 64-bit".
+func ModeNames(modes []oracle.Mode) string {
+	var names []string
+	for _, mode := range slices.Compact(slices.Sorted(slices.Values(modes))) {
+		names = append(names, strconv.Itoa(int(mode)))
+	}
+	return strings.Join(names, " and ") + "-bit"
 }

@@ -94,17 +94,16 @@ func effectOf(inst *model.Inst) string {
 var TrapPadding = &Rule{Name: "trap-padding",
 	Doc: "Trap padding traps at whichever byte it is entered.",
 	span: func(s *step) *Violation {
-		for times := 1; s.span.Role == layout.TrapFill && s.at < s.span.End; s.at += times {
-			rest := s.Code[s.at:s.span.End]
+		for s.span.Role == layout.TrapFill && s.at < s.span.End {
+			rest, times := s.Code[s.at:s.span.End], 1
 			if s.decode(rest); len(s.code) == 1 {
 				times = repeats(rest, 1)
-			} else {
-				times = 1
 			}
 			if s.visit(times); s.Class != oracle.Trap {
 				return &Violation{Offset: s.at, End: s.span.End,
 					Message: fmt.Sprintf("entered at offset %d, the padding does not trap: % X %s", s.at, s.code, s.Describe())}
 			}
+			s.at += times
 		}
 		return nil
 	}}

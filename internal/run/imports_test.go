@@ -19,11 +19,12 @@ var layers = []string{
 	"internal/layout",
 	"internal/rules",
 	"corpus internal/report internal/binary",
-	"internal/gen internal/subject internal/cost",
+	"internal/gen internal/subject",
 	"internal/panel",
 	"internal/run",
 	"internal/explain internal/scan internal/vectors encoder/encodertest fuzz",
-	"cmd ci internal/tools",
+	"internal/cost",
+	"cmd ci internal/tools oracle/internal/program/programtest",
 }
 
 // layerOf returns the line and the longest entry that covers a package.

@@ -66,13 +66,13 @@ func checked(name string, subjects []report.Subject, byOperation bool) []string 
 		sum.Join(&report.Report{Subjects: []report.Subject{s}})
 	}
 	sum.Normalize()
-	all, bits := sum.Subjects[0], fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(modes))))
+	all := sum.Subjects[0]
 	head := joinSome(" ", "Checked", name, all.Version)
 	if len(variants) > 1 {
 		head += fmt.Sprintf(" in %d variants", len(variants))
 	}
 	if modes != nil {
-		head += ", " + strings.ReplaceAll(strings.Trim(bits, "[]"), " ", " and ") + "-bit"
+		head += ", " + report.ModeNames(modes)
 	}
 	if all.Styles != nil {
 		head += ", style " + strings.Join(all.Styles, " or ")
