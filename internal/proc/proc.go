@@ -81,31 +81,35 @@ func Run(ctx context.Context, cmd *exec.Cmd, watch Watch) (End, error) {
 
 // A meter holds a running program to a Watch.
 type meter struct {
-	pid  string
-	used time.Duration // its CPU time at the last look
+	pid       string
+	used      time.Duration // its CPU time at the last look
+	idleLooks int           // in a row
 }
 
 func (m *meter) nextLook(w Watch, quiet time.Duration) time.Duration {
-	const soonest = 3 * time.Millisecond
-	if w.Work == 0 {
+	const soonest = 4 * time.Millisecond
+	switch {
+	case w.Work == 0:
 		return w.Patience - quiet
-	}
-	if w.Progress != nil {
+	case w.Progress != nil:
 		return max(soonest, w.Patience-quiet)
 	}
 	return max(soonest, min(w.Patience-quiet, w.Work-m.used))
 }
 
 func (m *meter) runsOut(w Watch, quiet time.Duration) bool {
+	const surelyIdle = 3
 	if w.Work == 0 {
 		return true
 	}
 	used, busy := usage(m.pid)
-	busy, m.used = busy || used != m.used, used
+	if m.idleLooks++; busy || used != m.used {
+		m.used, m.idleLooks = used, 0
+	}
 	if quiet < w.Patience {
 		return used >= w.Work && w.Progress == nil // or its work was not in vain
 	}
-	return used >= w.Work || !busy
+	return used >= w.Work || m.idleLooks >= surelyIdle || quiet > 100*w.Patience
 }
 
 // Status is an exit status as a shell gives it: 128+N after signal N.

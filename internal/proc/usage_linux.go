@@ -9,9 +9,10 @@ import (
 	"time"
 )
 
-// usage returns the CPU time of a process and its living descendants, and whether any of their threads runs or waits for a core.
+// usage returns the CPU time of a process and its living descendants, and whether any of their threads runs or waits for a core or a disk.
 func usage(pid string) (used time.Duration, busy bool) {
-	threads, _ := os.ReadDir("/proc/" + pid + "/task")
+	threads, err := os.ReadDir("/proc/" + pid + "/task")
+	busy = err != nil // it has just ended
 	for _, thread := range threads {
 		read := func(name string) []byte {
 			text, _ := os.ReadFile(fmt.Sprintf("/proc/%s/task/%s/%s", pid, thread.Name(), name))
@@ -20,7 +21,8 @@ func usage(pid string) (used time.Duration, busy bool) {
 		nanoseconds, _, _ := strings.Cut(string(read("schedstat")), " ")
 		n, err := strconv.ParseInt(nanoseconds, 10, 64)
 		stat := read("stat") // "PID (NAME) STATE ..."
-		used, busy = used+time.Duration(n), busy || err == nil && bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" R"))
+		state := string(bytes.TrimSpace(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		used, busy = used+time.Duration(n), busy || err == nil && (strings.HasPrefix(state, "R") || strings.HasPrefix(state, "D"))
 		for child := range strings.FieldsSeq(string(read("children"))) {
 			theirs, theyAre := usage(child)
 			used, busy = used+theirs, busy || theyAre

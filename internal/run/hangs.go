@@ -26,7 +26,10 @@ func (c *Checker) replies(ctx context.Context, requests []layout.Request, count 
 	if sure, err := c.confirmHangs(ctx, hasty, requests, replies); sure || err != nil {
 		return replies, err
 	}
-	return c.target.Ask(ctx, requests)
+	if replies, err = c.target.Ask(ctx, requests); err == nil {
+		_, err = c.confirmHangs(ctx, hasty, requests, replies) // or the witness stays whole
+	}
+	return replies, err
 }
 
 // confirmHangs finds a witness for each mode in which a layout seems to hang for the first time.
