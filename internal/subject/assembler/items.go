@@ -123,7 +123,7 @@ func isStraight(op layout.Item, mode oracle.Mode) bool {
 
 // branchFlags returns the switches that make the tool align branches, or choose which.
 func (a *assembler) branchFlags() []string {
-	return slices.DeleteFunc(slices.Concat(a.flags, a.variant.flags), func(flag string) bool {
+	return slices.DeleteFunc(a.allFlags(), func(flag string) bool {
 		return !strings.Contains(flag, "branch") || strings.Contains(flag, "prefix-size")
 	})
 }

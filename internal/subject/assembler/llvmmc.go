@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/arch/x86/x86asm"
+
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -19,6 +21,10 @@ var llvmMC = driver{
 	syntax:   &gnuSyntax,
 	lacks:    func(it layout.Item) bool { return gnuLacks(it) || it.Kind == layout.NopItem && it.N == 0 },
 	jccFlag:  llvmJCC,
+	// Where it pads with prefixes, it also widens an 8-bit immediate.
+	recodes: func(inst x86asm.Inst, flags []string) bool {
+		return slices.Contains([]uint32{0x6a, 0x6b, 0x83}, inst.Opcode>>24) && strings.Contains(strings.Join(flags, " "), "pad-max-prefix-size")
+	},
 	group: func(r layout.Request) code {
 		if r.Length == 0 || r.Boundary > 256 { // it refuses an empty group, and keeps a group's padding in a byte
 			return code{}

@@ -59,12 +59,14 @@ func failed(status layout.Status, what, printed string) *failure {
 	return &failure{Status: status, Text: strings.TrimSpace(fmt.Sprintf("%s\n%.1000s", what, message))}
 }
 
+func (a *assembler) allFlags() []string { return slices.Concat(a.flags, a.variant.flags) }
+
 // commandLine returns the settings of the environment, and the program with its arguments.
 func (a *assembler) commandLine(s setting, in, out string, moreFlags ...string) (settings, argv []string) {
 	if s.layouts {
 		moreFlags = slices.Concat(a.layoutFlags, moreFlags)
 	}
-	words := a.command(s.mode, slices.Concat(a.flags, a.variant.flags, moreFlags), in, out)
+	words := a.command(s.mode, append(a.allFlags(), moreFlags...), in, out)
 	n := 0
 	for n < len(words) && isSetting(words[n]) {
 		n++

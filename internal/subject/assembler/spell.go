@@ -40,7 +40,7 @@ func (a *assembler) learnSpellings(ctx context.Context, entries []entry) error {
 				}
 				if _, known := spelled[it.Code]; !known {
 					spelled[it.Code], codes = "", append(codes, it.Code)
-					candidates[it.Code] = a.syntax.candidates(it.Code, mode)
+					candidates[it.Code] = a.candidates(it.Code, mode)
 				}
 			}
 		}
@@ -62,13 +62,13 @@ func (a *assembler) learnSpellings(ctx context.Context, entries []entry) error {
 }
 
 // candidates returns the spellings to try for an instruction.
-func (s *syntax) candidates(code string, mode oracle.Mode) []string {
+func (a *assembler) candidates(code string, mode oracle.Mode) []string {
 	defer func() { _ = recover() }() // x86asm panics on some encodings
 	inst, err := x86asm.Decode([]byte(code), int(mode))
-	if err != nil || inst.Len != len(code) {
+	if err != nil || inst.Len != len(code) || a.recodes != nil && a.recodes(inst, a.allFlags()) {
 		return nil
 	}
-	return slices.Compact(s.spell(inst))
+	return slices.Compact(a.syntax.spell(inst))
 }
 
 // dropWrongSpellings keeps one on which the tool crashes or hangs, so that the layouts report it.
