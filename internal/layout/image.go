@@ -92,10 +92,10 @@ type Site struct {
 // Image makes an image of the reply to the request, in the memory of an earlier one.
 func (r *Request) Image(code []byte, lenient bool, image *Image) {
 	span := Span{End: len(code)}
-	*image = Image{Mode: r.Mode, Address: r.Pos, Code: code, Bundle: r.BundleSize(), Spans: image.Spans[:0]}
+	*image = Image{Mode: r.Mode, Address: r.Pos, Code: code, Bundle: r.BundleSize(), Spans: image.Spans[:0], Items: image.Items[:0]}
 	switch r.Op {
 	case Layout:
-		image.Items, image.Lenient = r.Items(), lenient
+		image.Items, image.Lenient = r.AppendItems(image.Items), lenient
 		for _, it := range image.Items[:min(2, len(image.Items))] {
 			if it.Kind == BundlesItem {
 				image.Bundle = it.Boundary

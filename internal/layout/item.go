@@ -141,47 +141,76 @@ func NewLayout(mode oracle.Mode, base uint64, items []Item) Request {
 }
 
 // Items returns the items of a layout, or nil for another operation.
-func (r *Request) Items() []Item {
+func (r *Request) Items() []Item { return r.AppendItems(nil) }
+
+// AppendItems is Items in the caller's memory.
+func (r *Request) AppendItems(dst []Item) []Item {
 	if r.Op != Layout {
-		return nil
+		return dst
 	}
-	items, _ := parseItems(r.Code)
-	return items
+	dst, _ = parseItems(dst, r.Code)
+	return dst
 }
 
-func parseItems(text string) ([]Item, error) {
-	items := make([]Item, 0, min(strings.Count(text, " ")+1, MaxItems))
+// Kinds reports which kinds of item a layout has.
+func (r *Request) Kinds() (has [Kinds]bool) {
+	for word := range strings.SplitSeq(r.Code, " ") {
+		if kind, _, _ := cutKind(word); r.Op == Layout && kind < Kinds {
+			has[kind] = true
+		}
+	}
+	return has
+}
+
+func parseItems(items []Item, text string) ([]Item, error) {
+	first := len(items)
+	items = slices.Grow(items, min(strings.Count(text, " ")+1, MaxItems))
+	var codes strings.Builder // one allocation for all
+	codes.Grow(len(text) / 2)
 	for word, rest := cutField(text); word != ""; word, rest = cutField(rest) {
-		it, err := parseItem(word)
-		if len(items) == MaxItems {
+		it, err := parseItem(word, &codes)
+		if len(items)-first == MaxItems {
 			err = fmt.Errorf("a layout has at most %d items", MaxItems)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("item %d, %.40q: %w", len(items)+1, word, err)
+			return nil, fmt.Errorf("item %d, %.40q: %w", len(items)-first+1, word, err)
 		}
 		items = append(items, it)
 	}
 	return items, nil
 }
 
-func parseItem(word string) (it Item, err error) {
-	name, rest, more := strings.Cut(word, ":")
-	for len(kinds[it.Kind].name) != len(name) || !strings.EqualFold(kinds[it.Kind].name, name) {
-		if it.Kind++; it.Kind == Kinds {
-			return it, fmt.Errorf("%w: there is no such item", ErrUnknownOp)
+// cutKind returns Kinds for a name that is none.
+func cutKind(word string) (kind Kind, fields string, more bool) {
+	for ; kind < Kinds; kind++ {
+		name := kinds[kind].name
+		if more = len(word) > len(name); len(word) >= len(name) && (!more || word[len(name)] == ':') && strings.EqualFold(name, word[:len(name)]) {
+			return kind, word[min(len(name)+1, len(word)):], more
 		}
+	}
+	return Kinds, "", false
+}
+
+func parseItem(word string, codes *strings.Builder) (it Item, err error) {
+	var rest string
+	var more bool
+	if it.Kind, rest, more = cutKind(word); it.Kind == Kinds {
+		return it, fmt.Errorf("%w: there is no such item", ErrUnknownOp)
 	}
 	kind := &kinds[it.Kind]
 	for _, field := range kind.fields {
-		var value string
-		value, rest, more = strings.Cut(rest, ":")
-		if field == 'H' {
-			code, err := hex.DecodeString(value)
-			if it.Code = string(code); err != nil || len(code) == 0 {
+		if field == 'H' { // the only field of its item
+			var short [oracle.MaxLength]byte
+			code, err := hex.AppendDecode(short[:0], []byte(rest))
+			if err != nil || len(code) == 0 {
 				return it, errors.New("want pairs of hex digits after the colon")
 			}
-			continue
+			codes.Write(code)
+			it.Code = codes.String()[codes.Len()-len(code):]
+			return it, nil
 		}
+		var value string
+		value, rest, more = strings.Cut(rest, ":")
 		n, err := strconv.ParseUint(value, 10, 31)
 		switch {
 		case field == 'B' && (err != nil || n == 0 || n&(n-1) != 0 || n > MaxLength):

@@ -91,7 +91,7 @@ func setOperands(r *Request, text string) error {
 	}
 	for _, name := range operands[r.Op] {
 		if name == "ITEM..." {
-			items, err := parseItems(text)
+			items, err := parseItems(nil, text)
 			if err == nil {
 				*r, err = NewLayout(r.Mode, r.Pos, items), CheckItems(r.Mode, r.Pos, items)
 			}

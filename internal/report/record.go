@@ -32,7 +32,7 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 	record, key := c.Record, keyOf(request)
 	record.Asked += mix(uint64(key))
 	if request.Op == layout.Layout {
-		defer c.countItems(request.Items(), *c)
+		defer c.countItems(request.Kinds(), *c)
 	}
 	name := func() string { return string(layout.AppendRequest(nil, *request)) }
 	switch {
@@ -67,15 +67,13 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 }
 
 // countItems adds, for each kind among the items, what the counts have gained since before.
-func (c *Coverage) countItems(items []layout.Item, before Coverage) {
+func (c *Coverage) countItems(has [layout.Kinds]bool, before Coverage) {
 	for kind := layout.Kind(len(c.Items)); kind < layout.Kinds; kind++ {
 		c.Items = append(c.Items, Coverage{Op: kind.String()})
 	}
-	var seen [layout.Kinds]bool
-	for _, it := range items {
-		if !seen[it.Kind] {
-			seen[it.Kind] = true
-			c.Items[it.Kind].add(Coverage{
+	for kind := range layout.Kinds {
+		if has[kind] {
+			c.Items[kind].add(Coverage{
 				Passed: c.Passed - before.Passed, Failed: c.Failed - before.Failed, Skipped: c.Skipped - before.Skipped, Dropped: c.Dropped - before.Dropped,
 			})
 		}

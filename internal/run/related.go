@@ -86,7 +86,7 @@ func (c *Checker) addUnusedLabels(ctx context.Context, trials []trial) error {
 	if requests == nil {
 		return nil
 	}
-	replies, err := c.target.Ask(ctx, requests)
+	replies, err := c.replies(ctx, requests, false)
 	for i, reply := range replies {
 		if t := originals[i]; reply.Status == layout.Bytes && !bytes.Equal(reply.Code, t.reply.Code) {
 			v := &rules.Violation{Rule: rules.UnusedLabel, Offset: rules.NoInstruction, Message: "with an unused label after each item, the code has other bytes"}

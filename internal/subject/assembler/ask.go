@@ -21,7 +21,7 @@ import (
 // Bounds on one source file, which keep a tool far below its timeout and its own limits.
 const (
 	maxCases   = 8192
-	maxLayouts = 1024
+	maxLayouts = 2048
 	maxBytes   = 6 << 20
 )
 

@@ -86,10 +86,10 @@ type syntax struct {
 	unthread string // between a label and a jump, keeps the tool from sending a branch straight on to where that goes
 
 	cld, hlt, incEAX string
-	byteData         string                    // a format for one byte
-	quadData         string                    // a format for eight
-	fill             func(n int) string        // n bytes of CC
-	alignAnyhow      func(boundary int) string // with any bytes
+	byteData         string                     // a format for one byte
+	quadData         string                     // a format for eight
+	fill             func(n int, b byte) string // n times one byte
+	alignAnyhow      func(boundary int) string  // with any bytes
 
 	// show returns the shell command that prints the bytes in the output file.
 	show func(mode oracle.Mode, output string) string

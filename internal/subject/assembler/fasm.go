@@ -32,7 +32,7 @@ var fasm = driver{
 		incEAX:      "inc eax\n",
 		byteData:    "db %#x\n",
 		quadData:    "dq %#x\n",
-		fill:        func(n int) string { return fmt.Sprintf("db %d dup 0xcc\n", n) },
+		fill:        func(n int, b byte) string { return fmt.Sprintf("db %d dup %#x\n", n, b) },
 		alignAnyhow: func(boundary int) string { return fmt.Sprintf("align %d\n", boundary) },
 		show:        dumpFlat,
 	},

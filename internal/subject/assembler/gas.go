@@ -82,7 +82,7 @@ var gnuSyntax = syntax{
 	incEAX:      "inc %eax\n",
 	byteData:    ".byte %#x\n",
 	quadData:    ".quad %#x\n",
-	fill:        func(n int) string { return fmt.Sprintf(".fill %d,1,0xcc\n", n) },
+	fill:        func(n int, b byte) string { return fmt.Sprintf(".fill %d,1,%#x\n", n, b) },
 	alignAnyhow: func(boundary int) string { return fmt.Sprintf(".balign %d,0xcc\n", boundary) },
 	show: func(mode oracle.Mode, output string) string {
 		if mode == oracle.Mode16 {

@@ -1,6 +1,7 @@
 package assembler
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strconv"
@@ -74,12 +75,27 @@ func (a *assembler) appendItems(dst []byte, e *entry, first int) (_ []byte, next
 				continue
 			}
 		}
-		for _, b := range []byte(it.Code) {
-			dst = fmt.Appendf(dst, a.syntax.byteData, b)
-		}
-		dst = expand(dst, a.line(it, e.Mode), it)
+		dst = expand(a.syntax.appendData(dst, it.Code), a.line(it, e.Mode), it)
 	}
 	return dst, next
+}
+
+func (s *syntax) appendData(dst []byte, data string) []byte {
+	for data != "" {
+		run := 1
+		for run < len(data) && data[run] == data[0] {
+			run++
+		}
+		switch {
+		case run > 2:
+			dst, data = append(dst, s.fill(run, data[0])...), data[run:]
+		case len(data) >= 8:
+			dst, data = fmt.Appendf(dst, s.quadData, binary.LittleEndian.Uint64([]byte(data[:8]))), data[8:]
+		default:
+			dst, data = fmt.Appendf(dst, s.byteData, data[0]), data[1:]
+		}
+	}
+	return dst
 }
 
 // canLayOut reports whether the tool can be told all that a layout means. If not, the excuse says why.

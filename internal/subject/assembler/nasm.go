@@ -61,7 +61,7 @@ var nasmSyntax = syntax{
 	incEAX:   "inc eax\n",
 	byteData: "db %#x\n",
 	quadData: "dq %#x\n",
-	fill:     func(n int) string { return fmt.Sprintf("times %d db 0xcc\n", n) },
+	fill:     func(n int, b byte) string { return fmt.Sprintf("times %d db %#x\n", n, b) },
 	// ALIGN is a macro, and far slower.
 	alignAnyhow: func(boundary int) string { return fmt.Sprintf("times ($$-$)&%d db 0xcc\n", boundary-1) },
 	show:        dumpFlat,

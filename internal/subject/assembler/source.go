@@ -114,12 +114,16 @@ func (a *assembler) fill(n int) string {
 	if n == 0 {
 		return ""
 	}
-	return a.syntax.fill(n)
+	return a.syntax.fill(n, 0xcc)
 }
 
 // write returns the source of the entries, and the bytes that follow each padding.
 func (a *assembler) write(s setting, entries []entry) (source []byte, after []string) {
-	source = fmt.Appendf([]byte(a.header(s)), a.syntax.quadData, tag(0))
+	room := 0
+	for i := range entries {
+		room += 128 + 3*len(entries[i].Code)
+	}
+	source = fmt.Appendf(append(make([]byte, 0, room), a.header(s)...), a.syntax.quadData, tag(0))
 	source = append(source, a.syntax.incEAX...)
 	offset, labels := tagSize+len(incEAXBytes[s.mode]), 0
 	after = make([]string, len(entries))
