@@ -1,7 +1,6 @@
 package assembler
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"strconv"
@@ -86,12 +85,9 @@ func (s *syntax) appendData(dst []byte, data string) []byte {
 		for run < len(data) && data[run] == data[0] {
 			run++
 		}
-		switch {
-		case run > 2:
+		if run > 2 {
 			dst, data = append(dst, s.fill(run, data[0])...), data[run:]
-		case len(data) >= 8:
-			dst, data = fmt.Appendf(dst, s.quadData, binary.LittleEndian.Uint64([]byte(data[:8]))), data[8:]
-		default:
+		} else {
 			dst, data = fmt.Appendf(dst, s.byteData, data[0]), data[1:]
 		}
 	}
