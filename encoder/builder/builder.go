@@ -17,8 +17,8 @@
 //
 // # Padding of its own
 //
-// For bundles and the JCC erratum the builder adds the least padding that will
-// do. None goes inside a locked group, or between STI or a load of SS and the
+// For bundles and the JCC erratum the builder pads what is in the way up to the next
+// boundary. No padding goes inside a locked group, or between STI or a load of SS and the
 // next instruction: it goes before them. Padding that was asked for stays where
 // it was asked for.
 //

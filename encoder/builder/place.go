@@ -156,7 +156,7 @@ func (b *Builder) misplaced(i int, c *cursor) (site, shift int) {
 			first = &b.items[last]
 		}
 		if b.crosses(first.at, it.end()+1, encoder.JCCBoundary) { // ending on the boundary counts too
-			return first.site, 1 // an alignment in the group may make any step the right one
+			return first.site, b.shift(first.site, encoder.JCCBoundary, 1) // with alignment in a group, any step may be the right one
 		}
 	}
 	start := it.at
@@ -164,9 +164,17 @@ func (b *Builder) misplaced(i int, c *cursor) (site, shift int) {
 		start = b.items[c.lock].at
 	}
 	if bundle := b.options.Bundle; bundle != 0 && (it.kind.isInstruction() || c.lock != none) && b.crosses(start, it.end(), bundle) {
-		return it.site, max(b.gap(start, bundle), 1)
+		return it.site, b.shift(it.site, bundle, max(b.gap(start, bundle), 1))
 	}
 	return 0, 0
+}
+
+// shift first takes all that hangs on a site to the next boundary. If that is not enough, it goes on by step.
+func (b *Builder) shift(site, boundary, step int) int {
+	if gap := b.gap(b.items[site].at, boundary); gap > 0 && b.items[site].tries == 0 {
+		return gap
+	}
+	return step
 }
 
 func (b *Builder) address(offset int) uint64 { return b.options.Base + uint64(offset) }

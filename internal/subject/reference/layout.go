@@ -57,9 +57,6 @@ func (l *Layouts) Build(e *encoder.Encoder, base uint64, items []layout.Item) ([
 	return l.builder.Build()
 }
 
-// Address returns where the last Build put a label.
-func (l *Layouts) Address(label int) (uint64, bool) { return l.builder.Address(l.labels[label]) }
-
 func (l *Layouts) label(n int) builder.Label {
 	if l.labels[n] == 0 {
 		l.labels[n] = l.builder.NewLabel()

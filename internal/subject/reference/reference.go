@@ -17,7 +17,7 @@ const Name = "reference"
 // It skips the modes in which the style is wrong.
 func New(style encoder.Style) *subject.Func { return WithJCC(style, builder.JCCOff) }
 
-// WithJCC is like New, and pads every layout for the JCC erratum in the given way.
+// WithJCC is like New, but pads every layout for the JCC erratum, unless jcc is off.
 func WithJCC(style encoder.Style, jcc builder.JCCPadding) *subject.Func {
 	encoders := map[oracle.Mode]*encoder.Encoder{}
 	for _, mode := range []encoder.Mode{encoder.Mode16, encoder.Mode32, encoder.Mode64} {
