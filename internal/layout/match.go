@@ -35,7 +35,7 @@ const mostOwn = 4096
 type matcher struct {
 	*Image
 	parts     []Part
-	dead      map[[2]int]bool
+	dead      map[[3]int]bool
 	tolerates flaw
 
 	furthest      *Lost // the deepest dead end
@@ -47,14 +47,14 @@ type flaw uint8
 
 const (
 	noFlaw      flaw = iota
-	wrongLength      // of padding that was asked for; or the assembler's own is in a locked group
+	wrongLength      // of padding that was asked for; or a locked group is split, or lies in two bundles
 	wrongBytes       // of padding that was asked for
 )
 
 // match divides the code into spans. If no reading of it is right, Lost is set, and the spans are those that show best why.
 func (image *Image) match() {
 	m := matcher{Image: image, parts: make([]Part, 0, len(image.Items))}
-	for !m.from(0, 0, false) {
+	for !m.from(0, 0, -1) {
 		if m.Lost, m.dead = m.furthest, nil; m.tolerates == wrongBytes {
 			m.giveUp()
 			break
@@ -74,12 +74,12 @@ func (m *matcher) push(at, end int, role Role, part Part) {
 	m.Spans = append(m.Spans, Span{At: at, End: end, Role: role, Part: &m.parts[len(m.parts)-1]})
 }
 
-// from matches the items from i on with the code from an offset to its end.
-func (m *matcher) from(i, at int, locked bool) bool {
-	if m.dead[[2]int{i, at}] {
+// from matches the items from i on with the code from an offset to its end. The open locked group starts at group, or that is -1.
+func (m *matcher) from(i, at, group int) bool {
+	if m.dead[[3]int{i, at, group}] {
 		return false
 	}
-	depth, tried := len(m.Spans), -1
+	depth, tried, locked := len(m.Spans), -1, group >= 0
 	for start := at; start >= 0 && start-at <= mostOwn; start = m.afterOwn(i, start, locked) {
 		if m.Spans = m.Spans[:depth]; start > at {
 			free := !m.explains(i, at, start)
@@ -102,31 +102,40 @@ func (m *matcher) from(i, at int, locked bool) bool {
 			}
 			tried = end
 		}
-		if m.take(i, start, locked) {
+		if m.take(i, start, group) {
 			return true
 		}
 	}
 	if m.Spans = m.Spans[:depth]; m.dead == nil {
-		m.dead = map[[2]int]bool{}
+		m.dead = map[[3]int]bool{}
 	}
 	// Own padding that jumps is, on the way to a dead end, more likely a jmp item.
 	jumps := func(span Span) bool { return span.Part.Own && m.Code[span.At]|2 == 0xeb }
-	if m.dead[[2]int{i, at}] = true; m.tolerates == noFlaw && (m.furthest == nil || i > m.furthest.Index) && !slices.ContainsFunc(m.Spans, jumps) {
+	if m.dead[[3]int{i, at, group}] = true; m.tolerates == noFlaw && (m.furthest == nil || i > m.furthest.Index) && !slices.ContainsFunc(m.Spans, jumps) {
 		m.furthest, m.furthestSpans = &Lost{i, at}, slices.Clone(m.Spans)
 	}
 	return false
 }
 
 // take matches item i at an offset, and all that follow it.
-func (m *matcher) take(i, at int, locked bool) bool {
-	part, depth := Part{Item: m.Items[i], Index: i, Locked: locked}, len(m.Spans)
+func (m *matcher) take(i, at, group int) bool {
+	part, depth := Part{Item: m.Items[i], Index: i, Locked: group >= 0}, len(m.Spans)
+	switch part.Kind {
+	case LockItem:
+		group = at
+	case UnlockItem: // the group's first items may look like the padding that kept it in one bundle
+		if m.tolerates == noFlaw && m.Bundle != 0 && int((m.Address+uint64(group))%uint64(m.Bundle))+at-group > m.Bundle {
+			return false
+		}
+		group = -1
+	}
 	end, role := m.read(&part, at)
 	goesOn := func(end int) bool {
 		if m.Spans = m.Spans[:depth]; end < 0 || end > len(m.Code) {
 			return false
 		}
 		m.push(at, end, role, part)
-		return m.from(i+1, end, part.Kind == LockItem || locked && part.Kind != UnlockItem)
+		return m.from(i+1, end, group)
 	}
 	switch {
 	case goesOn(end):

@@ -62,6 +62,8 @@ const layouts = `
 32 1 align:2 jmp:0 label:0 | e900000000 | exact-length layout align
 32 0 jmp:0 align:4 align:1 label:0 | e905000000 0f1f440000 | exact-length layout align
 32 1 op:fb align:2 | fb 90 | ?exact-length layout align
+64 1 bundles:16 lock align:16 nop:1 unlock | 0f1f8400000000000f1f8000000000 90 |
+32 10 bundles:16 lock patch:6 nop:6 unlock patch:6 | 660f1f440000 660f1f440000 660f1f440000 0f1f4000 660f1f440000 |
 64 15 bundles:16 lock op:f8 op:31c0 unlock | f8 31c0 | locked-group crosses
 64 15 bundles:16 op:31c0 | 31c0 | bundle-crossing
 64 30 label:0 op:fb jmp:0 | fb 90 ebfc | interrupt-shadow STI
