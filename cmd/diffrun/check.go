@@ -50,6 +50,7 @@ type targetFlags struct {
 	rules         rules.Options
 	expect        encoder.Style
 	requests      []string
+	shareLayouts  bool // each target gets a part of them
 }
 
 func newTargetFlags(j *job) *targetFlags {
@@ -79,7 +80,7 @@ func (t *targetFlags) open(names []string) ([]run.Target, *report.Report, error)
 		return nil, nil, err
 	}
 	t.assembler.Timeout = t.timeout
-	all, missing, err := targets.Open(names, t.commands, t.label, t.assembler)
+	all, missing, err := targets.Open(names, t.commands, t.label, t.rules.JCC, t.assembler)
 	for i := range all {
 		target := &all[i]
 		target.Command = "diffrun check " + target.Command + spell(t.cmd, only("label", "cpu", "jcc", "fail-on", "expect", "oracles", "timeout"))
@@ -136,6 +137,11 @@ func (t *targetFlags) check(ctx context.Context, names []string) (*report.Report
 	all, r, err := t.open(names)
 	if err != nil {
 		return nil, err
+	}
+	for i := 0; t.shareLayouts && i < len(all); i++ {
+		all[i].Wants = func(r layout.Request) bool {
+			return r.Op != layout.Layout || report.Hash(r.Code)%report.Key(len(all)) == report.Key(i)
+		}
 	}
 	verdicts, err := t.engine(0).Check(ctx, all, plan)
 	if err != nil {

@@ -69,6 +69,7 @@ func (t *targetFlags) replay(ctx context.Context, names []string, chosen vectors
 
 // selfCheck is the job of diffrun with no command.
 func (t *targetFlags) selfCheck(ctx context.Context, _ []string) (*report.Report, error) {
+	t.shareLayouts = true // the styles have one builder
 	r, err := t.check(ctx, []string{reference.Name})
 	if err != nil {
 		return nil, err

@@ -57,7 +57,7 @@ func (t *targetFlags) cost(ctx context.Context, names []string, budget time.Dura
 	for i := range r.Scopes {
 		r.Scopes[i].Ops, r.Scopes[i].Requests = nil, []string{} // either operation will do
 	}
-	styles, _, err := targets.Open([]string{reference.Name}, nil, "", assembler.Options{})
+	styles, _, err := targets.Open([]string{reference.Name}, nil, "", false, assembler.Options{})
 	if err != nil {
 		return nil, err
 	}

@@ -25,17 +25,16 @@ const everyAssembler = "all"
 // Names lists the names of targets.
 func Names() []string { return append([]string{reference.Name, everyAssembler}, assembler.Names()...) }
 
-// Open returns the named targets, then one for each command, called commandName if that is set.
-// The Command of
-// each holds only the words that name it. It lists the assemblers that "all" did not find.
-func Open(names, commands []string, commandName string, options assembler.Options) (targets []run.Target, missing []report.Missing, err error) {
+// Open returns the named targets, then one for each command, called commandName if that is set. With jcc the reference pads its jumps.
+// The Command of each holds only the words that name it. It lists the assemblers that "all" did not find.
+func Open(names, commands []string, commandName string, jcc bool, options assembler.Options) (targets []run.Target, missing []report.Missing, err error) {
 	assemblers := 0
 	for _, name := range names {
 		base, variant, _ := strings.Cut(name, "/")
 		var found []run.Target
 		switch base = strings.ToLower(base); {
 		case base == reference.Name:
-			found, err = references(variant)
+			found, err = references(variant, jcc)
 		case base == everyAssembler && variant == "":
 			assemblers += 2
 			found, missing, err = installed(options)
@@ -70,7 +69,7 @@ func Open(names, commands []string, commandName string, options assembler.Option
 	}), missing, nil
 }
 
-func references(name string) ([]run.Target, error) {
+func references(name string, jcc bool) ([]run.Target, error) {
 	styles := encoder.Styles()
 	if name != "" {
 		style, err := encoder.ParseStyle(name)
@@ -82,6 +81,9 @@ func references(name string) ([]run.Target, error) {
 	var targets []run.Target
 	for _, style := range styles {
 		s := reference.New(style)
+		if jcc {
+			s = reference.WithJCC(style, reference.JCCPadding(style))
+		}
 		targets = append(targets, run.Target{Subject: s, Command: s.Name(), OwnStyle: reference.Style(style), Rules: rules.Options{ExactIsNop: true}})
 	}
 	return targets, nil
