@@ -57,6 +57,13 @@ func FuzzProgram(f *testing.F) {
 	})
 }
 
+func FuzzLayout(f *testing.F) {
+	h := start(f, fuzzcase.LayoutTarget)
+	f.Fuzz(func(t *testing.T, data []byte, mode, style uint8) {
+		must(t, h.layout(fuzzcase.Layout(data, mode, style)))
+	})
+}
+
 func FuzzArguments(f *testing.F) {
 	start(f, fuzzcase.ArgumentsTarget)
 	f.Fuzz(func(t *testing.T, mode uint8, name []byte, size, length uint8) {

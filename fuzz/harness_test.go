@@ -29,6 +29,7 @@ type library struct {
 	mark      func([]byte, encoder.MarkForm, encoder.MarkKind) []byte
 	sscMark   func([]byte, uint32) []byte
 	findMarks func([]byte) []encoder.Mark
+	build     func(*encoder.Encoder, uint64, []layout.Item) ([]byte, error)
 }
 
 // A harness holds a library to the rules, and to the promises of its documentation.
@@ -47,6 +48,7 @@ func newHarness(oracles []oracle.Oracle) *harness {
 	h := &harness{census: panel.New(oracles, known.BuiltIn()).NewCensus(), library: library{
 		reference.Append, (*encoder.Encoder).Fill, (*encoder.Encoder).AppendBundlePadToEnd, (*encoder.Encoder).AppendFunctionAlign,
 		encoder.IsNop, encoder.NopLen, encoder.NopRunLen, encoder.AppendMark, encoder.AppendSSCMark, encoder.FindMarks,
+		new(reference.Layouts).Build,
 	}}
 	for _, o := range oracles {
 		if o.Info().Name == "zydis" && known.BuiltIn().Covers(o.Info()) {
@@ -170,43 +172,6 @@ func (h *harness) nops(e *encoder.Encoder, r layout.Request, code []byte) error 
 	h.fill(e, room[len(guard):][:len(code)])
 	if !bytes.Equal(room[len(guard):][:len(code)], code) || !bytes.HasPrefix(room, guard) || !bytes.HasSuffix(room, guard) {
 		return errors.New("with Fill the bytes differ, or others are written")
-	}
-	return nil
-}
-
-// program assembles into one buffer, and then reads the finished code from each recorded boundary.
-func (h *harness) program(p fuzzcase.Program) error {
-	e := encoderFor(p.Case)
-	var code []byte
-	ends := make([]int, len(p.Steps))
-	for i, step := range p.Steps {
-		code = h.append(code, e, step.Request)
-		ends[i] = len(code)
-		for _, instruction := range step.Group {
-			code = append(code, instruction...)
-		}
-	}
-	at := 0
-	for i, step := range p.Steps {
-		r := step.Request
-		if err := h.reply(r, code[at:ends[i]]); err != nil {
-			return fmt.Errorf("style %s, step %d: %w", p.Style, i, failure(r, code[at:ends[i]], err))
-		}
-		if r.Boundary != 0 && r.Pos != p.Base+uint64(at) {
-			return fmt.Errorf("style %s: step %d is at %d, not %d", p.Style, i, p.Base+uint64(at), r.Pos)
-		}
-		at = ends[i]
-		for _, instruction := range step.Group {
-			truth, err := h.confirm(p.Mode, instruction)
-			if err != nil {
-				return err
-			}
-			inPlace := model.Decode(code[at:], p.Mode)
-			if !bytes.HasPrefix(code[at:], instruction) || int(truth.Length) != len(instruction) || inPlace.Length != truth.Length {
-				return fmt.Errorf("style %s: the instruction % X at offset %d is lost: [% .15X] is %s", p.Style, instruction, at, code[at:], inPlace.Result)
-			}
-			at += len(instruction)
-		}
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/encoder/builder"
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
@@ -25,6 +26,8 @@ func (h *harness) run(target string, args []any) error {
 		return h.marks(args[0].(uint8), args[1].(uint8), args[2].([]byte), args[3].([]byte))
 	case fuzzcase.ProgramTarget:
 		return h.program(fuzzcase.NewProgram(args[0].(uint8), args[1].(uint8), args[2].([]byte)))
+	case fuzzcase.LayoutTarget:
+		return h.layout(c)
 	default:
 		return h.padding(c)
 	}
@@ -56,6 +59,21 @@ func replacing(right, wrong string) func(*harness) {
 	})
 }
 
+// building lets change spoil the items on their way to the builder.
+func building(change func([]layout.Item) []layout.Item) func(*harness) {
+	return func(h *harness) {
+		h.build = func(e *encoder.Encoder, base uint64, items []layout.Item) ([]byte, error) {
+			return new(reference.Layouts).Build(e, base, change(slices.Clone(items)))
+		}
+	}
+}
+
+func without(kinds ...layout.Kind) func(*harness) {
+	return building(func(items []layout.Item) []layout.Item {
+		return slices.DeleteFunc(items, func(it layout.Item) bool { return slices.Contains(kinds, it.Kind) })
+	})
+}
+
 // longer is x86asm with a fault that no list knows.
 type longer struct{ oracle.Oracle }
 
@@ -81,6 +99,14 @@ func TestEachTargetCatchesPlantedFaults(t *testing.T) {
 		if start > 0 {
 			code[start-1]++
 		}
+	})
+	labelsFirst := building(func(items []layout.Item) []layout.Item {
+		for i := 1; i < len(items); i++ {
+			if items[i].Kind == layout.LabelItem && items[i-1].Kind == layout.OpItem {
+				items[i-1], items[i] = items[i], items[i-1]
+			}
+		}
+		return items
 	})
 	sound, all := newHarness(openOracles()), seeds()
 	for _, fault := range []struct {
@@ -140,8 +166,17 @@ func TestEachTargetCatchesPlantedFaults(t *testing.T) {
 		{"FuzzDecoders", "IsNop is", likeV8},
 		{"FuzzDecoders", "same-boundaries", badDecoder},
 		{"FuzzProgram", "same-boundaries", badDecoder},
-		{"FuzzProgram", "is lost", changesEarlierByte},
+		{"FuzzProgram", "item-order", changesEarlierByte},
 		{"FuzzProgram", "whole-instructions", replacing("\x0f\x1f\x00", "\x0f\x1f\x80")},
+		{"FuzzLayout", "same-boundaries", badDecoder},
+		{"FuzzLayout", "branch-target", labelsFirst},
+		{"FuzzLayout", "jcc-erratum", without(layout.JCCItem)},
+		{"FuzzLayout", "bundle-crossing", without(layout.BundlesItem)},
+		{"FuzzLayout", "locked-group", without(layout.LockItem, layout.UnlockItem)},
+		{"FuzzLayout", "for no reason", func(h *harness) { h.build = (&reference.Layouts{JCC: builder.JCCNops}).Build }},
+		{"FuzzLayout", "does not fit", func(h *harness) {
+			h.build = func(*encoder.Encoder, uint64, []layout.Item) ([]byte, error) { return nil, builder.ErrNoFit }
+		}},
 	} {
 		h := newHarness(openOracles())
 		fault.plant(h)

@@ -89,6 +89,9 @@ func (s seedbed) paddings(mode oracle.Mode, random *rand.Rand) {
 			data[i] = byte(random.Uint32())
 		}
 		s.add(fuzzcase.ProgramTarget, fuzzcase.ProgramSeed(mode, style, data))
+		for range 24 {
+			s.add(fuzzcase.Seed(gen.RandomLayout(random, mode), style))
+		}
 	}
 }
 

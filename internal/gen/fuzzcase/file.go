@@ -65,6 +65,8 @@ func Decode(target string, args []any) (c Case, ok bool) {
 		c = Decoders(data(), number())
 	case ProgramTarget:
 		c = NewProgram(number(), number(), data()).Case
+	case LayoutTarget:
+		c = Layout(data(), number(), number())
 	case RequestTarget:
 		c = Request(number(), number(), take[uint32](q)(), number(), data())
 	default:

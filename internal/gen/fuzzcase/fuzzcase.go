@@ -3,6 +3,7 @@
 package fuzzcase
 
 import (
+	"bytes"
 	"math/bits"
 	"slices"
 
@@ -29,13 +30,14 @@ const (
 	BundleTarget    = "FuzzBundle"
 	DecodersTarget  = "FuzzDecoders"
 	ProgramTarget   = "FuzzProgram"
+	LayoutTarget    = "FuzzLayout"
 	ArgumentsTarget = "FuzzArguments"
 	RequestTarget   = "encodertest.Fuzz"
 )
 
 // Targets lists the targets of package fuzz.
 func Targets() []string {
-	return []string{NopTarget, AlignTarget, IsNopTarget, IACATarget, BundleTarget, DecodersTarget, ProgramTarget, ArgumentsTarget}
+	return []string{NopTarget, AlignTarget, IsNopTarget, IACATarget, BundleTarget, DecodersTarget, ProgramTarget, LayoutTarget, ArgumentsTarget}
 }
 
 // Nop is the layout of FuzzNop.
@@ -83,8 +85,11 @@ func Decoders(code []byte, mode uint8) Case {
 // requestOps is fixed, so that a new operation does not change what a stored crasher asks.
 const requestOps = 9
 
-// Request is the layout of encodertest.Fuzz: any one request. data is the position, or the code for IsNop.
+// Request is the layout of encodertest.Fuzz: any one request. data is the position, or the code for IsNop, or a layout.
 func Request(mode, op uint8, length uint32, power uint8, data []byte) Case {
+	if items, ok := bytes.CutPrefix(data, []byte(layoutMagic)); ok {
+		return Case{Mode: pick(modes, mode), Requests: Layout(items, mode, 0).Requests}
+	}
 	r := layout.Request{Op: layout.Op(op % requestOps), Length: int(length), Boundary: boundary(power), Code: string(data)}
 	return fitted(pick(modes, mode), placed(r, data))
 }
@@ -95,6 +100,8 @@ func Request(mode, op uint8, length uint32, power uint8, data []byte) Case {
 func Seed(r layout.Request, style encoder.Style) (target string, args []any) {
 	mode, index := modeIndex(r.Mode), uint8(max(0, slices.Index(styles[r.Mode], style)))
 	switch {
+	case r.Op == layout.Layout && r.Context == layout.Plain:
+		return LayoutTarget, LayoutSeed(r, style)
 	case r.Context != layout.Plain || gen.Fit(r) != r:
 		return "", nil
 	case r.Op == layout.Nop:
@@ -127,6 +134,9 @@ func ArgumentsSeed(mode oracle.Mode, name string, size, length int) []any {
 
 // RequestSeed returns the arguments of encodertest.Fuzz for a valid request.
 func RequestSeed(r layout.Request) []any {
+	if r.Op == layout.Layout {
+		return []any{modeIndex(r.Mode), uint8(0), uint32(0), uint8(0), append([]byte(layoutMagic), layoutData(r)...)}
+	}
 	return []any{modeIndex(r.Mode), uint8(r.Op), uint32(r.Length), powerOf(r.Boundary), append(placeOf(r), r.Code...)}
 }
 

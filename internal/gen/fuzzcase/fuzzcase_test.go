@@ -48,14 +48,16 @@ func TestTheFolderNamesTheTarget(t *testing.T) {
 	}
 }
 
-// The requests are those that the first release read from these files.
+// The requests are those that these files have always had.
 func TestAStoredCrasherKeepsItsMeaning(t *testing.T) {
 	for want, args := range map[string][]any{
-		"nop 32 777":            {uint8(4), uint8(9), uint32(777)},
-		"align 64 32 3":         {uint8(0), uint8(0), false, uint8(200), []byte{3}},
-		"bundle 64 32 30 32":    {uint8(0), uint8(0), uint8(0), uint8(100), uint8(0), []byte{30}},
-		"bundle-end 32 64 7 36": {uint8(1), uint8(0), uint8(1), uint8(5), uint8(100), []byte("\x07\x00\x00\x00\x00\x00\x00\x00000")},
-		"bundle 64 16 1 4":      {uint8(0), uint8(layout.Bundle), uint32(20), uint8(14), []byte{1}},
+		"nop 32 777":                        {uint8(4), uint8(9), uint32(777)},
+		"align 64 32 3":                     {uint8(0), uint8(0), false, uint8(200), []byte{3}},
+		"bundle 64 32 30 32":                {uint8(0), uint8(0), uint8(0), uint8(100), uint8(0), []byte{30}},
+		"bundle-end 32 64 7 36":             {uint8(1), uint8(0), uint8(1), uint8(5), uint8(100), []byte("\x07\x00\x00\x00\x00\x00\x00\x00000")},
+		"nop 64 5":                          {uint8(0), uint8(layout.Layout), uint32(5), uint8(0), []byte("layout")},
+		"layout 32 7 jmp:1 op:b001 label:1": {[]byte("\x07\x00\x00\x00\x00\x00\x00\x00\x03\x01\x00\x02\xb0\x01\x90"), uint8(1), uint8(0)},
+		"bundle 64 16 1 4":                  {uint8(0), uint8(layout.Bundle), uint32(20), uint8(14), []byte{1}},
 	} {
 		if _, c, err := Read("crasher", Marshal(args)); err != nil || string(layout.AppendRequest(nil, c.Requests[0])) != want {
 			t.Errorf("%v is %+v, not %s: %v", args, c, want, err)

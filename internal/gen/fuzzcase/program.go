@@ -92,13 +92,14 @@ func (d draw) step(mode oracle.Mode, pos uint64) (step Step, length int) {
 // A generator feeds gofuzz from the fuzzer's bytes, then zeros. It is kept for
 // reuse, since gofuzz.NewFromGoFuzz seeds two random sources for each input.
 type generator struct {
-	data   []byte
-	fuzzer *gofuzz.Fuzzer
+	data             []byte
+	fuzzer, bytewise *gofuzz.Fuzzer
 }
 
 var generators = sync.Pool{New: func() any {
 	g := new(generator)
 	g.fuzzer = gofuzz.NewWithSeed(0).RandSource(g).NilChance(0).NumElements(1, 4)
+	g.bytewise = gofuzz.NewWithSeed(0).RandSource(bytewise{g})
 	return g
 }}
 

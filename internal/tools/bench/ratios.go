@@ -82,7 +82,7 @@ func (w workshop) ratios() {
 	empty := w.fuzzing("./internal/tools/bench/testdata/empty", "FuzzEmpty")
 	for _, target := range fuzzcase.Targets() {
 		goal := 0.5
-		if target == fuzzcase.DecodersTarget || target == fuzzcase.ProgramTarget {
+		if target == fuzzcase.DecodersTarget || target == fuzzcase.ProgramTarget || target == fuzzcase.LayoutTarget {
 			goal = 0.25
 		}
 		row("`"+target+"` under `make fuzz`, CPU time", "an empty Go fuzz target", goal, w.fuzzing("./fuzz", target), empty)

@@ -51,6 +51,10 @@ func Seeds(vectors []corpus.Vector, add func(target string, args []any)) {
 		}
 		r := replay.Request(v)
 		r.Context = layout.Plain
+		if r.Op == layout.Align { // as a layout, with a jump across it
+			items := []layout.Item{{Kind: layout.JmpItem}, {Kind: layout.AlignItem, Boundary: r.Boundary}, {Kind: layout.LabelItem}}
+			add(fuzzcase.Seed(layout.NewLayout(r.Mode, r.Pos, items), ""))
+		}
 		if target, args := fuzzcase.Seed(r, encoder.Style(v.Style)); target != "" {
 			add(target, args)
 			add(kitFolder, fuzzcase.RequestSeed(r))

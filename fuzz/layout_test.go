@@ -1,0 +1,105 @@
+package fuzz
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/encoder/builder"
+	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
+)
+
+// layout holds the builder to the rules, and to its own promises where those go further.
+func (h *harness) layout(c fuzzcase.Case) error {
+	e, r := encoderFor(c), c.Requests[0]
+	items := r.Items()
+	code, err := h.build(e, r.Pos, items)
+	if err == nil {
+		err = h.laidOut(r, code)
+	} else if errors.Is(err, builder.ErrNoFit) && mayNotFit(e, r.Pos, items) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("style %s: %w", c.Style, failure(r, code, err))
+	}
+	return nil
+}
+
+func has(items []layout.Item, kind layout.Kind) bool {
+	return slices.ContainsFunc(items, func(it layout.Item) bool { return it.Kind == kind })
+}
+
+// mayNotFit reports whether the builder has a reason to refuse valid items.
+func mayNotFit(e *encoder.Encoder, base uint64, items []layout.Item) bool {
+	jcc, bundles := has(items, layout.JCCItem), has(items, layout.BundlesItem)
+	most, shadows := 0, 0
+	for _, it := range items {
+		most += it.MostBytes() + 2*max(items[0].Boundary, items[min(1, len(items)-1)].Boundary, layout.JCCWindow)
+		if inst := model.Decode([]byte(it.Code), oracle.Mode(e.Mode())); it.Kind == layout.OpItem && (inst.Is(0, 0xfb) || inst.Is(0, 0x17) || inst.Is(0, 0x8e) || inst.Is(1, 0xb2)) {
+			shadows++
+		} else if it.Kind == layout.PatchItem && it.N > e.MaxNopLen() {
+			return true
+		}
+	}
+	nearTheEnd := uint64(most) > uint64(1)<<e.Mode()-1-base
+	return jcc && has(items, layout.LockItem) || bundles && shadows > 1 || (jcc || bundles) && nearTheEnd
+}
+
+// laidOut judges a layout's code, and has the oracles confirm where each of its instructions ends.
+func (h *harness) laidOut(r layout.Request, code []byte) error {
+	if err := h.reply(r, code); err != nil {
+		return err
+	}
+	var image layout.Image
+	r.Image(code, h.judge.Doubt != nil, &image)
+	jcc, bundles := has(image.Items, layout.JCCItem), has(image.Items, layout.BundlesItem)
+	for _, span := range image.Spans {
+		if (span.Part.Own || span.Part.Bare != nil) && !jcc && !bundles {
+			return fmt.Errorf("it adds padding at offset %d, for no reason", span.At)
+		}
+		isMark := span.Part.Kind == layout.IACAStartItem || span.Part.Kind == layout.IACAEndItem
+		for at := span.At; at < span.End && (span.Role == layout.Instruction || isMark); {
+			inst := model.Decode(code[at:], r.Mode) // with the code that follows
+			length := int(inst.Length)
+			h.census.Meet(code[at:at+length], &inst, 1)
+			switch {
+			case length == 0, at+length > span.End, at+length < span.End && !isMark:
+				return fmt.Errorf("%s at offset %d is lost: [% .15X] is %s", span.Part, at, code[at:], inst.Result)
+			case jcc && inst.Flow() != model.Straight && int((r.Pos+uint64(at))%layout.JCCWindow)+length >= layout.JCCWindow:
+				return fmt.Errorf("%s at offset %d is not padded, which the rules excuse and the builder does not", span.Part, at)
+			}
+			at += length
+		}
+	}
+	return h.census.Vet(panel.MeasuredOnTrial)
+}
+
+// program has the encoder alone assemble into one buffer, and judges that as a layout.
+func (h *harness) program(p fuzzcase.Program) error {
+	e := encoderFor(p.Case)
+	kinds := map[layout.Op]layout.Kind{layout.Trap: layout.TrapItem, layout.IACAStart: layout.IACAStartItem, layout.IACAEnd: layout.IACAEndItem}
+	var code []byte
+	var items []layout.Item
+	for _, step := range p.Steps {
+		code = h.append(code, e, step.Request)
+		it := layout.Item{Kind: layout.NopItem, N: rules.RightLength(step.Request)}
+		if kind, ok := kinds[step.Request.Op]; ok {
+			it = layout.Item{Kind: kind, Boundary: step.Request.Boundary}
+		}
+		items = append(items, it)
+		for _, instruction := range step.Group {
+			code, items = append(code, instruction...), append(items, layout.Item{Kind: layout.OpItem, Code: string(instruction)})
+		}
+	}
+	r := layout.NewLayout(p.Mode, p.Base, items)
+	if err := failure(r, code, h.laidOut(r, code)); err != nil {
+		return fmt.Errorf("style %s: %w", p.Style, err)
+	}
+	return nil
+}
