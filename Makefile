@@ -20,6 +20,7 @@ test test-extra: export NOPDIFF_TEST_ALL := 1
 test:
 	@ci/setup test
 	go test ./...
+	go test -C examples/assemblers ./...
 
 # Needs conda-forge and a browser. Runs the tests with the build tag extra, then
 # those of the assemblers and decoders again on the newest releases.

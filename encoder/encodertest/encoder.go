@@ -38,12 +38,21 @@ type Encoder struct {
 	IACAStart, IACAEnd func(mode int) []byte
 	// IsNop reports whether the first instruction of code is a NOP. It is never cut short.
 	IsNop func(mode int, code []byte) bool
+	// Layout returns all the code for some items, with its first byte at address base.
+	// It may add padding of its own. An error is a finding, unless it is
+	// [errors.ErrUnsupported], which skips the layout.
+	Layout func(mode int, base uint64, items []Item) ([]byte, error)
 
+	// Items are the kinds that Layout has. It is given no others.
+	Items []Kind
+	// PadsJumps requires that no jump, call, return or fused compare and jump
+	// crosses or ends on a multiple of 32, as diffrun check --jcc does.
+	PadsJumps bool
 	// Modes are those to check. The default is 32 and 64.
 	Modes []int
 	// CPU is the oldest processor that must run the code, such as "i586".
 	CPU string
-	// MinNopLength and MaxNopLength limit the n that Nop is given. A MaxNopLength
+	// MinNopLength and MaxNopLength limit the length of Nop and its item. A MaxNopLength
 	// of 0 means 65,536. No function is asked for more padding than that unless
 	// MaxNopLength is higher; the most that is ever asked for is 1,048,576.
 	MinNopLength, MaxNopLength int
@@ -67,7 +76,7 @@ func (e *Encoder) has(op layout.Op) bool {
 	return [...]bool{
 		layout.Nop: e.Nop != nil, layout.Align: e.Align != nil, layout.Trap: e.Trap != nil,
 		layout.Bundle: e.Bundle != nil, layout.BundleEnd: e.BundleEnd != nil, layout.JCC: e.JCC != nil,
-		layout.IACAStart: e.IACAStart != nil, layout.IACAEnd: e.IACAEnd != nil, layout.IsNop: e.IsNop != nil, layout.Layout: false,
+		layout.IACAStart: e.IACAStart != nil, layout.IACAEnd: e.IACAEnd != nil, layout.IsNop: e.IsNop != nil, layout.Layout: e.Layout != nil,
 	}[op]
 }
 
@@ -91,6 +100,8 @@ func (e *Encoder) answer(r layout.Request) (reply layout.Reply) {
 		reply.Code = e.IACAEnd(mode)
 	case layout.IsNop:
 		reply = layout.YesOrNo(e.IsNop(mode, slices.Clip([]byte(r.Code))))
+	case layout.Layout:
+		reply = e.layOut(r)
 	}
 	return reply
 }
@@ -98,18 +109,21 @@ func (e *Encoder) answer(r layout.Request) (reply layout.Reply) {
 func (e *Encoder) target() (run.Target, []oracle.Mode, error) {
 	modes, modesErr := e.modes()
 	cpu, cpuErr := rules.ParseCPU(e.CPU)
-	if err := cmp.Or(modesErr, cpuErr, e.validate(modes)); err != nil {
+	if err := cmp.Or(modesErr, cpuErr, e.validateItems(), e.validate(modes)); err != nil {
 		return run.Target{}, nil, fmt.Errorf("encodertest: %w", err)
 	}
-	return run.Target{Rules: rules.Options{CPU: cpu}, Shrink: true, Subject: &subject.Func{
+	return run.Target{Rules: rules.Options{CPU: cpu, JCC: e.PadsJumps}, Shrink: true, Subject: &subject.Func{
 		Label: "encoder", Answer: e.answer, Timeout: cmp.Or(e.Timeout, defaultTimeout),
 		Accepts: func(r layout.Request) bool { return e.has(r.Op) && slices.Contains(modes, r.Mode) && e.inRange(r) },
 	}}, modes, nil
 }
 
 func (e *Encoder) inRange(r layout.Request) bool {
-	if r.Op == layout.Nop {
+	switch r.Op {
+	case layout.Nop:
 		return r.Length >= e.MinNopLength && r.Length <= cmp.Or(e.MaxNopLength, defaultMaxNopLength)
+	case layout.Layout:
+		return !slices.ContainsFunc(r.Items(), e.lacks)
 	}
 	return r.Boundary <= cmp.Or(e.MaxBoundary, layout.MaxLength) && rules.RightLength(r) <= max(e.MaxNopLength, defaultMaxNopLength)
 }

@@ -1,4 +1,4 @@
-// Package encodertest checks an x86 padding encoder written in Go, with the
+// Package encodertest checks an x86 padding encoder or assembler written in Go, with the
 // cases and rules of diffrun check.
 //
 //	var subject = encodertest.Encoder{Nop: myNop, Align: myAlign}
@@ -86,6 +86,9 @@ func (e *Encoder) run(more []oracle.Oracle) (*report.Report, error) {
 	}
 	if r.Command, r.Recorded = "check", true; e.CPU != "" {
 		r.Job = "--cpu=" + e.CPU
+	}
+	if e.PadsJumps {
+		r.Job = strings.TrimSpace(r.Job + " --jcc")
 	}
 	return r, nil
 }

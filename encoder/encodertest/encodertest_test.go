@@ -3,6 +3,7 @@ package encodertest_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/encoder/builder"
 	"github.com/nopdiff/nopdiff/encoder/encodertest"
 	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 	"github.com/nopdiff/nopdiff/oracle/capstone"
@@ -33,6 +35,49 @@ func reference() encodertest.Encoder {
 		IACAStart: func(m int) []byte { return in[m].AppendIACAStart(nil) },
 		IACAEnd:   func(m int) []byte { return in[m].AppendIACAEnd(nil) },
 		IsNop:     func(m int, code []byte) bool { return encoder.IsNop(code, encoder.Mode(m)) },
+		Items:     []encodertest.Kind{encodertest.Op, encodertest.Label, encodertest.Jmp, encodertest.Align},
+		Layout: func(m int, base uint64, items []encodertest.Item) ([]byte, error) {
+			return layOut(builder.New(in[m], builder.Options{Base: base}), items)
+		},
+	}
+}
+
+func layOut(b *builder.Builder, items []encodertest.Item) ([]byte, error) {
+	labels := map[int]builder.Label{}
+	for _, it := range items {
+		if it.Kind == encodertest.Label {
+			labels[it.N] = b.NewLabel()
+		}
+	}
+	for _, it := range items {
+		switch it.Kind {
+		case encodertest.Op:
+			b.Op(it.Code...)
+		case encodertest.Label:
+			b.Bind(labels[it.N])
+		case encodertest.Jmp:
+			b.Jump(labels[it.N])
+		case encodertest.Align:
+			b.Align(it.Boundary)
+		default:
+			panic("it was not to be given " + it.Kind)
+		}
+	}
+	return b.Build()
+}
+
+func TestALayoutMayBeSkippedOrRefused(t *testing.T) {
+	right := reference()
+	for want, refusal := range map[string]error{"<nil>": errors.ErrUnsupported, "too far": errors.New("too far")} {
+		err := encodertest.Check(encodertest.Encoder{Modes: []int{64}, Items: right.Items, Layout: func(m int, base uint64, items []encodertest.Item) ([]byte, error) {
+			if base%2 == 1 {
+				return nil, refusal
+			}
+			return right.Layout(m, base, items)
+		}})
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("want %s, got %v", want, err)
+		}
 	}
 }
 
@@ -62,6 +107,7 @@ func TestFindings(t *testing.T) {
 	defer close(never)
 	for rule, e := range map[string]encodertest.Encoder{
 		"exact-length":    {JCC: func(m int, pos uint64, n int) []byte { return right.Bundle(m, pos, 32, n) }},
+		"jcc-erratum":     {Layout: right.Layout, Items: right.Items, PadsJumps: true, Modes: []int{64}},
 		"trap-padding":    {Trap: right.Align},
 		"mark-bytes":      {IACAEnd: right.IACAStart},
 		"cpu-support":     {Nop: right.Nop, CPU: "i586"},
@@ -86,6 +132,8 @@ func TestWhatCannotBeCheckedIsAnError(t *testing.T) {
 		"in its modes": {IACAEnd: right.IACAEnd, Modes: []int{16}},
 		"not 16, 32":   {Nop: right.Nop, Modes: []int{8}},
 		"unknown CPU":  {Nop: right.Nop, CPU: "z80"},
+		"its Items":    {Layout: right.Layout},
+		`no item "je"`: {Layout: right.Layout, Items: []encodertest.Kind{"jmp", "je"}},
 		"negative":     {Nop: right.Nop, MaxNopLength: -1},
 		"MinNopLength": {Nop: right.Nop, MinNopLength: 9, MaxNopLength: 8},
 	} {

@@ -1,0 +1,75 @@
+package assemblers
+
+import (
+	"log"
+	"testing"
+
+	asm "github.com/twitchyliquid64/golang-asm"
+	"github.com/twitchyliquid64/golang-asm/obj"
+	"github.com/twitchyliquid64/golang-asm/obj/x86"
+
+	et "github.com/nopdiff/nopdiff/encoder/encodertest"
+)
+
+// golang-asm is Go 1.15's assembler, which has no alignment on x86, and pads jumps for the JCC erratum.
+var golangAsm = et.Encoder{
+	Layout: layOutWithGolangAsm,
+	Items:  []et.Kind{et.Op, et.Data, et.Label, et.Jmp, et.Jne},
+}
+
+// It gives up by log.Fatal, which would end the tests. A panic is a finding.
+type panicking struct{}
+
+func (panicking) Write(message []byte) (int, error) { panic(string(message)) }
+
+func layOutWithGolangAsm(mode int, base uint64, items []et.Item) ([]byte, error) {
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(panicking{})
+	b, err := asm.NewBuilder(map[int]string{32: "386", 64: "amd64"}[mode], len(items))
+	if err != nil {
+		return nil, err
+	}
+	prog := func(as obj.As) *obj.Prog {
+		p := b.NewProg()
+		p.As = as
+		return p
+	}
+	addBytes := func(code []byte) {
+		for _, value := range code {
+			p := prog(x86.ABYTE)
+			p.From = obj.Addr{Type: obj.TYPE_CONST, Offset: int64(value)}
+			b.AddInstruction(p)
+		}
+	}
+	labels := map[int]*obj.Prog{}
+	for _, it := range items {
+		if it.Kind == et.Label {
+			labels[it.N] = prog(obj.ANOP) // which has no bytes
+		}
+	}
+	// A function starts on a multiple of 32, so these bytes take it to base, as far as its padding can tell.
+	lead := make([]byte, base%32)
+	b.AddInstruction(prog(obj.ANOP))
+	addBytes(lead)
+	for _, it := range items {
+		switch it.Kind {
+		case et.Op, et.Data:
+			if it.Kind == et.Op && string(it.Code) == "\xfb" { // by name, so that it could know not to pad next
+				b.AddInstruction(prog(x86.ASTI))
+				continue
+			}
+			addBytes(it.Code)
+		case et.Label:
+			b.AddInstruction(labels[it.N])
+		case et.Jmp, et.Jne:
+			p := prog(map[et.Kind]obj.As{et.Jmp: obj.AJMP, et.Jne: x86.AJNE}[it.Kind])
+			p.To.Type = obj.TYPE_BRANCH
+			p.To.SetTarget(labels[it.N])
+			b.AddInstruction(p)
+		}
+	}
+	return b.Assemble()[len(lead):], nil
+}
+
+// It pads between STI and a jump, and gives up on a chain in which 20 jumps make each other grow.
+func TestGolangAsm(t *testing.T) { expectFaults(t, golangAsm, "interrupt-shadow", "target-crash") }
