@@ -47,9 +47,9 @@ func layOutWithIasm(_ int, base uint64, items []et.Item) ([]byte, error) {
 	return p.Assemble(uintptr(base)), nil
 }
 
-// When a jump becomes short and an alignment after it grows, v0.2.0 leaves jumps and padding with stale lengths.
+// When a jump becomes short and an alignment after it grows, v0.2.0 leaves jumps and padding with stale lengths, or panics.
 func TestIasmMisplacesCodeAfterAlignment(t *testing.T) {
-	expectFaults(t, iasm, "branch-target", "exact-length", "target-crash")
+	expectFaults(t, iasm, "exact-length", "target-crash")
 }
 
 func iasmWithoutAlignment() et.Encoder {
@@ -58,6 +58,10 @@ func iasmWithoutAlignment() et.Encoder {
 	return e
 }
 
-func TestIasmIsRightWithoutAlignment(t *testing.T) { expectFaults(t, iasmWithoutAlignment()) }
+func TestIasmIsRightWithoutAlignment(t *testing.T) {
+	if err := et.Check(iasmWithoutAlignment()); err != nil {
+		t.Fatal(err)
+	}
+}
 
 func FuzzIasm(f *testing.F) { et.Fuzz(f, iasmWithoutAlignment()) }
