@@ -55,7 +55,7 @@ func TestFilesFitTheSchemaAndSurviveRewriting(t *testing.T) {
 func TestTheFrozenSampleOpens(t *testing.T) {
 	vectors := must(corpus.Read(bytes.NewReader(must(os.ReadFile(frozen))))).Vectors
 	for _, kind := range corpus.Kinds() {
-		if !slices.ContainsFunc(vectors, func(v corpus.Vector) bool { return v.Kind == kind }) {
+		if kind != corpus.Layout && !slices.ContainsFunc(vectors, func(v corpus.Vector) bool { return v.Kind == kind }) {
 			t.Errorf("no vector of kind %s", kind)
 		}
 	}
@@ -132,6 +132,9 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		{`"bytes":"cc",`, ``, `the reply to nop is "bytes"`, true},
 		{`"nop 64 1"`, `"nop 64"`, `"request": want`, true},
 		{`"nop 64 1"`, `"nop 32 1"`, `the request is in mode 32`, false},
+		{`"nop 64 1"`, `"layout 64 0 nop:1"`, `kind padding takes no request for layout`, false},
+		{`"kind":"padding"`, `"kind":"layout"`, `kind layout takes no request for nop`, false},
+		{`"nop 64 1"`, `"layout 64 0 jmp:0"`, `its label is not bound`, false},
 		{`"no-effect"`, `"harmless"`, `no rule is called "harmless"`, false},
 		{`"name":"b"`, `"name":"a"`, `line 3: vector "a": an earlier vector has this name`, false},
 		{"\n]}\n", "", "the file ends too soon", false},

@@ -30,6 +30,7 @@ var fields = map[Kind]struct{ must, may string }{
 	Style:      {"request style bytes", "culprit"},
 	Padding:    {"request result", "bytes answer context cpu rule"},
 	Mark:       {"request result bytes", "rule"},
+	Layout:     {"request result bytes", "cpu rule"},
 	Fault:      {"request result rule culprit", "bytes answer context cpu"},
 }
 
@@ -111,6 +112,8 @@ func (v *Vector) validateRequest() error {
 	switch isNop := request.Op == layout.IsNop; {
 	case request.Mode != v.Mode:
 		return fmt.Errorf(`"mode" is %d, but the request is in mode %d`, v.Mode, request.Mode)
+	case v.Kind != Request && v.Kind != Fault && (v.Kind == Layout) != (request.Op == layout.Layout):
+		return fmt.Errorf("a vector of kind %s takes no request for %s", v.Kind, request.Op)
 	case v.Context != "" && !slices.Contains(layout.ContextNames, v.Context):
 		return oneOf("context", v.Context, layout.ContextNames...)
 	case v.Style != "" && !isStyle(v.Style):

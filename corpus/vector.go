@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/hex"
 	"fmt"
+	"strings"
 
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -24,7 +25,7 @@ type Vector struct {
 	Answer string `json:"answer,omitempty"` // the reply to an isnop request: "yes" or "no"
 
 	// Length is that of the first instruction of an encoding, or 0 if there is
-	// none. With a Request it is that of the right padding, or 0 for a mark or isnop.
+	// none. With a Request it is that of the right padding, or 0 for a mark, a layout or isnop.
 	Length int          `json:"length"`
 	Class  oracle.Class `json:"class,omitempty"` // of the first instruction of an encoding
 	IsNop  string       `json:"isnop,omitempty"` // what a NOP predicate says of it: "yes", "no" or "acceptable"
@@ -53,6 +54,8 @@ func (v *Vector) Summary() string {
 		return code + ": any answer is acceptable"
 	case v.Kind.IsEncoding():
 		return fmt.Sprintf("%s: %s, length %d", code, v.Class, v.Length)
+	case v.Kind == Request && strings.HasPrefix(v.Request, "layout"):
+		return fmt.Sprintf("%.80s", v.Request)
 	case v.Kind == Request:
 		return fmt.Sprintf("%.80s: length %d", v.Request, v.Length)
 	case v.Kind == Style:
@@ -74,11 +77,14 @@ const (
 	Style      Kind = "style"      // a Request, and the exact Bytes of a Style
 	Padding    Kind = "padding"    // a Request, a reply, and its Result
 	Mark       Kind = "mark"       // the same for an IACA mark
+	Layout     Kind = "layout"     // the same for a layout of items
 	Fault      Kind = "fault"      // a wrong reply that the Culprit, an encoder, really gave
 )
 
 // Kinds lists every kind.
-func Kinds() []Kind { return []Kind{Encoding, Divergence, Request, Style, Padding, Mark, Fault} }
+func Kinds() []Kind {
+	return []Kind{Encoding, Divergence, Request, Style, Padding, Mark, Layout, Fault}
+}
 
 // IsEncoding reports whether vectors of the kind are about an instruction. The others have a request.
 func (k Kind) IsEncoding() bool { return k == Encoding || k == Divergence }

@@ -31,6 +31,14 @@ var faults = []struct {
 		"alignment ignores .bundle_align_mode, and puts a long NOP over offset 32"},
 	{"llvm-mc-bundle-align", "llvm-mc", 64, "align 64 1", layout.Bundled, "662e0f1f84", "bundle-crossing",
 		"alignment ignores .bundle_align_mode, and puts a long NOP over offset 32"},
+	{"gas-jcc-bundle-padding", gasJCC, 64, "bundle 16 3 9", layout.Plain, "9090", "least-length",
+		"with JCC padding on, a locked group that fits is moved to the next bundle"},
+	{"gas-sti-shadow", gasJCC, 64, "layout 29 align:2 op:fb jmp:0 label:0", layout.Plain, "90fb90", "interrupt-shadow",
+		"the NOP for the JCC erratum uses up the interrupt shadow of STI; still in 2.46.1"},
+	{"llvm-mc-notrack", llvmPrefixes, 32, "layout 28 op:ffe0 jne:0 label:0", layout.Plain, "3e3effe0", "prefix-padding",
+		"the padding prefix is NOTRACK, which turns CET off for the jump; still in release 22"},
+	{"llvm-mc-ds-on-bp", llvmPrefixes, 32, "layout 26 op:678b4608 jmp:0 label:0", layout.Plain, "3e3e67", "prefix-padding",
+		"with 16-bit addressing, [bp+8] gets the prefix of DS, though it is in SS"},
 }
 
 func (b *builder) faults() {

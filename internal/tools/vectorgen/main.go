@@ -31,6 +31,7 @@ var shelves = map[corpus.Kind]struct{ file, about string }{
 	corpus.Style:      {"styles.json", "The exact bytes of each style of padding."},
 	corpus.Padding:    {"paddings.json", "Right paddings, and wrong ones with the rule that they break."},
 	corpus.Mark:       {"marks.json", "Right and wrong IACA marks."},
+	corpus.Layout:     {"layouts.json", "Whole layouts of labels, jumps and padding: right ones, and wrong ones with the rule that they break."},
 	corpus.Fault:      {"faults.json", "Wrong output of real encoders, with the source file that gives it."},
 }
 
@@ -66,6 +67,7 @@ func run(dir string) error {
 		b.paddings(mode)
 		b.marks(mode)
 	}
+	b.layouts()
 	b.faults()
 	b.divergences()
 	if err := errors.Join(b.errs...); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/vectors/curate"
+	"github.com/nopdiff/nopdiff/internal/vectors/replay"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -91,6 +92,7 @@ var wrongPaddings = []struct{ rule, modes, request, code, why string }{
 var ruleSources = map[string]corpus.Source{
 	"exact-length": subzero, "least-length": subzero, "whole-instructions": xedISA, "valid-encoding": xedISA, "no-effect": xedISA,
 	"jump-target": xedISA, "bundle-crossing": nacl, "trap-padding": subzero, "cpu-support": xedChips, "isnop-agreement": xedISA,
+	"interrupt-shadow": xedISA, "prefix-padding": xedISA,
 }
 
 func (b *builder) paddings(mode oracle.Mode) {
@@ -159,8 +161,10 @@ func (b *builder) addWrong(v corpus.Vector, rule string) {
 	if rule == "cpu-support" {
 		v.CPU = "i586"
 	}
-	if harmless, seen := b.execute(v.Mode, v.Bytes); seen && !harmless && ruleSources[rule] == xedISA {
-		v.Truth = append(v.Truth, b.cpuSource())
+	if replay.Request(&v).Op != layout.Layout { // which is never executed
+		if harmless, seen := b.execute(v.Mode, v.Bytes); seen && !harmless && ruleSources[rule] == xedISA {
+			v.Truth = append(v.Truth, b.cpuSource())
+		}
 	}
 	b.vectors = append(b.vectors, v)
 }

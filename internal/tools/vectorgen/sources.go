@@ -50,6 +50,9 @@ func ask(mode oracle.Mode, format string, args ...any) layout.Request {
 
 // about starts a vector of a request.
 func about(kind corpus.Kind, group string, r layout.Request, why string, truth ...corpus.Source) corpus.Vector {
+	if r.Op == layout.Layout {
+		return aboutLayout(kind, group, r, why, truth...)
+	}
 	v := curate.Request(r, why)
 	v.Kind, v.Length, v.Truth = kind, leastPadding(r), truth
 	words := strings.Fields(v.Request)

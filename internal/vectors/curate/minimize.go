@@ -88,6 +88,9 @@ func Behaviour(v *corpus.Vector) string {
 		}
 		return text.String()
 	}
+	if request.Op == layout.Layout { // any item may be the point
+		fmt.Fprintln(&text, request.Code, request.Pos%period(request.Items()), v.Bytes)
+	}
 	fmt.Fprintln(&text, request.Op, request.Context, request.Boundary, request.Length, request.Pos%64, bits.Len64(request.Pos>>16), len(v.Bytes))
 	if v.Kind == corpus.Style || v.Kind == corpus.Mark {
 		fmt.Fprintln(&text, v.Bytes) // the bytes are the point
@@ -95,4 +98,9 @@ func Behaviour(v *corpus.Vector) string {
 		fmt.Fprintln(&text, violation.Cause, violation.Offset)
 	}
 	return text.String()
+}
+
+// period is how far a layout can move with no change to its padding.
+func period(items []layout.Item) uint64 {
+	return uint64(max(1, slices.MaxFunc(items, func(a, b layout.Item) int { return a.Boundary - b.Boundary }).Boundary))
 }

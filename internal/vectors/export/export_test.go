@@ -56,7 +56,7 @@ int main(void) {
         const struct nopdiff_vector *v = &nopdiff_vectors[i];
         printf("%s %d %zu %s %s ", v->name, v->mode, v->length, v->rule, v->why);
         for (size_t at = 0; at < v->size && !*v->answer; at++) printf("%02x", v->bytes[at]);
-        putchar('\n');
+        printf(" %s\n", v->items);
     }
 }
 `)})
@@ -66,7 +66,11 @@ int main(void) {
 			v.Bytes = corpus.Hex{}
 			_ = v.Bytes.UnmarshalText([]byte(strings.Fields(v.Request)[2]))
 		}
-		fmt.Fprintf(&want, "%s %d %d %s %s %s\n", v.Name, v.Mode, v.Length, v.Rule, v.Why, v.Bytes)
+		items := ""
+		if strings.HasPrefix(v.Request, "layout") {
+			items = strings.SplitN(v.Request, " ", 4)[3]
+		}
+		fmt.Fprintf(&want, "%s %d %d %s %s %s %s\n", v.Name, v.Mode, v.Length, v.Rule, v.Why, v.Bytes, items)
 	}
 	run(t, dir, testenv.Tool(t, "c++"), "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-x", "c++", "main.c")
 	run(t, dir, testenv.Tool(t, "cc"), "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "main.c", "-o", "main")
@@ -96,9 +100,11 @@ func TestLitRunsTheTests(t *testing.T) {
 		{Name: "b", Kind: corpus.Request, Mode: 64, Request: "align 64 16 1", Length: 14},
 		{Name: "c", Kind: corpus.Encoding, Mode: 64, Bytes: []byte{0x0f, 0x1f, 0x40}, Length: 3},
 	}
+	files = Lit(append(wrong, corpus.Vector{Name: "d", Kind: corpus.Request, Mode: 64, Request: "layout 64 0 jmp:0 label:0 op:f8 op:fc"}))
+	files["layout-64.s"] = bytes.Replace(files["layout-64.s"], []byte(`jmp "label/d/0"`), []byte(`jmp "label/d/0"+1`), 1)
 	cmd := exec.Command(lit[0], lit[1:]...)
-	cmd.Dir = write(t, Lit(wrong))
-	if output, _ := cmd.CombinedOutput(); !bytes.Contains(output, []byte("Failed: 3")) {
+	cmd.Dir = write(t, files)
+	if output, _ := cmd.CombinedOutput(); !bytes.Contains(output, []byte("Failed: 4")) {
 		t.Errorf("%s", output)
 	}
 }

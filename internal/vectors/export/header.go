@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nopdiff/nopdiff/corpus"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/vectors/replay"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -32,6 +33,7 @@ struct nopdiff_vector {
     size_t size;
     size_t length;
     const char *answer, *class_name, *isnop, *result, *rule, *why;
+    const char *items; /* of a layout, whose base is position */
 };
 
 `
@@ -43,13 +45,16 @@ func Header(vectors []corpus.Vector) []byte {
 	for i := range vectors {
 		v := &vectors[i]
 		r := replay.Request(v)
-		code, class := cmp.Or(r.Code, string(v.Bytes)), ""
+		code, class, items := cmp.Or(r.Code, string(v.Bytes)), "", ""
+		if r.Op == layout.Layout {
+			code, items = string(v.Bytes), r.Code
+		}
 		if v.Class != oracle.Unknown {
 			class = v.Class.String()
 		}
 		fmt.Fprintf(&rows, "    {%s, %d, %s, UINT64_C(%d), %d, %d, %s, nopdiff_bytes + %d, %d, %d, %s},\n",
 			literals(v.Name, string(v.Kind)), v.Mode, literals(r.Op.String()), r.Pos, r.Boundary, r.Length, literals(v.Context, v.Style, v.CPU),
-			offset, len(code), v.Length, literals(v.Answer, class, v.IsNop, string(v.Result), v.Rule, v.Why))
+			offset, len(code), v.Length, literals(v.Answer, class, v.IsNop, string(v.Result), v.Rule, v.Why, items))
 		for at := range len(code) {
 			if at%16 == 0 {
 				pool.WriteString("\n   ")

@@ -30,7 +30,7 @@ var triples = map[oracle.Mode]string{oracle.Mode16: "i386-unknown-linux-code16",
 var litCPUs = map[string]string{"llvm7": "silvermont", "llvm10": "core2", "llvm11": "bdver1", "llvm15": "znver2"}
 
 // Lit writes tests of llvm-mc for lit and FileCheck: the bytes of LLVM's
-// styles, the length of each padding, and the decoding of each instruction on
+// styles, the length of each padding, where the branches of a layout go, and the decoding of each instruction on
 // which LLVM has no known divergence. Of a vector's text they hold only the
 // name, which has no character that lit, FileCheck or the assembler acts on.
 func Lit(vectors []corpus.Vector) Files {
@@ -46,6 +46,8 @@ func Lit(vectors []corpus.Vector) Files {
 		name, start, test := "", "", ""
 		if v.Kind.IsEncoding() {
 			name, start, test = decodingTest(v)
+		} else if r.Op == layout.Layout {
+			name, start, test = layoutTest(v, r)
 		} else if r.Context == layout.Plain {
 			name, start, test = paddingTest(v, r)
 		}

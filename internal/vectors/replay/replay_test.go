@@ -33,6 +33,8 @@ func TestEveryVectorHoldsAndEveryChangeIsCaught(t *testing.T) {
 		case v.Result == corpus.Invalid:
 			change(func(v *corpus.Vector) { v.Result, v.Rule = corpus.Valid, "" })
 			change(func(v *corpus.Vector) { v.Rule = "target-hang" })
+		case v.Kind == corpus.Layout: // one more NOP would be right
+			change(func(v *corpus.Vector) { v.Bytes = append(slices.Clone(v.Bytes), 0xfc) })
 		case v.Bytes != nil:
 			change(func(v *corpus.Vector) { v.Bytes = append(slices.Clone(v.Bytes), 0x90) })
 		}
