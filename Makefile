@@ -22,7 +22,7 @@ test:
 	go test ./...
 	go test -C examples/assemblers ./...
 
-# Needs conda-forge and a browser. Runs the tests with the build tag extra, then
+# Needs conda-forge, npm and a browser. Runs the tests with the build tag extra, then
 # those of the assemblers and decoders again on the newest releases.
 test-extra:
 	@ci/setup test-extra

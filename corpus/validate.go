@@ -110,6 +110,8 @@ func (v *Vector) validateRequest() error {
 		return err
 	}
 	switch isNop := request.Op == layout.IsNop; {
+	case request.Op == layout.Decode:
+		return errors.New(`a decoder is asked the vectors of kind encoding: give the "bytes" of one, not a "request"`)
 	case request.Mode != v.Mode:
 		return fmt.Errorf(`"mode" is %d, but the request is in mode %d`, v.Mode, request.Mode)
 	case v.Kind != Request && v.Kind != Fault && (v.Kind == Layout) != (request.Op == layout.Layout):

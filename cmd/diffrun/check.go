@@ -22,12 +22,12 @@ import (
 func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check TARGET...",
-		Short: "Give a verdict on encoders or emulators",
+		Short: "Give a verdict on encoders, decoders or emulators",
 		Long: `Check asks each target for padding of every kind and holds it to the rules.
 A TARGET is ` + strings.Join(targets.Names(), ", ") + `.
 "all" is every assembler that is installed, and "reference/v8" is one style.
-Your own encoder is a program that speaks the protocol (docs/protocol.md), named with --exec.
-With --emulator, it has a command run test programs of padding (docs/decoders.md).`,
+Your own encoder or decoder is a program that speaks the protocol (docs/protocol.md), named with --exec.
+With --emulator, it has a command run test programs of padding (docs/your-decoder.md).`,
 		Example: `  diffrun check --exec 'python3 adapters/adapter.py'
   diffrun check gas --mode 64 --flags=-mtune=i686
   diffrun check llvm-mc --flags=-mcpu=znver2 --expect llvm15 --contexts plain
@@ -57,8 +57,7 @@ func newTargetFlags(j *job) *targetFlags {
 	t := &targetFlags{job: j}
 	cmd := j.cmd
 	cmd.ValidArgsFunction = cobra.FixedCompletions(targets.Names(), cobra.ShellCompDirectiveNoFileComp)
-	cmd.Flags().StringArrayVar(&t.commands, "exec", nil, "a shell `command` that speaks the protocol; may be repeated")
-	j.addCommandFlags()
+	t.addCommandFlags()
 	cmd.Flags().StringVar(&t.assembler.Flags, "flags", "", "more `arguments` for the assembler")
 	cmd.Flags().StringVar(&t.assembler.Tool, "tool", "", "the assembler's `path`, if not the usual one")
 	cmd.Flags().BoolVar(&t.assembler.Matrix, "matrix", false, "go through each assembler's CPU and tuning switches")
@@ -100,9 +99,11 @@ func (t *targetFlags) wants(r layout.Request) bool {
 		(t.contexts == nil || slices.Contains(t.contexts, r.Context.String()))
 }
 
-func (t *targetFlags) plan() (run.Plan, error) {
+func (t *targetFlags) plan() (run.Plan, run.Decodings, error) {
 	if t.requests == nil {
-		return run.DefaultPlan(t.modes, t.shard), nil
+		decodings := run.DefaultDecodings(t.modes, t.shard)
+		decodings.Probe = !slices.Contains(t.ops, report.Decode)
+		return run.DefaultPlan(t.modes, t.shard), decodings, nil
 	}
 	var requests []layout.Request
 	contexts := t.contexts
@@ -113,12 +114,12 @@ func (t *targetFlags) plan() (run.Plan, error) {
 		for _, context := range contexts {
 			request, err := layout.ParseRequestIn(text, context)
 			if err != nil {
-				return nil, fmt.Errorf("--request %q: %w", text, err)
+				return nil, run.Decodings{}, fmt.Errorf("--request %q: %w", text, err)
 			}
 			requests = append(requests, request)
 		}
 	}
-	return run.ListPlan(requests, t.shard), nil
+	return run.ListPlan(requests, t.shard), run.ListDecodings(requests, t.shard), nil
 }
 
 func (t *targetFlags) check(ctx context.Context, names []string) (*report.Report, error) {
@@ -130,7 +131,7 @@ func (t *targetFlags) check(ctx context.Context, names []string) (*report.Report
 	case !encoders:
 		return nil, fmt.Errorf("name a target (%s), or a program with --exec or --emulator", strings.Join(targets.Names(), ", "))
 	}
-	plan, err := t.plan()
+	plan, decodings, err := t.plan()
 	if err != nil {
 		return nil, err
 	}
@@ -143,10 +144,11 @@ func (t *targetFlags) check(ctx context.Context, names []string) (*report.Report
 			return r.Op != layout.Layout || report.Hash(r.Code)%report.Key(len(all)) == report.Key(i)
 		}
 	}
-	verdicts, err := t.engine(0).Check(ctx, all, plan)
+	engine := t.engine(0)
+	verdicts, err := engine.Check(ctx, all, plan)
 	if err != nil {
 		return nil, err
 	}
 	r.Join(verdicts)
-	return r, nil
+	return r, engine.Decode(ctx, r, all, decodings)
 }

@@ -16,13 +16,14 @@ import (
 func corpusReplayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay [TARGET]",
-		Short: "Run the vectors on the oracles and the reference, or on an encoder",
+		Short: "Run the vectors on the oracles and the reference, or on an encoder or decoder",
 		Long: `Replay with no target holds the model, the CPU, the rules and the reference
 encoder to every vector, and reports each decoder divergence that is not known.
 
 With a TARGET or --exec, as for check, it asks that encoder the requests of the
 vectors, in 32 and 64-bit mode unless --mode says otherwise. Any right padding
-passes: exact bytes count only with --expect, and for the reference's styles.`,
+passes: exact bytes count only with --expect, and for the reference's styles.
+A decoder is asked the encodings.`,
 		Example: `  diffrun corpus replay
   diffrun corpus replay --exec ./my-encoder --corpus testdata/nopdiff
   diffrun corpus replay gas --kind fault`,
@@ -59,6 +60,9 @@ func (t *targetFlags) replay(ctx context.Context, names []string, chosen vectors
 		verdicts, err = rp.Ours(ctx, targets, stance)
 	} else {
 		verdicts, err = rp.Encoders(ctx, targets)
+		if err == nil {
+			err = rp.Decoders(ctx, targets, verdicts)
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -19,10 +19,11 @@ func diffCommand() *cobra.Command {
 the ways in which they go wrong by cause. A FILE of - is standard input.
 objdump and ndisasm are slow, so they take part only when they are named.`,
 		Example: `  echo f0 0f 1f 00 | diffrun diff -
-  diffrun diff candidates.txt --oracles capstone=old.so,capstone=new.so`,
+  diffrun diff candidates.txt --oracles capstone=old.so,capstone=new.so
+  diffrun diff candidates.txt --exec ./my-decoder`,
 		Args: cobra.MinimumNArgs(1), Annotations: readsArguments,
 	}
-	job := newJob(cmd)
+	job := &targetFlags{job: newJob(cmd)}
 	job.Bulk = true
 	job.addCommandFlags()
 	job.addEmulatorFlag()

@@ -23,9 +23,10 @@ import (
 )
 
 // addCommandFlags adds the flags for a user's own program.
-func (j *job) addCommandFlags() {
-	j.cmd.Flags().StringVar(&j.label, "label", "", "the `name` of the one --exec or --emulator in reports and baselines (default: its command)")
-	addFlag(j.cmd, &j.timeout, "timeout", "duration", "", "how long a target may be silent (default 10s)", parseDuration)
+func (t *targetFlags) addCommandFlags() {
+	t.cmd.Flags().StringArrayVar(&t.commands, "exec", nil, "a shell `command` that speaks the protocol; may be repeated")
+	t.cmd.Flags().StringVar(&t.label, "label", "", "the `name` of the one --exec or --emulator in reports and baselines (default: its command)")
+	addFlag(t.cmd, &t.timeout, "timeout", "duration", "", "how long a target may be silent (default 10s)", parseDuration)
 }
 
 func (j *job) addEmulatorFlag() {
@@ -54,31 +55,43 @@ func (t *targetFlags) checkEmulators(ctx context.Context) (*report.Report, error
 	return r, err
 }
 
-// compare puts candidates before the oracles and any emulators. Feeds is told which of the modes some emulator runs.
-func (j *job) compare(ctx context.Context, engine *run.Engine, modes []oracle.Mode, feeds func([]oracle.Mode) func() run.Feed) (*report.Report, error) {
-	if err := j.checkLabel(len(j.emulators)); err != nil {
+// compare puts candidates before the oracles, and any decoders and emulators. Feeds is told which of the modes some subject runs.
+func (t *targetFlags) compare(ctx context.Context, engine *run.Engine, modes []oracle.Mode, feeds func([]oracle.Mode) func() run.Feed) (*report.Report, error) {
+	if err := t.checkLabel(len(t.emulators) + len(t.commands)); err != nil {
 		return nil, err
 	}
-	commands := slices.Compact(slices.Sorted(slices.Values(j.emulators)))
-	var emulators []*emulator.Emulator
 	var scopes []report.Scope
+	if t.commands != nil {
+		t.modes, t.ops = modes, []string{report.Decode}
+		targets, r, err := t.open(nil)
+		if err != nil {
+			return nil, err
+		}
+		var decoders []*run.Decoder
+		for _, target := range targets {
+			decoders = append(decoders, run.NewDecoder(ctx, target))
+		}
+		engine, scopes = engine.Trying(decoders...), r.Scopes
+	}
+	commands := slices.Compact(slices.Sorted(slices.Values(t.emulators)))
+	var emulators []*emulator.Emulator
 	var missing []report.Missing
 	for _, command := range commands {
-		name := cmp.Or(j.label, command)
-		e, err := emulator.Open(ctx, name, command, modes, cmp.Or(j.timeout, 10*time.Second))
+		name := cmp.Or(t.label, command)
+		e, err := emulator.Open(ctx, name, command, modes, cmp.Or(t.timeout, 10*time.Second))
 		if err != nil {
 			return nil, err
 		}
 		defer e.Close()
 		emulators = append(emulators, e)
-		scopes = append(scopes, report.Scope{Target: name, Subjects: []string{name}, Modes: modes, ModesNamed: j.cmd.Flags().Changed("mode"), Ops: []string{report.Decode}})
+		scopes = append(scopes, report.Scope{Target: name, Subjects: []string{name}, Modes: modes, ModesNamed: t.cmd.Flags().Changed("mode"), Ops: []string{report.Decode}})
 		for _, mode := range slices.Sorted(maps.Keys(e.Unable)) {
 			missing = append(missing, report.Missing{Name: fmt.Sprintf("%d-bit mode of %s", mode, name), Reason: e.Unable[mode].Error()})
 		}
 	}
 	if emulators != nil {
 		modes = slices.DeleteFunc(slices.Clone(modes), func(mode oracle.Mode) bool {
-			return !slices.ContainsFunc(emulators, func(e *emulator.Emulator) bool { return e.Unable[mode] == nil })
+			return t.commands == nil && !slices.ContainsFunc(emulators, func(e *emulator.Emulator) bool { return e.Unable[mode] == nil })
 		})
 		engine.Jobs = 1
 	}
@@ -86,7 +99,7 @@ func (j *job) compare(ctx context.Context, engine *run.Engine, modes []oracle.Mo
 	engine.NewPanel = func(worker int) (*panel.Panel, error) {
 		p, err := newPanel(worker)
 		for i := 0; err == nil && i < len(emulators); i++ {
-			p.AddSubject(emulators[i], " --emulator="+shellquote.Join(commands[i])+spell(j.cmd, only("label", "timeout")))
+			p.AddSubject(emulators[i], " --emulator="+shellquote.Join(commands[i])+spell(t.cmd, only("label", "timeout")))
 		}
 		return p, err
 	}

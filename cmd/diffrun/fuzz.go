@@ -18,9 +18,10 @@ const defaultFuzzTime = 10 * time.Second
 func fuzzCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fuzz [TARGET]",
-		Short: "Run a seeded campaign on the oracles, or on an encoder",
+		Short: "Run a seeded campaign on the oracles, or on an encoder or decoder",
 		Long: `Fuzz with no target compares the oracles on generated and mutated instructions.
-With a TARGET or --exec, as for check, it asks that encoder random requests.
+With a TARGET or --exec, as for check, it asks that target random requests:
+to encode, to decode, or half of each, as it answers them.
 The same --seed and --cases give the same report at any --jobs.
 
 With --state, a run goes on where the last one stopped, and first tries the
@@ -63,7 +64,11 @@ earlier findings again. Its report covers all the runs.`,
 			for i := range targets {
 				targets[i].Shrink = true
 			}
-			fuzzer = &campaign.Encoders{Engine: flags.engine(total), Modes: flags.modes, Targets: targets}
+			var probed *report.Report
+			if fuzzer, probed, err = campaign.For(ctx, flags.engine(total), targets, flags.modes, flags.shard); err != nil {
+				return nil, err
+			}
+			r.Join(probed)
 		}
 		options.Elapsed = flags.showTimeLeft(options.Time)
 		found, err := campaign.Run(ctx, fuzzer, options)

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 // $ROOT, the repository, and two more commands:
 //
 //	exits STATUS COMMAND...   run a command, which must exit with that status
-//	needs TOOL...             programs, or oracles as oracle:NAME
+//	needs TOOL...             programs, oracles as oracle:NAME, or modules of Debian's Python as python:NAME
 func TestScripts(t *testing.T) { runScripts(t, "testdata/script") }
 
 func runScripts(t *testing.T, dir string, variables ...string) {
@@ -62,7 +62,11 @@ func needs(ts *testscript.TestScript, _ bool, args []string) {
 	t := ts.Value("t").(testing.TB)
 	for _, arg := range args {
 		name, isOracle := strings.CutPrefix(arg, "oracle:")
-		if !isOracle {
+		if module, ok := strings.CutPrefix(arg, "python:"); ok {
+			if ts.Exec("/usr/bin/python3", "-c", "import "+module) != nil {
+				testenv.Missing(t, errors.New("python3-"+module))
+			}
+		} else if !isOracle {
 			testenv.Tool(t, name)
 		} else if ts.Exec("diffrun", "oracles", "--oracles", name) != nil {
 			testenv.Missing(t, errors.New("oracle "+name))

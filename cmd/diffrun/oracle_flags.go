@@ -23,6 +23,7 @@ func (o *oracleFlags) panel(worker int) (*panel.Panel, error) {
 	p, err := o.New(worker)
 	if err == nil {
 		p.Flags = spell(o.cmd, only("oracles", "known"))
+		p.SparesWitnesses = o.Names == nil
 	}
 	return p, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
+	"github.com/nopdiff/nopdiff/oracle"
 )
 
 func sweepCommand() *cobra.Command {
@@ -22,16 +23,24 @@ the 15-byte limit, and truncations. The reference's IsNop is held to the same tr
 objdump and ndisasm are slow, so they take part only when they are named.`,
 		Example: `  diffrun sweep
   diffrun sweep --prefixes 3 --mode 16,32,64 --oracles model,cpu
+  diffrun sweep --exec ./my-decoder
   diffrun sweep --prefixes 4 --shard 0/8 --out shard-0.json`,
 		Args: cobra.NoArgs,
 	}
-	job := newJob(cmd).withModes()
+	job := &targetFlags{job: newJob(cmd).withModes()}
 	job.Bulk = true
+	job.addCommandFlags()
 	var prefixes int
 	addFlag(cmd, &prefixes, "prefixes", "n", "2", "the longest run of prefixes", between(0, gen.MostPrefixes))
 	job.runs(func(ctx context.Context, _ []string) (*report.Report, error) {
 		sweep := gen.NewSweep(job.modes, prefixes, job.shard)
-		return job.engine(sweep.Size(), watchIsNop, (*panel.Panel).DrawMaps).Compare(ctx, panel.OnTrial, func() run.Feed { return sweep })
+		equip := []func(*panel.Panel){(*panel.Panel).DrawMaps}
+		if job.commands == nil {
+			equip = append(equip, watchIsNop)
+		}
+		return job.compare(ctx, job.engine(sweep.Size(), equip...), job.modes, func([]oracle.Mode) func() run.Feed {
+			return func() run.Feed { return sweep }
+		})
 	})
 	return cmd
 }

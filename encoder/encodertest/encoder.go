@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
+	"github.com/nopdiff/nopdiff/internal/run/gotest"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -67,13 +67,10 @@ type Encoder struct {
 	Baseline string
 }
 
-// defaultTimeout is below the 10 seconds after which Go's fuzzer kills a worker without a reason.
-const defaultTimeout = 5 * time.Second
-
 const defaultMaxNopLength = 1 << 16
 
 func (e *Encoder) has(op layout.Op) bool {
-	return [...]bool{
+	return op != layout.Decode && [...]bool{
 		layout.Nop: e.Nop != nil, layout.Align: e.Align != nil, layout.Trap: e.Trap != nil,
 		layout.Bundle: e.Bundle != nil, layout.BundleEnd: e.BundleEnd != nil, layout.JCC: e.JCC != nil,
 		layout.IACAStart: e.IACAStart != nil, layout.IACAEnd: e.IACAEnd != nil, layout.IsNop: e.IsNop != nil, layout.Layout: e.Layout != nil,
@@ -107,13 +104,13 @@ func (e *Encoder) answer(r layout.Request) (reply layout.Reply) {
 }
 
 func (e *Encoder) target() (run.Target, []oracle.Mode, error) {
-	modes, modesErr := e.modes()
+	modes, modesErr := gotest.Modes(e.Modes)
 	cpu, cpuErr := rules.ParseCPU(e.CPU)
 	if err := cmp.Or(modesErr, cpuErr, e.validateItems(), e.validate(modes)); err != nil {
 		return run.Target{}, nil, fmt.Errorf("encodertest: %w", err)
 	}
 	return run.Target{Rules: rules.Options{CPU: cpu, JCC: e.PadsJumps}, Shrink: true, Subject: &subject.Func{
-		Label: "encoder", Answer: e.answer, Timeout: cmp.Or(e.Timeout, defaultTimeout),
+		Label: "encoder", Answer: e.answer, Timeout: cmp.Or(e.Timeout, gotest.DefaultTimeout),
 		Accepts: func(r layout.Request) bool { return e.has(r.Op) && slices.Contains(modes, r.Mode) && e.inRange(r) },
 	}}, modes, nil
 }
@@ -126,20 +123,6 @@ func (e *Encoder) inRange(r layout.Request) bool {
 		return !slices.ContainsFunc(r.Items(), e.lacks)
 	}
 	return r.Boundary <= cmp.Or(e.MaxBoundary, layout.MaxLength) && rules.RightLength(r) <= max(e.MaxNopLength, defaultMaxNopLength)
-}
-
-func (e *Encoder) modes() (modes []oracle.Mode, err error) {
-	if len(e.Modes) == 0 {
-		return []oracle.Mode{oracle.Mode32, oracle.Mode64}, nil
-	}
-	for _, bits := range slices.Compact(slices.Sorted(slices.Values(e.Modes))) {
-		mode, err := oracle.ParseMode(strconv.Itoa(bits))
-		if err != nil {
-			return nil, err
-		}
-		modes = append(modes, mode)
-	}
-	return modes, nil
 }
 
 func (e *Encoder) validate(modes []oracle.Mode) error {

@@ -17,12 +17,9 @@ package encodertest
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -31,14 +28,13 @@ import (
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
-	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/report"
-	"github.com/nopdiff/nopdiff/internal/report/render"
 	"github.com/nopdiff/nopdiff/internal/run"
+	"github.com/nopdiff/nopdiff/internal/run/gotest"
 	"github.com/nopdiff/nopdiff/oracle"
-	"github.com/nopdiff/nopdiff/oracle/model"
-	"github.com/nopdiff/nopdiff/oracle/xarch"
 )
+
+const kit = gotest.Kit("encodertest")
 
 // Check asks e for padding of every kind that it has, and returns nil if all
 // of it is right. Findings come as an [*Error]. Any other error means that the
@@ -62,17 +58,7 @@ func Check(e Encoder, more ...oracle.Oracle) error {
 // Accept checks e as [Check] does, and writes the report to e.Baseline, so that
 // today's findings count as known. Call it behind a flag, as for a golden file.
 func Accept(e Encoder, more ...oracle.Oracle) error {
-	if e.Baseline == "" {
-		return errors.New("encodertest: Accept needs the Baseline to write")
-	}
-	r, err := e.run(more)
-	if err == nil {
-		err = r.Accept()
-	}
-	if err != nil {
-		return err
-	}
-	return render.WriteFile(e.Baseline, r, "json", render.Options{})
+	return kit.Accept(e.Baseline, func() (*report.Report, error) { return e.run(more) })
 }
 
 func (e *Encoder) run(more []oracle.Oracle) (*report.Report, error) {
@@ -80,7 +66,7 @@ func (e *Encoder) run(more []oracle.Oracle) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := run.On(newPanel(more)).Check(context.Background(), []run.Target{target}, run.DefaultPlan(modes, nil))
+	r, err := run.On(gotest.Panel(more)).Check(context.Background(), []run.Target{target}, run.DefaultPlan(modes, nil))
 	if err != nil {
 		return nil, err
 	}
@@ -93,16 +79,7 @@ func (e *Encoder) run(more []oracle.Oracle) (*report.Report, error) {
 	return r, nil
 }
 
-func (e *Encoder) baseline() (*report.Report, error) {
-	if e.Baseline == "" {
-		return nil, nil
-	}
-	baseline, err := report.ReadFile(e.Baseline)
-	if err != nil {
-		return nil, fmt.Errorf("encodertest: the baseline, which Accept writes: %w", err)
-	}
-	return baseline, nil
-}
+func (e *Encoder) baseline() (*report.Report, error) { return kit.Baseline(e.Baseline) }
 
 // Fuzz makes f a fuzz target that asks e one request an execution, and judges
 // as [Check] does. It adds seeds, so a plain go test runs it too.
@@ -170,7 +147,7 @@ func prepare(f registrar, target *run.Target, modes []oracle.Mode, more []oracle
 	} else if p := earlier.(preparation); reflect.DeepEqual(p.more, more) { // or the earlier ones may be closed
 		return p.panel
 	}
-	p := preparation{more, newPanel(more)}
+	p := preparation{more, gotest.Panel(more)}
 	prepared.Store(f.Name(), p)
 	return p.panel
 }
@@ -188,13 +165,6 @@ func seeds(target *run.Target, modes []oracle.Mode) (drawn []layout.Request) {
 		}
 	}
 	return drawn
-}
-
-func newPanel(more []oracle.Oracle) *panel.Panel {
-	all := slices.DeleteFunc([]oracle.Oracle{model.New(), xarch.New()}, func(embedded oracle.Oracle) bool {
-		return slices.ContainsFunc(more, func(o oracle.Oracle) bool { return o.Info() == embedded.Info() })
-	})
-	return panel.New(append(all, more...), known.BuiltIn())
 }
 
 // An Error lists what is wrong with an encoder. Its text is the report of diffrun check.
@@ -216,26 +186,12 @@ type Finding struct {
 }
 
 func verdict(r, baseline *report.Report) error {
-	if baseline != nil {
-		r.ApplyBaseline(baseline)
-	}
-	if len(r.Errors) > 0 {
-		return errors.New("encodertest: " + strings.Join(r.Errors, "; "))
-	}
-	if r.JudgedNothing() {
-		return errors.New("encodertest: no request was judged")
-	}
-	failing := &report.Report{Schema: report.Schema, Cases: r.Cases}
-	failing.Findings = slices.DeleteFunc(r.Findings, func(f report.Finding) bool { return !f.Fails() })
-	if len(failing.Findings) == 0 {
-		return nil
-	}
-	var text strings.Builder
-	if err := render.Write(&text, failing, "text", render.Options{}); err != nil {
+	findings, text, err := kit.Failing(r, baseline)
+	if findings == nil {
 		return err
 	}
-	e := &Error{text: strings.TrimSpace(text.String())}
-	for _, f := range failing.Findings {
+	e := &Error{text: text}
+	for _, f := range findings {
 		e.Findings = append(e.Findings, Finding{f.Rule, int(f.Mode), f.Request, f.Bytes, f.Message, f.Count})
 	}
 	return e

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -56,6 +58,34 @@ func EmittedIn(mode oracle.Mode) (all []Emitted) {
 	return all
 }
 
+var emitters = sync.OnceValue(func() map[layout.Request]string {
+	by := map[layout.Request]string{}
+	for _, mode := range []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64} {
+		for _, form := range slices.Backward(EmittedIn(mode)) {
+			by[layout.NewDecode(mode, form.Code)] = form.By
+		}
+	}
+	return by
+})
+
+// EmittedBy names the best known toolchains that emit just this code, or is "".
+func EmittedBy(mode oracle.Mode, code string) string {
+	return emitters()[layout.Request{Op: layout.Decode, Mode: mode, Code: code}]
+}
+
+// DecodeProbes are a few requests of which any decoder of padding answers one.
+func DecodeProbes(mode oracle.Mode) (requests []layout.Request) {
+	for _, form := range EmittedIn(mode) {
+		requests = append(requests, layout.NewDecode(mode, form.Code))
+	}
+	for _, prefix := range []string{"", "\xf0", "\xf3", "\x41"} {
+		for _, opcode := range familyOpcodes {
+			requests = append(requests, layout.NewDecode(mode, Complete([]byte(prefix+opcode), mode)))
+		}
+	}
+	return requests
+}
+
 // NewDecodings is what a decoder or emulator is asked by default: all that real
 // toolchains emit, and a thinning of the sweep that keeps each kind of encoding.
 func NewDecodings(modes []oracle.Mode, shard *report.Shard) *Sweep {
@@ -87,6 +117,14 @@ func NewDecodings(modes []oracle.Mode, shard *report.Shard) *Sweep {
 		whole(runs(kinds, 3), []body{{0x90}})
 		if mode == oracle.Mode64 {
 			add([]string{"", "\x48"}, appendREX2)
+		}
+		if mode == oracle.Mode64 {
+			add(beforeREX2, func(inputs []oracle.Input, run []byte) []oracle.Input {
+				for some := range slices.Chunk(appendREX2(nil, run), 5) { // which meets each body in turn
+					inputs = append(inputs, some[0])
+				}
+				return inputs
+			})
 		}
 		add(runs(alphabet, 1), func(inputs []oracle.Input, run []byte) []oracle.Input {
 			return appendLongRuns(appendTruncations(inputs, run, few, mode), string(run), mode)

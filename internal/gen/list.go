@@ -3,6 +3,8 @@ package gen
 import (
 	"context"
 	"io"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/nopdiff/nopdiff/oracle"
@@ -26,7 +28,8 @@ func (l *List) Add(mode oracle.Mode, code []byte) {
 func (l *List) Fill(_ context.Context, batch *oracle.Batch) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for mode, inputs := range l.inputs {
+	for _, mode := range slices.Sorted(maps.Keys(l.inputs)) {
+		inputs := l.inputs[mode]
 		if count := min(len(inputs), batchSize); count > 0 {
 			batch.Mode, batch.Inputs, l.inputs[mode] = mode, append(batch.Inputs, inputs[:count]...), inputs[count:]
 			return nil

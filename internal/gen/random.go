@@ -135,6 +135,12 @@ func Simplify(r layout.Request) []layout.Request {
 		return simplifyLayout(r)
 	}
 	var all []layout.Request
+	if r.Op == layout.Decode {
+		for _, input := range SimplifyInput(oracle.NewInput([]byte(r.Code))) {
+			all = append(all, layout.NewDecode(r.Mode, input.Code()))
+		}
+		return all
+	}
 	add := func(change func(*layout.Request)) {
 		simpler := r
 		change(&simpler)

@@ -50,9 +50,8 @@ func NewSweep(modes []oracle.Mode, prefixes int, shard *report.Shard) *Sweep {
 				return appendWhole(inputs, nthRun(alphabet, unit), bodies)
 			}})
 		if mode == oracle.Mode64 {
-			runs := []string{"", "\x66", "\xf3", "\xf0", "\x48"}
-			s.parts = append(s.parts, sweepPart{mode, int64(len(runs)), func(inputs []oracle.Input, unit int64) []oracle.Input {
-				return appendREX2(inputs, []byte(runs[unit]))
+			s.parts = append(s.parts, sweepPart{mode, int64(len(beforeREX2)), func(inputs []oracle.Input, unit int64) []oracle.Input {
+				return appendREX2(inputs, []byte(beforeREX2[unit]))
 			}})
 		}
 	}
@@ -195,6 +194,8 @@ func appendLongRuns(inputs []oracle.Input, prefix string, mode oracle.Mode) []or
 	}
 	return inputs
 }
+
+var beforeREX2 = []string{"", "\x66", "\xf3", "\xf0", "\x48"}
 
 // appendREX2 gives each value of APX's REX2 prefix on the NOPs, fillers and hints that its register bits could change.
 func appendREX2(inputs []oracle.Input, run []byte) []oracle.Input {

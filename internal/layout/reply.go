@@ -20,12 +20,19 @@ const (
 	Crash   // it died on this request
 	Hang    // it fell silent on this request
 	Unasked // it had died or hung too often to be started again
+
+	// To Decode:
+	Sized   // the instruction has Length bytes
+	Inert   // and it changes nothing
+	Active  // and it changes something
+	Invalid // it faults, or is cut off
 )
 
 // A Reply is an encoder's answer to one request.
 type Reply struct {
 	Status Status
 	Exit   Exit
+	Length uint8  // for Sized, Inert and Active; 255 stands for any more
 	Code   []byte // for Bytes
 	Text   string // for Error, Crash, Hang and a failed Exit: the encoder's own words, which are not trusted
 }
@@ -63,6 +70,10 @@ func AppendReply(dst []byte, r Reply) []byte {
 		return append(dst, "no"...)
 	case Skip:
 		return append(dst, "skip"...)
+	case Sized, Inert, Active:
+		return append(strconv.AppendUint(dst, uint64(r.Length), 10), [...]string{"", " nop", " effect"}[r.Status-Sized]...)
+	case Invalid:
+		return append(dst, "invalid"...)
 	}
 	dst = append(dst, "error"...)
 	for word := range strings.FieldsSeq(r.Text) { // keeps the text on one line
@@ -80,15 +91,21 @@ func CutID(line string) (id uint64, reply string, err error) {
 	return id, reply, nil
 }
 
-// ParseReply reads a reply without its ID.
-func ParseReply(text string) (Reply, error) {
+// ParseReply reads a reply without its ID. The operation tells a length from hex.
+func ParseReply(op Op, text string) (Reply, error) {
 	word, rest := cutField(text)
 	var reply Reply
 	switch {
+	case op == Decode && isDecimal(word):
+		return parseLength(word, rest)
+	case op == Decode && strings.EqualFold(word, "invalid"):
+		reply.Status = Invalid
+	case word == "" && op == Decode:
+		return reply, errDecoding
 	case word == "":
 		return reply, errors.New(`nothing follows the ID: write "-" for no bytes`)
 	case strings.EqualFold(word, "error"):
-		return Reply{Status: Error, Text: strings.TrimSpace(rest)}, nil
+		return Reply{Status: Error, Text: strings.Clone(strings.TrimSpace(rest))}, nil
 	case strings.EqualFold(word, "skip"):
 		reply.Status = Skip
 	case strings.EqualFold(word, "yes"):
@@ -97,12 +114,38 @@ func ParseReply(text string) (Reply, error) {
 		reply.Status = No
 	case word != "-":
 		var err error
-		if reply.Code, err = hex.DecodeString(word); err != nil {
+		if reply.Code, err = hex.DecodeString(word); err != nil && op == Decode {
+			return Reply{}, errDecoding
+		} else if err != nil {
 			return Reply{}, errors.New(`want pairs of hex digits, "-", "yes", "no", "skip" or "error TEXT" after the ID`)
 		}
 	}
-	if rest != "" {
+	if rest != "" && op == Decode {
+		return Reply{}, errDecoding
+	} else if rest != "" {
 		return Reply{}, errors.New("a reply is one word after the ID: write hex without spaces")
+	}
+	return reply, nil
+}
+
+var errDecoding = errors.New(`want "LENGTH", "LENGTH nop", "LENGTH effect", "invalid", "skip" or "error TEXT" after the ID of a decode request`)
+
+func isDecimal(word string) bool {
+	return word != "" && !strings.ContainsFunc(word, func(c rune) bool { return c < '0' || c > '9' })
+}
+
+func parseLength(digits, meaning string) (Reply, error) {
+	length, _ := strconv.ParseUint(digits, 10, 8) // too large a number gives the largest
+	reply := Reply{Length: uint8(length)}
+	switch meaning = strings.TrimSpace(meaning); {
+	case meaning == "":
+		reply.Status = Sized
+	case strings.EqualFold(meaning, "nop"):
+		reply.Status = Inert
+	case strings.EqualFold(meaning, "effect"):
+		reply.Status = Active
+	default:
+		return Reply{}, errDecoding
 	}
 	return reply, nil
 }

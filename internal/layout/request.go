@@ -10,7 +10,7 @@ import (
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// Op is an operation of an encoder.
+// Op is an operation of a subject.
 type Op uint8
 
 // The operations, with the fields of Request that each uses.
@@ -25,10 +25,11 @@ const (
 	IsNop  // Code
 	JCC    // Pos, Length
 	Layout // Pos, and in Code the text of its items: see NewLayout and Items
+	Decode // Code. It is the one operation of a decoder, and goes before the panel and not the rules.
 )
 
 // OpNames holds the name of each Op.
-var OpNames = []string{"nop", "align", "trap", "bundle", "bundle-end", "iaca-start", "iaca-end", "isnop", "jcc", "layout"}
+var OpNames = []string{"nop", "align", "trap", "bundle", "bundle-end", "iaca-start", "iaca-end", "isnop", "jcc", "layout", "decode"}
 
 func (op Op) String() string { return OpNames[op] }
 
@@ -68,6 +69,14 @@ type Request struct {
 	Boundary int    // or the size of a bundle: a power of two
 	Pos      uint64 // the address of the first byte of the padding
 	Code     string // raw bytes
+}
+
+// MaxDecoding is the most bytes that a Decode request has.
+const MaxDecoding = len(oracle.Input{}.Bytes)
+
+// NewDecode returns the request to decode the first instruction of code.
+func NewDecode(mode oracle.Mode, code []byte) Request {
+	return Request{Op: Decode, Mode: mode, Code: string(code[:min(len(code), MaxDecoding)])}
 }
 
 // ParseRequestIn reads a request, and the name of its context, which may be empty for Plain.

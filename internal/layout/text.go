@@ -34,6 +34,7 @@ var operands = [...][]string{
 	IsNop:     {"HEX"},
 	JCC:       {"POS", "LEN"},
 	Layout:    {"BASE", "ITEM..."},
+	Decode:    {"HEX"},
 }
 
 // AppendRequest appends a request without its ID or a line end, as in "nop 64 3".
@@ -72,6 +73,8 @@ func ParseRequest(text string) (Request, error) {
 	switch {
 	case (r.Op == Bundle || r.Op == BundleEnd) && r.Length > r.Boundary:
 		return Request{}, fmt.Errorf("LEN is %d, which does not fit in a bundle of %d", r.Length, r.Boundary)
+	case r.Op == Decode:
+		return NewDecode(r.Mode, []byte(r.Code)), nil
 	case r.Op == JCC && r.Length >= JCCWindow:
 		return Request{}, fmt.Errorf("LEN is %d: no padding keeps %d bytes or more off a %d-byte boundary", r.Length, JCCWindow, JCCWindow)
 	}

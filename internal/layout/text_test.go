@@ -69,17 +69,36 @@ var replies = map[string]Reply{
 	"error 1 + 1 ?": {Status: Error, Text: "1 + 1 ?"},
 }
 
+func TestRepliesToDecode(t *testing.T) {
+	for text, want := range map[string]Reply{
+		"10": {Status: Sized, Length: 10}, "3 nop": {Status: Inert, Length: 3}, "255 effect": {Status: Active, Length: 255},
+		"invalid": {Status: Invalid}, "skip": {Status: Skip}, "0f1f00": {Code: []byte{0x0f, 0x1f, 0}},
+	} {
+		if got, err := ParseReply(Decode, strings.ToUpper(text)+"\r"); err != nil || !reflect.DeepEqual(got, want) || string(AppendReply(nil, got)) != text {
+			t.Errorf("%q: got %+v, %v", text, got, err)
+		}
+	}
+	if got, _ := ParseReply(Decode, "257"); got.Length != 255 {
+		t.Errorf("257 wraps to %d", got.Length)
+	}
+	for _, text := range []string{"", "-1", "nop", "1 pause", "1 nop nop", "invalid 1", "1.0"} {
+		if got, err := ParseReply(Decode, text); err != errDecoding {
+			t.Errorf("%q: got %+v, %v", text, got, err)
+		}
+	}
+}
+
 func TestReplies(t *testing.T) {
 	for text, want := range replies {
 		if got := string(AppendReply(nil, want)); got != text {
 			t.Errorf("wrote %q, want %q", got, text)
 		}
-		if got, err := ParseReply(strings.ToUpper(text) + "\r"); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := ParseReply(Nop, strings.ToUpper(text)+"\r"); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %+v, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "9", "0x90", "66 90", "yes sir", "--", "errors"} {
-		if got, err := ParseReply(text); err == nil {
+	for _, text := range []string{"", "9", "0x90", "66 90", "yes sir", "--", "errors", "invalid"} {
+		if got, err := ParseReply(Nop, text); err == nil {
 			t.Errorf("%q: got %+v", text, got)
 		}
 	}
@@ -137,14 +156,16 @@ func FuzzParseRequest(f *testing.F) {
 
 func FuzzParseReply(f *testing.F) {
 	for text := range replies {
-		f.Add("1 " + text)
+		f.Add("1 "+text, false)
 	}
-	f.Fuzz(func(t *testing.T, line string) {
+	f.Add("1 12 nop", true)
+	f.Fuzz(func(t *testing.T, line string, decodes bool) {
 		_, text, _ := CutID(Trim(line))
-		if r, err := ParseReply(text); err == nil {
+		op := map[bool]Op{true: Decode}[decodes]
+		if r, err := ParseReply(op, text); err == nil {
 			written := AppendReply(nil, r)
-			again, err := ParseReply(string(written))
-			if err != nil || again.Status != r.Status || !bytes.Equal(again.Code, r.Code) || bytes.ContainsAny(written, "\r\n") {
+			again, err := ParseReply(op, string(written))
+			if err != nil || again.Status != r.Status || again.Length != r.Length || !bytes.Equal(again.Code, r.Code) || bytes.ContainsAny(written, "\r\n") {
 				t.Errorf("%+v came back from %q as %+v, %v", r, written, again, err)
 			}
 		}

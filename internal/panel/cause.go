@@ -3,6 +3,7 @@ package panel
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/gen"
@@ -36,15 +37,17 @@ const mostTraits = 2
 
 // settle folds the tally of symptoms into the tally of causes.
 func (m *member) settle() error {
-	var symptoms []symptom
-	var tallies []group
-	for key, g := range m.symptoms {
-		symptoms, tallies = append(symptoms, symptom{fault(key & 0x0f), shape.Key(key >> 4).Shape()}), append(tallies, *g)
+	defer clear(m.symptoms)
+	keys := slices.Collect(maps.Keys(m.symptoms))
+	symptoms := make([]symptom, len(keys))
+	for i, key := range keys {
+		symptoms[i] = symptom{fault(key & 0x0f), shape.Key(key >> 4).Shape()}
 	}
-	clear(m.symptoms)
 	causes, err := m.diagnose(symptoms)
 	for i, c := range causes {
-		m.causes.add(c, tallies[i])
+		if m.causes.add(c, *m.symptoms[keys[i]]); m.trial != nil {
+			m.recordFailures(keys[i], c)
+		}
 	}
 	return err
 }

@@ -88,16 +88,21 @@ var verdicts = [faultKinds]struct {
 	falseNo:              {rules.ReferenceIsNop, "is false for %s", "", ""},
 }
 
+// claim says what a member does wrong, and so names the finding.
+func (m *member) claim(c cause) string {
+	if m.trial != nil && c.fault == fault(oracle.InventsEffect) { // not only on 90
+		return "gives an effect to " + c.what
+	}
+	return fmt.Sprintf(verdicts[c.fault].claim, c.what)
+}
+
 func (p *Panel) finding(m *member, c cause, g *group, witness oracle.Input) (report.Finding, error) {
 	answers, err := p.Answers(c.mode, witness.Code())
 	if err != nil {
 		return report.Finding{}, err
 	}
 	verdict := verdicts[c.fault]
-	claim := fmt.Sprintf(verdict.claim, c.what)
-	if m.trial != nil && c.fault == fault(oracle.InventsEffect) { // not only on 90
-		claim = "gives an effect to " + c.what
-	}
+	claim := m.claim(c)
 	id := claim
 	if c.known != nil {
 		id, claim = c.known.ID, c.known.Summary

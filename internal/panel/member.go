@@ -53,13 +53,25 @@ func newMember(o oracle.Oracle, list *known.List) *member {
 
 // judge fails only once. After that the oracle abstains, so that what was found can still be reported.
 func (m *member) judge(batch oracle.Batch, out []oracle.Result) error {
+	return m.ask(m.oracle.Judge, batch, out)
+}
+
+func (m *member) ask(judge func(oracle.Batch, []oracle.Result) error, batch oracle.Batch, out []oracle.Result) error {
 	if m.broken {
 		clear(out)
-	} else if err := m.oracle.Judge(batch, out); err != nil {
-		m.broken = true
-		return fmt.Errorf("oracle %s: %w", m.info, err)
+		return nil
 	}
-	return nil
+	return m.breaksOn(judge(batch, out))
+}
+
+func (m *member) breaksOn(err error) error {
+	if err == nil || m.broken {
+		return nil
+	}
+	if m.broken = true; m.trial != nil {
+		return fmt.Errorf("%s: %w", m.info.Name, err)
+	}
+	return fmt.Errorf("oracle %s: %w", m.info, err)
 }
 
 func (m *member) fault(inst *model.Inst, truth, got *oracle.Result) fault {
@@ -69,6 +81,7 @@ func (m *member) fault(inst *model.Inst, truth, got *oracle.Result) fault {
 	case m.predicate && got.Class != oracle.Nop && isNopEverywhere(truth):
 		return falseNo
 	case m.predicate, got.Status == oracle.Abstained:
+	case m.trial != nil && m.trial.respondent != nil && isFairReading(inst, got):
 	case m.info.Role == oracle.Decoder:
 		return fault(m.claims.Depart(inst, truth, got))
 	case m.info.Role == oracle.Hardware && m.contradicts(inst, *got):
@@ -90,8 +103,9 @@ func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 		m.judged += int64(judged)
 	}
 	if m.trial != nil {
-		m.trial.count(batch.Mode, int64(judged), int64(len(m.results)-judged))
-	} else if p.testifies(m) {
+		m.try(p, batch)
+	}
+	if m.trial != nil || p.testifies(m) {
 		suspects = 0
 	}
 	for i := range weights {
@@ -104,11 +118,10 @@ func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 			m.symptoms.add(keyOf(f, shape.KeyOf(inst)), group{weight(int(i)), witness{sizeOf(inst, input), *input}})
 		}
 	}
-	if m.claims.Err != nil && !m.broken {
-		m.broken = true
-		return fmt.Errorf("oracle %s: %w", m.info, m.claims.Err)
+	if err := m.breaksOn(m.claims.Err); err != nil {
+		return err
 	}
-	if len(m.symptoms) > maxSymptoms {
+	if len(m.symptoms) > maxSymptoms || m.trial != nil && m.trial.waiting > mostWaiting {
 		return m.settle()
 	}
 	return nil
@@ -138,7 +151,7 @@ func bit(b bool) int {
 func (m *member) absorb(other *member) {
 	m.judged += other.judged
 	if m.trial != nil {
-		m.trial.absorb(other.trial)
+		m.trial.absorbed.Join(other.rows())
 	}
 	for c, g := range other.causes {
 		m.causes.add(c, *g)

@@ -18,6 +18,8 @@ import (
 type Panel struct {
 	// Flags ends each command that repeats a finding, as in " --oracles capstone=PATH".
 	Flags string
+	// SparesWitnesses says that beside a subject, the other decoders are asked only about its findings.
+	SparesWitnesses bool
 
 	mu         sync.Mutex // for those that share it
 	list       *known.List
@@ -54,7 +56,7 @@ func New(oracles []oracle.Oracle, list *known.List) *Panel {
 // Tally asks every oracle, tallies each departure, and returns the truth,
 // which holds until the next call. Input i counts weights[i] times, or once if weights is nil.
 func (p *Panel) Tally(batch oracle.Batch, weights []int64) (truth []oracle.Result, err error) {
-	if _, err := p.Ask(batch); err != nil {
+	if _, err := p.ask(batch, true); err != nil {
 		return nil, err
 	}
 	for _, m := range p.members {
@@ -71,6 +73,10 @@ func (p *Panel) Tally(batch oracle.Batch, weights []int64) (truth []oracle.Resul
 
 // Ask is Tally without the tally.
 func (p *Panel) Ask(batch oracle.Batch) (truth []oracle.Result, err error) {
+	return p.ask(batch, false)
+}
+
+func (p *Panel) ask(batch oracle.Batch, tallied bool) (truth []oracle.Result, err error) {
 	n := len(batch.Inputs)
 	p.insts, p.modelled = resize(p.insts, n), resize(p.modelled, n)
 	for i := range p.insts {
@@ -87,7 +93,15 @@ func (p *Panel) Ask(batch oracle.Batch) (truth []oracle.Result, err error) {
 			continue
 		}
 		m.results = resize(m.results, n)
-		if err := m.judge(batch, m.results); err != nil {
+		switch {
+		case tallied && p.SparesWitnesses && p.testifies(m):
+			clear(m.results)
+		case tallied && m.trial != nil && m.trial.respondent != nil:
+			err = m.ask(m.trial.respondent.Respond, batch, m.results)
+		default:
+			err = m.judge(batch, m.results)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

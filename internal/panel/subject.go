@@ -15,7 +15,8 @@ import (
 // then only testify beside it. Flags name it in a command, as in " --emulator=env".
 func (p *Panel) AddSubject(o oracle.Oracle, flags string) {
 	m := newMember(o, nil)
-	m.trial = &trial{flags: flags, coverage: map[oracle.Mode]report.Coverage{}}
+	m.trial = &trial{flags: flags, failed: map[symptomKey][]oracle.Input{}}
+	m.trial.respondent, _ = o.(Respondent)
 	p.members, p.hasSubject = append(p.members, m), true
 }
 
@@ -24,40 +25,19 @@ type Demonstrator interface {
 	Demonstrate(mode oracle.Mode, code []byte, truth oracle.Result) *report.Demo
 }
 
-// A trial is what only a subject has.
-type trial struct {
-	flags    string
-	coverage map[oracle.Mode]report.Coverage // Passed holds the failed too
-}
-
-func (t *trial) count(mode oracle.Mode, judged, skipped int64) {
-	c := t.coverage[mode]
-	t.coverage[mode] = report.Coverage{Op: report.Decode, Passed: c.Passed + judged, Skipped: c.Skipped + skipped}
-}
-
-func (t *trial) absorb(other *trial) {
-	for mode, c := range other.coverage {
-		t.count(mode, c.Passed, c.Skipped)
-	}
-	clear(other.coverage)
+// A Respondent is a subject that is asked through the protocol. It keeps its own count of the cases to which it gives no answer.
+type Respondent interface {
+	// Respond is Judge for cases. Judge is for the experiments on them.
+	Respond(batch oracle.Batch, out []oracle.Result) error
+	// Cite gives a finding its request, and the command that repeats it.
+	Cite(f *report.Finding, witness []byte, rightAlone bool)
+	// Drain returns its own count, and starts anew.
+	Drain() (*report.Report, error)
 }
 
 // testifies reports whether a member's faults are of no concern.
 func (p *Panel) testifies(m *member) bool {
 	return p.hasSubject && m.trial == nil && m.info.Role == oracle.Decoder && !m.predicate
-}
-
-// subjects gives a subject's row for each mode, once its symptoms are settled.
-func (m *member) subjects() (rows []report.Subject) {
-	for mode, coverage := range m.trial.coverage {
-		for c, g := range m.causes {
-			if c.mode == mode {
-				coverage.Passed, coverage.Failed = coverage.Passed-g.count, coverage.Failed+g.count
-			}
-		}
-		rows = append(rows, report.Subject{Name: m.info.Name, Version: m.info.Version, Mode: mode, Coverage: []report.Coverage{coverage}})
-	}
-	return rows
 }
 
 // probeStaleB probes again with REX.B, where a stale REX.W showed nothing. A
@@ -113,7 +93,14 @@ func (m *member) emittedWitnesses() (map[cause]gen.Emitted, error) {
 
 // reportSubject adds a subject's rows and findings to r.
 func (p *Panel) reportSubject(r *report.Report, m *member) error {
-	r.Subjects = append(r.Subjects, m.subjects()...)
+	r.Join(m.rows())
+	if m.trial.respondent != nil {
+		own, err := m.trial.respondent.Drain()
+		if err != nil {
+			return err
+		}
+		r.Join(own)
+	}
 	emitted, err := m.emittedWitnesses()
 	if err != nil {
 		return err
@@ -135,6 +122,9 @@ func (p *Panel) reportSubject(r *report.Report, m *member) error {
 		}
 		if d, ok := m.oracle.(Demonstrator); ok {
 			f.Demo = d.Demonstrate(c.mode, witness.Code(), p.truth[0])
+		}
+		if alone := &m.results[0]; m.trial.respondent != nil {
+			m.trial.respondent.Cite(&f, witness.Code(), alone.Status != oracle.Abstained && m.fault(&p.insts[0], &p.truth[0], alone) == noFault)
 		}
 		r.Findings = append(r.Findings, f)
 	}

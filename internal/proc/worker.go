@@ -18,6 +18,8 @@ type Worker[C comparable, A any] struct {
 
 	// Kind, if set, groups the cases that are given up together if too many of them fail.
 	Kind func(C) any
+	// Severity, if above 1, gives a kind up that many times sooner.
+	Severity float64
 
 	Haste[C]
 
@@ -125,7 +127,7 @@ func (w *Worker[C, A]) Ask(ctx context.Context, cases []C, run Runner[C, A]) ([]
 			continue // a slow program is started as often as it needs
 		}
 		if starts += b.starts; w.Kind != nil {
-			penalties[w.Kind(b.cases[b.culprit])] += b.penalty
+			penalties[w.Kind(b.cases[b.culprit])] += b.penalty * max(1, w.Severity)
 		}
 		if !w.Stateful {
 			w.window = b.culprit + 1 // the next may be as near

@@ -127,7 +127,7 @@ func (c *comparison) spread(f, before *Finding) string {
 		if !same && (f.NeedsHistory || before.NeedsHistory) {
 			continue // in another order, other requests fail
 		}
-		if n, first := passedIn(oldRow, &failed, same); n > 0 {
+		if n, first := passedIn(oldRow.apartFrom(row), &failed, same); n > 0 {
 			return "it now hits requests that passed in the baseline" + example(s, row, first, failed.names[first])
 		}
 		if same && grew != "" && row.Passed < oldRow.Passed { // beyond the samples
@@ -174,7 +174,7 @@ func (c *comparison) losses() (found []Finding) {
 	for s, oldRow := range c.old.rows() {
 		row := c.now.row(c.renamed(s.Name), s.Mode, oldRow.Op)
 		record := row.record()
-		same := record.Asked == oldRow.record().Asked && (oldRow.Record != nil || c.sameJob) // a decoder has only counts
+		same := record.Asked == oldRow.record().Asked
 		n, first := passedIn(oldRow, &record.Skipped, same)
 		if same { // with other requests, a known crash drops others
 			newly := Set{keys: slices.DeleteFunc(slices.Clone(record.Dropped.tidy()), func(key Key) bool { return !oldRow.record().Dropped.lacks(key) })}
@@ -189,7 +189,7 @@ func (c *comparison) losses() (found []Finding) {
 			n, what = oldRow.Passed, "and none is asked now"
 		case row == nil:
 			continue
-		case wasChecked && record.judgedNothing() && (row.Record != nil || !row.checked()) && record.Dropped.IsZero() && row.Skipped > 0 && !c.now.isPart() && c.job["--request"] == "":
+		case wasChecked && record.judgedNothing() && record.Dropped.IsZero() && row.Skipped > 0 && !c.now.isPart() && c.job["--request"] == "":
 			n, what = oldRow.Passed, "and all are skipped now"
 		case n > 0:
 			what = "and are not judged now" + example(s, row, first, "")
@@ -221,8 +221,7 @@ func (c *comparison) losses() (found []Finding) {
 
 // isFixed reports whether this run did the work that gave a finding of the baseline, and it passed.
 func (c *comparison) isFixed(f *Finding) bool {
-	if slices.ContainsFunc(c.now.Oracles, func(o Oracle) bool { return cmp.Or(o.Label, o.Name) == f.Subject && o.Judged > 0 }) ||
-		f.Request == "" && c.now.checks([]string{f.Subject}, Decode, f.Mode) {
+	if slices.ContainsFunc(c.now.Oracles, func(o Oracle) bool { return cmp.Or(o.Label, o.Name) == f.Subject && o.Judged > 0 }) {
 		return c.sameJob && c.now.Cases >= c.old.Cases
 	}
 	for _, flag := range []string{"--cpu", "--expect", "--bundle", "--jcc", "--cross-check", "--min-examined", "--fail-on"} { // these add rules
@@ -238,7 +237,7 @@ func (c *comparison) isFixed(f *Finding) bool {
 		if failed, ok := oldRow.record().Failed[f.ID]; ok {
 			row := c.now.row(s.Name, s.Mode, oldRow.Op)
 			same := row.record().Asked == oldRow.Record.Asked
-			if n, _ := passedIn(row, &failed, same); n < int64(len(failed.keys)) || !same && (f.NeedsHistory || failed.limit != 0) {
+			if n, _ := passedIn(row.apartFrom(oldRow), &failed, same); n < int64(len(failed.keys)) || !same && (f.NeedsHistory || failed.limit != 0) {
 				return false
 			}
 			recorded = true

@@ -158,6 +158,17 @@ func (r *Record) passed(key Key, wasAsked bool) bool {
 	return (sampled || wasAsked && !r.Passed.IsZero()) && clearOf(&r.Skipped) && (sampled || r.Dropped.lacks(key))
 }
 
+// apartFrom leaves out the skipped requests if another row skipped the same. One
+// that the other row judged is then known to be none of them, even beyond their sample.
+func (c *Coverage) apartFrom(other *Coverage) *Coverage {
+	if c == nil || other == nil || c.Skipped != other.Skipped || !slices.Equal(c.record().Skipped.tidy(), other.record().Skipped.tidy()) {
+		return c
+	}
+	row, record := *c, *c.record()
+	row.Record, record.Skipped = &record, Set{}
+	return &row
+}
+
 func (r *Record) judgedNothing() bool { return r.Passed.IsZero() && len(r.Failed) == 0 }
 
 // joined changes neither record.

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -125,6 +126,9 @@ func NewFinding(rule *rules.Rule, subject string, mode oracle.Mode, cause string
 
 // Fails reports whether the finding fails the run.
 func (f *Finding) Fails() bool { return !f.Known && !f.Advisory }
+
+// IsOnDecoding reports whether the finding's request is one to decode.
+func (f *Finding) IsOnDecoding() bool { return strings.HasPrefix(f.Request, Decode+" ") }
 
 // ID gives a finding its stable name. The cause must hold nothing that varies
 // with the witness, the version of a tool, or the order of the cases.

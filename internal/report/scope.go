@@ -35,6 +35,8 @@ func (c *Coverage) checked() bool {
 	return c.Record.Telling > 0 || !c.Record.Passed.IsZero() && c.Record.Skipped.IsZero() && c.Record.Dropped.IsZero()
 }
 
+func isDecoding(_ oracle.Mode, c *Coverage) bool { return c.Op == Decode }
+
 // some reports whether any row of the named subjects passes a test.
 func (r *Report) some(subjects []string, test func(oracle.Mode, *Coverage) bool) bool {
 	for s, c := range r.rows() {
@@ -74,6 +76,7 @@ func (r *Report) Unchecked() (gaps []string) {
 			missed := slices.DeleteFunc(slices.Clone(possible), func(mode oracle.Mode) bool { return r.checks(scope.Subjects, name, mode) })
 			switch {
 			case len(missed) == 0, scope.Ops != nil && !slices.Contains(scope.Ops, name):
+			case name == Decode && !r.some(scope.Subjects, isDecoding): // an assembler is not asked
 			case len(missed) == len(possible):
 				ops = append(ops, name)
 			default:
@@ -168,6 +171,9 @@ func (r *Report) refuseGaps() {
 		message := s.Name + ": it replied skip to every request, so nothing was checked"
 		if r.some(name, func(_ oracle.Mode, c *Coverage) bool { return !c.record().Passed.IsZero() }) {
 			message = s.Name + ": it replied skip to every request that needs padding, so nothing was checked"
+		}
+		if !r.some(name, func(_ oracle.Mode, c *Coverage) bool { return c.Op != Decode }) {
+			message += "; nor can invalid be judged outside the padding family"
 		}
 		for _, scope := range r.Scopes {
 			if scope.Diagnosis != nil && slices.Contains(scope.Subjects, s.Name) {

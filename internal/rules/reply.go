@@ -12,7 +12,10 @@ import (
 var TargetError = &Rule{Name: "target-error",
 	Doc: "The encoder reports no error for a valid request.",
 	reply: func(p *pass) *Violation {
-		if status := p.reply.Status; status == layout.Bytes && p.request.Op == layout.IsNop || p.answersYesOrNo() && p.request.Op != layout.IsNop {
+		switch status := p.reply.Status; {
+		case p.request.Op == layout.Decode && (status == layout.Bytes || p.answersYesOrNo()):
+			return p.target(status, "gives the wrong kind of reply: decode takes a length, invalid or skip")
+		case status == layout.Bytes && p.request.Op == layout.IsNop, p.answersYesOrNo() && p.request.Op != layout.IsNop:
 			return p.target(status, "gives the wrong kind of reply: isnop takes yes or no, and all else takes bytes")
 		}
 		return p.target(layout.Error, "reports an error for a valid request")

@@ -83,24 +83,25 @@ func (c *Checker) Check(ctx context.Context, requests []layout.Request) error {
 		return err
 	}
 	for i := range trials {
-		t, id := &trials[i], ""
-		switch {
-		case c.target.onlyForIsNop(t.Request) && (t.violation == nil || t.violation.Rule != rules.IsNopAgreement):
-			continue
-		case t.violation != nil:
-			id = c.findings.add(c.target.Name(), t, t.violation)
-		case t.reply.Status == layout.Bytes:
-			c.profile(t.Mode).describe(t)
-			if c.target.OnRight != nil {
-				c.target.OnRight(t.Request, t.reply.Code)
-			}
-			for _, note := range t.notes {
-				c.notes.add(c.target.Name(), t, note)
-			}
-		}
-		c.profile(t.Mode).coverage[t.Op].Count(&t.Request, &t.reply, id)
+		c.count(&trials[i])
 	}
 	return nil
+}
+
+func (c *Checker) count(t *trial) {
+	id := ""
+	switch {
+	case c.target.onlyForIsNop(t.Request) && (t.violation == nil || t.violation.Rule != rules.IsNopAgreement):
+		return
+	case t.violation != nil:
+		id = c.findings.add(c.target.Name(), t, t.violation)
+	case t.reply.Status == layout.Bytes:
+		c.profile(t.Mode).describe(t)
+		for _, note := range t.notes {
+			c.notes.add(c.target.Name(), t, note)
+		}
+	}
+	c.profile(t.Mode).coverage[t.Op].Count(&t.Request, &t.reply, id)
 }
 
 // try gives the verdict on each request, with those that need further requests. Only with count do the oracles count the instructions.

@@ -21,6 +21,8 @@ type Engine struct {
 
 	// Progress, if set, is told of finished cases or files, from any goroutine.
 	Progress func(n int)
+
+	leastBatch int // of candidates, where a feed has that many
 }
 
 // On returns an engine of one worker.

@@ -22,7 +22,7 @@ var layers = []string{
 	"internal/gen internal/subject",
 	"internal/panel",
 	"internal/run",
-	"internal/explain internal/scan internal/vectors encoder/encodertest fuzz",
+	"internal/explain internal/scan internal/vectors encoder/encodertest decodertest fuzz",
 	"internal/cost",
 	"cmd ci internal/tools oracle/internal/program/programtest",
 }

@@ -19,10 +19,10 @@ func DefaultPlan(modes []oracle.Mode, shard *report.Shard) Plan {
 	return func(t *Target) iter.Seq[[]layout.Request] { return shardOf(gen.Default(modes, t.Asks), shard) }
 }
 
-// ListPlan is those of some requests that the target takes, or one shard of them.
+// ListPlan is those of some requests that the target takes as an encoder, or one shard of them.
 func ListPlan(requests []layout.Request, shard *report.Shard) Plan {
 	return func(t *Target) iter.Seq[[]layout.Request] {
-		taken := slices.DeleteFunc(slices.Clone(requests), func(r layout.Request) bool { return !subject.Takes(t.Subject, r) })
+		taken := slices.DeleteFunc(slices.Clone(requests), func(r layout.Request) bool { return r.Op == layout.Decode || !subject.Takes(t.Subject, r) })
 		return shardOf([][]layout.Request{taken}, shard)
 	}
 }

@@ -27,6 +27,7 @@ type Target struct {
 
 	Styles   []*rules.Style // to recognise
 	OwnStyle *rules.Style   // of the reference, which must give the bytes that the corpus has for it
+	Decodes  bool           // it may be a decoder too
 	Shrink   bool           // look for a smaller request than those that were asked
 }
 
@@ -34,6 +35,9 @@ type Target struct {
 func (t *Target) Asks(r layout.Request) bool {
 	return (t.Wants == nil || t.Wants(r) || t.onlyForIsNop(r)) && subject.Takes(t.Subject, r)
 }
+
+// MayDecode reports whether the target is to be asked to decode.
+func (t *Target) MayDecode() bool { return t.Decodes && t.Asks(layout.Request{Op: layout.Decode}) }
 
 // onlyForIsNop reports whether an unwanted request is needed to learn which NOPs
 // the target emits. Without them, an IsNop that is always false would pass.

@@ -51,6 +51,9 @@ func (all witnesses) add(subject string, t *trial, v *rules.Violation) string {
 
 // rankOf sorts requests from the simplest.
 func rankOf(r layout.Request) string {
+	if r.Op == layout.Decode && gen.EmittedBy(r.Mode, r.Code) != "" { // a fault on real padding matters most
+		return fmt.Sprintf("- %02x %x", len(r.Code), r.Code)
+	}
 	if r.Op == layout.Layout {
 		return fmt.Sprintf("9 %05x %06x %016x %s", strings.Count(r.Code, " "), len(r.Code), r.Pos, r.Code)
 	}
@@ -69,18 +72,32 @@ func (c *Checker) plainFinding(w *witness) report.Finding {
 	if w.Op == layout.Layout && w.reply.Status == layout.Bytes {
 		f.Listing = listing(&w.trial)
 	}
-	if c.target.Command != "" {
-		f.Reproduce = c.target.Command + " --request " + shellquote.Join(f.Request)
+	if w.Op == layout.Decode {
+		f.EmittedBy = gen.EmittedBy(w.Mode, w.Code)
+	}
+	c.target.cite(&f)
+	return f
+}
+
+// cite gives a finding the command that asks its request again.
+func (t *Target) cite(f *report.Finding) {
+	if f.Reproduce = ""; t.Command != "" {
+		f.Reproduce = t.Command + " --request " + shellquote.Join(f.Request)
 		if f.Context != "" {
 			f.Reproduce += " --contexts " + f.Context
 		}
 	}
-	return f
+}
+
+// needsHistory marks a finding whose request is right when asked alone.
+func (t *Target) needsHistory(f *report.Finding) {
+	f.Message += "; the request is right when asked alone, so earlier requests matter"
+	f.Reproduce, f.NeedsHistory = t.Rerun, true
 }
 
 // bytes returns the code that the trial is about.
 func (t *trial) bytes() []byte {
-	if t.Op == layout.IsNop {
+	if t.Op == layout.IsNop || t.Op == layout.Decode {
 		return []byte(t.Code)
 	}
 	return t.reply.Code
@@ -121,8 +138,7 @@ func (c *Checker) finding(ctx context.Context, w witness) (report.Finding, error
 
 	f := c.plainFinding(&w)
 	if !alone {
-		f.Message += "; the request is right when asked alone, so earlier requests matter"
-		f.Reproduce, f.NeedsHistory = c.target.Rerun, true
+		c.target.needsHistory(&f)
 	}
 	if w.violation.Offset != rules.NoInstruction {
 		var err error

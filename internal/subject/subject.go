@@ -7,6 +7,7 @@ import (
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/proc"
+	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
 // A Subject is an encoder under test.
@@ -75,7 +76,16 @@ func Takes(s Subject, request layout.Request) bool {
 const DefaultTimeout = 10 * time.Second
 
 // Kind groups the requests that are given up together if too many of them fail.
-func Kind(r layout.Request) any { return [2]uint8{uint8(r.Op), uint8(r.Mode)} }
+func Kind(r layout.Request) any {
+	kind := [4]uint8{uint8(r.Op), uint8(r.Mode)}
+	if r.Op == layout.Decode {
+		inst := model.Decode([]byte(r.Code), r.Mode)
+		if kind[2] = uint8(inst.Flaw); inst.Flaw == model.Sound {
+			kind[3] = uint8(inst.Family())
+		}
+	}
+	return kind
+}
 
 // Replies makes each answer that is missing Unasked.
 func Replies(answers []*layout.Reply) []layout.Reply {

@@ -51,20 +51,25 @@ func withRows(all []*table) []*table {
 }
 
 func subjectTable(subjects []report.Subject) *table {
-	var ops []string
+	var ops, judged []string
 	for _, s := range subjects {
 		for _, c := range s.Coverage {
-			ops = append(ops, c.Op)
+			if ops = append(ops, c.Op); c.Passed+c.Failed > 0 {
+				judged = append(judged, c.Op)
+			}
 		}
 	}
+	encodes := !slices.Equal(slices.Compact(judged), []string{report.Decode})
 	slices.SortFunc(ops, report.CompareOps)
 	ops = slices.Compact(ops)
+	if !encodes { // the operations that a decoder skips would be most of the table
+		ops = []string{report.Decode}
+	}
 	ops = ops[:min(len(ops), 16)] // only a forged report has more
 	columns := []string{"encoder", "#mode"}
 	for _, op := range ops {
 		columns = append(columns, "#"+op)
 	}
-	encodes := !slices.Equal(ops, []string{report.Decode})
 	if encodes {
 		columns = append(columns, "style", "NaCl")
 	} else {

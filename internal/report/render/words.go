@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -84,9 +85,13 @@ func verdictOf(r *report.Report) verdict {
 	if r.Shard != nil {
 		found += " of shard " + r.Shard.String()
 	}
-	if failing > 0 && slices.ContainsFunc(r.Subjects, decodes) {
+	if slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Fails() && isOfDecoder(r, &f) }) {
 		emitted := len(slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool { return !f.Fails() || f.EmittedBy == "" }))
-		found += "; " + cmp.Or(some(emitted, "on"), "none on") + " padding that real toolchains emit"
+		none := "none on"
+		if slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Fails() && f.Request != "" && !f.IsOnDecoding() }) {
+			none = "none in decoding on"
+		}
+		found += "; " + cmp.Or(some(emitted, "on"), none) + " padding that real toolchains emit"
 	}
 	advisory := len(r.Findings) - failing - known
 	detail := joinSome("; ", found, joinSome(", ",
@@ -117,9 +122,9 @@ func verdictOf(r *report.Report) verdict {
 	return verdict{"OK", detail}
 }
 
-// decodes reports whether a subject was judged as a decoder or emulator.
-func decodes(s report.Subject) bool {
-	return slices.ContainsFunc(s.Coverage, func(c report.Coverage) bool { return c.Op == report.Decode && c.Passed+c.Failed > 0 })
+// isOfDecoder reports whether a finding is on a subject as a decoder or emulator.
+func isOfDecoder(r *report.Report, f *report.Finding) bool {
+	return f.IsOnDecoding() || f.Request == "" && f.Bytes != "" && r.Checks(f.Subject, layout.Decode, f.Mode)
 }
 
 // status is the one word for what a finding means to the run.

@@ -3,6 +3,7 @@ package campaign
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
@@ -56,7 +57,8 @@ func (e *Encoders) replay(ctx context.Context, findings []report.Finding, failed
 	if err != nil {
 		return nil, err
 	}
-	decoders, err := replayInputs(ctx, e.Engine, panel.Witnesses, findings)
+	onOracles := slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool { return f.Request != "" })
+	decoders, err := replayInputs(ctx, e.Engine, panel.Witnesses, onOracles)
 	if err != nil {
 		return nil, err
 	}

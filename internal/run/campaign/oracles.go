@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"io"
@@ -19,16 +20,18 @@ import (
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// Oracles fuzzes the decoders, the model and the CPU against one another.
+// Oracles fuzzes the decoders, the model and the CPU against one another, with any decoders that the engine has on trial.
 type Oracles struct {
 	Engine *run.Engine
 	Modes  []oracle.Mode
+
+	ownUnit int64 // the size of a unit, if not the usual
 }
 
 // generation is how many cases are judged before a unit learns from the answers.
 const generation = 4096
 
-func (*Oracles) unitSize() int64 { return 8 * generation }
+func (o *Oracles) unitSize() int64 { return cmp.Or(o.ownUnit, 8*generation) }
 
 // seeds are what every campaign starts to mutate and splice.
 var seeds = sync.OnceValue(func() map[oracle.Mode][][]byte {
@@ -135,11 +138,11 @@ func (o *Oracles) replay(ctx context.Context, findings []report.Finding, _ []lay
 	return replayInputs(ctx, o.Engine, panel.OnTrial, findings)
 }
 
-// replayInputs judges the witnesses of the findings that are about oracles.
+// replayInputs judges the witnesses of the findings that are about oracles or decoding.
 func replayInputs(ctx context.Context, engine *run.Engine, stance panel.Stance, findings []report.Finding) (*report.Report, error) {
 	list := &gen.List{}
 	for _, f := range findings {
-		if code, err := hex.DecodeString(f.Bytes); err == nil && f.Request == "" {
+		if code, err := hex.DecodeString(f.Bytes); err == nil && (f.Request == "" || f.IsOnDecoding()) {
 			list.Add(f.Mode, code)
 		}
 	}

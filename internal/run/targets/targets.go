@@ -58,6 +58,7 @@ func Open(names, commands []string, commandName string, jcc bool, options assemb
 	for _, line := range commands {
 		targets = append(targets, run.Target{
 			Group: cmp.Or(commandName, line), Subject: command.New(cmp.Or(commandName, line), line, options.Timeout), Command: shellquote.Join("--exec", line), Rules: rules.Options{Advise: true},
+			Decodes: true,
 		})
 	}
 

@@ -1,4 +1,4 @@
-// Package command asks an encoder that is a separate program, through the target protocol.
+// Package command asks an encoder or decoder that is a separate program, through the target protocol.
 package command
 
 import (
@@ -14,9 +14,12 @@ import (
 
 const maxHangs = 6 // that are waited out, in the life of the subject
 
+// A fault of a decoder shows on thousands of requests, of several kinds, and each search repeats a long batch.
+const maxDecoderHangs, decoderSeverity = 2, 12
+
 type program struct {
-	name, command string
-	worker        proc.Worker[layout.Request, layout.Reply]
+	name, command   string
+	worker, decoder proc.Worker[layout.Request, layout.Reply]
 
 	answered   bool // it has replied to something
 	stays      bool // it does not exit when its input ends
@@ -28,7 +31,9 @@ type program struct {
 // long it may take over one request, or zero for the default.
 func New(name, command string, timeout time.Duration) subject.Subject {
 	worker := proc.Worker[layout.Request, layout.Reply]{Timeout: cmp.Or(timeout, subject.DefaultTimeout), Hangs: maxHangs, Stateful: true, Kind: subject.Kind}
-	return &program{name: name, command: command, worker: worker}
+	decoder := worker
+	decoder.Hangs, decoder.Severity = maxDecoderHangs, decoderSeverity
+	return &program{name: name, command: command, worker: worker, decoder: decoder}
 }
 
 func (p *program) Name() string { return p.name }
@@ -45,7 +50,11 @@ func (p *program) AskHastily(ctx context.Context, requests []layout.Request, onc
 }
 
 func (p *program) ask(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
-	answers, err := p.worker.Ask(ctx, requests, func(ctx context.Context, requests []layout.Request, patience time.Duration) (proc.Life[layout.Reply], error) {
+	worker := &p.worker
+	if len(requests) > 0 && requests[0].Op == layout.Decode {
+		worker = &p.decoder
+	}
+	answers, err := worker.Ask(ctx, requests, func(ctx context.Context, requests []layout.Request, patience time.Duration) (proc.Life[layout.Reply], error) {
 		r, err := p.run(ctx, requests, patience)
 		if err == nil && !p.answered {
 			err = p.greet(ctx, requests, r)

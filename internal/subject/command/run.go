@@ -15,9 +15,14 @@ import (
 // spareBytes is how much the replies of a run may hold beyond twice what was asked for.
 const spareBytes = 64 << 20
 
+// usualLine is long enough for most requests.
+const usualLine = 48
+
 // A run is one life of the target, and reads its output. The ID of a request is its index plus one.
 type run struct {
 	proc.Life[layout.Reply]
+	requests []layout.Request
+	replies  []layout.Reply // that Answers point to
 	missing  int
 	room     int    // for more bytes of replies
 	line     []byte // that has no end yet
@@ -30,12 +35,12 @@ type run struct {
 func (p *program) run(parent context.Context, requests []layout.Request, patience time.Duration) (*run, error) {
 	ctx, abort := context.WithCancelCause(parent)
 	defer abort(nil)
-	r := &run{missing: len(requests), room: spareBytes, progress: make(chan struct{}, 1), abort: abort}
+	r := &run{requests: requests, replies: make([]layout.Reply, len(requests)), missing: len(requests), room: spareBytes, progress: make(chan struct{}, 1), abort: abort}
 	r.Answers = make([]*layout.Reply, len(requests))
 	r.Blame = func(fault proc.Fault, given *layout.Reply) layout.Reply {
 		return r.blame(fault, given, p.worker.Timeout)
 	}
-	var input []byte
+	input := make([]byte, 0, usualLine*len(requests))
 	for i, request := range requests {
 		input = append(strconv.AppendInt(input, int64(i+1), 10), ' ')
 		input = append(layout.AppendRequest(input, request), '\n')
@@ -68,7 +73,7 @@ func (p *program) run(parent context.Context, requests []layout.Request, patienc
 // Write takes the replies in a piece of the target's output.
 func (r *run) Write(data []byte) (int, error) {
 	before := r.missing
-	for piece := range bytes.Lines(data) {
+	for piece := range strings.Lines(string(data)) {
 		if err := r.take(piece); err != nil {
 			r.abort(fmt.Errorf("does not speak the protocol: %w", err))
 			return 0, err
@@ -85,15 +90,19 @@ func (r *run) Write(data []byte) (int, error) {
 }
 
 // take adds to the current line, and records it if it is whole and not blank.
-func (r *run) take(piece []byte) error {
-	if r.line = append(r.line, piece...); len(r.line) > layout.MaxLine {
-		return fmt.Errorf("a line is longer than %d bytes: %s", layout.MaxLine, quote(string(r.line)))
+func (r *run) take(piece string) error {
+	if len(r.line)+len(piece) > layout.MaxLine {
+		return fmt.Errorf("a line is longer than %d bytes: %s", layout.MaxLine, quote(string(r.line)+piece))
 	}
 	if piece[len(piece)-1] != '\n' {
+		r.line = append(r.line, piece...)
 		return nil
 	}
-	line := layout.Trim(string(r.line))
-	if r.line = r.line[:0]; line == "" {
+	if len(r.line) > 0 {
+		piece, r.line = string(r.line)+piece, r.line[:0]
+	}
+	line := layout.Trim(piece)
+	if line == "" {
 		return nil
 	}
 	if err := r.record(line); err != nil {
@@ -107,19 +116,20 @@ func (r *run) record(line string) error {
 	if err != nil {
 		return err
 	}
-	reply, err := layout.ParseReply(text)
+	if id == 0 || id > uint64(len(r.Answers)) {
+		return fmt.Errorf("no request has the ID %d", id)
+	}
+	reply, err := layout.ParseReply(r.requests[id-1].Op, text)
 	switch {
 	case err != nil:
 		return err
-	case id == 0 || id > uint64(len(r.Answers)):
-		return fmt.Errorf("no request has the ID %d", id)
 	case r.Answers[id-1] != nil:
 		return fmt.Errorf("request %d already has a reply", id)
 	}
 	if r.room -= len(reply.Code) + len(reply.Text); r.room < 0 {
 		return fmt.Errorf("the replies hold over %d MiB more than was asked for", spareBytes>>20)
 	}
-	r.Answers[id-1] = &reply
+	r.replies[id-1], r.Answers[id-1] = reply, &r.replies[id-1]
 	r.missing--
 	return nil
 }

@@ -39,7 +39,7 @@ func Emit(words []string, mode oracle.Mode, style encoder.Style, form encoder.Ma
 	var usage layout.UsageError
 	request, err := layout.ParseRequest(fmt.Sprint(op, " ", mode, " ", strings.Join(numbers, " ")))
 	switch {
-	case errors.Is(err, layout.ErrUnknownOp), op == layout.IsNop.String():
+	case errors.Is(err, layout.ErrUnknownOp), op == layout.IsNop.String(), op == layout.Decode.String():
 		return nil, errors.New("unknown operation: see 'diffrun emit --help'")
 	case errors.As(err, &usage):
 		return nil, fmt.Errorf("want %q", usage.Spell()) // here the mode is a flag

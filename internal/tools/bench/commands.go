@@ -15,10 +15,10 @@ import (
 // input at a small size, a usual one and ten times that, where N is the size.
 func (w workshop) commands() {
 	w.writeInputs()
-	w.run(`cc -O2 "$ROOT"/adapters/adapter.c -o adapter`)
+	w.run(`cc -O2 "$ROOT"/adapters/adapter.c -o adapter && cc -O2 "$ROOT"/adapters/decoder.c -o decoder`)
 	fmt.Println("| command | wall time |\n|---|--:|")
 	fixed := []string{
-		"", "explain 90", "emit nop 11", "check reference", "check --exec ./adapter", "corpus replay", "sweep",
+		"", "explain 90", "emit nop 11", "check reference", "check --exec ./adapter", "check --exec ./decoder", "sweep --exec ./decoder", "corpus replay", "sweep",
 		"check --emulator qemu-x86_64", "cost",
 	}
 	for _, name := range assembler.Names() {

@@ -24,8 +24,11 @@ func draftEncoding(mode oracle.Mode, code []byte, why string) corpus.Vector {
 	return corpus.Vector{Kind: corpus.Encoding, Mode: mode, Bytes: slices.Clone(code), Why: why}
 }
 
-// Request drafts a vector of a request.
+// Request drafts a vector of a request. That of a decode request is its encoding.
 func Request(r layout.Request, why string) corpus.Vector {
+	if r.Op == layout.Decode {
+		return draftEncoding(r.Mode, []byte(r.Code), why)
+	}
 	v := corpus.Vector{
 		Kind: corpus.Request, Mode: r.Mode, Request: string(layout.AppendRequest(nil, r)), Length: rules.RightLength(r), Why: why,
 	}

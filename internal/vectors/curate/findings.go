@@ -36,7 +36,7 @@ func draftFinding(r *report.Report, f *report.Finding) (corpus.Vector, error) {
 		return v, fmt.Errorf("%w: it is about a place in a binary", errNoVector)
 	case f.Rule == rules.CorpusVector.Name:
 		return v, fmt.Errorf("%w: it is about a vector", errNoVector)
-	case f.Request != "":
+	case f.Request != "" && !f.IsOnDecoding():
 		request, err := layout.ParseRequestIn(f.Request, f.Context)
 		if err != nil {
 			return v, fmt.Errorf(`"request": %w`, err)

@@ -81,3 +81,22 @@ type styled struct {
 func isCutShort(r layout.Request) bool {
 	return r.Op == layout.IsNop && len(gen.Complete([]byte(r.Code), r.Mode)) > len(r.Code)
 }
+
+// Decoders adds to r the verdict on the targets that decode the encodings among the vectors.
+func (rp *Replay) Decoders(ctx context.Context, targets []run.Target, r *report.Report) error {
+	var requests []layout.Request
+	names := map[string]string{}
+	for _, v := range rp.Vectors {
+		request := layout.NewDecode(v.Mode, v.Bytes)
+		if text := string(layout.AppendRequest(nil, request)); v.Kind.IsEncoding() && names[text] == "" {
+			requests, names[text] = append(requests, request), v.Name
+		}
+	}
+	err := rp.Engine.Decode(ctx, r, targets, run.ListDecodings(requests, rp.Shard))
+	for i, f := range r.Findings {
+		if name := names[f.Request]; name != "" {
+			r.Findings[i].Message += " (vector " + name + ")"
+		}
+	}
+	return err
+}

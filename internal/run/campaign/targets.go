@@ -1,0 +1,89 @@
+package campaign
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/run"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// For returns a fuzzer of whichever of encoding and decoding the targets answer, and a
+// report of what they skipped. A target that cannot be asked is left to the encoders, who say why.
+func For(ctx context.Context, engine *run.Engine, targets []run.Target, modes []oracle.Mode, shard *report.Shard) (Fuzzer, *report.Report, error) {
+	encoders, skipped := &Encoders{Engine: engine, Modes: modes}, new(report.Report)
+	var decoders []*run.Decoder
+	var decoded []oracle.Mode
+	for _, target := range targets {
+		var answered []oracle.Mode
+		if target.MayDecode() {
+			d := run.NewDecoder(ctx, target)
+			if answered, _ = d.Probe(modes, shard); answered != nil {
+				decoders, decoded = append(decoders, d), append(decoded, answered...)
+			}
+			rows, err := d.Drain()
+			if err != nil {
+				return nil, nil, err
+			}
+			skipped.Join(rows)
+		}
+		if answered == nil || encodes(ctx, &target, modes) {
+			encoders.Targets = append(encoders.Targets, target)
+		}
+	}
+	decoding := &Oracles{Engine: engine.Trying(decoders...), Modes: slices.Compact(slices.Sorted(slices.Values(decoded)))}
+	switch {
+	case decoders == nil:
+		return encoders, skipped, nil
+	case encoders.Targets == nil:
+		return decoding, skipped, nil
+	}
+	decoding.ownUnit = encoders.unitSize()
+	return &halves{encoders, decoding}, skipped, nil
+}
+
+// encodes reports whether a target does not skip all that a check asks of an encoder. Most show that at once.
+func encodes(ctx context.Context, target *run.Target, modes []oracle.Mode) bool {
+	requests := slices.Concat(gen.Default(modes, target.Asks)...)
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(requests), func(i, j int) { requests[i], requests[j] = requests[j], requests[i] })
+	few := min(64, len(requests))
+	for _, some := range [][]layout.Request{requests[:few], requests[few:]} {
+		replies, err := target.Ask(ctx, some)
+		if err != nil || slices.ContainsFunc(replies, func(r layout.Reply) bool { return r.Status != layout.Skip }) {
+			return true
+		}
+	}
+	return false
+}
+
+// halves gives half of each unit to each of two fuzzers, whose units are of one size.
+type halves [2]Fuzzer
+
+func (h *halves) unitSize() int64 { return 2 * h[0].unitSize() }
+
+func (h *halves) run(ctx context.Context, s span, shard *report.Shard, st *state) (*report.Report, error) {
+	return h.join(func(i int) (*report.Report, error) {
+		return h[i].run(ctx, span{s.Seed, s.First, (s.Cases + 1 - int64(i)) / 2}, shard, st)
+	})
+}
+
+func (h *halves) replay(ctx context.Context, findings []report.Finding, requests []layout.Request) (*report.Report, error) {
+	return h.join(func(i int) (*report.Report, error) { return h[i].replay(ctx, findings, requests) })
+}
+
+func (h *halves) join(do func(i int) (*report.Report, error)) (*report.Report, error) {
+	both := new(report.Report)
+	for i := range h {
+		part, err := do(i)
+		if err != nil {
+			return nil, err
+		}
+		both.Join(part)
+	}
+	both.BoundaryDisagreements = nil // of only half the cases
+	return both, nil
+}

@@ -1,0 +1,74 @@
+package run
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// Decode adds to r the verdict on each target as a decoder, unless r has an error on it. A target
+// is asked the candidates of those modes in which it answers a probe, or without a probe in all.
+func (e *Engine) Decode(ctx context.Context, r *report.Report, targets []Target, plan Decodings) error {
+	for _, target := range targets {
+		prefix := target.Name() + ": "
+		if !target.MayDecode() || ctx.Err() != nil || slices.ContainsFunc(r.Errors, func(e string) bool { return strings.HasPrefix(e, prefix) }) {
+			continue
+		}
+		d, modes := NewDecoder(ctx, target), plan.Modes
+		if plan.Probe {
+			var err error
+			if modes, err = d.Probe(modes, plan.Shard); err != nil && ctx.Err() == nil {
+				r.Errors = append(r.Errors, prefix+err.Error())
+			}
+		}
+		trying := e.Trying(d)
+		trying.Jobs = 1 // so that the batches, and what a crash drops of them, are always the same
+		verdict, err := trying.Compare(ctx, panel.Witnesses, func() Feed { return plan.Feed(modes) })
+		if err != nil {
+			return err
+		}
+		verdict.Cases, verdict.BoundaryDisagreements = 0, nil
+		for _, s := range verdict.Subjects { // as for an encoder, only what was judged is a case
+			verdict.Cases += s.Coverage[0].Passed + s.Coverage[0].Failed
+		}
+		r.Join(verdict)
+	}
+	return nil
+}
+
+// Decodings are what a check asks of a decoder.
+type Decodings struct {
+	Modes []oracle.Mode
+	Shard *report.Shard
+	Probe bool
+	Feed  func([]oracle.Mode) Feed // of the shard
+}
+
+// DefaultDecodings is the default coverage, or one shard of it.
+func DefaultDecodings(modes []oracle.Mode, shard *report.Shard) Decodings {
+	return Decodings{modes, shard, true, func(modes []oracle.Mode) Feed {
+		if modes == nil { // which spares an encoder the making of it
+			return new(gen.List)
+		}
+		return gen.NewDecodings(modes, shard)
+	}}
+}
+
+// ListDecodings is the decode requests among some, or one shard of them.
+func ListDecodings(requests []layout.Request, shard *report.Shard) Decodings {
+	return Decodings{Feed: func([]oracle.Mode) Feed {
+		list := new(gen.List)
+		for i, r := range requests {
+			if r.Op == layout.Decode && shard.Owns(int64(i)) {
+				list.Add(r.Mode, []byte(r.Code))
+			}
+		}
+		return list
+	}}
+}
