@@ -122,7 +122,7 @@ func (m *member) probe(probes map[shape.Shape]fault) error {
 			probes[probe] = symptoms[i].fault
 		}
 		if m.trial != nil {
-			if err := m.probeStaleB(mode, shapes, probes); err != nil {
+			if err := m.probeFurther(mode, shapes, probes); err != nil {
 				return err
 			}
 		}

@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/gen"
@@ -40,21 +41,48 @@ func (p *Panel) testifies(m *member) bool {
 	return p.hasSubject && m.trial == nil && m.info.Role == oracle.Decoder && !m.predicate
 }
 
-// probeStaleB probes again with REX.B, where a stale REX.W showed nothing. A
-// subject that heeds that bit goes wrong only in its effects.
-func (m *member) probeStaleB(mode oracle.Mode, shapes []shape.Shape, probes map[shape.Shape]fault) error {
-	shapes = slices.DeleteFunc(shapes, func(s shape.Shape) bool { return probes[s] != noFault || s.Traits&shape.Traits(model.StaleREX) == 0 })
+// probeFurther probes again where a prefix showed nothing on the plainest encoding. A subject may
+// mishandle it only with some addresses, or only on a filler. A fault counts if it goes with the prefix.
+func (m *member) probeFurther(mode oracle.Mode, shapes []shape.Shape, probes map[shape.Shape]fault) error {
 	batch := oracle.Batch{Mode: mode}
+	var owners []shape.Shape // of each pair of inputs
 	for _, s := range shapes {
-		input := s.Instance()
-		input.Bytes[0] = 0x41
-		batch.Inputs = append(batch.Inputs, input)
+		if probes[s] != noFault || s.Traits == 0 {
+			continue
+		}
+		for _, operand := range operandsFor(s) {
+			with, without := withOperand(s, operand), withOperand(symptom{Shape: s}.with(0), operand)
+			batch.Inputs, owners = append(batch.Inputs, with, without), append(owners, s)
+			if s.Traits&shape.Traits(model.StaleREX) != 0 { // one that heeds a stale REX.B goes wrong only in its effects
+				with.Bytes[0] = 0x41
+				batch.Inputs, owners = append(batch.Inputs, with, without), append(owners, s)
+			}
+		}
 	}
 	symptoms, err := m.examine(batch)
-	for i := range symptoms {
-		probes[shapes[i]] = symptoms[i].fault
+	for i := range len(symptoms) / 2 {
+		if with, without := symptoms[2*i].fault, symptoms[2*i+1].fault; probes[owners[i]] == noFault && with != without {
+			probes[owners[i]] = with
+		}
 	}
 	return err
+}
+
+// operandsFor lists a shape's own ModRM, and for one prefix on a NOP or filler those that name another kind of operand.
+func operandsFor(s shape.Shape) []byte {
+	self := s.ModRM | s.ModRM>>3&7
+	switch family := s.Family(); {
+	case bits.OnesCount(uint(s.Traits&^shape.Traits(model.StaleREX))) > 1, s.Opcode == 0xbb, family != model.LongNop && family != model.LoadAddress && family != model.Move:
+		return []byte{s.ModRM}
+	case s.ModRM >= 0xc0:
+		return []byte{s.ModRM, self}
+	}
+	return []byte{s.ModRM, self | 0x40, s.ModRM | 0x80, s.ModRM | 4, s.ModRM | 5, s.ModRM | 6}
+}
+
+func withOperand(s shape.Shape, modrm byte) oracle.Input {
+	s.ModRM = modrm
+	return s.Instance()
 }
 
 // emittedWitnesses gives, for each cause that breaks what real toolchains emit, the commonest such instruction.
