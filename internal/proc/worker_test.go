@@ -2,6 +2,7 @@ package proc
 
 import (
 	"context"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -102,6 +103,18 @@ func TestAHangIsWaitedOutOnce(t *testing.T) {
 		m.clock = 0
 		if counts := m.ask(t, w, 2000); counts["hangs"] != 1 || counts["ok"] != 1999 || m.clock > timeout/10 {
 			t.Errorf("%v in %v", counts, m.clock)
+		}
+	}
+}
+
+func TestHasteWaitsOutNoHang(t *testing.T) {
+	for _, stateful := range []bool{false, true} {
+		for once, want := range map[bool]map[string]int{false: {"hangs": 3, "ok": 1997}, true: {"hangs": 1, "ok": 700, "dropped": 1299}} {
+			m := &model{bad: map[int]Fault{700: Hangs, 701: Hangs, 1300: Hangs}}
+			w := &Worker[int, string]{Timeout: timeout, Stateful: stateful, Kind: oneKind, Haste: Haste[int]{func(int) bool { return true }, once}}
+			if counts := m.ask(t, w, 2000); !maps.Equal(counts, want) || m.clock > 3*timeout/2 {
+				t.Errorf("%v in %v", counts, m.clock)
+			}
 		}
 	}
 }

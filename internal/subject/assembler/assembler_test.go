@@ -155,7 +155,7 @@ func TestOpen(t *testing.T) {
 			t.Errorf("%s with %+v opens", name, options)
 		}
 	}
-	for _, want := range []string{"gas/-mtune=i686", "gas/-march=k8", "llvm-mc/-mcpu=znver1", "nasm/smartalign-p6", "yasm/amdnop", "go/GO386=softfloat"} {
+	for _, want := range []string{"gas/-mtune=i686", "gas/-march=k8", "gas/" + gasJCC, "llvm-mc/" + llvmPrefixes, "nasm/-O0", "llvm-mc/-mcpu=znver1", "nasm/smartalign-p6", "yasm/amdnop", "go/GO386=softfloat"} {
 		base, _, _ := strings.Cut(want, "/")
 		all := open(t, base, Options{Matrix: true})
 		if all[0].Name() != base || !slices.ContainsFunc(all, func(s subject.Subject) bool { return s.Name() == want }) {

@@ -24,8 +24,13 @@ import (
 
 func verdict(t *testing.T, target run.Target, modes ...oracle.Mode) *report.Report {
 	t.Helper()
+	return verdictOn(t, target, run.DefaultPlan(modes, nil))
+}
+
+func verdictOn(t *testing.T, target run.Target, plan run.Plan) *report.Report {
+	t.Helper()
 	panel := panel.New([]oracle.Oracle{model.New()}, &known.List{})
-	r, err := run.On(panel).Check(t.Context(), []run.Target{target}, run.DefaultPlan(modes, nil))
+	r, err := run.On(panel).Check(t.Context(), []run.Target{target}, plan)
 	if err != nil || len(r.Errors) > 0 {
 		t.Fatal(err, r)
 	}
@@ -34,7 +39,7 @@ func verdict(t *testing.T, target run.Target, modes ...oracle.Mode) *report.Repo
 
 func in(context layout.Context) func(layout.Request) bool {
 	return func(r layout.Request) bool {
-		return r.Context == context && r.Boundary <= 256 && r.Length <= 256 && !isBundle(r.Op)
+		return r.Context == context && r.Boundary <= 256 && r.Length <= 256 && !isBundle(r.Op) && !isLayout(r)
 	}
 }
 
@@ -52,6 +57,7 @@ func TestRealFaultsAreFound(t *testing.T) {
 		context                layout.Context
 		cpu                    rules.CPU
 		rule                   *rules.Rule
+		layouts                bool
 	}{
 		"32-bit LEA in 64-bit code": {command: "as --64 -mtune=i686 in.s -o out", source: ".nops 3; ret", bytes: "8d7600c3",
 			subject: "gas/-mtune=i686", mode: 64, rule: rules.NoEffect},
@@ -67,13 +73,24 @@ func TestRealFaultsAreFound(t *testing.T) {
 			subject: "gas", mode: 64, context: layout.Bundled, rule: rules.BundleCrossing},
 		"llvm-mc crosses a bundle": {command: "llvm-mc -filetype=obj -triple=x86_64 -mcpu=bdver1 in.s -o out", source: bundled, bytes: "90" + l11 + l11 + l11,
 			subject: "llvm-mc/-mcpu=bdver1", mode: 64, context: layout.Bundled, rule: rules.BundleCrossing},
+		"NOP after STI": {command: "as --64 " + gasJCC + " in.s -o out", source: "L: .fill 29,1,0xfc; .balign 2; sti; jmp L", bytes: "fb90ebde",
+			subject: "gas/" + gasJCC, mode: 64, layouts: true, rule: rules.InterruptShadow},
+		"NOTRACK": {command: "llvm-mc -filetype=obj -triple=i386 " + llvmPrefixes + " in.s -o out", source: "L: .fill 27,1,0xfc; cld; jmp *%eax; jne L", bytes: "3e3effe0",
+			subject: "llvm-mc/" + llvmPrefixes, mode: 32, layouts: true, rule: rules.PrefixPadding},
+		"a label in a locked group": {command: "llvm-mc -filetype=obj -triple=x86_64 -mc-relax-all in.s -o out",
+			source: ".bundle_align_mode 4; .bundle_lock; cld; L: jmp L; .bundle_unlock", bytes: "fce9faffffff",
+			subject: "llvm-mc/-mc-relax-all", mode: 64, layouts: true, rule: rules.BranchTarget},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := open(t, fault.subject, Options{})[0]
 			want, _ := hex.DecodeString(fault.bytes)
 			present := bytes.Contains(assembleDirectly(t, fault.command, fault.source), want)
-			r := verdict(t, run.Target{Subject: s, Wants: in(fault.context), Rules: rules.Options{CPU: fault.cpu}}, fault.mode)
+			wants := in(fault.context)
+			if fault.layouts {
+				wants = isLayout
+			}
+			r := verdict(t, run.Target{Subject: s, Wants: wants, Rules: rules.Options{CPU: fault.cpu}}, fault.mode)
 			found := slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Rule == fault.rule.Name && f.Demo != nil })
 			t.Logf("%s has the fault: %v", s.(subject.Versioned).Version(), present)
 			if present && !found {
@@ -107,7 +124,9 @@ func TestRightAssemblersPass(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			for _, s := range open(t, name, Options{}) {
-				wants := func(r layout.Request) bool { return slices.Contains(contexts, r.Context) && r.Boundary <= 256 }
+				wants := func(r layout.Request) bool {
+					return slices.Contains(contexts, r.Context) && r.Boundary <= 256 && !isLayout(r)
+				}
 				if r := verdict(t, run.Target{Subject: s, Wants: wants}, 32, 64); len(r.Findings) > 0 || r.Cases < 1000 {
 					t.Errorf("%s: %d cases, findings %+v", s.Name(), r.Cases, r.Findings)
 				}
@@ -125,7 +144,7 @@ func TestStylesMatchTheirAssemblers(t *testing.T) {
 			t.Parallel()
 			// Bundles of one size show how padding is split at a boundary.
 			wants := func(r layout.Request) bool {
-				return r.Context == layout.Plain && r.Op != layout.Trap && (!isBundle(r.Op) || r.Boundary == 32)
+				return r.Context == layout.Plain && r.Op != layout.Trap && !isLayout(r) && (!isBundle(r.Op) || r.Boundary == 32)
 			}
 			target := run.Target{Subject: open(t, name, Options{})[0], Wants: wants, Rules: rules.Options{Expect: reference.Style(style)}}
 			if r := verdict(t, target, 32, 64); len(r.Findings) > 0 || r.Cases < 3000 {

@@ -16,6 +16,7 @@ import (
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
+	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/cpu"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -78,6 +79,12 @@ func (w workshop) ratios() {
 	row("`IsNop`", "x86asm", 20, asking(nops, countByIsNop), asking(nops, countByX86asm))
 	row("`scan` of libLLVM, CPU time", "`objdump -d`", 20, w.cpu("diffrun scan "+libLLVM), w.cpu("objdump -d "+libLLVM+" > /dev/null"))
 
+	for _, tool := range [][3]string{{"gas", "as", ""}, {"llvm-mc", "llvm-mc", "-filetype=obj"}} {
+		ours, sameFiles, processEach := w.layouts(tool[0], tool[1], tool[2])
+		row("`fuzz "+tool[0]+" --ops layout`, CPU time", "the tool alone on the same files", 0.5, ours, sameFiles)
+		row("the same", "the tool alone, a process for each layout", 15, ours, processEach)
+	}
+
 	budget = 10 * time.Second
 	empty := w.fuzzing("./internal/tools/bench/testdata/empty", "FuzzEmpty")
 	for _, target := range fuzzcase.Targets() {
@@ -88,6 +95,21 @@ func (w workshop) ratios() {
 		row("`"+target+"` under `make fuzz`, CPU time", "an empty Go fuzz target", goal, w.fuzzing("./fuzz", target), empty)
 	}
 	fmt.Println()
+}
+
+// layouts times one judged layout: in a campaign, in the files of that campaign, and in files of one.
+func (w workshop) layouts(name, tool, flags string) (ours, sameFiles, processEach timing) {
+	const alone = 100
+	w.write("keep", []byte("#!/bin/sh\nfor a; do case $a in *.s) cp \"$a\" $KEEP/$$.s; esac; done\nexec "+tool+" \"$@\"\n"))
+	fuzz := "diffrun fuzz " + name + " --ops layout --mode 64 --format json --cases "
+	output := w.run("rm -rf all one; mkdir all one; chmod +x keep; KEEP=all " + fuzz + "100000 --tool ./keep").output
+	judged := float64(must(report.Read(strings.NewReader(output))).Cases)
+	w.run(fmt.Sprintf(`awk '/^.section/ { if (++n > %d) exit } n { print > "one/" n ".s" }' "$(ls -S all/* | head -1)"`, alone))
+	per := func(count float64, command string) timing {
+		return func() float64 { return w.run(command).cpu / count }
+	}
+	assemble := "; do " + tool + " " + flags + " $f -o out.o || :; done" // some files only try spellings
+	return per(judged, fuzz+"100000"), per(judged, "for f in all/*"+assemble), per(alone, "for f in one/*"+assemble)
 }
 
 // fuzzing times one execution of a native target, in a run that starts from its seeds.

@@ -1,0 +1,189 @@
+package assembler
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nopdiff/nopdiff/internal/gen"
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/run"
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+const llvmPrefixes = llvmJCC + " -x86-pad-max-prefix-size=5"
+
+func isLayout(r layout.Request) bool { return r.Op == layout.Layout }
+
+// oneIn picks a sample of the layouts, and all that are as short as a witness.
+func oneIn(n report.Key) func(layout.Request) bool {
+	return func(r layout.Request) bool {
+		return isLayout(r) && (report.Hash(r.Code)%n == 0 || strings.Count(r.Code, " ") < 4)
+	}
+}
+
+func parse(t *testing.T, text string) layout.Request {
+	t.Helper()
+	r, err := layout.ParseRequest("layout " + text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestLayoutsAreRightAndIndependentOfTheirNeighbours(t *testing.T) {
+	for _, name := range append(Names(), "gas/"+gasJCC, "llvm-mc/"+llvmPrefixes, "nasm/smartalign-k8") {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := open(t, name, Options{})[0]
+			requests := gen.Default([]oracle.Mode{32, 64}, func(r layout.Request) bool {
+				// Go may hang on an alignment right after a label.
+				return oneIn(10)(r) && subject.Takes(s, r) && (name != "go" || !labelsAnAlignment(r.Items()))
+			})[0]
+			replies := ask(t, s, requests...)
+			slices.Reverse(requests)
+			slices.Reverse(replies)
+			answered := 0
+			for i, again := range ask(t, open(t, name, Options{})[0], requests...) {
+				r, reply := requests[i], replies[i]
+				if again.Status != reply.Status || !bytes.Equal(again.Code, reply.Code) {
+					t.Fatalf("%s: %+v among some, %+v among others", r.Code, reply, again)
+				}
+				if reply.Status == layout.Skip {
+					continue
+				}
+				if v := new(rules.Judge).Reply(r, reply); v != nil && !slices.Contains(knownFaults[name], v.Rule) {
+					t.Errorf("%d %d %s: %x %s: %s", r.Mode, r.Pos, r.Code, reply.Code, reply.Text, v.Message)
+				}
+				if answered++; answered%50 == 0 {
+					if _, err := s.(subject.Demonstrator).Demonstrate(t.Context(), r, reply); err != nil {
+						t.Errorf("%d %d %s: %v", r.Mode, r.Pos, r.Code, err)
+					}
+				}
+			}
+			if answered < 50 {
+				t.Errorf("it answers %d of %d", answered, len(requests))
+			}
+		})
+	}
+}
+
+var knownFaults = map[string][]*rules.Rule{
+	"tcc": {rules.NoEffect}, "gas/" + gasJCC: {rules.InterruptShadow}, "llvm-mc/" + llvmPrefixes: {rules.PrefixPadding},
+}
+
+func labelsAnAlignment(items []layout.Item) bool {
+	for i, it := range items[1:] {
+		if it.Kind == layout.AlignItem && items[i].Kind == layout.LabelItem {
+			return true
+		}
+	}
+	return false
+}
+
+func TestEveryInstructionKeepsItsBytes(t *testing.T) {
+	// The other direction of MOV, a long form of ADD, a prefix that nothing needs, ENDBR64, and what is no instruction yet.
+	odd := []string{"\x8b\xc1", "\x81\xc1\x01\x00\x00\x00", "\x2e\xfc", "\xf3\x0f\x1e\xfa", "\x0f\x18\xf8"}
+	for name, leastSpelled := range map[string]int{"gas": 95, "llvm-mc": 95, "nasm": 95, "yasm": 90, "fasm": 95, "tcc": 50, "go": 60} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			a, codes := open(t, name, Options{})[0].(*assembler), slices.Clone(odd)
+			for _, in := range gen.Instructions(64) {
+				codes = append(codes, in.Code)
+			}
+			var requests []layout.Request
+			for _, code := range codes {
+				requests = append(requests, layout.NewLayout(64, 5, []layout.Item{{Kind: layout.OpItem, Code: code}}))
+			}
+			spelled := 0
+			for i, reply := range ask(t, a, requests...) {
+				if string(reply.Code) != codes[i] {
+					t.Errorf("%x: got %+v", codes[i], reply)
+				}
+				if i >= len(odd) && a.spelled(64)[codes[i]] != "" {
+					spelled++
+				}
+			}
+			if all := len(codes) - len(odd); 100*spelled < leastSpelled*all {
+				t.Errorf("only %d of %d are mnemonics", spelled, all)
+			}
+		})
+	}
+}
+
+func TestACrashOnAMnemonicIsNotWrittenAround(t *testing.T) {
+	s := twistedGas(t, `grep -qsx sti "$in" && kill -SEGV $$`, 0)
+	requests := []layout.Request{parse(t, "64 0 op:fb"), parse(t, "64 0 op:fa")}
+	got := ask(t, s, requests...)
+	demo, err := s.(subject.Demonstrator).Demonstrate(t.Context(), requests[0], got[0])
+	if got[0].Status != layout.Crash || string(got[1].Code) != "\xfa" || err != nil || !strings.Contains(demo.Source, "sti") {
+		t.Errorf("got %+v, %+v, %v", got, demo, err)
+	}
+	if _, err := s.(subject.Demonstrator).Demonstrate(t.Context(), requests[1], got[0]); err == nil {
+		t.Error("it confirms a crash that does not happen")
+	}
+}
+
+func TestWhatALayoutCannotSayIsSkipped(t *testing.T) {
+	for _, c := range []struct{ name, request, want string }{
+		{"nasm", "32 4294901760 addr:0 label:0", "\xb8\x05\x00\xff\xff"},
+		{"yasm", "16 256 addr:0 label:0", "\xb8\x03\x01"},
+		{"fasm", "32 4099 addr:0 align:4 label:0", "\xb8\x08\x10\x00\x00"},
+		{"gas", "32 4096 addr:0 label:0", ""},
+		{"gas", "64 4294967296 op:fc", ""},
+		{"gas", "64 0 lock op:fc unlock", ""},
+		{"gas", "64 15 bundles:16 lock op:fc op:f8 unlock", "\x90\xfc\xf8"},
+		{"gas/" + gasJCC, "64 15 bundles:16 lock op:fc op:f8 unlock", ""},
+		{"gas", "64 30 jcc label:0 jmp:0", ""},
+		{"gas/" + gasJCC, "64 31 jcc label:0 jmp:0", "\x90\xeb\xfd"},
+		{"gas/" + gasJCC, "64 31 jcc op:c3", ""},
+		{"gas", "64 1 align-max:4:0 op:fc", ""},
+		{"nasm", "64 0 nop:3", ""},
+		{"go", "64 1 align:4", ""},
+		{"go", "64 0 jmp:0 label:0 jmp:1 op:fc label:1", "\xeb\x00\xeb\x01\xfc"},
+	} {
+		got := ask(t, open(t, c.name, Options{})[0], parse(t, c.request))[0]
+		if string(got.Code) != c.want || (got.Status == layout.Skip) != (c.want == "") {
+			t.Errorf("%s, %s: got %+v", c.name, c.request, got)
+		}
+	}
+}
+
+// The script acts on a JNE right before a CALL, which about one default layout in fifty has.
+func TestHangsAndCrashesAreShrunkAndLoseNoOtherLayout(t *testing.T) {
+	const onPair = `grep -sA1 '^jne' "$in" | grep -q '^call' && `
+	wants := func(r layout.Request) bool {
+		return isLayout(r) && (report.Hash(r.Code)%8 == 0 || strings.Count(r.Code, " ") < 12)
+	}
+	right := verdict(t, run.Target{Subject: twistedGas(t, "", 0), Wants: wants}, 64)
+	for script, want := range map[string]*rules.Rule{
+		"while :; do :; done": rules.TargetHang, "exec sleep 60": rules.TargetHang, "kill -SEGV $$": rules.TargetCrash,
+	} {
+		t.Run(script, func(t *testing.T) {
+			t.Parallel()
+			r := verdict(t, run.Target{Subject: twistedGas(t, onPair+script, 3*time.Second), Wants: wants}, 64)
+			if len(r.Findings) != 1 || r.Cases != right.Cases {
+				t.Fatalf("%d of %d cases, findings %+v", r.Cases, right.Cases, r.Findings)
+			}
+			if f := r.Findings[0]; f.Rule != want.Name || f.Count < 2 || len(strings.Fields(f.Request)) > 3+3 || f.Demo == nil {
+				t.Errorf("got %+v", f)
+			}
+		})
+	}
+}
+
+func TestASlowLayoutIsNoHang(t *testing.T) {
+	s := twistedGas(t, `grep -qs '^call' "$in" && sleep 1`, 4*time.Second)
+	requests := []layout.Request{parse(t, "64 0 label:0 call:0"), parse(t, "64 0 label:0 jmp:0")}
+	if got, err := s.(subject.Hasty).AskHastily(t.Context(), requests, false); err != nil || got[1].Status != layout.Bytes {
+		t.Fatal(got, err)
+	}
+	if r := verdictOn(t, run.Target{Subject: s}, run.ListPlan(requests, nil)); len(r.Findings) > 0 || r.Cases != 2 {
+		t.Errorf("%d cases, findings %+v", r.Cases, r.Findings)
+	}
+}
