@@ -69,16 +69,17 @@ func (a *assembler) sourcesOf(e *entry) []lone {
 		return []lone{{pad, cldByte}}
 	}
 	items, _ := a.appendItems(nil, e, 0)
-	place := func(lead int) string {
+	place := func(lead int) string { // all but the last byte of a lead is fill
+		fill := a.fill(e.distance(lead) + max(0, lead-len(cldByte)))
 		if origin := e.origin(lead); a.syntax.absolute && origin != 0 {
-			return a.header(s) + a.syntax.section(1, origin) + a.fill(e.distance(lead))
+			return a.header(s) + a.syntax.section(1, origin) + fill
 		}
-		return a.header(s) + a.fill(e.distance(lead))
+		return a.header(s) + fill
 	}
 	// The HLT shows where the items end, and gives a last label something to stand on.
 	return []lone{
 		{code{place(0) + string(items) + a.syntax.hlt, hltByte}, strings.Repeat("\xcc", e.distance(0))},
-		{code{place(leadSize) + a.fill(tagSize) + a.lead(s) + a.syntax.seal + string(items) + a.fill(1), "\xcc"}, cldByte},
+		{code{place(leadSize) + a.lead(s) + a.syntax.seal + string(items) + a.fill(1), "\xcc"}, cldByte},
 	}
 }
 

@@ -14,10 +14,13 @@ import (
 
 // assemblerJobs are the checks behind the page. The matrix is narrowed to keep it short.
 var assemblerJobs = [][]string{
-	{"all", "--mode", "16,32,64"},
+	{"all", "--mode", "16,32,64", "--ops", "nop,align,trap,bundle,bundle-end"},
 	{"all", "--matrix", "--request", "align 64 4 1", "--request", "align 64 64 1", "--request", "align 64 256 1",
 		"--request", "align 32 4 1", "--request", "align 32 64 1", "--request", "align 32 256 1"},
 	{"go/GO386=softfloat", "--mode", "32", "--cpu", "i586"},
+	{"gas/-mbranches-within-32B-boundaries", "--request", "bundle 64 16 3 9", "--request", "bundle 64 16 0 10"},
+	{"all", "gas/-mbranches-within-32B-boundaries", "llvm-mc/-mc-relax-all", "--ops", "layout", "--mode", "64"},
+	{"llvm-mc/-x86-branches-within-32B-boundaries -x86-pad-max-prefix-size=5", "--ops", "layout", "--mode", "32"},
 }
 
 // assemblersPage lists the findings on each installed assembler.
@@ -33,7 +36,9 @@ func assemblersPage() string {
 		}
 		fmt.Fprintf(&text, "diffrun check %s\n", shellquote.Join(job...))
 		subjects = append(subjects, r.Subjects...)
-		findings = append(findings, slices.DeleteFunc(r.Findings, func(f report.Finding) bool { return f.Advisory })...)
+		findings = append(findings, slices.DeleteFunc(r.Findings, func(f report.Finding) bool {
+			return f.Advisory || slices.ContainsFunc(findings, func(earlier report.Finding) bool { return earlier.ID == f.ID })
+		})...)
 	}
 	text.WriteString("```\n\n| assembler | variants | context | mode | rule | request | what is wrong |\n|---|---|---|--:|---|---|---|\n")
 	for _, s := range subjects {
@@ -50,6 +55,7 @@ func writeFaults(text *strings.Builder, tool report.Subject, findings []report.F
 		context string
 		mode    int
 		rule    string
+		layout  string // its finding: one rule may have several causes
 	}
 	var faults []fault
 	witness, variants := map[fault]report.Finding{}, map[fault][]string{}
@@ -58,7 +64,10 @@ func writeFaults(text *strings.Builder, tool report.Subject, findings []report.F
 		if name != tool.Name {
 			continue
 		}
-		key := fault{cmp.Or(f.Context, "plain"), int(f.Mode), f.Rule}
+		key := fault{cmp.Or(f.Context, "plain"), int(f.Mode), f.Rule, ""}
+		if strings.HasPrefix(f.Request, "layout") {
+			key.layout = f.ID
+		}
 		if least, seen := witness[key]; !seen {
 			faults, witness[key] = append(faults, key), f
 		} else if f.Rank < least.Rank {
@@ -72,7 +81,7 @@ func writeFaults(text *strings.Builder, tool report.Subject, findings []report.F
 		fmt.Fprintf(text, "| %s %s | | | | | | nothing found |\n", tool.Name, tool.Version)
 	}
 	slices.SortFunc(faults, func(a, b fault) int {
-		return cmp.Or(cmp.Compare(b.context, a.context), cmp.Compare(a.mode, b.mode), cmp.Compare(a.rule, b.rule))
+		return cmp.Or(cmp.Compare(b.context, a.context), cmp.Compare(a.mode, b.mode), cmp.Compare(a.rule, b.rule), cmp.Compare(a.layout, b.layout))
 	})
 	for _, key := range faults {
 		names := ""
