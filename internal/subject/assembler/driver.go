@@ -109,6 +109,9 @@ const (
 	hltByte = "\xf4"
 )
 
+// everyByte, times a byte, is eight of it.
+const everyByte = 0x0101010101010101
+
 // incEAXBytes differ in each mode, so they show which mode a tool really assembled for.
 var incEAXBytes = map[oracle.Mode]string{oracle.Mode16: "\x66\x40", oracle.Mode32: "\x40", oracle.Mode64: "\xff\xc0"}
 

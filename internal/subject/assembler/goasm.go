@@ -34,7 +34,7 @@ var goAsm = driver{
 		byteData: "BYTE $%#x\n",
 		quadData: "QUAD $%#x\n",
 		fill: func(n int, b byte) string {
-			return strings.Repeat(fmt.Sprintf("QUAD $%#x\n", uint64(b)*0x0101010101010101), n/8) + strings.Repeat(fmt.Sprintf("BYTE $%#x\n", b), n%8)
+			return strings.Repeat(fmt.Sprintf("QUAD $%#x\n", uint64(b)*everyByte), n/8) + strings.Repeat(fmt.Sprintf("BYTE $%#x\n", b), n%8)
 		},
 		alignAnyhow: func(boundary int) string { return fmt.Sprintf("PCALIGN $%d\n", boundary) },
 		listFlag:    "-S", // go tool objdump would first have to be built

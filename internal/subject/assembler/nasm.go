@@ -21,7 +21,7 @@ var nasm = driver{
 	modes:      allModes,
 	contexts:   withoutBundles,
 	syntax:     &nasmSyntax,
-	maxLayouts: 32, // a file takes as many passes as its slowest layout
+	maxLayouts: 48, // a file takes as many passes as its slowest layout
 	command:    nasmCommand,
 	variants:   []variant{smartalign("nop"), smartalign("generic"), smartalign("k7"), smartalign("k8"), smartalign("p6")},
 	matrix:     func(func(...string) string) []variant { return flagVariants("-O", "0", "1") },
@@ -31,16 +31,18 @@ func smartalign(mode string) variant {
 	return variant{name: "smartalign-" + mode, preamble: "%use smartalign\nalignmode " + mode + "\n", takes: smartalignTakes}
 }
 
-// smartalignTakes leaves out what a macro on the position cannot change:
-// traps, and the padding after data. Past the reach of a short jump, paddings
-// differ only in a count and nasm writes them slowly, so of those over 256
-// bytes only the longest of each boundary is asked.
+// smartalignTakes leaves out what a macro on the position cannot change: traps, the
+// padding after data, and how jumps grow in long layouts. Past the reach of a short
+// jump, paddings differ only in a count and nasm writes them slowly, so of those
+// over 256 bytes only the longest of each boundary is asked.
 func smartalignTakes(r layout.Request) bool {
+	const long = 256
 	if r.Op == layout.Layout {
-		return strings.Count(r.Code, " ") < 12 && slices.ContainsFunc(r.Items(), func(it layout.Item) bool { return it.Kind == layout.AlignItem })
+		return strings.Count(r.Code, " ") < 12 && r.Kinds()[layout.AlignItem] &&
+			!slices.ContainsFunc(r.Items(), func(it layout.Item) bool { return it.Boundary > long })
 	}
 	length := rules.RightLength(r)
-	return r.Op == layout.Align && r.Context != layout.AfterData && (length <= 256 || length == r.Boundary-1)
+	return r.Op == layout.Align && r.Context != layout.AfterData && (length <= long || length == r.Boundary-1)
 }
 
 var nasmSyntax = syntax{
@@ -61,10 +63,18 @@ var nasmSyntax = syntax{
 	incEAX:   "inc eax\n",
 	byteData: "db %#x\n",
 	quadData: "dq %#x\n",
-	fill:     func(n int, b byte) string { return fmt.Sprintf("times %d db %#x\n", n, b) },
+	fill:     nasmFill,
 	// ALIGN is a macro, and far slower.
 	alignAnyhow: func(boundary int) string { return fmt.Sprintf("times ($$-$)&%d db 0xcc\n", boundary-1) },
 	show:        dumpFlat,
+}
+
+// nasmFill takes large steps in a long fill, since each costs a repetition in every pass.
+func nasmFill(n int, b byte) string {
+	if n < 64 {
+		return fmt.Sprintf("times %d db %#x\n", n, b)
+	}
+	return fmt.Sprintf("times %d dq %#x\n", n/8, uint64(b)*everyByte) + nasmFill(n%8, b)
 }
 
 func nasmBits(mode oracle.Mode) string { return fmt.Sprintf("bits %d\n", mode) }
