@@ -24,7 +24,8 @@ var layers = []string{
 	"internal/run",
 	"internal/explain internal/scan internal/vectors encoder/encodertest decodertest fuzz",
 	"internal/cost",
-	"cmd ci internal/tools oracle/internal/program/programtest",
+	"cmd ci internal/tools",
+	"oracle/internal/program/programtest",
 }
 
 // layerOf returns the line and the longest entry that covers a package.
