@@ -104,7 +104,7 @@ func TestRandomRequestsFillTheCountWithWhatIsWanted(t *testing.T) {
 		"marks":         {func(r layout.Request) bool { return r.Op == layout.IACAEnd }, 0, 200},
 		"nothing":       {func(layout.Request) bool { return false }, 0, 0},
 	} {
-		all := RandomRequests(rand.New(rand.NewPCG(1, 5)), modes, 200, c.wanted)
+		all := RandomRequests(rand.New(rand.NewPCG(1, 5)), modes, 200, c.wanted, nil)
 		results := len(all)
 		if layouts := len(slices.DeleteFunc(all, func(r layout.Request) bool { return r.Op != layout.Layout })); layouts != c.layouts || results != c.results {
 			t.Errorf("%s: %d requests, of which %d are layouts", name, results, layouts)

@@ -73,17 +73,24 @@ func Fit(r layout.Request) layout.Request {
 
 // RandomRequests draws count requests that are wanted, or fewer if next to none is. A layout
 // costs as much as ten others, so one in ten is a layout, unless nothing else is wanted.
-func RandomRequests(random *rand.Rand, modes []oracle.Mode, count int, wanted func(layout.Request) bool) []layout.Request {
+// If brisk is set, they are of only those operations, and seldom need long padding.
+func RandomRequests(random *rand.Rand, modes []oracle.Mode, count int, wanted func(layout.Request) bool, brisk map[layout.Op]bool) []layout.Request {
+	const short = 64 // beyond it, a brisk request is kept so seldom that each size costs as many bytes
+	keep := func(r layout.Request) bool {
+		return (brisk == nil || brisk[r.Op] && random.IntN(rules.RightLength(r)+1) <= short) && wanted(r)
+	}
 	requests := make([]layout.Request, 0, count)
 	fillTo := func(n int, draw func(*rand.Rand, oracle.Mode) layout.Request, patience int) {
 		for refused := 0; len(requests) < n && refused < patience; refused++ {
-			if r := draw(random, modes[random.IntN(len(modes))]); wanted(r) {
+			if r := draw(random, modes[random.IntN(len(modes))]); keep(r) {
 				requests, refused = append(requests, r), 0
 			}
 		}
 	}
 	const layoutPatience, patience = 128, 1 << 14 // a mark is one draw in 512
-	fillTo(count/10, RandomLayout, layoutPatience)
+	if brisk == nil || brisk[layout.Layout] {
+		fillTo(count/10, RandomLayout, layoutPatience)
+	}
 	fillTo(count, RandomRequest, patience)
 	fillTo(count, RandomLayout, layoutPatience)
 	random.Shuffle(len(requests), func(i, j int) { requests[i], requests[j] = requests[j], requests[i] })

@@ -60,7 +60,7 @@ func (c *Checker) askAboutOwnNops(ctx context.Context, trials []trial) error {
 	indexes := map[*panel.Form]int{} // in requests, from 1
 	for i := range trials {
 		for _, u := range trials[i].uses {
-			if _, seen := indexes[u]; !seen && trials[i].violation == nil && trials[i].Op.Pads() && u.Inst.Class == oracle.Nop {
+			if _, seen := indexes[u]; !seen && !c.owned[u] && trials[i].violation == nil && trials[i].Op.Pads() && u.Inst.Class == oracle.Nop {
 				indexes[u] = 0
 				if request := (layout.Request{Op: layout.IsNop, Mode: u.Inst.Mode, Code: string(u.Code())}); c.target.Asks(request) {
 					requests = append(requests, request)
@@ -70,6 +70,9 @@ func (c *Checker) askAboutOwnNops(ctx context.Context, trials []trial) error {
 		}
 	}
 	answers, err := c.ask(ctx, requests, false)
+	for u, i := range indexes {
+		c.owned[u] = i == 0 || err == nil && answers[i-1].violation == nil && (answers[i-1].reply.Status == layout.Yes || answers[i-1].reply.Status == layout.Skip)
+	}
 	if err != nil || !slices.ContainsFunc(answers, func(answer trial) bool { return answer.reply.Status == layout.No || answer.violation != nil }) {
 		return err
 	}

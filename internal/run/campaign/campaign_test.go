@@ -35,7 +35,7 @@ func shortWhen(when func(layout.Request) bool) Fuzzer {
 		}
 		return reply
 	}}
-	return &Encoders{engine(model.New()), []oracle.Mode{64}, []run.Target{{Subject: broken, Shrink: true}}}
+	return &Encoders{Engine: engine(model.New()), Modes: []oracle.Mode{64}, Targets: []run.Target{{Subject: broken, Shrink: true}}}
 }
 
 func long(r layout.Request) bool { return r.Op == layout.Nop && r.Length > 5000 }
@@ -134,5 +134,23 @@ func TestBadStateIsRefusedAndLeftAlone(t *testing.T) {
 		if after, _ := os.ReadFile(file); err == nil || !strings.Contains(err.Error(), want) || string(after) != text {
 			t.Errorf("%s: %v", text, err)
 		}
+	}
+}
+
+func TestLaterUnitsAreBriskAndSomeStillAskEverything(t *testing.T) {
+	var asked, bytes, long [40]int
+	n := 0
+	onlyNop := &subject.Func{Label: "nop", Answer: func(r layout.Request) layout.Reply {
+		if unit := n / 4096; r.Op == layout.Nop {
+			asked[unit], bytes[unit], long[unit] = asked[unit]+1, bytes[unit]+r.Length, long[unit]+min(r.Length>>16, 1)
+		}
+		n++
+		return layout.Reply{Status: layout.Skip}
+	}}
+	fuzzer := &Encoders{Engine: engine(), Modes: []oracle.Mode{64}, Targets: []run.Target{{Subject: onlyNop}}}
+	fuzzer.answered = map[string]map[layout.Op]bool{"nop": {layout.Nop: true}}
+	checked(t, fuzzer, "", 40*4096)
+	if asked[20] != 4096 || bytes[20] > 100*4096 || asked[32] > 2000 || long[0]+long[32] == 0 {
+		t.Errorf("NOPs in each unit: %v, their bytes: %v, long ones: %v", asked, bytes, long)
 	}
 }

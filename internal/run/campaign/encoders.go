@@ -19,6 +19,22 @@ type Encoders struct {
 	Engine  *run.Engine
 	Modes   []oracle.Mode
 	Targets []run.Target
+
+	answered map[string]map[layout.Op]bool // by each target that has been probed
+}
+
+// brisk gives the operations of a unit that spends its time where most cases are won: on short
+// paddings, and on what the target answers. The first units, and then one in 32, ask everything.
+func (e *Encoders) brisk(target *run.Target, unit int64) map[layout.Op]bool {
+	const thorough, every = 8, 32
+	if unit < thorough || unit%every == 0 {
+		return nil
+	}
+	ops := map[layout.Op]bool{}
+	for op := range layout.Op(len(layout.OpNames)) {
+		ops[op] = len(e.answered[target.Name()]) == 0 || e.answered[target.Name()][op]
+	}
+	return ops
 }
 
 func (*Encoders) unitSize() int64 { return 4096 }
@@ -34,7 +50,7 @@ func (e *Encoders) run(ctx context.Context, s span, shard *report.Shard, _ *stat
 				if !shard.Owns(s.First + n) {
 					continue
 				}
-				if !yield(gen.RandomRequests(random, e.Modes, int(count), target.Asks)) {
+				if !yield(gen.RandomRequests(random, e.Modes, int(count), target.Asks, e.brisk(target, s.First+n))) {
 					return
 				}
 				e.Engine.Advance(int(count) / len(e.Targets))
