@@ -85,11 +85,18 @@ func (p *parser) skipAddress() bool {
 	if all(digits, isHexDigit) && p.accept(":") && p.skipSpace() && !p.atEnd() {
 		if address, err := strconv.ParseUint(string(digits), 16, 64); err == nil {
 			p.Row = Row{Listed: true, Address: address}
+			p.skipArrows()
 			return true
 		}
 	}
 	p.pos = start
 	return false
+}
+
+// skipArrows consumes what objdump --visualize-jumps draws before the bytes.
+func (p *parser) skipArrows() {
+	rest := p.rest()
+	p.pos += bytes.LastIndexByte(rest[:len(rest)-len(bytes.TrimLeft(rest, ` |-+>X/\,'`))], ' ') + 1
 }
 
 const (
@@ -127,7 +134,7 @@ func (p *parser) at0x() bool { return bytes.HasPrefix(bytes.TrimSpace(p.line), [
 
 // isTextColumn reports whether text is code as xxd shows it beside the hex.
 func isTextColumn(text, code []byte) bool {
-	return slices.EqualFunc(bytes.TrimSpace(text), bytes.Trim(code, " "), func(t, c byte) bool { return t == c || t == '.' })
+	return len(text) > 0 && slices.EqualFunc(bytes.TrimSpace(text), bytes.Trim(code, " "), func(t, c byte) bool { return t == c || t == '.' })
 }
 
 // followsOn reports whether the first words of this line and the last differ by the bytes between them.

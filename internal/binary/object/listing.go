@@ -35,6 +35,9 @@ func ReadListing(name string, text io.Reader, mode oracle.Mode) ([]*Object, erro
 		chunk, unreadable = lines.Next(buffer)
 		number := chunk.FirstLine
 		for line := range bytes.Lines(chunk.Text) {
+			if bytes.IndexByte(line, '\x1b') >= 0 {
+				line = colour().ReplaceAll(line, nil)
+			}
 			for _, d := range dialects {
 				if err := d.read(bytes.TrimSpace(line), number); err != nil {
 					return nil, err
@@ -75,9 +78,10 @@ func hexNumber(digits []byte) uint64 {
 }
 
 var (
+	colour         = pattern(`\x1b\[[0-9;]*m`)
 	fileHeading    = pattern(`^(\S.*):\s+file format (\S.*)$`)
 	sectionHeading = pattern(`^Disassembly of section (.*):$`)
-	symbolHeading  = pattern(`^(?:[0-9a-f]{8,16} <(.*)>|Dump of assembler code (?:for function (.*)|from .*)):$`)
+	symbolHeading  = pattern(`^(?:[0-9a-f]{8,16} <(.*)>(?: \(File Offset: \w+\))?|Dump of assembler code (?:for function (.*)|from .*)):$`)
 	relocationRow  = pattern(`(?:^|\s)([0-9a-f]{1,16}):\s+(?:R_|IMAGE_REL_|X86_64_RELOC_|GENERIC_RELOC_|DISP32|dir32)`)
 	// dataSection matches what objdump -D lists besides code.
 	dataSection = pattern(`^\.(?:[rtpx]?data|rodata|t?bss|eh_fram|gcc_except|note|comment|z?debug|dyn|got|rel|interp|gnu[._](?:hash|version|debug)|` +
