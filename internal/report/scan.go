@@ -11,7 +11,7 @@ type Scan struct {
 	Padding      Padding       `json:"padding"`
 	Marks        []Mark        `json:"marks"`
 	Files        []ScannedFile `json:"files"`
-	PassedOver   Set           `json:"passed_over,omitzero"` // the paths in folders that are no x86 objects
+	PassedOver   Set           `json:"passed_over,omitzero"` // the paths in folders, and the members of archives, that are no x86 objects
 }
 
 // Padding is how much of the code pads.

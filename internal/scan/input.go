@@ -75,7 +75,10 @@ func (w *worker) scanFile(ctx context.Context, f file) error {
 		return w.scanDump(f.path, content)
 	}
 	for o, err := range object.Read(f.path, content) {
+		var other object.OtherMemberError
 		switch {
+		case errors.As(err, &other):
+			w.facts.passedOver.Add(report.Hash(filepath.Clean(string(other))))
 		case err == nil:
 			o.Assume(w.options.Mode, f.named)
 			if err := w.audit(f.path, o); err != nil {

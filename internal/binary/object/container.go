@@ -8,6 +8,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // maxNesting is how many archives and universal binaries may lie one inside another.
@@ -20,6 +21,11 @@ const maxNesting = 8
 func Read(name string, file *io.SectionReader) iter.Seq2[*Object, error] {
 	return func(yield func(*Object, error) bool) { walk(name, file, 0, yield) }
 }
+
+// An OtherMemberError is the name of a member that is no x86 object, beside some that are.
+type OtherMemberError string
+
+func (e OtherMemberError) Error() string { return string(e) + ": no x86 object" }
 
 // A member is a file inside an archive or a universal binary.
 type member struct {
@@ -44,20 +50,29 @@ func walk(name string, file *io.SectionReader, depth int, yield func(*Object, er
 		return yield(readOne(name, file))
 	}
 	found := false
-	onlyX86 := func(o *Object, err error) bool {
-		if errors.Is(err, ErrUnknown) || errors.Is(err, ErrForeign) {
+	var others []OtherMemberError
+	for _, m := range members {
+		onlyX86 := func(o *Object, err error) bool {
+			if !errors.Is(err, ErrUnknown) && !errors.Is(err, ErrForeign) {
+				found = true
+				return yield(o, err)
+			}
+			if !strings.HasPrefix(m.name, "__.SYMDEF") { // BSD's index
+				others = append(others, OtherMemberError(name+"("+m.name+")"))
+			}
 			return true
 		}
-		found = true
-		return yield(o, err)
-	}
-	for _, m := range members {
 		if !m.walk(name, depth+1, onlyX86) {
 			return false
 		}
 	}
 	if err == nil && !found {
-		err = fmt.Errorf("%w: no member is an x86 object", ErrForeign)
+		err, others = fmt.Errorf("%w: no member is an x86 object", ErrForeign), nil
+	}
+	for _, other := range others {
+		if !yield(nil, other) {
+			return false
+		}
 	}
 	return err == nil || yield(nil, fmt.Errorf("%s: %w", name, err))
 }

@@ -141,6 +141,7 @@ func TestRead(t *testing.T) {
 		{tinyELF[:60], "f: cut-off or corrupt ELF file: its headers point past its end"},
 		{"\xca\xfe\xba\xbe\x00\x00\x00\x34 a Java class", "f: not x86 code: it is a Java class"},
 		{archiveMagic + archiveEntry("text", "words"), "f: not x86 code: no member is an x86 object"},
+		{archiveMagic + archiveEntry("__.SYMDEF", "") + archiveEntry("text", "words") + archiveEntry("b/", tinyELF), "f(b): 90c3; f(text): no x86 object"},
 		{archiveMagic + archiveEntry("a/", tinyELF[:60]) + archiveEntry("b/", tinyELF), "f(a): cut-off or corrupt ELF file: its headers point past its end; f(b): 90c3"},
 	} {
 		var got []string

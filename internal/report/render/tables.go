@@ -184,9 +184,21 @@ func (b breakdown) table(total int64) *table {
 func totals(r *report.Report) string {
 	switch {
 	case r.Scan != nil:
-		return plural(r.Instructions, "instruction") + ", " + plural(r.Padding.Bytes, "byte") + " of padding."
+		return plural(r.Instructions, "instruction") + ", " + plural(r.Padding.Bytes, "byte") + " of padding." + passedOver(&r.PassedOver)
 	case r.BoundaryDisagreements != nil:
 		return plural(*r.BoundaryDisagreements, "boundary disagreement") + " (cases on which the oracles differ in validity or length)."
 	}
 	return ""
+}
+
+func passedOver(files *report.Set) string {
+	n, exact := files.Size()
+	if n == 0 {
+		return ""
+	}
+	count := plural(n, "file")
+	if !exact {
+		count = "about " + count
+	}
+	return " Passed over " + count + " in folders and archives: only x86 objects are read there."
 }
