@@ -33,11 +33,12 @@ func PrefixHarm(code []byte, in *model.Inst) string {
 	case in.Prefixes&model.StaleREX == 0 || in.Class == oracle.Nop:
 		return ""
 	}
+	const rexW = 8 // overrides 66, which may therefore pad
 	var rex byte
 	for _, prefix := range code[:in.OpcodeAt] {
 		if prefix&0xf0 == 0x40 {
 			rex |= prefix
-		} else if IsSegment(prefix) && rex&^in.REX&0x0f != 0 {
+		} else if lost := rex &^ in.REX; IsSegment(prefix) && lost&0x0f != 0 || prefix == 0x66 && lost&rexW != 0 {
 			return "has prefixes after its REX, which the CPU then ignores"
 		}
 	}

@@ -41,6 +41,8 @@ func TestFaultsAndTheirLookalikes(t *testing.T) {
 		{"into the body of a rotated loop", Options{}, "eb03 6690 48ffc0 39c8 75f9 c3", "branch-target@0"},
 		{"the same before a table", Options{}, "eb03 6690 48ffc0 39c8 75f9 c3 05000000 ffffffff", "branch-target@0"},
 		{"where nothing else leads", Options{}, "eb07 660f1f440000 4889f8 c3", "branch-target@0"},
+		{"into a NOP that nothing else reaches", Options{}, "7406 c3 660f1f440000 31c0 c3", "jump-into-nop@0"},
+		{"a call into one", Options{}, "e803000000 c3 0f1f440000 31c0 c3", "jump-into-nop@0"},
 		{"a stale call", in32, "e804000000 c3 6690 8b442404 c3", "branch-target@0"},
 		{"with no padding to blame", Options{}, "7401 4889f8 c3", "(branch-target@0)"},
 		{"over padding and LOCK", Options{}, "7404 0f1f00 f00fb10f c3", ""},
@@ -67,12 +69,14 @@ func TestFaultsAndTheirLookalikes(t *testing.T) {
 		{"after them", Options{}, "31c0 0f1f4000 4990" + loop, "no-effect@6"},
 		{"a MOV amid them", Options{}, "31c0 0f1f4000 89c9 0f1f840000000000" + loop, ""},
 		{"a MOV amid them, off any boundary", Options{}, "31c0 0f1f00 89c9 660f1f840000000000" + loop, "no-effect@5"},
+		{"exchanges alone", Options{}, "31c0 4190 4190 4190" + loop, "no-effect@2"},
 		{"a real exchange", Options{}, "31c0 4190 4990" + loop, ""},
 		{"a real one at an aligned label", Options{}, "31c0 660f1f440000 4190 75fc c3", ""},
 
 		{"16 bytes with prefixes", Options{}, strings.Repeat("2e", 11) + "b801000000 87c0 c3", "no-effect@16 prefix-padding@0"},
 		{"15", Options{}, strings.Repeat("2e", 10) + "b801000000 c3", ""},
 		{"prefixes after REX", Options{}, "48 2e2e 89d8 c3", "prefix-padding@0"},
+		{"66 after REX.W", Options{}, "48 66 89d8 c3", "prefix-padding@0"},
 		{"before it", Options{}, "2e2e 48 89d8 c3", ""},
 		{"on a NOP", Options{}, "48 2e2e 0f1f00 c3", ""},
 		{"66 before VEX", Options{}, "66 c5f877 c3", "prefix-padding@0"},
@@ -159,6 +163,19 @@ func TestTrapFillInPrograms(t *testing.T) {
 		`.section .init, "ax"; function _init; push %rax; call *%rax; .p2align 4; pop %rax; ret; `: "",
 	} {
 		if got := linked(t, callees+source); got != want {
+			t.Errorf("%s: got %q, want %q", source, got, want)
+		}
+	}
+}
+
+// Only the jump leads past the padding, so the sweep could be misreading a constant.
+func TestStaleJumpPastAlignment(t *testing.T) {
+	for source, want := range map[string]string{
+		"jz 1f+1; ret; .p2align 4; 1: call f; ret":                "branch-target in f x1",
+		"jz 1f+3; ret; .p2align 4; 1: test %eax, %eax; jz f; ret": "branch-target in f x1",
+		"jz 1f; ret; .p2align 4; .long 0x3d; 1: nop; ret":         "not-understood in f x1",
+	} {
+		if got := linked(t, "function f; "+source+"; end f"); got != want {
 			t.Errorf("%s: got %q, want %q", source, got, want)
 		}
 	}

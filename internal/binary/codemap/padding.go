@@ -61,9 +61,12 @@ func (m *Map) meantAsPadding(in *model.Inst, at int) bool {
 }
 
 // exchangePads tells 90 with REX.B that was meant for a NOP from a real
-// exchange with R8, by the NOPs next to it.
+// exchange with R8, by the NOPs next to it, or by a twin that undoes it.
 func (m *Map) exchangePads(in *model.Inst, at int) bool {
 	end := at + int(in.Length)
+	if m.hasAt(end, string(m.Code[at:end])) {
+		return true
+	}
 	before, after := m.nopBefore(at), m.nopsFrom(end)
 	if m.aligned(after, 8) {
 		return before > 0 || after > end

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/binary/object"
+	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
@@ -166,7 +167,7 @@ func (f *finder) staleJumps(m *Map, span object.Span) (stale, believed bool) {
 // wouldRun reports whether a swept instruction is code, although a jump lands inside it.
 func (m *Map) wouldRun(in *model.Inst, at, landing, limit int, isTarget func(int) bool) bool {
 	from, lead := m.approach(at, isTarget)
-	if from == GoesOn || from == Perhaps && lead+weight(in) >= plausible {
+	if from == GoesOn || from == Perhaps && lead+weight(in) >= plausible || isStockNop(in) {
 		return true
 	}
 	// Only the jump leads here. What is aligned may be a constant, but those come in whole words.
@@ -174,7 +175,24 @@ func (m *Map) wouldRun(in *model.Inst, at, landing, limit int, isTarget func(int
 	if ok && (before.Class.Pads() || before.Is(0, 0xcc)) && weight(in) > 0 && (landing-at)%4 != 0 {
 		return true
 	}
-	return lead+weight(in) > 0 && m.derails(landing, limit, -1)
+	return m.isBounded(at) && m.missesAlignedLabel(at, landing) || lead+weight(in) > 0 && m.derails(landing, limit, -1)
+}
+
+// missesAlignedLabel reports a landing just past a NOP that aligns, at a distance that is no whole words.
+func (m *Map) missesAlignedLabel(at, landing int) bool {
+	for landing-at < oracle.MaxLength {
+		before, ok := m.before(at)
+		if !ok || before.Class == oracle.Nop {
+			return ok && m.aligned(at, 8) && (landing-at)%4 != 0
+		}
+		at -= int(before.Length)
+	}
+	return false
+}
+
+// isStockNop reports 0F 1F as assemblers write it. Data does not end in its first bytes, with code that starts as its last.
+func isStockNop(in *model.Inst) bool {
+	return in.Class == oracle.Nop && in.Map == 1 && in.ModRM < 0xc0 && in.ModRM&0x3b == 0 && in.SIB == 0 && in.Disp == 0
 }
 
 func (f *finder) accept(m *Map, span object.Span) {
