@@ -86,7 +86,7 @@ type Site struct {
 	OneCall     bool // it is a call, or one NOP in its place
 	Misplaced   bool // an instruction runs across At
 	Size, Usual int  // the bytes of its NOPs, and of most sites in the table
-	MayDiffer   bool // a compiler sizes each site by the flags and attributes of its function
+	Intact      bool // the code around it shows that a compiler chose its size
 }
 
 // Image makes an image of the reply to the request, in the memory of an earlier one.

@@ -19,7 +19,7 @@ var ListedSite = &Rule{Name: "listed-site",
 			if cause, words := siteFault(p.Image, site); cause != "" {
 				faults = append(faults, &Violation{
 					Cause: site.Table + " " + cause, Offset: site.At, End: min(site.At+max(site.Usual, callSize), len(p.Code)),
-					Message: "a site in " + site.Table + " " + words, Note: cause == "size" && site.MayDiffer,
+					Message: "a site in " + site.Table + " " + words, Note: cause == "size" && site.Intact,
 				})
 			}
 		}
