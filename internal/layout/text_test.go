@@ -82,7 +82,7 @@ func TestRepliesToDecode(t *testing.T) {
 		t.Errorf("257 wraps to %d", got.Length)
 	}
 	for _, text := range []string{"", "-1", "nop", "1 pause", "1 nop nop", "invalid 1", "1.0"} {
-		if got, err := ParseReply(Decode, text); err != errDecoding {
+		if got, err := ParseReply(Decode, text); !errors.Is(err, errDecoding) {
 			t.Errorf("%q: got %+v, %v", text, got, err)
 		}
 	}

@@ -9,10 +9,10 @@ import (
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// Oracles lists the members, in the order of their answers.
+// Oracles lists the members that judge. Without a subject, that is the order of their answers.
 func (p *Panel) Oracles() (oracles []report.Oracle) {
 	for _, m := range p.members {
-		if !m.predicate && m.trial == nil {
+		if !m.predicate && m.trial == nil && (!p.SparesWitnesses || !p.testifies(m)) {
 			used := report.Oracle{Name: m.info.Name, Version: m.info.Version, Judged: m.judged}
 			if m.label != m.info.Name {
 				used.Label = m.label

@@ -18,7 +18,8 @@ import (
 type Panel struct {
 	// Flags ends each command that repeats a finding, as in " --oracles capstone=PATH".
 	Flags string
-	// SparesWitnesses says that beside a subject, the other decoders are asked only about its findings.
+	// SparesWitnesses says that beside a subject, the other decoders are asked only about its findings,
+	// and the CPU not about what the subject skips, or refuses as the model does.
 	SparesWitnesses bool
 
 	mu         sync.Mutex // for those that share it
@@ -87,6 +88,7 @@ func (p *Panel) ask(batch oracle.Batch, tallied bool) (truth []oracle.Result, er
 		inst := &insts[i]
 		modelled[i], odd[i] = inst.Result, oddClasses[bit(inst.MayBeClaimed())][inst.Class&7]
 	}
+	spares := tallied && p.SparesWitnesses && p.hasSubject
 	for _, m := range p.members {
 		if m.info.Role == oracle.Model {
 			m.results = p.modelled // the same decoding, done once
@@ -94,7 +96,7 @@ func (p *Panel) ask(batch oracle.Batch, tallied bool) (truth []oracle.Result, er
 		}
 		m.results = resize(m.results, n)
 		switch {
-		case tallied && p.SparesWitnesses && p.testifies(m):
+		case spares && (p.testifies(m) || m == p.hardware):
 			clear(m.results)
 		case tallied && m.trial != nil && m.trial.respondent != nil:
 			err = m.ask(m.trial.respondent.Respond, batch, m.results)
@@ -108,6 +110,11 @@ func (p *Panel) ask(batch oracle.Batch, tallied bool) (truth []oracle.Result, er
 	if p.hardware == nil {
 		p.truth = p.modelled
 		return p.truth, nil
+	}
+	if spares {
+		if err := p.askHardwareInDoubt(batch); err != nil {
+			return nil, err
+		}
 	}
 	p.truth = resize(p.truth, n)
 	p.conflicted = false

@@ -41,6 +41,27 @@ func (p *Panel) testifies(m *member) bool {
 	return p.hasSubject && m.trial == nil && m.info.Role == oracle.Decoder && !m.predicate
 }
 
+// askHardwareInDoubt asks the CPU about the inputs that some subject answered, unless it and the
+// model agree that they fault. Faults are most of the CPU's time, and a sweep without a subject tries them.
+func (p *Panel) askHardwareInDoubt(batch oracle.Batch) error {
+	subjects := slices.DeleteFunc(slices.Clone(p.members), func(m *member) bool { return m.trial == nil })
+	doubted, indexes := oracle.Batch{Mode: batch.Mode, Inputs: make([]oracle.Input, 0, len(batch.Inputs))}, make([]int, 0, len(batch.Inputs))
+	for i := range batch.Inputs {
+		if slices.ContainsFunc(subjects, func(m *member) bool {
+			status := m.results[i].Status
+			return status != oracle.Abstained && (status != oracle.Refused || p.modelled[i].Status != oracle.Refused)
+		}) {
+			doubted.Inputs, indexes = append(doubted.Inputs, batch.Inputs[i]), append(indexes, i)
+		}
+	}
+	seen := make([]oracle.Result, len(indexes))
+	err := p.hardware.judge(doubted, seen)
+	for n, i := range indexes {
+		p.hardware.results[i] = seen[n]
+	}
+	return err
+}
+
 // probeFurther probes again where a prefix showed nothing on the plainest encoding. A subject may
 // mishandle it only with some addresses, or only on a filler. A fault counts if it goes with the prefix.
 func (m *member) probeFurther(mode oracle.Mode, shapes []shape.Shape, probes map[shape.Shape]fault) error {

@@ -61,3 +61,40 @@ func TestTheDefaultSetHasEveryCauseOfTheSweep(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+// A listener is a CPU that notes what it is asked, and takes all for an instruction of one byte.
+type listener struct {
+	oracle.Oracle
+	asked []string
+}
+
+func (*listener) Info() oracle.Info { return oracle.Info{Name: "cpu", Role: oracle.Hardware} }
+
+func (l *listener) Judge(batch oracle.Batch, out []oracle.Result) error {
+	for i := range batch.Inputs {
+		l.asked, out[i] = append(l.asked, string(batch.Inputs[i].Code())), oracle.Result{Status: oracle.Accepted, Length: 1}
+	}
+	return nil
+}
+
+func TestTheCPUIsSparedOnlyWhatASubjectSkipsOrRightlyRefuses(t *testing.T) {
+	const skipped, rightlyRefused, wronglyRefused, accepted = "\xcc", "\xf0\x90", "\x90", "\x66\x90"
+	cpu := &listener{Oracle: model.New()}
+	p := panel.New([]oracle.Oracle{cpu}, nil)
+	p.SparesWitnesses = true
+	p.AddSubject(flawed{model.New(), func(inst *model.Inst, r *oracle.Result) {
+		if inst.Opcode == 0xcc {
+			*r = oracle.Result{}
+		} else if inst.Length == 1 {
+			*r = oracle.Result{Status: oracle.Refused}
+		}
+	}}, "")
+	batch := oracle.Batch{Mode: 64}
+	for _, code := range []string{skipped, rightlyRefused, wronglyRefused, accepted} {
+		batch.Inputs = append(batch.Inputs, oracle.NewInput([]byte(code)))
+	}
+	truth, err := p.Tally(batch, nil)
+	if err != nil || !slices.Equal(cpu.asked, []string{wronglyRefused, accepted}) || truth[3].Length != 1 {
+		t.Errorf("asked %q, truth %v, %v", cpu.asked, truth, err)
+	}
+}
