@@ -16,10 +16,9 @@ import (
 
 var basicItems = []layout.Kind{layout.OpItem, layout.LabelItem, layout.JmpItem, layout.AlignItem}
 
-// checkedToy runs the default check on the toy. It skips a layout with any but the known items, if those are given.
-func checkedToy(t *testing.T, h habit, quirk string, known []layout.Kind, modes ...oracle.Mode) *report.Report {
-	t.Helper()
-	target := run.Target{Subject: &subject.Func{
+// toyTarget skips a layout with any but the known items, if those are given.
+func toyTarget(h habit, quirk string, known []layout.Kind) run.Target {
+	return run.Target{Subject: &subject.Func{
 		Label: "toy", Accepts: func(r request) bool { return r.Op == layout.Layout },
 		Answer: func(r request) reply {
 			if known != nil && slices.ContainsFunc(r.Items(), func(it layout.Item) bool { return !slices.Contains(known, it.Kind) }) {
@@ -28,6 +27,11 @@ func checkedToy(t *testing.T, h habit, quirk string, known []layout.Kind, modes 
 			return assembleToy(r, h, quirk)
 		},
 	}}
+}
+
+func checkedToy(t *testing.T, h habit, quirk string, known []layout.Kind, modes ...oracle.Mode) *report.Report {
+	t.Helper()
+	target := toyTarget(h, quirk, known)
 	r, err := run.On(panel.New(nil, nil)).Check(t.Context(), []run.Target{target}, run.DefaultPlan(modes, nil))
 	if err != nil || len(r.Errors) > 0 {
 		t.Fatal(err, r)

@@ -37,6 +37,7 @@ func (w workshop) commands() {
 	sized := []string{
 		"explain - < N.hex", "explain - --format json < N.hex", "serve < N.requests", "emit nop N",
 		"fuzz --cases N", "fuzz reference/v8 --cases N", "fuzz --exec ./adapter --cases N",
+		"fuzz --exec ./decoder --cases N", "fuzz reference/v8 --ops layout --cases N", "fuzz --exec 'diffrun serve' --ops layout --cases N",
 	}
 	for _, name := range registry.Names() {
 		sized = append(sized, "diff N.hex --oracles "+name)

@@ -1,7 +1,7 @@
 // Bench prints nopdiff's speed as ratios to baselines that it builds and runs
-// side by side, the time of each command at three sizes, and how many planted
-// faults scan finds. Run it with `make bench` on an idle machine. An argument of
-// "ratios", "commands" or "planted" picks one table; programs may follow "planted".
+// side by side, the time of each command at three sizes, how many planted faults
+// scan finds, and how soon the others have a witness. Run it with `make bench` on an idle machine. An argument of
+// "ratios", "commands", "witnesses" or "planted" picks one table; programs may follow "planted".
 package main
 
 import (
@@ -36,6 +36,9 @@ func main() {
 	}
 	if wanted("planted") {
 		planted(plantedPrograms)
+	}
+	if wanted("witnesses") {
+		fmt.Println(w.run(`go test -C "$ROOT" -p 1 ./internal/run ./decodertest -run '^$' -bench Witnesses -benchtime 1x | grep ^Benchmark`).output)
 	}
 	if wanted("ratios") {
 		w.ratios()

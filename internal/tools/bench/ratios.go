@@ -79,6 +79,11 @@ func (w workshop) ratios() {
 	row("`IsNop`", "x86asm", 20, asking(nops, countByIsNop), asking(nops, countByX86asm))
 	row("`scan` of libLLVM, CPU time", "`objdump -d`", 20, w.cpu("diffrun scan "+libLLVM), w.cpu("objdump -d "+libLLVM+" > /dev/null"))
 
+	const explain = "diffrun explain - --format json < running.txt > /dev/null"
+	row("`explain` on many lines, wall time", "the same on one core", 1.5, w.wall(explain), w.wall("taskset -c 0 "+explain))
+	const campaign = "diffrun fuzz --cases 1000000 --exec "
+	w.run(`cc -O2 "$ROOT"/adapters/adapter.c -o adapter && ` + campaign + "'tee -a asked | ./adapter'")
+	row("`fuzz --exec` on the C adapter, wall time", "the adapter alone, into a pipe", 0.25, w.wall(campaign+"./adapter"), w.wall("./adapter < asked | cat > /dev/null"))
 	for _, tool := range [][3]string{{"gas", "as", ""}, {"llvm-mc", "llvm-mc", "-filetype=obj"}} {
 		ours, sameFiles, processEach := w.layouts(tool[0], tool[1], tool[2])
 		row("`fuzz "+tool[0]+" --ops layout`, CPU time", "the tool alone on the same files", 0.5, ours, sameFiles)
