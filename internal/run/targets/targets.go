@@ -29,6 +29,7 @@ func Names() []string { return append([]string{reference.Name, everyAssembler}, 
 // The Command of each holds only the words that name it. It lists the assemblers that "all" did not find.
 func Open(names, commands []string, commandName string, jcc bool, options assembler.Options) (targets []run.Target, missing []report.Missing, err error) {
 	assemblers := 0
+	options.JCC = jcc
 	for _, name := range names {
 		base, variant, _ := strings.Cut(name, "/")
 		var found []run.Target

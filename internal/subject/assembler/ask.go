@@ -112,6 +112,14 @@ func (a *assembler) askWhole(ctx context.Context, f *file, answers []*layout.Rep
 	return err
 }
 
+// A lane is the requests that one worker searches. Layouts take turns among several, since a tool that hangs may leave the cores idle.
+type lane struct {
+	kind any
+	n    int
+}
+
+const lanes, laneRun = 3, 256
+
 // askRest looks for the cause of missing answers from the widest to the narrowest: the tool, the mode, an operation, a case.
 func (a *assembler) askRest(ctx context.Context, files []*file, answers []*layout.Reply, h haste) error {
 	type part struct {
@@ -128,10 +136,14 @@ func (a *assembler) askRest(ctx context.Context, files []*file, answers []*layou
 				continue
 			}
 			r := f.cases[i].Request
-			w := a.workers[subject.Kind(r)]
+			key := lane{kind: subject.Kind(r)}
+			if f.layouts {
+				key.n = index / laneRun % lanes
+			}
+			w := a.workers[key]
 			if w == nil {
 				w = &worker{Timeout: a.timeout, Hangs: 1, Kind: subject.Kind} // each hang costs a whole timeout
-				a.workers[subject.Kind(r)] = w
+				a.workers[key] = w
 			}
 			if parts[w] == nil {
 				w.Haste, workers = h, append(workers, w)

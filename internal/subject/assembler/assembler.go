@@ -31,6 +31,7 @@ type Options struct {
 	Flags   string        // more arguments, quoted as for a shell
 	Timeout time.Duration // for one process, or zero for the default
 	Matrix  bool          // go through the tool's CPU and tuning switches
+	JCC     bool          // every layout will be held to the JCC erratum
 }
 
 // A MissingError says that an assembler is not installed.
@@ -80,7 +81,7 @@ func Open(name string, options Options) ([]subject.Subject, error) {
 	for _, v := range variants {
 		subjects = append(subjects, &assembler{
 			tool: t, variant: v, swept: options.Matrix && !isVariant && v.name != "", refusals: map[oracle.Mode]*failure{},
-			workers: map[any]*worker{},
+			workers: map[lane]*worker{},
 		})
 	}
 	return subjects, nil
@@ -114,11 +115,12 @@ type tool struct {
 	program string // a name on PATH, or an absolute path
 	flags   []string
 	timeout time.Duration
+	jcc     bool
 	release func() string
 }
 
 func find(d *driver, options Options) (*tool, error) {
-	t := &tool{driver: d, program: cmp.Or(options.Tool, d.tool), timeout: cmp.Or(options.Timeout, subject.DefaultTimeout)}
+	t := &tool{driver: d, jcc: options.JCC, program: cmp.Or(options.Tool, d.tool), timeout: cmp.Or(options.Timeout, subject.DefaultTimeout)}
 	var err error
 	if t.flags, err = shellquote.Split(options.Flags); err != nil {
 		return nil, fmt.Errorf("flags %q: %w", options.Flags, err)
@@ -149,12 +151,12 @@ type assembler struct {
 	variant variant
 	swept   bool // one of many in a matrix, which the user did not name
 
-	workers   map[any]*worker      // by subject.Kind, so that kinds are searched side by side
+	workers   map[lane]*worker     // which search side by side
 	spellings [3]map[string]string // by mode, the line for the bytes of an instruction, or "" if it has none
 	pace      pace
 	stalled   [3]atomic.Bool // by mode, a whole file has taken too long
 
-	mu       sync.Mutex               // guards what follows while kinds are searched
+	mu       sync.Mutex               // guards what follows while they search
 	refusals map[oracle.Mode]*failure // nil for a mode that was tried and works
 	excuse   string                   // for the last requests that it skipped
 }

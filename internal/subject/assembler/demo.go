@@ -79,7 +79,7 @@ func (a *assembler) sourcesOf(e *entry) []lone {
 	// The HLT shows where the items end, and gives a last label something to stand on.
 	return []lone{
 		{code{place(0) + string(items) + a.syntax.hlt, hltByte}, strings.Repeat("\xcc", e.distance(0))},
-		{code{place(leadSize) + a.lead(s) + a.syntax.seal + string(items) + a.fill(1), "\xcc"}, cldByte},
+		{code{place(leadSize) + a.lead(s) + string(items) + a.fill(1), "\xcc"}, cldByte},
 	}
 }
 

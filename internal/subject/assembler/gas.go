@@ -43,9 +43,10 @@ var gas = driver{
 		if len(variants) == 0 {
 			return nil
 		}
-		return slices.Concat(variants, flagVariants("-O", "1", "2", "s"), flagVariants("", gasJCC),
+		return slices.Concat(flagVariants("", gasJCC),
 			flagVariants(gasJCC+" -malign-branch-prefix-size=", "0", "1"),
-			flagVariants("-malign-branch=jcc+fused+jmp+call+ret+indirect -malign-branch-boundary=", "16", "32", "64"))
+			flagVariants("-malign-branch=jcc+fused+jmp+call+ret+indirect -malign-branch-boundary=", "16", "32", "64"),
+			flagVariants("-O", "1", "2", "s"), variants)
 	},
 }
 

@@ -97,6 +97,7 @@ func (s *syntax) appendData(dst []byte, data string) []byte {
 // canLayOut reports whether the tool can be told all that a layout means. If not, the excuse says why.
 func (a *assembler) canLayOut(e *entry) bool {
 	bundle, jcc, locked := e.setting.bundleSize, false, false
+	mustSee := bundle != 0 || a.jcc && len(a.branchFlags()) > 0 // each instruction, or it cannot pad rightly
 	for i, it := range e.items {
 		var can bool
 		switch it.Kind {
@@ -107,7 +108,7 @@ func (a *assembler) canLayOut(e *entry) bool {
 		case layout.DataItem:
 			can = !locked
 		case layout.OpItem: // one with no spelling is data to the tool, and the switch aligns only direct jumps
-			can = bundle == 0 && !jcc || a.spelled(e.Mode)[it.Code] != "" && (!jcc || isStraight(it, e.Mode))
+			can = !mustSee && !jcc || a.spelled(e.Mode)[it.Code] != "" && (!jcc || isStraight(it, e.Mode))
 		case layout.CallItem:
 			can = !jcc && a.line(it, e.Mode) != ""
 		case layout.AddrItem:

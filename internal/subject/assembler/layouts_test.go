@@ -154,6 +154,14 @@ func TestWhatALayoutCannotSayIsSkipped(t *testing.T) {
 	}
 }
 
+func TestAJumpAfterAnInstructionInBytesIsNotHeldToTheErratum(t *testing.T) {
+	for jcc, want := range map[bool]layout.Status{false: layout.Bytes, true: layout.Skip} {
+		if got := ask(t, open(t, "gas", Options{Flags: gasJCC, JCC: jcc})[0], parse(t, "64 28 label:0 op:8bc1 jmp:0"))[0]; got.Status != want {
+			t.Errorf("got %+v", got)
+		}
+	}
+}
+
 // The script acts on a JNE right before a CALL, which about one default layout in fifty has.
 func TestHangsAndCrashesAreShrunkAndLoseNoOtherLayout(t *testing.T) {
 	const onPair = `grep -sA1 '^jne' "$in" | grep -q '^call' && `

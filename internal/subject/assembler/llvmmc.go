@@ -23,7 +23,7 @@ var llvmMC = driver{
 	jccFlag:  llvmJCC,
 	// Where it pads with prefixes, it also widens an 8-bit immediate.
 	recodes: func(inst x86asm.Inst, flags []string) bool {
-		return slices.Contains([]uint32{0x6a, 0x6b, 0x83}, inst.Opcode>>24) && strings.Contains(strings.Join(flags, " "), "pad-max-prefix-size")
+		return slices.Contains([]uint32{0x6a, 0x6b, 0x83}, inst.Opcode>>24) && padsWithPrefixes(flags)
 	},
 	group: func(r layout.Request) code {
 		if r.Length == 0 || r.Boundary > 256 { // it refuses an empty group, and keeps a group's padding in a byte
@@ -48,11 +48,16 @@ var llvmMC = driver{
 			return nil
 		}
 		const prefixes, everyBranch = " -x86-pad-max-prefix-size=5", "-x86-align-branch=fused+jcc+jmp+call+ret+indirect -x86-align-branch-boundary="
-		return append(variants, flagVariants("", "-mc-relax-all", "-x86-pad-for-align", "-x86-pad-for-align"+prefixes,
-			llvmJCC, llvmJCC+prefixes, llvmJCC+" -x86-pad-for-align"+prefixes, everyBranch+"32", everyBranch+"64"+prefixes)...)
+		return append(flagVariants("", "-mc-relax-all", "-x86-pad-for-align", "-x86-pad-for-align"+prefixes,
+			llvmJCC, llvmJCC+prefixes, llvmJCC+" -x86-pad-for-align"+prefixes, everyBranch+"32", everyBranch+"64"+prefixes), variants...)
 	},
 }
 
 const llvmJCC = "-x86-branches-within-32B-boundaries"
 
 var llvmCPUs = regexp.MustCompile(`Select the (\S+) processor`)
+
+// padsWithPrefixes reports the switch with which llvm-mc may change any instruction before a padding.
+func padsWithPrefixes(flags []string) bool {
+	return strings.Contains(strings.Join(flags, " "), "pad-max-prefix-size")
+}

@@ -119,7 +119,8 @@ func assembleDirectly(t *testing.T, command, source string) []byte {
 
 func TestRightAssemblersPass(t *testing.T) {
 	for name, contexts := range map[string][]layout.Context{
-		"gas": oneModeContexts, "llvm-mc": withoutBundles, "nasm": oneModeContexts[:1], "yasm": allContexts, "fasm": allContexts, "go": allContexts,
+		"gas": oneModeContexts, "llvm-mc": withoutBundles, "llvm-mc/-x86-pad-for-align " + llvmPrefixes: oneModeContexts,
+		"nasm": oneModeContexts[:1], "yasm": allContexts, "fasm": allContexts, "go": allContexts,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

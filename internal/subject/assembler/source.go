@@ -104,10 +104,14 @@ func (a *assembler) footer(s setting) string {
 
 // lead is the one byte before the padding.
 func (a *assembler) lead(s setting) string {
+	text := a.syntax.cld
 	if s.context == layout.AfterData {
-		return fmt.Sprintf(a.syntax.byteData, cldByte[0])
+		text = fmt.Sprintf(a.syntax.byteData, cldByte[0])
 	}
-	return a.syntax.cld
+	if s.layouts || padsWithPrefixes(a.allFlags()) {
+		text += a.syntax.seal
+	}
+	return text
 }
 
 func (a *assembler) fill(n int) string {
@@ -127,6 +131,7 @@ func (a *assembler) write(s setting, entries []entry) (source []byte, after []st
 	source = append(source, a.syntax.incEAX...)
 	offset, labels := tagSize+len(incEAXBytes[s.mode]), 0
 	after = make([]string, len(entries))
+	lead := a.lead(s)
 	for i := range entries {
 		e := &entries[i]
 		if s.layouts && a.syntax.section != nil {
@@ -137,9 +142,9 @@ func (a *assembler) write(s setting, entries []entry) (source []byte, after []st
 		gap := e.distance(offset + leadSize)
 		source = append(source, a.fill(gap)...)
 		source = fmt.Appendf(source, a.syntax.quadData, tag(2*i+1))
-		source = append(source, a.lead(s)...)
+		source = append(source, lead...)
 		if s.layouts {
-			source, labels = a.appendItems(append(source, a.syntax.seal...), e, labels)
+			source, labels = a.appendItems(source, e, labels)
 		} else {
 			pad := a.pad(e.Request)
 			source, after[i] = append(source, pad.source...), pad.after
