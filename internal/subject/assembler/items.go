@@ -119,7 +119,7 @@ func (a *assembler) canLayOut(e *entry) bool {
 			locked, can = false, true
 		default: // a padding that may cross a bundle is asked in the bundled context
 			crosses := bundle != 0 && (it.Kind == layout.NopItem || it.Boundary > bundle)
-			can = a.line(it, e.Mode) != "" && !crosses && !(locked && it.Kind.Pads())
+			can = a.line(it, e.Mode) != "" && !crosses && (!locked || !it.Kind.Pads())
 		}
 		if !can {
 			a.excuse = "it has no way to say " + it.Kind.String() + " here"
