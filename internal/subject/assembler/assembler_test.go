@@ -123,9 +123,9 @@ func TestAFailingToolIsNotSkipping(t *testing.T) {
 }
 
 func TestSourceStatesItsSyntax(t *testing.T) {
-	group := layout.Request{Op: layout.Bundle, Mode: 64, Boundary: 32, Pos: 30, Length: 7}
+	lea := parse(t, "64 0 addr:0 label:0")
 	for name, flags := range map[string]string{"gas": "-msyntax=intel -mnaked-reg -mmnemonic=intel", "llvm-mc": "-x86-asm-syntax=intel"} {
-		if got := ask(t, open(t, name, Options{Flags: flags})[0], nop(32, 3), group); len(got[0].Code) != 3 || len(got[1].Code) != 2 {
+		if got := ask(t, open(t, name, Options{Flags: flags})[0], nop(32, 3), lea); len(got[0].Code) != 3 || len(got[1].Code) != 7 {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
