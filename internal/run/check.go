@@ -98,6 +98,9 @@ func (c *Checker) count(t *trial) {
 		id = c.findings.add(c.target.Name(), t, t.violation)
 	case t.reply.Status == layout.Bytes:
 		c.profile(t.Mode).describe(t)
+		if c.target.OnRight != nil {
+			c.target.OnRight(t.Request, t.reply.Code)
+		}
 		for _, note := range t.notes {
 			c.notes.add(c.target.Name(), t, note)
 		}
