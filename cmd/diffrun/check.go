@@ -27,7 +27,7 @@ func checkCommand() *cobra.Command {
 A TARGET is ` + strings.Join(targets.Names(), ", ") + `.
 "all" is every assembler that is installed, and "reference/v8" is one style.
 Your own encoder or decoder is a program that speaks the protocol (docs/protocol.md), named with --exec.
-With --emulator, it has a command run test programs of padding (docs/your-decoder.md).`,
+With --emulator, it has a command run test programs of padding (docs/decoders.md).`,
 		Example: `  diffrun check --exec 'python3 adapters/adapter.py'
   diffrun check gas --mode 64 --flags=-mtune=i686
   diffrun check llvm-mc --flags=-mcpu=znver2 --expect llvm15 --contexts plain

@@ -3,19 +3,26 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/kballard/go-shellquote"
 )
 
 var (
-	consoleBlock = regexp.MustCompile("(?ms)^```console\n(.*?)^```")
+	consoleBlock = regexp.MustCompile("(?ms)^```console(?: while=(\\S+))?\n(.*?)^```")
+	shellBlock   = regexp.MustCompile("(?ms)^```(?:sh|bash|shell)\n(.*?)^```")
+	inlineUse    = regexp.MustCompile("`(diffrun [^`]+)`")
+	heading      = regexp.MustCompile(`(?m)^#+ (.*)`)
 	goBlock      = regexp.MustCompile("(?ms)^```go\n(.*?)^```")
 	prompt       = regexp.MustCompile(`(?m)^\$ `)
-	localLink    = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
+	localLink    = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 	// Figures and versions in sample output vary with the machine.
 	varying = regexp.MustCompile(`\b\d[\d,.]*\b|\s+`)
 )
@@ -33,39 +40,91 @@ func manual(t *testing.T) map[string]string {
 	return pages
 }
 
-// TestManualCommands runs the console blocks of each page in a folder of its own,
-// which links to the repository's files. Each line of output that a page shows,
-// but for "...", must appear in that order.
+// TestManualCommands runs the console blocks of each page in a folder of its own, which has only what an
+// archive has. Each line of output that a page shows, but for "...", must appear in that order.
+// A block marked while=WORD shows another tool's fault, and is compared only while the output has that word.
 func TestManualCommands(t *testing.T) {
-	entries, _ := filepath.Glob("../../[^.]*")
+	shipped, err := os.ReadFile("../../ci/dist.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
 	for file, text := range manual(t) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			for _, entry := range entries {
-				target, _ := filepath.Abs(entry)
-				if err := os.Symlink(target, filepath.Join(dir, filepath.Base(entry))); err != nil {
+			for name := range strings.FieldsSeq(string(shipped)) {
+				target, _ := filepath.Abs("../../" + name)
+				link := filepath.Join(dir, name)
+				_, err := os.Stat(target)
+				if err = errors.Join(err, os.MkdirAll(filepath.Dir(link), 0o777), os.Symlink(target, link)); err != nil {
 					t.Fatal(err)
 				}
 			}
 			for _, block := range consoleBlock.FindAllStringSubmatch(text, -1) {
-				for _, step := range prompt.Split(strings.ReplaceAll(block[1], "\\\n", ""), -1)[1:] {
+				for _, step := range prompt.Split(strings.ReplaceAll(block[2], "\\\n", ""), -1)[1:] {
 					command, shown, _ := strings.Cut(step, "\n")
-					runAsShown(t, dir, command, shown)
+					if output := runShell(t, dir, command, strings.Contains(shown, "FAIL") || block[1] != ""); strings.Contains(output, block[1]) {
+						compareShown(t, command, shown, output)
+					}
 				}
 			}
 		})
 	}
 }
 
-func runAsShown(t *testing.T, dir, command, shown string) {
-	cmd := exec.Command("sh", "-c", command)
+// TestManualShellBlocks runs the blocks that need a clone. What would install packages, change
+// the clone or start these tests again is a dry run, and go mod works on a module of its own.
+func TestManualShellBlocks(t *testing.T) {
+	const guards = `set -e
+make() { command make -n "$@"; }
+go() {
+	case $1 in
+	mod) (cd "$module" && command go mod init example.com/mine && command go "$@") ;;
+	generate | run) GOFLAGS=-n command go "$@" ;;
+	*) command go "$@" ;;
+	esac
+}
+`
+	for file, text := range manual(t) {
+		for _, block := range shellBlock.FindAllStringSubmatch(text, -1) {
+			t.Run(filepath.Base(file), func(t *testing.T) {
+				t.Parallel()
+				runShell(t, "../..", "module="+shellquote.Join(t.TempDir())+"\n"+guards+block[1], false)
+			})
+		}
+	}
+}
+
+// TestManualInlineCommands runs each reproduction of a fault, which may have been fixed.
+// Other commands in the text have placeholders, so their names and flags must only exist.
+func TestManualInlineCommands(t *testing.T) {
+	for file, text := range manual(t) {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			t.Parallel()
+			for _, use := range inlineUse.FindAllStringSubmatch(text, -1) {
+				if filepath.Base(file) == "faults.md" {
+					runShell(t, t.TempDir(), use[1], true)
+				} else {
+					runShell(t, t.TempDir(), use[1]+" --help", false)
+				}
+			}
+		})
+	}
+}
+
+// runShell requires exit status 0, or 1 if there may be findings.
+func runShell(t *testing.T, dir, command string, findings bool) string {
+	cmd := exec.Command("bash", "-c", command)
 	cmd.Dir = dir
 	output, err := cmd.CombinedOutput()
-	if err != nil && shown == "" {
+	if err != nil && (!findings || statusOf(err) != 1) {
 		t.Errorf("%s: %v\n%s", command, err, output)
 	}
-	rest := varying.ReplaceAllString(string(output), "")
+	return string(output)
+}
+
+func compareShown(t *testing.T, command, shown, output string) {
+	rest := varying.ReplaceAllString(output, "")
 	for line := range strings.Lines(shown) {
 		for piece := range strings.SplitSeq(line, "...") {
 			var found bool
@@ -107,8 +166,17 @@ func TestManualLinks(t *testing.T) {
 	pages := manual(t)
 	for file, text := range pages {
 		for _, link := range localLink.FindAllStringSubmatch(text, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(file), link[1])); err != nil {
+			target := file
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(file), link[1])
+			}
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", file, err)
+			}
+			if link[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(pages[target], -1), func(h []string) bool {
+				return strings.ReplaceAll(strings.ToLower(h[1]), " ", "-") == link[2]
+			}) {
+				t.Errorf("%s: %s has no heading %s", file, target, link[2])
 			}
 		}
 		if name := strings.TrimPrefix(file, "../../"); name != "README.md" && !strings.Contains(pages["../../README.md"], "("+name+")") {

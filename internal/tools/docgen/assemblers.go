@@ -1,13 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"log"
+	"maps"
 	"slices"
 	"strings"
-
-	"github.com/kballard/go-shellquote"
 
 	"github.com/nopdiff/nopdiff/internal/report"
 )
@@ -23,72 +21,60 @@ var assemblerJobs = [][]string{
 	{"llvm-mc/-x86-branches-within-32B-boundaries -x86-pad-max-prefix-size=5", "--ops", "layout", "--mode", "32"},
 }
 
-// assemblersPage lists the findings on each installed assembler.
-func assemblersPage() string {
-	var text strings.Builder
-	var subjects []report.Subject
-	var findings []report.Finding
-	text.WriteString("The table comes from these commands:\n\n```sh\n")
+// assemblerFaults has a row for each fault of the installed assemblers.
+func assemblerFaults() string {
+	releases, faults := map[string]string{}, map[string][]report.Finding{}
 	for _, job := range assemblerJobs {
-		r := diffrun(append([]string{"check"}, job...)...)
+		r := diffrun("", append([]string{"check"}, job...)...)
 		if len(r.Missing) > 0 {
 			log.Fatalf("%s: %s", r.Missing[0].Name, r.Missing[0].Reason)
 		}
-		fmt.Fprintf(&text, "diffrun check %s\n", shellquote.Join(job...))
-		subjects = append(subjects, r.Subjects...)
-		findings = append(findings, slices.DeleteFunc(r.Findings, func(f report.Finding) bool {
-			return f.Advisory || slices.ContainsFunc(findings, func(earlier report.Finding) bool { return earlier.ID == f.ID })
-		})...)
-	}
-	text.WriteString("```\n\n| assembler | variants | context | mode | rule | request | what is wrong |\n|---|---|---|--:|---|---|---|\n")
-	for _, s := range subjects {
-		if !strings.Contains(s.Name, "/") && !strings.Contains(text.String(), "\n| "+s.Name+" ") {
-			writeFaults(&text, s, findings)
+		for _, s := range r.Subjects {
+			releases[toolOf(s.Name)] = toolOf(s.Name) + " " + s.Version
+		}
+		for _, f := range r.Findings {
+			if !f.Advisory {
+				faults[toolOf(f.Subject)] = append(faults[toolOf(f.Subject)], f)
+			}
 		}
 	}
-	return text.String()
+	text := "\n## Assemblers\n\n| tool | fault | reproduction |\n|---|---|---|\n"
+	var clean []string
+	for _, tool := range slices.Sorted(maps.Keys(releases)) {
+		if faults[tool] == nil {
+			clean = append(clean, releases[tool])
+		}
+		for _, f := range oneOfEach(faults[tool], assemblerCause) {
+			if _, complaint, found := strings.Cut(f.Output, "Error: "); found {
+				f.Message = "refuses valid input: " + strings.Split(complaint, "\n")[0]
+			}
+			text += fmt.Sprintf("| %s | %s | `%s` |\n", releases[tool], f.Message, f.Reproduce)
+		}
+	}
+	return text + "\nNothing was found in " + strings.Join(clean, ", ") + ".\n"
 }
 
-// writeFaults gives a row to each fault of an assembler, with all the variants that have it.
-func writeFaults(text *strings.Builder, tool report.Subject, findings []report.Finding) {
-	type fault struct {
-		context string
-		mode    int
-		rule    string
-		layout  string // its finding: one rule may have several causes
+func toolOf(subject string) string {
+	tool, _, _ := strings.Cut(subject, "/")
+	return tool
+}
+
+// assemblerCause is the same in every mode and variant. Only prefixes are wrong in several ways under one rule.
+func assemblerCause(f report.Finding) string {
+	if f.Rule == "prefix-padding" {
+		return f.Message
 	}
-	var faults []fault
-	witness, variants := map[fault]report.Finding{}, map[fault][]string{}
+	return f.Context + " " + f.Rule
+}
+
+// oneOfEach keeps a finding of each cause: the first in the widest mode.
+func oneOfEach(findings []report.Finding, cause func(report.Finding) string) (kept []report.Finding) {
 	for _, f := range findings {
-		name, variant, _ := strings.Cut(f.Subject, "/")
-		if name != tool.Name {
-			continue
-		}
-		key := fault{cmp.Or(f.Context, "plain"), int(f.Mode), f.Rule, ""}
-		if strings.HasPrefix(f.Request, "layout") {
-			key.layout = f.ID
-		}
-		if least, seen := witness[key]; !seen {
-			faults, witness[key] = append(faults, key), f
-		} else if f.Rank < least.Rank {
-			witness[key] = f
-		}
-		if variant != "" && !slices.Contains(variants[key], variant) {
-			variants[key] = append(variants[key], variant)
+		if at := slices.IndexFunc(kept, func(k report.Finding) bool { return cause(k) == cause(f) }); at < 0 {
+			kept = append(kept, f)
+		} else if f.Mode > kept[at].Mode {
+			kept[at] = f
 		}
 	}
-	if len(faults) == 0 {
-		fmt.Fprintf(text, "| %s %s | | | | | | nothing found |\n", tool.Name, tool.Version)
-	}
-	slices.SortFunc(faults, func(a, b fault) int {
-		return cmp.Or(cmp.Compare(b.context, a.context), cmp.Compare(a.mode, b.mode), cmp.Compare(a.rule, b.rule), cmp.Compare(a.layout, b.layout))
-	})
-	for _, key := range faults {
-		names := ""
-		if len(variants[key]) > 0 {
-			names = "`" + strings.Join(variants[key], "` `") + "`"
-		}
-		fmt.Fprintf(text, "| %s %s | %s | %s | %d | %s | `%s` | %s |\n",
-			tool.Name, tool.Version, names, key.context, key.mode, key.rule, witness[key].Request, witness[key].Message)
-	}
+	return kept
 }

@@ -1,67 +1,89 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
+	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// decodersPage sweeps and fuzzes each decoder on its own, with the CPU as judge.
-func decodersPage() string {
+// decoderFaults lists the known divergences whose witness shows them here. Releases of one decoder share those that they have in common.
+func decoderFaults() string {
 	const capstone5 = "capstone=.tools/newest/lib/libcapstone.so.5"
-	var text strings.Builder
-	for _, decoder := range []string{"x86asm", "capstone", capstone5, "zydis", "llvm", "objdump", "ndisasm"} {
-		flags := []string{"--mode", "16,32,64", "--oracles", "cpu," + decoder}
-		sweep := diffrun(append(flags, "sweep")...)
-		fuzz := diffrun(append(flags, "fuzz", "--cases", "3000000")...)
-		if text.Len() == 0 {
-			fmt.Fprintf(&text, "The sweep has %d candidates. The CPU was %s.\n", sweep.Cases, sweep.Oracles[0].Version)
-		}
-		used := sweep.Oracles[1]
-		fmt.Fprintf(&text, "\n### %s %s\n\n", used.Name, used.Version)
-		writeDivergences(&text, used, sweep.Findings, fuzz.Findings)
-	}
-	return text.String()
-}
-
-func writeDivergences(text *strings.Builder, decoder report.Oracle, swept, fuzzed []report.Finding) {
-	type row struct {
-		report.Finding
-		modes []string
-	}
-	var rows []*row
-	for i, f := range slices.Concat(swept, fuzzed) {
-		f.Message, _, _ = strings.Cut(strings.TrimPrefix(f.Message, decoder.String()+" "), ";")
-		if i >= len(swept) {
-			f.Count = 0
-		}
-		at := slices.IndexFunc(rows, func(r *row) bool { return r.Message == f.Message })
-		if at < 0 {
-			rows = append(rows, &row{f, []string{fmt.Sprint(f.Mode)}})
-			continue
-		}
-		r := rows[at]
-		r.Count += f.Count
-		r.modes = append(r.modes, fmt.Sprint(f.Mode))
-	}
-	if rows == nil {
-		text.WriteString("None.\n")
-		return
-	}
-	text.WriteString("| divergence | witness (mode) | modes | in the sweep | why |\n|---|---|---|--:|---|\n")
-	slices.SortFunc(rows, func(a, b *row) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Message, b.Message)) })
-	for _, r := range rows {
-		slices.Sort(r.modes)
-		for _, d := range known.BuiltIn().Divergences {
-			if d.ID == r.KnownAs { // its own witness is more telling than the least
-				r.Bytes, r.Mode = d.Witness, d.Mode
+	divergences := known.BuiltIn().Divergences
+	releases := map[string][]string{}
+	for _, mode := range []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64} {
+		var witnesses string
+		for _, d := range divergences {
+			if d.Mode == mode {
+				witnesses += d.Witness + "\n"
 			}
 		}
-		fmt.Fprintf(text, "| %s | `%s` (%d) | %s | %d | %s |\n",
-			r.Message, r.Bytes, r.Mode, strings.Join(slices.Compact(r.modes), " "), r.Count, cmp.Or(r.Reason, "Not in the known list."))
+		for _, decoder := range []string{"x86asm", "capstone", capstone5, "zydis", "llvm", "objdump", "ndisasm"} {
+			r := diffrun(witnesses, "diff", "-", "--mode", fmt.Sprint(mode), "--oracles", "cpu,"+decoder)
+			for _, d := range divergences {
+				if d.Mode == mode && slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.KnownAs == d.ID }) {
+					releases[d.ID] = append(releases[d.ID], r.Oracles[1].Version)
+				}
+			}
+		}
 	}
+	lists := map[string]string{}
+	for _, d := range divergences {
+		if releases[d.ID] != nil {
+			lists[d.Oracle+" "+strings.Join(releases[d.ID], " and ")] += faultLine(d.Summary, d.Witness, d.Mode)
+		}
+	}
+	text := "\n## Decoders\n"
+	for _, name := range slices.Sorted(maps.Keys(lists)) {
+		text += "\n### " + name + "\n\n" + lists[name]
+	}
+	return text
+}
+
+func faultLine(what, witness string, mode oracle.Mode) string {
+	if mode == oracle.Mode64 {
+		return fmt.Sprintf("- %s: `%s`\n", what, witness)
+	}
+	return fmt.Sprintf("- %s: `%s` (%d-bit)\n", what, witness, mode)
+}
+
+// emulatorFaults lists each fault on padding that toolchains emit, and one of each other sort.
+func emulatorFaults() string {
+	text := "\n## Emulators\n"
+	for _, e := range []struct{ name, version, flag, command string }{
+		{"QEMU", "qemu-x86_64 --version", "--emulator", "qemu-x86_64"},
+		{"Unicorn", "/usr/bin/python3 -c 'import unicorn; print(unicorn.__version__)'", "--exec", "/usr/bin/python3 adapters/unicorn_engine.py"},
+		{"Valgrind", "valgrind --version", "--emulator", "valgrind -q --tool=none"},
+	} {
+		version, err := exec.Command("sh", "-c", e.version).Output()
+		check(err)
+		findings := slices.DeleteFunc(diffrun("", "check", e.flag, e.command).Findings, func(f report.Finding) bool { return f.Subject != e.command })
+		text += fmt.Sprintf("\n### %s %s\n\n%d findings with `%s`.\n\n",
+			e.name, regexp.MustCompile(`\d+(\.\d+)+`).Find(version), len(findings), shellquote.Join(e.flag, e.command))
+		what := func(f report.Finding) string {
+			what, _, _ := strings.Cut(strings.TrimPrefix(f.Message, e.command+" "), ";")
+			if f.EmittedBy != "" {
+				what += ", as emitted by " + f.EmittedBy
+			}
+			return what
+		}
+		for _, f := range oneOfEach(findings, func(f report.Finding) string {
+			if f.EmittedBy != "" {
+				return what(f)
+			}
+			return f.Rule + strings.Fields(what(f))[0]
+		}) {
+			text += faultLine(what(f), f.Bytes, f.Mode)
+		}
+	}
+	return text
 }

@@ -17,9 +17,8 @@ import (
 
 // pages gives, for docs/NAME.md, what stands between its two markers.
 var pages = map[string]func() string{
-	"assemblers": assemblersPage,
-	"decoders":   decodersPage,
-	"rules":      rulesPage,
+	"faults": func() string { return assemblerFaults() + emulatorFaults() + decoderFaults() },
+	"rules":  rulesPage,
 }
 
 const (
@@ -54,10 +53,10 @@ func rewrite(file string, generate func() string) error {
 	return safefile.Write(file, []byte(before+startMarker+generate()+endMarker+after))
 }
 
-// diffrun runs a command of the built binary and returns its report.
-func diffrun(args ...string) *report.Report {
+// diffrun runs a command of the built binary on some input, and returns its report.
+func diffrun(input string, args ...string) *report.Report {
 	cmd := exec.Command("bin/diffrun", append(args, "--format", "json")...)
-	cmd.Stderr = os.Stderr
+	cmd.Stdin, cmd.Stderr = strings.NewReader(input), os.Stderr
 	output, err := cmd.Output()
 	if cmd.ProcessState == nil || cmd.ProcessState.ExitCode() > 1 {
 		log.Fatalf("%s: %v", cmd, err)
