@@ -83,6 +83,7 @@ func Run(ctx context.Context, cmd *exec.Cmd, watch Watch) (End, error) {
 type meter struct {
 	pid       string
 	used      time.Duration // its CPU time at the last look
+	busy      bool          // at that look
 	idleLooks int           // in a row
 }
 
@@ -91,6 +92,8 @@ func (m *meter) nextLook(w Watch, quiet time.Duration) time.Duration {
 	switch {
 	case w.Work == 0:
 		return w.Patience - quiet
+	case m.busy && quiet >= w.Patience:
+		return max(soonest, w.Work-m.used)
 	case w.Progress != nil:
 		return max(soonest, w.Patience-quiet)
 	}
@@ -103,6 +106,7 @@ func (m *meter) runsOut(w Watch, quiet time.Duration) bool {
 		return true
 	}
 	used, busy := usage(m.pid)
+	m.busy = busy
 	if m.idleLooks++; busy || used != m.used {
 		m.used, m.idleLooks = used, 0
 	}

@@ -16,7 +16,7 @@ var assemblerJobs = [][]string{
 	{"all", "--matrix", "--request", "align 64 4 1", "--request", "align 64 64 1", "--request", "align 64 256 1",
 		"--request", "align 32 4 1", "--request", "align 32 64 1", "--request", "align 32 256 1"},
 	{"go/GO386=softfloat", "--mode", "32", "--cpu", "i586", "--ops", "align"},
-	{"gas/-mbranches-within-32B-boundaries", "--request", "bundle 64 16 3 9", "--request", "bundle 64 16 0 10"},
+	{"gas/-mbranches-within-32B-boundaries", "--request", "bundle 64 16 3 9", "--request", "bundle 64 16 0 10", "--request", "layout 64 19 jcc nop:11 jmp:0 label:0"},
 	{"all", "gas/-mbranches-within-32B-boundaries", "llvm-mc/-mc-relax-all", "--ops", "layout", "--mode", "64"},
 	{"llvm-mc/-x86-branches-within-32B-boundaries -x86-pad-max-prefix-size=5", "--ops", "layout", "--mode", "32"},
 }
