@@ -52,6 +52,16 @@ func (j Job) Run(ctx context.Context) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(j.Targets, func(t run.Target) bool { return t.Rules.FailOn != nil }) && !r.Partial {
+		// A note that fails is no reason not to time a padding, but it may hide a fault that is.
+		lenient := slices.Clone(j.Targets)
+		for i := range lenient {
+			lenient[i].Rules.FailOn = nil
+		}
+		if subjects, _, err = j.rightPaddings(ctx, lenient); err != nil {
+			return nil, err
+		}
+	}
 	if r.Missing = missing; len(subjects) == 0 || r.Partial {
 		return r, nil
 	}
