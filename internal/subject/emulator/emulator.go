@@ -71,7 +71,7 @@ func Open(ctx context.Context, name, command string, modes []oracle.Mode, timeou
 		}
 	}
 	if len(e.machines) == 0 {
-		return nil, errors.Join(fmt.Errorf("%s ran no test program:\n%w", name, errors.Join(failures...)), e.Close())
+		return nil, errors.Join(fmt.Errorf("%s completed no test program:\n%w", name, errors.Join(failures...)), e.Close())
 	}
 	return e, nil
 }

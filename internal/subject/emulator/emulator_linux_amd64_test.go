@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -237,6 +238,24 @@ func TestADeathThatNoInstructionCausesIsKept(t *testing.T) {
 	}
 }
 
+func TestAFailureAfterTheLastCaseBlamesOneInstruction(t *testing.T) {
+	e := open(t, `f() { "$1"; ! grep -qaF "$(printf '\56\76\146\220')" "$1"; }; LC_ALL=C f`, time.Minute, 64)
+	got := judge(t, e, batchOf(64, "90", "0f1f00", "2e3e6690", "6690"))
+	if got[1].Length != 3 || got[2].Status != oracle.Crashed || got[3].Length != 2 || e.Unblamed != "" {
+		t.Error(got, e.Unblamed)
+	}
+}
+
+func TestNoCaseGetsTheLineOfAnother(t *testing.T) {
+	batch := batchOf(64, "90", "f090", "0f1f00", "4190", "f4", "6690")
+	want := judge(t, open(t, "env", time.Minute, 64), batch)
+	for _, edit := range []string{"sed 3d", "sed 3p", "sed '3s/ip=/warning\\n/'", "sort -r"} {
+		if got := judge(t, open(t, `f() { "$1" | `+edit+`; }; f`, time.Minute, 64), batch); !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", edit, got, want)
+		}
+	}
+}
+
 func TestTheEmulatorMayPrintToo(t *testing.T) {
 	e := open(t, `printf 'banner\nno newline'; head -c 9000 /dev/zero >&2; f() { "$1" | sed 's/$/\r/'; }; f`, time.Minute, 32)
 	if got := judge(t, e, batchOf(32, "6690"))[0]; got.Length != 2 {
@@ -251,7 +270,8 @@ func TestWhatCannotRunIsNamed(t *testing.T) {
 	}
 	for command, want := range map[string]string{
 		" ": "empty", "true": "exit status 0", "no-such-emulator": "not found", "sleep 9 #": "hangs",
-		"echo " + marker + " signal=5 ip=+0 changed=0 #": "after INT3",
+		"echo " + marker + " 0 signal=5 ip=+0 changed=0 #": "after INT3",
+		`f() { "$1"; exit 3; }; f`:                         "then ends with exit status 3", `f() { "$1"; kill -SEGV $$; }; f`: "then ends with signal 11",
 	} {
 		timeout := time.Minute
 		if want == "hangs" {
@@ -264,14 +284,14 @@ func TestWhatCannotRunIsNamed(t *testing.T) {
 }
 
 func FuzzParseLine(f *testing.F) {
-	f.Add([]byte("x" + marker + " signal=00000005 ip=+ffffffff changed=00010000\r\n"))
+	f.Add([]byte("x" + marker + " 7 signal=00000005 ip=+ffffffff changed=00010000\r\n"))
 	f.Fuzz(func(t *testing.T, line []byte) {
-		before, o, ok := parseLine(line)
-		if !bytes.HasPrefix(line, before) || !ok && (len(before) != len(line) || o != outcome{}) {
+		before, _, o := parseLine(line)
+		if !bytes.HasPrefix(line, before) || o == nil && len(before) != len(line) {
 			t.Fatalf("%q gives %q, %v", line, before, o)
 		}
 		c := newCandidate(oracle.NewInput([]byte{0x90}), 64)
-		if c.describe(o) == "" || c.result(o).Status == oracle.Abstained {
+		if o != nil && (c.describe(*o) == "" || c.result(*o).Status == oracle.Abstained) {
 			t.Fatalf("%v has no meaning", o)
 		}
 	})

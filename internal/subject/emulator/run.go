@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -22,8 +23,8 @@ const (
 
 // A run is one life of the emulator, and reads its output.
 type run struct {
-	outcomes []outcome // the control's first
-	wanted   int
+	outcomes []*outcome // the control's first; nil where its line has not come
+	missing  int
 	path     string
 	progress chan struct{}
 	line     []byte // that has no end yet
@@ -40,7 +41,7 @@ func (e *Emulator) ask(m *machine, candidates []*candidate) ([]*outcome, error) 
 		if err != nil {
 			return proc.Life[outcome]{}, err
 		}
-		if len(r.outcomes) == 0 && len(candidates) == 1 && !r.Silent {
+		if r.outcomes[0] == nil && len(candidates) == 1 && !r.Silent {
 			if err := e.try(m.mode); err != nil {
 				return proc.Life[outcome]{}, fmt.Errorf("it has stopped working: %w", err)
 			}
@@ -48,9 +49,9 @@ func (e *Emulator) ask(m *machine, candidates []*candidate) ([]*outcome, error) 
 		if r.death() != "" && !r.Silent {
 			deaths = r.death()
 		}
-		life := proc.Life[outcome]{End: r.End, Answers: make([]*outcome, len(candidates))}
-		for i := 1; i < len(r.outcomes); i++ {
-			life.Answers[i-1] = &r.outcomes[i]
+		life := proc.Life[outcome]{End: r.End, Answers: r.outcomes[1:]}
+		if r.failsAfter() { // any of them may be the cause
+			life.Answers = nil
 		}
 		life.Blame = func(proc.Fault, *outcome) outcome {
 			blamed = true
@@ -74,9 +75,10 @@ func (e *Emulator) try(mode oracle.Mode) error {
 }
 
 func (e *Emulator) run(ctx context.Context, mode oracle.Mode, candidates []*candidate, patience time.Duration) (*run, error) {
-	cases := []testCase{{control(mode), anyEnding | tell, marker}}
-	for _, c := range candidates {
-		cases = append(cases, testCase{c, anyEnding | tell, marker})
+	// Lines are numbered, so that one that is lost or repeated gives no case the outcome of another.
+	var cases []testCase
+	for i, c := range append([]*candidate{control(mode)}, candidates...) {
+		cases = append(cases, testCase{c, anyEnding | tell, marker + " " + strconv.Itoa(i)})
 	}
 	// A new name each time, since translators keep caches by path.
 	e.programs++
@@ -86,7 +88,7 @@ func (e *Emulator) run(ctx context.Context, mode oracle.Mode, candidates []*cand
 		return nil, err
 	}
 
-	r := &run{path: path, wanted: len(cases), progress: make(chan struct{}, 1)}
+	r := &run{path: path, outcomes: make([]*outcome, len(cases)), missing: len(cases), progress: make(chan struct{}, 1)}
 	cmd := proc.Shell(e.command + " " + proc.Quote(path))
 	cmd.Stdout, cmd.Stderr = r, r
 	var err error
@@ -94,20 +96,28 @@ func (e *Emulator) run(ctx context.Context, mode oracle.Mode, candidates []*cand
 		return nil, err
 	}
 	_, _ = r.said.Write(r.line)
-	if len(r.outcomes) > 0 && r.outcomes[0] != (outcome{signal: sigtrap, advance: 1}) {
+	if o := r.outcomes[0]; o != nil && *o != (outcome{signal: sigtrap, advance: 1}) {
 		return nil, errors.New("after INT3, a signal handler is not shown SIGTRAP with the registers, the flags and the next address")
 	}
 	return r, nil
 }
 
-// death says why some outcomes are missing, or is "".
-func (r *run) death() string {
-	if len(r.outcomes) == r.wanted {
+// failsAfter reports a failure of the emulator after the last case, where the program exits with 0.
+func (r *run) failsAfter() bool { return r.missing == 0 && r.Status != 0 }
+
+// death says how the emulator failed, or is "".
+func (r *run) death() (death string) {
+	switch {
+	case r.failsAfter():
+		death = "runs every case, but then ends with " + r.Status.String()
+	case r.missing == 0:
 		return ""
-	}
-	death := "ends early, with " + r.Status.String()
-	if r.Silent {
+	case r.Silent:
 		death = "hangs"
+	case r.outcomes[len(r.outcomes)-1] != nil:
+		death = "loses lines of the program's output"
+	default:
+		death = "ends early, with " + r.Status.String()
 	}
 	if words := r.said.String(); words != "" {
 		return death + ": " + strings.ReplaceAll(words, r.path, "PROGRAM")
@@ -130,13 +140,13 @@ func (r *run) Write(output []byte) (int, error) {
 			r.line = r.line[max(0, len(r.line)-longestLine):]
 			break
 		}
-		before, o, ok := parseLine(r.line)
+		before, i, o := parseLine(r.line)
 		_, _ = r.said.Write(before)
 		r.line = r.line[:0]
-		if !ok || len(r.outcomes) == r.wanted {
+		if o == nil || i >= uint(len(r.outcomes)) || r.outcomes[i] != nil {
 			continue
 		}
-		if r.outcomes = append(r.outcomes, o); len(r.outcomes) == r.wanted {
+		if r.outcomes[i], r.missing = o, r.missing-1; r.missing == 0 {
 			close(r.progress)
 		} else if len(r.progress) == 0 {
 			r.progress <- struct{}{}
@@ -145,13 +155,12 @@ func (r *run) Write(output []byte) (int, error) {
 	return len(output), nil
 }
 
-// parseLine finds an outcome at the end of a line. An emulator may have printed something before it.
-func parseLine(line []byte) (before []byte, o outcome, ok bool) {
+// parseLine finds the number and outcome of a case at the end of a line. An emulator may have printed something before them.
+func parseLine(line []byte) (before []byte, i uint, o *outcome) {
 	before, rest, _ := bytes.Cut(line, []byte(marker))
-	var advance uint32
-	if _, err := fmt.Sscanf(string(rest), " signal=%x ip=+%x changed=%x", &o.signal, &advance, &o.changed); err != nil {
-		return line, outcome{}, false
+	var signal, advance, changed uint32
+	if _, err := fmt.Sscanf(string(rest), " %d signal=%8x ip=+%8x changed=%8x", &i, &signal, &advance, &changed); err != nil {
+		return line, 0, nil
 	}
-	o.advance = int32(advance)
-	return before, o, true
+	return before, i, &outcome{signal: signal, advance: int32(advance), changed: changed}
 }
