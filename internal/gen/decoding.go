@@ -90,7 +90,7 @@ func DecodeProbes(mode oracle.Mode) (requests []layout.Request) {
 // toolchains emit, and a thinning of the sweep that keeps each kind of encoding.
 func NewDecodings(modes []oracle.Mode, shard *report.Shard) *Sweep {
 	s, all := &Sweep{shard: shard}, familyBodies()
-	some, few := thin(all, 8), thin(all, 1)
+	some, few, displaced := thin(all, 8), thin(all, 1), displacedBodies()
 	for _, mode := range modes {
 		alphabet, kinds := Prefixes(mode), "\x66\x67\x2e\x64\xf0\xf2\xf3"
 		if mode == oracle.Mode64 {
@@ -105,20 +105,19 @@ func NewDecodings(modes []oracle.Mode, shard *report.Shard) *Sweep {
 			add(runs, func(inputs []oracle.Input, run []byte) []oracle.Input { return appendWhole(inputs, run, bodies) })
 		}
 		add([]string{""}, func(inputs []oracle.Input, _ []byte) []oracle.Input {
-			for _, form := range EmittedIn(mode) {
-				inputs = append(inputs, oracle.NewInput(form.Code))
-			}
-			return appendTruncations(inputs, nil, some, mode)
+			return appendTruncations(appendEmitted(inputs, mode), nil, some, mode)
 		})
 		whole([]string{"", "\x66", "\x67", "\xf3"}, all) // these prefixes change which ModRM means what
 		whole(runs(alphabet, 1), some)
 		whole(runs(kinds, 2), few)
 		whole(runs(alphabet, 2), []body{{0x90}, {0x0f, 0x1f}})
 		whole(runs(kinds, 3), []body{{0x90}})
-		if mode == oracle.Mode64 {
+		whole([]string{"", "\x66", "\x67"}, displaced)
+		if mode != oracle.Mode64 {
+			whole(runs(rexPrefixes, 1), []body{{0x90}, {0x0f, 0x1f}}) // here they are INC and DEC
+		} else {
+			whole([]string{"\x48"}, displaced)
 			add([]string{"", "\x48"}, appendREX2)
-		}
-		if mode == oracle.Mode64 {
 			add(beforeREX2, func(inputs []oracle.Input, run []byte) []oracle.Input {
 				for some := range slices.Chunk(appendREX2(nil, run), 5) { // which meets each body in turn
 					inputs = append(inputs, some[0])
@@ -131,6 +130,44 @@ func NewDecodings(modes []oracle.Mode, shard *report.Shard) *Sweep {
 		})
 	}
 	return s
+}
+
+// displacedBodies have a value in one byte, or in all, of a displacement or of what follows the instruction. The sweep has only zeros there.
+func displacedBodies() (bodies []body) {
+	fillers := []string{"\x8d\x74", "\x8d\x76", "\x8d\x74\x26", "\x8d\xb4", "\x8d\xb6", "\x8d\xb4\x26"}
+	for _, head := range slices.Concat(nopForms, fillers, []string{"\x0f\x18\x80", "\xeb", "\xe9"}) {
+		add := func(rest string) {
+			var b body
+			copy(b[:], head+rest)
+			bodies = append(bodies, b)
+		}
+		add("\xff\xff\xff\xff")
+		for zeros := range 4 {
+			add(strings.Repeat("\x00", zeros) + "\x01")
+			add(strings.Repeat("\x00", zeros) + "\x80")
+		}
+	}
+	return bodies
+}
+
+// DecodingsIn lists what a decoder is asked by default in one mode, or only what real toolchains emit.
+func DecodingsIn(mode oracle.Mode, onlyEmitted bool) (inputs []oracle.Input) {
+	if onlyEmitted {
+		return appendEmitted(nil, mode)
+	}
+	for _, part := range NewDecodings([]oracle.Mode{mode}, nil).parts {
+		for unit := range part.units {
+			inputs = part.append(inputs, unit)
+		}
+	}
+	return inputs
+}
+
+func appendEmitted(inputs []oracle.Input, mode oracle.Mode) []oracle.Input {
+	for _, form := range EmittedIn(mode) {
+		inputs = append(inputs, oracle.NewInput(form.Code))
+	}
+	return inputs
 }
 
 // thin keeps, for each opcode, one body of each length and class for each of some values of ModRM.reg.
