@@ -28,9 +28,13 @@ func summary(r *report.Report) (lines []string) {
 	for _, name := range names {
 		lines = append(lines, checked(name, groups[name], len(names) <= fewTargets)...)
 	}
+	encodes := slices.ContainsFunc(r.Subjects, func(s report.Subject) bool {
+		return slices.ContainsFunc(s.Coverage, func(c report.Coverage) bool { return c.Op != report.Decode && c.Passed+c.Failed > 0 })
+	})
 	var oracles []string
 	for _, o := range r.Oracles {
 		switch name := cmp.Or(o.Label, o.Name); {
+		case o.Judged == 0 && o.Name != "model" && o.Name != "cpu" && r.Subjects != nil && !encodes: // beside a decoder, it was not asked
 		case o.Judged == 0:
 			oracles = append(oracles, name+" (abstained)")
 		case name == "model", name == "cpu":
