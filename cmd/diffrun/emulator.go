@@ -1,22 +1,16 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
-	"slices"
-	"time"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
 	"github.com/nopdiff/nopdiff/internal/gen"
-	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/run"
+	"github.com/nopdiff/nopdiff/internal/run/targets"
 	"github.com/nopdiff/nopdiff/internal/safefile"
 	"github.com/nopdiff/nopdiff/internal/subject/emulator"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -49,71 +43,28 @@ func (t *targetFlags) checkEmulators(ctx context.Context) (*report.Report, error
 		decodings := gen.NewDecodings(modes, t.shard)
 		return func() run.Feed { return decodings }
 	})
-	if err == nil {
-		r.BoundaryDisagreements = nil // among the witnesses
+	if err != nil {
+		return nil, err
 	}
-	return r, err
+	return run.AsCheck(r), nil
 }
 
-// compare puts candidates before the oracles, and any decoders and emulators. Feeds is told which of the modes some subject runs.
+// compare runs a comparison with the programs of --exec and --emulator.
 func (t *targetFlags) compare(ctx context.Context, engine *run.Engine, modes []oracle.Mode, feeds func([]oracle.Mode) func() run.Feed) (*report.Report, error) {
 	if err := t.checkLabel(len(t.emulators) + len(t.commands)); err != nil {
 		return nil, err
 	}
-	var scopes []report.Scope
+	c := targets.Comparison{
+		Engine: engine, Modes: modes, ModesNamed: t.cmd.Flags().Changed("mode"), Feeds: feeds,
+		Emulators: t.emulators, Label: t.label, Timeout: t.timeout, Flags: spell(t.cmd, only("label", "timeout")),
+	}
 	if t.commands != nil {
-		t.modes, t.ops = modes, []string{report.Decode}
-		targets, r, err := t.open(nil)
-		if err != nil {
+		var err error
+		if c.Decoders, _, err = t.open(nil); err != nil {
 			return nil, err
 		}
-		var decoders []*run.Decoder
-		for _, target := range targets {
-			decoders = append(decoders, run.NewDecoder(ctx, target))
-		}
-		engine, scopes = engine.Trying(decoders...), r.Scopes
 	}
-	commands := slices.Compact(slices.Sorted(slices.Values(t.emulators)))
-	var emulators []*emulator.Emulator
-	var missing []report.Missing
-	for _, command := range commands {
-		name := cmp.Or(t.label, command)
-		e, err := emulator.Open(ctx, name, command, modes, cmp.Or(t.timeout, 10*time.Second))
-		if err != nil {
-			return nil, err
-		}
-		defer e.Close()
-		emulators = append(emulators, e)
-		scopes = append(scopes, report.Scope{Target: name, Subjects: []string{name}, Modes: modes, ModesNamed: t.cmd.Flags().Changed("mode"), Ops: []string{report.Decode}})
-		for _, mode := range slices.Sorted(maps.Keys(e.Unable)) {
-			missing = append(missing, report.Missing{Name: fmt.Sprintf("%d-bit mode of %s", mode, name), Reason: e.Unable[mode].Error()})
-		}
-	}
-	if emulators != nil {
-		modes = slices.DeleteFunc(slices.Clone(modes), func(mode oracle.Mode) bool {
-			return t.commands == nil && !slices.ContainsFunc(emulators, func(e *emulator.Emulator) bool { return e.Unable[mode] == nil })
-		})
-		engine.Jobs = 1
-	}
-	newPanel := engine.NewPanel
-	engine.NewPanel = func(worker int) (*panel.Panel, error) {
-		p, err := newPanel(worker)
-		for i := 0; err == nil && i < len(emulators); i++ {
-			p.AddSubject(emulators[i], " --emulator="+shellquote.Join(commands[i])+spell(t.cmd, only("label", "timeout")))
-		}
-		return p, err
-	}
-	r, err := engine.Compare(ctx, panel.OnTrial, feeds(modes))
-	if err != nil {
-		return nil, err
-	}
-	r.Scopes, r.Missing = scopes, missing
-	for _, e := range emulators {
-		if e.Unblamed != "" {
-			r.Advice = append(r.Advice, fmt.Sprintf("%s was started again after a death that no instruction causes alone: it %s", e.Info().Name, e.Unblamed))
-		}
-	}
-	return r, nil
+	return c.Run(ctx)
 }
 
 func programCommand() *cobra.Command {
@@ -134,24 +85,8 @@ no nopdiff. It prints each instruction that goes wrong, and then exits with stat
 		return oracle.ParseMode(text)
 	}, "32", "64")
 	emitted := cmd.Flags().Bool("emitted", false, "only the padding that real toolchains emit")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var inputs []oracle.Input
-		for _, form := range gen.EmittedIn(mode) {
-			inputs = append(inputs, oracle.NewInput(form.Code))
-		}
-		for decodings, done := gen.NewDecodings([]oracle.Mode{mode}, nil), *emitted; !done; {
-			var batch oracle.Batch
-			done = decodings.Fill(cmd.Context(), &batch) != nil
-			inputs = append(inputs, batch.Inputs...)
-		}
-		if err := safefile.Write(args[0], emulator.SelfCheck(mode, inputs)); err != nil {
-			return err
-		}
-		info, err := os.Stat(args[0])
-		if err != nil || !info.Mode().IsRegular() {
-			return err
-		}
-		return os.Chmod(args[0], info.Mode()|0o111)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		return safefile.WriteExecutable(args[0], emulator.SelfCheck(mode, gen.DecodingsIn(mode, *emitted)))
 	}
 	return cmd
 }

@@ -33,13 +33,19 @@ func (e *Engine) Decode(ctx context.Context, r *report.Report, targets []Target,
 		if err != nil {
 			return err
 		}
-		verdict.Cases, verdict.BoundaryDisagreements = 0, nil
-		for _, s := range verdict.Subjects { // as for an encoder, only what was judged is a case
-			verdict.Cases += s.Coverage[0].Passed + s.Coverage[0].Failed
-		}
-		r.Join(verdict)
+		r.Join(AsCheck(verdict))
 	}
 	return nil
+}
+
+// AsCheck makes the report of a comparison that of a check: as for an encoder,
+// only what was judged is a case, and the oracles are only witnesses.
+func AsCheck(r *report.Report) *report.Report {
+	r.Cases, r.BoundaryDisagreements = 0, nil
+	for _, s := range r.Subjects {
+		r.Cases += s.Coverage[0].Passed + s.Coverage[0].Failed
+	}
+	return r
 }
 
 // Decodings are what a check asks of a decoder.

@@ -33,6 +33,18 @@ func Write(path string, data []byte) error {
 	return fmt.Errorf("cannot write %s: %w", path, err)
 }
 
+// WriteExecutable is Write for a program.
+func WriteExecutable(path string, data []byte) error {
+	if err := Write(path, data); err != nil {
+		return err
+	}
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	return os.Chmod(path, info.Mode()|0o111)
+}
+
 func write(path string, data []byte) error {
 	for range maxLinks {
 		// Not filepath.Dir, which would drop "link/.." without following the link.

@@ -1,0 +1,89 @@
+package targets
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/run"
+	"github.com/nopdiff/nopdiff/internal/subject/emulator"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// A Comparison puts candidates before the oracles, and before any decoders and emulators.
+type Comparison struct {
+	Engine     *run.Engine
+	Modes      []oracle.Mode
+	ModesNamed bool
+	Feeds      func([]oracle.Mode) func() run.Feed // is told which of the modes some subject runs
+	Decoders   []run.Target
+
+	Emulators []string      // commands
+	Label     string        // if set, the name of the one emulator
+	Timeout   time.Duration // or 0 for the default
+	Flags     string        // that follow an emulator's own in a command that repeats a finding
+}
+
+// Run opens the emulators and compares.
+func (c Comparison) Run(ctx context.Context) (*report.Report, error) {
+	wanted := report.Scope{Modes: c.Modes, ModesNamed: c.ModesNamed, Ops: []string{report.Decode}}
+	var decoders []*run.Decoder
+	for _, target := range c.Decoders {
+		decoders = append(decoders, run.NewDecoder(ctx, target))
+	}
+	commands := slices.Compact(slices.Sorted(slices.Values(c.Emulators)))
+	var emulators []*emulator.Emulator
+	for _, command := range commands {
+		e, err := emulator.Open(ctx, cmp.Or(c.Label, command), command, c.Modes, cmp.Or(c.Timeout, 10*time.Second))
+		if err != nil {
+			return nil, err
+		}
+		defer e.Close()
+		emulators = append(emulators, e)
+	}
+
+	engine, modes := c.Engine.Trying(decoders...), c.Modes
+	if emulators != nil {
+		engine.Jobs = 1
+		modes = slices.DeleteFunc(slices.Clone(modes), func(mode oracle.Mode) bool {
+			return decoders == nil && !slices.ContainsFunc(emulators, func(e *emulator.Emulator) bool { return e.Unable[mode] == nil })
+		})
+	}
+	newPanel := engine.NewPanel
+	engine.NewPanel = func(worker int) (*panel.Panel, error) {
+		p, err := newPanel(worker)
+		for i := 0; err == nil && i < len(emulators); i++ {
+			p.AddSubject(emulators[i], " --emulator="+shellquote.Join(commands[i])+c.Flags)
+		}
+		return p, err
+	}
+	r, err := engine.Compare(ctx, panel.OnTrial, c.Feeds(modes))
+	if err != nil {
+		return nil, err
+	}
+	r.Scopes = run.Scopes(c.Decoders, wanted)
+	for _, e := range emulators {
+		addEmulator(r, e, wanted)
+	}
+	return r, nil
+}
+
+// addEmulator tells r what an emulator should have been asked, and what it could not do.
+func addEmulator(r *report.Report, e *emulator.Emulator, scope report.Scope) {
+	name := e.Info().Name
+	scope.Target, scope.Subjects = name, []string{name}
+	r.Scopes = append(r.Scopes, scope)
+	for _, mode := range slices.Sorted(maps.Keys(e.Unable)) {
+		r.Missing = append(r.Missing, report.Missing{Name: fmt.Sprintf("%d-bit mode of %s", mode, name), Reason: e.Unable[mode].Error()})
+	}
+	if e.Unblamed != "" {
+		r.Advice = append(r.Advice, fmt.Sprintf("%s was started again after a failure that no instruction causes alone: it %s", name, e.Unblamed))
+	}
+}
