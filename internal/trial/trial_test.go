@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -15,7 +16,8 @@ func TestAllowListIsTheFamily(t *testing.T) {
 			for pair := range 1 << 16 {
 				code[len(start)], code[len(start)+1] = byte(pair>>8), byte(pair)
 				in, inst := oracle.NewInput(code), model.Decode(code, mode)
-				if admitted := Admit(&in, mode).Allowed(); admitted != (inst.Family() != model.Outside) {
+				isAPX := mode == 64 && code[layout.CountPrefixes(code, mode)] == 0xd5 // no CPU is shown REX2
+				if admitted := Admit(&in, mode).Allowed(); admitted != (inst.Family() != model.Outside && !isAPX) {
 					t.Fatalf("%d-bit % x: admitted is %v", mode, code, admitted)
 				}
 			}

@@ -5,10 +5,9 @@ WRONG, SKIP, ERROR and CRASH are conditions on op, mode and a, the numbers of a 
 
 import os
 import sys
-from pathlib import Path
 
 sys.dont_write_bytecode = True
-sys.path.insert(0, str(Path(os.environ["ROOT"], "adapters")))
+sys.path.insert(0, os.environ["ROOT"] + "/adapters")
 adapter = __import__("adapter")
 tests = {k: compile(os.getenv(k) or "0", k, "eval") for k in ("WRONG", "SKIP", "ERROR", "CRASH")}
 replies = {"WRONG": "90", "SKIP": "skip", "ERROR": "error no"}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject/emulator"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -84,6 +85,8 @@ func addEmulator(r *report.Report, e *emulator.Emulator, scope report.Scope) {
 		r.Missing = append(r.Missing, report.Missing{Name: fmt.Sprintf("%d-bit mode of %s", mode, name), Reason: e.Unable[mode].Error()})
 	}
 	if e.Unblamed != "" {
-		r.Advice = append(r.Advice, fmt.Sprintf("%s was started again after a failure that no instruction causes alone: it %s", name, e.Unblamed))
+		f := report.NewFinding(rules.TargetCrash, name, 0, "unblamed", nil, "the emulator fails in the test program, though on no instruction alone")
+		f.Output, f.NeedsHistory = "it "+e.Unblamed, true
+		r.Findings = append(r.Findings, f)
 	}
 }
