@@ -205,3 +205,12 @@ func BenchmarkRead10000Findings(b *testing.B) {
 		}
 	}
 }
+
+func TestAListingShowsWhereAJumpWentAndWhereItShould(t *testing.T) {
+	r := &report.Report{Cases: 1, Findings: []report.Finding{{ID: "a", Mode: 64, Bytes: "eb00fcc3", Listing: []report.Line{
+		{Address: 16, Bytes: []byte{0xeb, 0}, Item: "jmp:0", Goes: new(uint64(18)), Label: new(uint64(19)), Faulty: true},
+		{Address: 18, Bytes: []byte{0xfc}, Item: "op:fc"}, {Address: 19, Item: "label:0"}, {Address: 19, Bytes: []byte{0xc3}, Item: "<op>"},
+	}}}}
+	wantAll(t, written(t, r, "text", Options{}), "0x10  EB 00  jmp:0    -> 0x12, not 0x13  <- here\n", "0x13         label:0\n")
+	wantAll(t, written(t, r, "html", Options{}), `<path class="went" d="M-1 4H-6V15`, `<path class="should" d="M-1 4H-9V25`, "&lt;op&gt;")
+}

@@ -101,7 +101,9 @@ func itemTable(subjects []report.Subject) *table {
 	t := newTable("Layouts by item", "item", "#passed")
 	for _, s := range sum.Subjects {
 		for _, c := range s.Coverage {
-			t.add(c.Op, coverageWords(c))
+			if c.Passed+c.Failed+c.Skipped+c.Dropped > 0 {
+				t.add(c.Op, coverageWords(c))
+			}
 		}
 	}
 	return t
