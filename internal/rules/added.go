@@ -26,9 +26,9 @@ func changedByPrefixes(s *step) *Violation {
 		cause, why = "lock", "include LOCK"
 	case is.REX != was.REX && was.REX != 0 && is.REX == 0:
 		cause, why = "rex", "follow its REX, which the CPU then ignores"
-	case is.REX != was.REX && !was.ignoresOperandSize() && (is.REX|0x40 != was.REX|0x40 || was.mayNameHighByte()):
+	case (is.REX^was.REX)&was.usedREXBits() != 0, was.REX == 0 && is.REX != 0 && was.mayNameHighByte():
 		cause, why = "rex", "change its REX"
-	case changed&model.OperandSize != 0 && !was.ignoresOperandSize() && (was.REX&8 == 0 || was.Map != 0):
+	case changed&model.OperandSize != 0 && !was.ignoresOperandSize() && (is.REX&rexW == 0 || was.mayHaveMandatoryPrefix()):
 		cause, why = "size", "change the size of its operands, or its opcode"
 	case changed&model.AddressSize != 0 && (was.namesMemory() || was.isString()):
 		cause, why = "address", "change the size of its address"
@@ -70,17 +70,68 @@ func (p *prefixed) isOneOf(opcodes string) bool {
 	return p.Encoding == model.Legacy && p.Map == 0 && strings.IndexByte(opcodes, p.Opcode) >= 0
 }
 
-// ignoresOperandSize holds for the instructions on single flags, and HLT and INT3.
+// ignoresOperandSize holds for the instructions on bytes or single flags, a load of a segment, and HLT and INT3.
 func (p *prefixed) ignoresOperandSize() bool {
-	return p.isOneOf("\xf5\xf8\xf9\xfa\xfb\xfc\xfd\xf4\xcc")
+	return p.worksOnBytes() || p.isOneOf("\xf5\xf8\xf9\xfa\xfb\xfc\xfd\x8e\xf4\xcc")
 }
 
-// mayNameHighByte reports whether an empty REX could turn AH to BH into other registers. In the first map, an odd opcode has no byte operand.
+// worksOnBytes knows the first map only.
+func (p *prefixed) worksOnBytes() bool {
+	return p.Encoding == model.Legacy && p.Map == 0 && (p.Opcode < 0x40 && p.Opcode&1 == 0 && p.Opcode&7 != 6 || p.Opcode&0xf8 == 0xb0) ||
+		p.isOneOf("\x80\x84\x86\x88\x8a\xa0\xa2\xa4\xa6\xa8\xaa\xac\xae\xc0\xc6\xd0\xd2\xd7\xf6\xfe")
+}
+
+// mayHaveMandatoryPrefix reports whether 66 could make it another instruction. CMOVcc, Jcc, IMUL, MOVZX and MOVSX are safe.
+func (p *prefixed) mayHaveMandatoryPrefix() bool {
+	return p.Map > 1 || p.Map == 1 && p.Opcode&0xf0 != 0x40 && p.Opcode&0xf0 != 0x80 && p.Opcode != 0xaf && p.Opcode&0xf6 != 0xb6
+}
+
+// isGroup reports whether the reg field of ModRM is part of the opcode. It knows the first map only.
+func (p *prefixed) isGroup() bool {
+	return p.isOneOf("\x80\x81\x83\x8f\xc0\xc1\xc6\xc7\xd0\xd1\xd2\xd3\xd8\xd9\xda\xdb\xdc\xdd\xde\xdf\xf6\xf7\xfe\xff")
+}
+
+// The bits of a REX.
+const (
+	rexB = 1 << iota
+	rexX
+	rexR
+	rexW // overrides 66, which may therefore pad
+)
+
+// usedREXBits are those that the instruction may heed.
+func (p *prefixed) usedREXBits() (bits byte) {
+	if p.HasModRM() || p.Map == 0 && (p.Opcode&0xf0 == 0x50 || p.Opcode&0xf8 == 0x90 || p.Opcode&0xf0 == 0xb0) || p.Map == 1 && p.Opcode&0xf8 == 0xc8 {
+		bits |= rexB
+	}
+	if p.DispAt > p.SIBAt {
+		bits |= rexX
+	}
+	if p.HasModRM() && !p.isGroup() {
+		bits |= rexR
+	}
+	if !p.ignoresOperandSize() && (!p.isAlwaysWide() || p.Prefixes&model.OperandSize != 0) {
+		bits |= rexW
+	}
+	return bits
+}
+
+// isAlwaysWide holds for near branches, PUSH, POP and LEAVE, which have 64 bits without a REX.
+func (p *prefixed) isAlwaysWide() bool {
+	reg := p.ModRM >> 3 & 7
+	return p.Map == 0 && (p.Opcode&0xf0 == 0x50 || p.Opcode&0xf0 == 0x70) || p.Map == 1 && p.Opcode&0xf0 == 0x80 ||
+		p.isOneOf("\x68\x6a\x8f\xc2\xc3\xc9\xe8\xe9\xeb") || p.Is(0, 0xff) && (reg == 2 || reg == 4 || reg == 6)
+}
+
+// mayNameHighByte reports whether an empty REX could turn AH to BH into other registers.
 func (p *prefixed) mayNameHighByte() bool {
 	if !p.HasModRM() {
 		return p.isOneOf("\xb4\xb5\xb6\xb7")
 	}
-	return (p.Map != 0 || p.Opcode&1 == 0) && (p.ModRM&0x20 != 0 || p.ModRM&0xc4 == 0xc4)
+	inReg, inRM := p.ModRM&0x20 != 0 && !p.isGroup(), p.ModRM&0xc4 == 0xc4
+	// In the second map: CMPXCHG and XADD; and with a byte in r/m alone, SETcc, MOVZX and MOVSX. CRC32 has one too.
+	both := p.worksOnBytes() || p.Is(1, 0xb0) || p.Is(1, 0xc0)
+	return both && inReg || inRM && (both || p.Map == 1 && (p.Opcode&0xf0 == 0x90 || p.Opcode&0xf7 == 0xb6) || p.Is(2, 0xf0))
 }
 
 func (p *prefixed) namesMemory() bool {

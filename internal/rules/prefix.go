@@ -33,7 +33,6 @@ func PrefixHarm(code []byte, in *model.Inst) string {
 	case in.Prefixes&model.StaleREX == 0 || in.Class == oracle.Nop:
 		return ""
 	}
-	const rexW = 8 // overrides 66, which may therefore pad
 	var rex byte
 	for _, prefix := range code[:in.OpcodeAt] {
 		if prefix&0xf0 == 0x40 {
