@@ -22,7 +22,7 @@ var aims = []aim{
 	{write: (*draft).growthOverPadding, share: 160},
 	{write: (*draft).alignments, share: 300},
 	{write: (*draft).jumpsAtWindows, share: 600},
-	{write: (*draft).prefixBait, share: 200},
+	{write: (*draft).prefixBait, share: 220},
 	{write: (*draft).labels, share: 120},
 	{write: (*draft).farApart, share: 48},
 	{write: func(d *draft, _ int) { d.noise(4 + d.IntN(40)) }, share: 200},
@@ -31,7 +31,16 @@ var aims = []aim{
 	{write: (*draft).fills, share: 30, needs: []layout.Kind{layout.AlignFillItem}},
 	{write: (*draft).nops, share: 48, needs: []layout.Kind{layout.NopItem}},
 	{write: (*draft).patches, share: 60, needs: []layout.Kind{layout.PatchItem}},
+	{write: (*draft).lockedEdge, share: 16, needs: []layout.Kind{layout.LockItem}},
+	{write: large(layout.NopItem), share: 12, needs: []layout.Kind{layout.NopItem}},
+	{write: large(layout.DataItem), share: 12, needs: []layout.Kind{layout.DataItem}},
+	{write: large(layout.AlignMaxItem), share: 12, needs: []layout.Kind{layout.AlignMaxItem}},
+	{write: large(layout.AlignOffsetItem), share: 12, needs: []layout.Kind{layout.AlignOffsetItem}},
+	{write: farthest(layout.CallItem), share: 4, needs: []layout.Kind{layout.CallItem}},
+	{write: farthest(layout.AddrItem), share: 4, needs: []layout.Kind{layout.AddrItem}},
 	{write: (*draft).lockedJumps, share: 100, needs: []layout.Kind{layout.LockItem}},
+	{write: (*draft).lockedLabels, share: 24, needs: []layout.Kind{layout.LockItem, layout.BundlesItem}},
+	{write: (*draft).neighbours, share: 162, needs: []layout.Kind{layout.AlignItem}},
 }
 
 // span adds exactly n bytes, with alignments and labels among them.
@@ -279,6 +288,38 @@ func (d *draft) farApart(n int) {
 	d.put(layout.LabelItem, end)
 }
 
+// farthest has a kind of reference, in both directions over 64 KiB where the mode has room.
+func farthest(kind layout.Kind) func(*draft, int) {
+	return func(d *draft, n int) {
+		boundary := 1 << 16 << (n % 2)
+		if d.mode == oracle.Mode16 || n >= 4 && !d.oneIn(8) {
+			boundary = 4096
+		}
+		d.reach(boundary, boundary*3/4)
+		top, end := d.here(), d.newLabel()
+		d.put(kind, end)
+		d.alignAs(layout.AlignItem, boundary)
+		d.put(kind, top)
+		d.put(layout.LabelItem, end)
+	}
+}
+
+// large has an item whose length, limit or offset outgrows a byte.
+func large(kind layout.Kind) func(*draft, int) {
+	return func(d *draft, n int) {
+		it := layout.Item{Kind: kind, N: []int{256, 257, 255, 300, 511, 256 + d.IntN(768)}[n%6]}
+		if kind == layout.AlignMaxItem || kind == layout.AlignOffsetItem {
+			it.Boundary = 1024
+			d.reach(it.Boundary, it.N-d.IntN(2))
+		}
+		if kind == layout.DataItem {
+			d.data(it.N)
+		} else {
+			d.labelled(func() layout.Item { return it })
+		}
+	}
+}
+
 // labelled puts an item between two labels, and refers to both.
 func (d *draft) labelled(it func() layout.Item) {
 	after := d.newLabel()
@@ -338,4 +379,50 @@ func (d *draft) lockedJumps(n int) {
 	d.put(d.kind(layout.JmpItem, layout.JneItem, layout.CallItem), top)
 	d.fill(d.IntN(3))
 	d.put(layout.UnlockItem, 0)
+}
+
+// lockedLabels refers to a label at the start, in the middle or at the end of a locked group, which a bundle may move.
+func (d *draft) lockedLabels(n int) {
+	label := d.newLabel()
+	d.reach(64, 1+d.IntN(16))
+	if n%2 == 0 {
+		d.use(label)
+	}
+	d.put(layout.LockItem, 0)
+	for i := range 3 {
+		if i > 0 {
+			d.fill(1 + d.IntN(4))
+		}
+		if i == n/2%3 {
+			d.put(layout.LabelItem, label)
+		}
+	}
+	if d.put(layout.UnlockItem, 0); n%2 == 1 {
+		d.use(label)
+	}
+}
+
+// neighbours has each of the common kinds of item straight after each.
+func (d *draft) neighbours(n int) {
+	kinds := []layout.Kind{
+		layout.LabelItem, layout.JmpItem, layout.JneItem, layout.CallItem, layout.AddrItem,
+		layout.AlignItem, layout.DataItem, layout.NopItem, layout.PatchItem,
+	}
+	d.item(kinds[n%len(kinds)])
+	d.item(kinds[n/len(kinds)%len(kinds)])
+}
+
+// lockedEdge has a locked jump whose short form just reaches, or just does not.
+func (d *draft) lockedEdge(n int) {
+	label, distance := d.newLabel(), shortReach+n/2%2
+	if n%2 == 1 {
+		d.put(layout.LabelItem, label)
+		d.gap(distance + 1 - shortJump)
+	}
+	d.put(layout.LockItem, 0)
+	d.put(d.jump(), label)
+	if d.put(layout.UnlockItem, 0); n%2 == 0 {
+		d.fill(distance)
+		d.put(layout.LabelItem, label)
+	}
 }

@@ -262,29 +262,35 @@ func (d *draft) group() {
 // noise adds about n items of any kind.
 func (d *draft) noise(n int) {
 	for end := len(d.items) + n; len(d.items) < end; {
-		switch kind := d.kind(noiseKinds...); kind {
-		case layout.OpItem:
-			d.op(d.anyInstruction())
-		case layout.LabelItem:
-			d.label()
-		case layout.JmpItem, layout.JneItem, layout.CallItem, layout.AddrItem:
-			if kind == layout.JneItem && d.oneIn(2) {
-				d.op(oneOf(d, d.byRole[fuses]...))
-			}
-			d.put(kind, d.anyLabel())
-		case layout.AlignItem:
-			d.align(d.smallBoundary())
-		case layout.DataItem:
-			d.data(1 + d.IntN(1+d.IntN(20)))
-		case layout.NopItem:
-			d.put(kind, d.IntN(1+d.IntN(48)))
-		case layout.PatchItem:
-			d.put(kind, 1+d.IntN(oneOf(d, 8, 8, oracle.MaxLength)))
-		case layout.LockItem:
-			d.group()
-		default:
-			d.put(kind, 0)
+		kind := d.kind(noiseKinds...)
+		if kind == layout.JneItem && d.oneIn(2) {
+			d.op(oneOf(d, d.byRole[fuses]...))
 		}
+		d.item(kind)
+	}
+}
+
+// item adds any one of noiseKinds.
+func (d *draft) item(kind layout.Kind) {
+	switch kind {
+	case layout.OpItem:
+		d.op(d.anyInstruction())
+	case layout.LabelItem:
+		d.label()
+	case layout.JmpItem, layout.JneItem, layout.CallItem, layout.AddrItem:
+		d.put(kind, d.anyLabel())
+	case layout.AlignItem:
+		d.align(d.smallBoundary())
+	case layout.DataItem:
+		d.data(1 + d.IntN(1+d.IntN(20)))
+	case layout.NopItem:
+		d.put(kind, d.IntN(1+d.IntN(48)))
+	case layout.PatchItem:
+		d.put(kind, 1+d.IntN(oneOf(d, 8, 8, oracle.MaxLength)))
+	case layout.LockItem:
+		d.group()
+	default:
+		d.put(kind, 0)
 	}
 }
 
