@@ -81,6 +81,9 @@ func (k Kind) Pads() bool {
 	return k >= NopItem && k <= AlignOffsetItem || k == TrapItem || k == AlignFillItem
 }
 
+// BlendsIn reports whether the item's padding cannot be told from an assembler's own beside it. A patch site can: it is one instruction.
+func (k Kind) BlendsIn() bool { return k.Pads() && k != PatchItem }
+
 // PaddingAt is the right length of an item that Pads, at an address.
 func (it Item) PaddingAt(address uint64) int {
 	if it.Kind == AlignOffsetItem {

@@ -38,6 +38,11 @@ type matcher struct {
 	dead      map[[3]int]bool
 	tolerates flaw
 
+	// A jmp item that goes forward to an earlier label may be padding of the assembler's own,
+	// with the real jump after it. So the first search refuses such a jump, and notes that it did.
+	passed            map[int]int // the index of each label so far; nil in later searches
+	refusedAsWrongWay bool
+
 	furthest      *Lost // the deepest dead end
 	furthestSpans []Span
 }
@@ -53,8 +58,12 @@ const (
 
 // match divides the code into spans. If no reading of it is right, Lost is set, and the spans are those that show best why.
 func (image *Image) match() {
-	m := matcher{Image: image, parts: make([]Part, 0, len(image.Items))}
+	m := matcher{Image: image, parts: make([]Part, 0, len(image.Items)), passed: map[int]int{}}
 	for !m.from(0, 0, -1) {
+		if m.passed = nil; m.refusedAsWrongWay {
+			m.refusedAsWrongWay, m.dead, m.furthest = false, nil, nil
+			continue
+		}
 		if m.Lost, m.dead = m.furthest, nil; m.tolerates == wrongBytes {
 			m.giveUp()
 			break
@@ -83,7 +92,7 @@ func (m *matcher) from(i, at, group int) bool {
 	for start := at; start >= 0 && start-at <= mostOwn; start = m.afterOwn(i, start, locked) {
 		if m.Spans = m.Spans[:depth]; start > at {
 			free := !m.explains(i, at, start)
-			if free && !m.Lenient && (i < len(m.Items) && m.Items[i].Kind.Pads() || m.followsPadding()) {
+			if free && !m.Lenient && (i < len(m.Items) && m.Items[i].Kind.BlendsIn() || m.followsPadding()) {
 				continue // it is more likely that the padding which was asked for is too long
 			}
 			m.push(at, start, Padding, Part{Index: i, Own: true, Free: free, Locked: locked})
@@ -121,6 +130,15 @@ func (m *matcher) from(i, at, group int) bool {
 func (m *matcher) take(i, at, group int) bool {
 	part, depth := Part{Item: m.Items[i], Index: i, Locked: group >= 0}, len(m.Spans)
 	switch part.Kind {
+	case LabelItem:
+		if m.passed != nil {
+			m.passed[part.N] = i
+		}
+	case JmpItem:
+		if label, ok := m.passed[part.N]; ok && label < i && at < len(m.Code) && m.Code[at]|2 == 0xeb && m.afterPadding(at, len(m.Code)) >= 0 {
+			m.refusedAsWrongWay = true
+			return false
+		}
 	case LockItem:
 		group = at
 	case UnlockItem: // the group's first items may look like the padding that kept it in one bundle
@@ -190,7 +208,7 @@ func (m *matcher) explains(i, at, end int) bool {
 	room, instructions := slack, 0
 	locked := false
 	for _, it := range m.Items[i:] {
-		if locked = it.Kind == LockItem || locked && it.Kind != UnlockItem; !locked && (it.Kind.Pads() && it.Kind != PatchItem || instructions >= 2) {
+		if locked = it.Kind == LockItem || locked && it.Kind != UnlockItem; !locked && (it.Kind.BlendsIn() || instructions >= 2) {
 			break
 		}
 		room += it.MostBytes()
@@ -203,7 +221,7 @@ func (m *matcher) explains(i, at, end int) bool {
 func (m *matcher) followsPadding() bool {
 	for _, span := range slices.Backward(m.Spans) {
 		if span.Part.Kind.Pads() || span.End > span.At {
-			return span.Part.Kind.Pads()
+			return span.Part.Kind.BlendsIn()
 		}
 	}
 	return false

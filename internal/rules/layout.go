@@ -147,6 +147,24 @@ var PatchSite = &Rule{Name: "patch-site",
 		return whole("", "it is not one instruction, so a thread may be inside it when it is patched")
 	}}
 
+// SkippedPatch notes a branch that takes a patch site for mere padding.
+var SkippedPatch = &Rule{Name: "skipped-patch", Note: true,
+	Doc: "A note: a branch lands past a patch site that follows its label, so it would miss what is patched in.",
+	span: func(s *step) *Violation {
+		part := s.span.Part
+		if part == nil || part.Own || !part.Kind.Branches() || s.Lost != nil {
+			return nil
+		}
+		for _, span := range s.Spans[s.Labels[part.N]:] {
+			if part.Target <= s.Address+uint64(span.At) {
+				break
+			} else if span.Part.Kind == layout.PatchItem {
+				return whole("", "it goes to %#x, past the %s at %#x", part.Target, span.Part, s.Address+uint64(span.At))
+			}
+		}
+		return nil
+	}}
+
 // UnusedLabel notes an assembler whose code depends on labels that nothing refers to. That takes two replies, so the checker applies it.
 var UnusedLabel = &Rule{Name: "unused-label", Note: true,
 	Doc: "A note: a label that nothing refers to changes the code, so debug information may too."}

@@ -51,6 +51,13 @@ const layouts = `
 32 0 call:0 label:0 | 66e80000 | prefix-padding size
 64 0 patch:5 op:c3 | 0f1f440000 c3 |
 64 0 patch:5 op:c3 | 0f1f00 6690 c3 | patch-site
+64 7 patch:2 op:c3 | 90 6690 c3 |
+64 0 patch:2 op:c3 | 6690 90 c3 |
+64 0 patch:2 op:c3 | 0f1f00 c3 | exact-length layout patch
+64 0 jmp:0 label:0 nop:1 patch:2 op:c3 | eb01 90 6690 c3 |
+64 0 jmp:0 label:0 nop:1 patch:2 op:c3 | eb03 90 6690 c3 | +skipped-patch
+64 14 label:0 jmp:0 jmp:1 label:1 | eb00 ebfe eb00 |
+64 14 label:0 jmp:0 jmp:1 label:1 | eb00 eb00 | branch-target branch
 64 0 op:fc lock op:f8 op:f9 unlock op:c3 | fc 90 f8 f9 90 c3 |
 64 0 lock op:f8 op:f9 unlock | f8 90 f9 | locked-group nops
 64 0 lock op:f8 op:f9 unlock | f8 2ef9 | locked-group prefixes
@@ -86,6 +93,21 @@ const layouts = `
 64 0 op:4889d8 | 482e89d8 | prefix-padding rex
 64 0 op:89d8 op:fc | 4089d8 4866fc |
 64 0 op:88e0 | 4088e0 | prefix-padding rex
+64 0 op:803b05 op:8d6508 op:0fb6e1 op:0f28e4 | 40803b05 408d6508 400fb6e1 400f28e4 |
+64 0 op:0fb6c4 | 400fb6c4 | prefix-padding rex
+64 0 op:80fc05 | 4080fc05 | prefix-padding rex
+64 0 label:0 jmp:0 op:55 op:c3 op:8b03 | 48ebfd 4855 48c3 428b03 |
+64 0 call:0 label:0 | 666648e800000000 |
+64 0 call:0 label:0 | 66e800000000 | prefix-padding size
+64 0 op:55 | 4155 | prefix-padding rex
+64 0 op:6655 | 664855 | prefix-padding rex
+64 0 op:b107 | 41b107 | prefix-padding rex
+64 0 op:8b0424 | 428b0424 | prefix-padding rex
+64 0 op:8b03 | 448b03 | prefix-padding rex
+64 0 op:cb | 48cb | prefix-padding rex
+64 0 op:b107 op:a4 op:8ed0 op:480fafca | 66b107 66a4 668ed0 66480fafca |
+64 0 op:480f6ec0 | 66480f6ec0 | prefix-padding size
+32 0 op:06 | 6606 | prefix-padding size
 64 0 op:89d8 | 6689d8 | prefix-padding size
 64 0 op:8b00 | 678b00 | prefix-padding address
 64 0 op:a4 | f3a4 | prefix-padding rep

@@ -28,7 +28,7 @@ var All = []*Rule{
 	WholeInstructions, ValidEncoding, JumpTarget, NoEffect, CPUSupport, BundleCrossing, TrapPadding,
 	ZeroFill, TrapFill, JumpIntoNop, BundleStart, JCCErratum, MarkPairing, ListedSite,
 	PatchSite, LockedGroup, InterruptShadow, PrefixPadding, BranchTarget, ItemOrder,
-	ExpectedStyle, ManyInstructions, ManyPrefixes, BranchHint, UnusedLabel, StrayBytes, ZeroGap, NotUnderstood,
+	ExpectedStyle, ManyInstructions, ManyPrefixes, BranchHint, SkippedPatch, UnusedLabel, StrayBytes, ZeroGap, NotUnderstood,
 	SameBoundaries, SameMeaning, DecoderCrash, ModelAgreesWithCPU, ReferenceIsNop, CorpusVector, LostCoverage, MinExamined,
 }
 

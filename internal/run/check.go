@@ -31,7 +31,7 @@ type Checker struct {
 	modes           map[oracle.Mode]*profile
 	findings, notes witnesses
 	owned           map[*panel.Form]bool           // the NOPs that IsNop has not disowned, and need not be asked about again
-	padsFreely      map[oracle.Mode]bool           // where that has been probed
+	habits          map[oracle.Mode]paddingHabit   // where that has been probed
 	hangs           map[oracle.Mode]layout.Request // a shrunk layout that was waited out
 	uses            []*panel.Form                  // of the replies that are being judged
 }
@@ -50,7 +50,7 @@ type trial struct {
 // NewChecker returns a checker that has asked nothing yet. Checkers may share a panel.
 func NewChecker(target Target, p *panel.Panel) *Checker {
 	c := &Checker{target: target, panel: p, census: p.NewCensus(), modes: map[oracle.Mode]*profile{}, findings: witnesses{}, notes: witnesses{},
-		owned: map[*panel.Form]bool{}, padsFreely: map[oracle.Mode]bool{}, hangs: map[oracle.Mode]layout.Request{}}
+		owned: map[*panel.Form]bool{}, habits: map[oracle.Mode]paddingHabit{}, hangs: map[oracle.Mode]layout.Request{}}
 	c.judge = rules.Judge{Options: target.Rules, Visit: func(code []byte, inst *model.Inst, times int) {
 		c.uses = append(c.uses, c.census.Meet(code, inst, times))
 	}}

@@ -53,6 +53,7 @@ var layoutFaults = []layoutFault{
 	{quirk: "reaches 128", rule: rules.BranchTarget, mode: 32, basic: true},
 	{quirk: "reaches -129", rule: rules.BranchTarget, mode: 16, basic: true},
 	{quirk: "jne reaches 128", rule: rules.BranchTarget, mode: 64},
+	{quirk: "a locked jump reaches 128", rule: rules.BranchTarget, mode: 64},
 	{quirk: "reach back counts from the start", rule: rules.BranchTarget, mode: 64},
 	{quirk: "reach in 9 bits", rule: rules.BranchTarget, mode: 64, basic: true},
 	{quirk: "reach leaves out the last alignment", rule: rules.BranchTarget, mode: 64, basic: true},
@@ -63,6 +64,7 @@ var layoutFaults = []layoutFault{
 	{quirk: "long jne counts 5 bytes", rule: rules.BranchTarget, mode: 32},
 	{quirk: "long jne is je", rule: rules.ItemOrder, mode: 16},
 	{quirk: "displacements in 16 bits", rule: rules.BranchTarget, mode: 64, basic: true},
+	{quirk: "a LEA's displacement in 16 bits", rule: rules.BranchTarget, mode: 64},
 	{quirk: "LEA back counts from its displacement", rule: rules.BranchTarget, mode: 64},
 	{quirk: "an address lacks the base", rule: rules.BranchTarget, mode: 16},
 	{quirk: "an address in 31 bits", rule: rules.BranchTarget, mode: 32},
@@ -86,6 +88,7 @@ var layoutFaults = []layoutFault{
 	{quirk: "a second alignment is dropped", rule: rules.ExactLength, mode: 64, basic: true},
 	{quirk: "an alignment at the end is dropped", rule: rules.ExactLength, mode: 16, basic: true},
 	{quirk: "the offset is subtracted", rule: rules.ExactLength, mode: 64},
+	{quirk: "limits and offsets in a byte", rule: rules.ExactLength, mode: 64},
 	{quirk: "align-max stops at its limit", rule: rules.ExactLength, mode: 64},
 	{quirk: "align-max pads up to its limit", rule: rules.ExactLength, mode: 32},
 	{quirk: "a limit of 0 is no limit", rule: rules.ExactLength, mode: 64},
@@ -107,6 +110,7 @@ var layoutFaults = []layoutFault{
 	{quirk: "a label ends the shadow", rule: rules.InterruptShadow, mode: 64, habit: padsJumps},
 	{quirk: "pads after POP SS", rule: rules.InterruptShadow, mode: 32, habit: padsJumps, basic: true},
 	{quirk: "pads after a load of SS from memory", rule: rules.InterruptShadow, mode: 16, habit: padsJumps, basic: true},
+	{quirk: "a prefix hides a load of SS", rule: rules.InterruptShadow, mode: 64, habit: padsJumps, basic: true},
 	{quirk: "a jump may end on a window", rule: rules.JCCErratum, mode: 64},
 	{quirk: "bundles split a group", rule: rules.LockedGroup, mode: 64},
 	{quirk: "bundles forget long jumps", rule: rules.BundleCrossing, mode: 32},
@@ -116,6 +120,10 @@ var layoutFaults = []layoutFault{
 	{quirk: "DS on EBP", rule: rules.PrefixPadding, mode: 32, habit: prefixesJump, basic: true},
 	{quirk: "DS on ESP", rule: rules.PrefixPadding, mode: 32, habit: prefixesJump, basic: true},
 	{quirk: "SS for an index of EBP", rule: rules.PrefixPadding, mode: 32, habit: prefixesJump, basic: true},
+	{quirk: "DS on BP+DI", rule: rules.PrefixPadding, mode: 16, habit: prefixesJump, basic: true},
+	{quirk: "DS in the third map", rule: rules.PrefixPadding, mode: 32, habit: prefixesJump, basic: true},
+	{quirk: "SS on an absolute address", rule: rules.PrefixPadding, mode: 32, habit: prefixesJump, basic: true},
+	{quirk: "CS on a moffs", rule: rules.PrefixPadding, mode: 32, habit: prefixesJump, basic: true},
 	{quirk: "CS on a string instruction", rule: rules.PrefixPadding, mode: 16, habit: prefixesJump, basic: true},
 	{quirk: "prefixes overrule a segment", rule: rules.PrefixPadding, mode: 32, habit: prefixesJump, basic: true},
 	{quirk: "prefixes after REX", rule: rules.PrefixPadding, mode: 64, habit: prefixesJump, basic: true},
@@ -155,6 +163,23 @@ func TestEachLayoutFaultIsMetOftenAndShrunk(t *testing.T) {
 	}
 }
 
+func TestLongPaddingIsToldFromOwnInATargetThatSkipsMostLayouts(t *testing.T) {
+	for name, takes := range map[string]func(request) bool{
+		"one base":  func(r request) bool { return r.Op == layout.Layout && r.Pos == 4100 },
+		"no labels": func(r request) bool { return r.Op == layout.Layout && !r.Kinds()[layout.LabelItem] },
+	} {
+		for quirk, wrong := range map[string]bool{"pads what is aligned": true, "NOPs between all instructions": false} {
+			target := toyTarget(addsNothing, quirk, []layout.Kind{layout.OpItem, layout.AlignItem})
+			target.Subject.(*subject.Func).Accepts = takes
+			asked, _ := layout.ParseRequest("layout 64 4100 align:4 op:c3")
+			r, err := run.On(panel.New(nil, nil)).Check(t.Context(), []run.Target{target}, run.ListPlan([]request{asked}, nil))
+			if err != nil || r.Cases != 1 || (len(r.Findings) > 0) != wrong {
+				t.Errorf("%s, %s: %v, %+v", name, quirk, err, r)
+			}
+		}
+	}
+}
+
 func TestUnusualRightAssemblersRaiseNoAlarm(t *testing.T) {
 	for _, c := range []struct {
 		quirk string
@@ -164,7 +189,7 @@ func TestUnusualRightAssemblersRaiseNoAlarm(t *testing.T) {
 		{quirk: "plain"}, {quirk: "few items", known: basicItems},
 		{quirk: "always long"}, {quirk: "long jne as je over jmp"}, {quirk: "jumps over padding"}, {quirk: "jumps skip padding"},
 		{quirk: "own JCC padding", habit: padsJumps}, {quirk: "own prefix padding", habit: prefixesJump},
-		{quirk: "NOPs before labels"}, {quirk: "NOPs before calls"}, {quirk: "NOPs between all instructions"},
+		{quirk: "NOPs before labels"}, {quirk: "NOPs before calls"}, {quirk: "NOPs before patch sites"}, {quirk: "NOPs between all instructions"},
 		{quirk: "harmless prefixes"}, {quirk: "branch hints"},
 	} {
 		t.Run(c.quirk, func(t *testing.T) {

@@ -19,41 +19,104 @@ import (
 // padding of its own next to that which was asked for. Any assembler may, but
 // one that does so nowhere else has made the asked padding too long.
 func (c *Checker) settleDoubts(ctx context.Context, trials []trial) error {
+	var open []*trial
+	var probes []layout.Request
 	for i := range trials {
 		t := &trials[i]
 		if t.doubt == nil || asksOwnPadding(t.Request) {
 			continue
 		}
-		if _, probed := c.padsFreely[t.Mode]; !probed {
-			free, err := c.probeOwnPadding(ctx, t.Mode)
-			if err != nil {
-				return err
-			}
-			c.padsFreely[t.Mode] = free
+		habit, err := c.usualHabit(ctx, t.Mode)
+		if err != nil {
+			return err
 		}
-		if !c.padsFreely[t.Mode] {
+		switch habit {
+		case padsOnRequest:
 			t.violation = t.doubt
+		case unknownHabit:
+			open, probes = append(open, t), append(probes, c.probesLike(t.Request)...)
 		}
 	}
-	return nil
+	if probes == nil {
+		return nil
+	}
+	answers, err := c.ask(ctx, probes, false)
+	for i := 0; i < len(open) && err == nil; i++ {
+		n := len(c.probesLike(open[i].Request))
+		if habitIn(answers[:n], layout.JCCWindow) == padsOnRequest {
+			open[i].violation = open[i].doubt
+		}
+		answers = answers[n:]
+	}
+	return err
 }
 
 // asksOwnPadding reports whether a layout has the item bundles or jcc. What an assembler adds there says nothing of its habits.
 func asksOwnPadding(r layout.Request) bool { return r.Items()[0].Kind >= layout.BundlesItem }
 
-// probeOwnPadding asks the default layouts without their padding. A target that answers too few of them gets the benefit of the doubt.
-func (c *Checker) probeOwnPadding(ctx context.Context, mode oracle.Mode) (free bool, err error) {
+// A paddingHabit says whether a target pads where neither an item nor a boundary calls for it.
+type paddingHabit uint8
+
+const (
+	unknownHabit paddingHabit = iota
+	padsOnRequest
+	padsFreely
+)
+
+// habitIn needs enough right replies to believe that there is no free padding.
+func habitIn(trials []trial, enough int) paddingHabit {
+	for _, t := range trials {
+		if t.violation == nil && t.reply.Status == layout.Bytes {
+			if enough--; t.padsFreely {
+				return padsFreely
+			}
+		}
+	}
+	if enough > 0 {
+		return unknownHabit
+	}
+	return padsOnRequest
+}
+
+func withoutPadding(r layout.Request) []layout.Item {
+	return slices.DeleteFunc(r.Items(), func(it layout.Item) bool { return it.Kind.BlendsIn() })
+}
+
+// usualHabit asks the default layouts without their padding, once for each mode.
+func (c *Checker) usualHabit(ctx context.Context, mode oracle.Mode) (paddingHabit, error) {
 	const enough = 50
+	if habit, probed := c.habits[mode]; probed {
+		return habit, nil
+	}
 	var requests []layout.Request
 	for _, r := range gen.Default([]oracle.Mode{mode}, func(r layout.Request) bool { return r.Op == layout.Layout })[0] {
-		items := slices.DeleteFunc(r.Items(), func(it layout.Item) bool { return it.Kind.Pads() })
+		items := withoutPadding(r)
 		if r = layout.NewLayout(mode, r.Pos, items); len(items) > 0 && !asksOwnPadding(r) && subject.Takes(c.target.Subject, r) {
 			requests = append(requests, r)
 		}
 	}
 	trials, err := c.ask(ctx, requests, false)
-	right := slices.DeleteFunc(trials, func(t trial) bool { return t.violation != nil || t.reply.Status != layout.Bytes })
-	return len(right) < enough || slices.ContainsFunc(right, func(t trial) bool { return t.padsFreely }), err
+	if err == nil {
+		c.habits[mode] = habitIn(trials, enough)
+	}
+	return c.habits[mode], err
+}
+
+// probesLike serves a target that skips most layouts. It gives one that the target took, without its padding,
+// at each residue: moved by its base, and for a target with one base by instructions before it.
+func (c *Checker) probesLike(r layout.Request) (probes []layout.Request) {
+	cld, items := []layout.Item{{Kind: layout.OpItem, Code: "\xfc"}}, withoutPadding(r)
+	add := func(base uint64, lead int) {
+		moved := append(slices.Repeat(cld, lead), items...)
+		if probe := layout.NewLayout(r.Mode, base, moved); layout.CheckItems(r.Mode, base, moved) == nil && subject.Takes(c.target.Subject, probe) {
+			probes = append(probes, probe)
+		}
+	}
+	for n := range layout.JCCWindow {
+		add(r.Pos^uint64(n), max(0, 1-len(items)))
+		add(r.Pos, n+1)
+	}
+	return probes
 }
 
 // addUnusedLabels asks a sample of the right layouts again, with a label that nothing refers to after each item.

@@ -129,7 +129,7 @@ func (a *toy) grow() (grew bool) {
 		}
 		distance, least, most := a.target(i)-a.ends[i], -128, 127
 		switch at := a.bound[a.number(it.N)]; {
-		case a.is("reaches 128"), a.is("jne reaches 128") && it.Kind == layout.JneItem:
+		case a.is("reaches 128"), a.is("jne reaches 128") && it.Kind == layout.JneItem, a.is("a locked jump reaches 128") && a.kind(i+1) == layout.UnlockItem:
 			most++
 		case a.is("reaches -129"):
 			least--
@@ -164,7 +164,7 @@ func (a *toy) resolve(i int) {
 		value += 4
 	case a.is("long jne counts 5 bytes") && kind == layout.JneItem && !short:
 		value++
-	case a.is("displacements in 16 bits"):
+	case a.is("displacements in 16 bits"), a.is("a LEA's displacement in 16 bits") && kind == layout.AddrItem:
 		value = int(int16(value))
 	case a.is("8 fixups for a label") && value > 0:
 		if len(slices.DeleteFunc(slices.Clone(a.items[:i]), func(it layout.Item) bool { return !it.Kind.UsesLabel() || it.N != a.items[i].N })) >= 8 {
@@ -279,7 +279,8 @@ func (a *toy) shadowed(i int) bool {
 	case inst.Is(0, 0x17):
 		return !a.is("pads after POP SS")
 	default:
-		return inst.Is(0, 0x8e) && inst.ModRM>>3&7 == 2 && (inst.ModRM >= 0xc0 || !a.is("pads after a load of SS from memory"))
+		return inst.Is(0, 0x8e) && inst.ModRM>>3&7 == 2 && (inst.ModRM >= 0xc0 || !a.is("pads after a load of SS from memory")) &&
+			(inst.Prefixes == 0 || !a.is("a prefix hides a load of SS"))
 	}
 }
 
@@ -290,6 +291,8 @@ func (a *toy) ownPadding(i, boundary int) {
 		boundary = 8
 	case a.is("NOPs before calls") && kind == layout.CallItem && !a.shadowed(i):
 		boundary = 4
+	case a.is("NOPs before patch sites") && kind == layout.PatchItem && !a.shadowed(i):
+		boundary = 8
 	case a.is("NOPs between all instructions") && kind == layout.OpItem && !a.shadowed(i):
 		a.nops(1 + i%3)
 	}
@@ -311,7 +314,8 @@ func (a *toy) ownPadding(i, boundary int) {
 func (a *toy) prefix(i, n int) bool {
 	code, inst := a.items[i].Code, a.decode(i)
 	at, with := a.starts[i], byte(0x3e)
-	stack := inst.HasModRM() && inst.ModRM < 0xc0 && (inst.AddressBits() == 16 && slices.Contains([]byte{2, 3, 6}, inst.ModRM&7) ||
+	absolute := inst.AddressBits() == 16 && inst.ModRM&0xc7 == 6 || inst.AddressBits() != 16 && inst.ModRM&0xc7 == 5
+	stack := inst.HasModRM() && inst.ModRM < 0xc0 && (!absolute || a.is("SS on an absolute address")) && (inst.AddressBits() == 16 && slices.Contains([]byte{2, 3, 6}, inst.ModRM&7) ||
 		inst.AddressBits() != 16 && (inst.ModRM&7 == 5 || inst.ModRM&7 == 4 && inst.SIB&6 == 4 && (inst.SIB&7 == 4 || inst.ModRM >= 0x40)))
 	switch indirect := inst.Flow() == model.IndirectJump || inst.Flow() == model.IndirectCall; {
 	case len(code)+n > oracle.MaxLength && !a.is("prefixes past 15 bytes"):
@@ -328,8 +332,9 @@ func (a *toy) prefix(i, n int) bool {
 		at += int(inst.OpcodeAt)
 	case a.is("66 on VEX") && inst.Encoding != model.Legacy, a.is("66 on a push") && inst.Is(0, 0x55):
 		with = 0x66
-	case a.mode == oracle.Mode64, a.is("CS on a string instruction") && inst.Is(0, 0xa4):
+	case a.mode == oracle.Mode64, a.is("CS on a moffs") && inst.Is(0, 0xa0), a.is("CS on a string instruction") && inst.Is(0, 0xa4):
 		with = 0x2e
+	case a.is("DS on BP+DI") && inst.ModRM&7 == 3, a.is("DS in the third map") && inst.Map == 2:
 	case stack && !a.is("DS on EBP") && (!a.is("DS on ESP") || inst.ModRM&7 != 4), a.is("SS for an index of EBP") && inst.SIB>>3&7 == 5:
 		with = 0x36
 	}
@@ -400,6 +405,8 @@ func (a *toy) paddingLength(i int) int {
 		at += uint64(float64(a.base/2))*2 + a.base%2 - a.base
 	case a.is("the offset is subtracted") && it.Kind == layout.AlignOffsetItem:
 		at -= uint64(2 * it.N)
+	case a.is("limits and offsets in a byte"):
+		it.N %= 256
 	}
 	if it.Kind == layout.AlignOffsetItem {
 		at += uint64(it.N)
@@ -411,6 +418,8 @@ func (a *toy) paddingLength(i int) int {
 	case limited && it.N == 0 && a.is("a limit of 0 is no limit"):
 	case limited && (n > it.N || n == it.N && a.is("align-max stops at its limit")):
 		return 0
+	case a.is("pads what is aligned") && n == 0:
+		return it.Boundary
 	case a.is("the address is a signed int32") && int32(at) < 0 && n > 0:
 		return n + it.Boundary
 	case a.is("padding in a byte"):
