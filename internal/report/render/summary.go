@@ -31,6 +31,9 @@ func summary(r *report.Report) (lines []string) {
 	encodes := slices.ContainsFunc(r.Subjects, func(s report.Subject) bool {
 		return slices.ContainsFunc(s.Coverage, func(c report.Coverage) bool { return c.Op != report.Decode && c.Passed+c.Failed > 0 })
 	})
+	if r.Scan != nil && len(r.Files) == 1 && r.Files[0].Styles != nil {
+		lines = append(lines, wrap("Padded in the style", r.Files[0].Styles)...)
+	}
 	if r.Subjects != nil && !slices.ContainsFunc(r.Oracles, func(o report.Oracle) bool { return o.Judged > 0 }) {
 		return lines // there was no instruction to ask them about
 	}

@@ -16,6 +16,8 @@ type table struct {
 	Head    []string
 	Numeric []bool // by column
 	Rows    [][]string
+
+	briefRows int // in a terminal, if not the usual number
 }
 
 // newTable takes the names of the columns, with "#" before those that hold numbers.
@@ -44,6 +46,20 @@ func scanTables(r *report.Report) []*table {
 		all = append(all, b.table(r.Padding.Bytes))
 	}
 	return withRows(append(all, markTable(r.Marks)))
+}
+
+// briefScanTables has what was examined, of each file, and the marks.
+func briefScanTables(r *report.Report) []*table {
+	if r.Scan == nil {
+		return nil
+	}
+	const columns = 4
+	files := fileTable(r.Files)
+	files.Head, files.Numeric, files.briefRows = files.Head[:columns], files.Numeric[:columns], 8
+	for i := range files.Rows {
+		files.Rows[i] = files.Rows[i][:columns]
+	}
+	return withRows([]*table{files, markTable(r.Marks)})
 }
 
 func withRows(all []*table) []*table {

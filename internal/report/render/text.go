@@ -2,6 +2,7 @@ package render
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -34,7 +35,7 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 		fmt.Fprintln(w, p.paint("Findings that do not fail the run", color.Bold))
 		p.findings(excused, "", options.Verbose)
 	}
-	shown := append(costTables(r, false), scanTables(r)...)
+	shown := append(costTables(r, false), briefScanTables(r)...)
 	if options.Verbose {
 		shown = tables(r)
 	}
@@ -62,7 +63,7 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 	p.endBlock(len(r.Errors))
 
 	if text := totals(r); text != "" {
-		fmt.Fprintln(w, text)
+		fmt.Fprintln(w, strings.Replace(text, ". ", ".\n", 1))
 	}
 	if hidden := len(r.Findings) - failing - len(excused); hidden > 0 {
 		fmt.Fprintf(w, "Known faults of decoders met on the way: %d. --verbose lists them.\n", hidden)
@@ -228,7 +229,7 @@ func (p page) answers(answers []report.Answer) []string {
 func (p page) table(t *table, full bool) {
 	rows := t.Rows
 	if !full {
-		rows = rows[:min(len(rows), briefRows)]
+		rows = rows[:min(len(rows), cmp.Or(t.briefRows, briefRows))]
 	}
 	fmt.Fprintln(p.out, p.paint(t.Title, color.Bold))
 	lines := columns(append([][]string{t.Head}, rows...), t.Numeric)
