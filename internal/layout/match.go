@@ -184,7 +184,7 @@ func (m *matcher) take(i, at, group int) bool {
 func (m *matcher) afterOwn(i, at int, locked bool) int {
 	if i < len(m.Items) && m.Items[i].MostBytes() == 0 && m.Items[i].Kind != LockItem {
 		return -1
-	} else if m.tolerates == noFlaw && locked || m.tolerates != noFlaw && at < len(m.Code) && m.Code[at]|2 == 0xeb {
+	} else if m.tolerates != wrongLength && locked || m.tolerates != noFlaw && at < len(m.Code) && m.Code[at]|2 == 0xeb {
 		return -1
 	}
 	return m.afterPadding(at, len(m.Code))

@@ -73,6 +73,7 @@ const layouts = `
 32 10 bundles:16 lock patch:6 nop:6 unlock patch:6 | 660f1f440000 660f1f440000 660f1f440000 0f1f4000 660f1f440000 |
 64 15 bundles:16 lock op:f8 op:31c0 unlock | f8 31c0 | locked-group crosses
 64 15 bundles:16 op:31c0 | 31c0 | bundle-crossing
+64 11 bundles:16 lock op:64b978563412 unlock align:16 | 9090909090 64b978563412 8db42600000000 8d7600 | no-effect clears-top
 64 30 label:0 op:fb jmp:0 | fb 90 ebfc | interrupt-shadow STI
 32 0 op:8ed0 op:89dc | 8ed0 90 89dc | interrupt-shadow a load of SS
 64 30 label:0 op:fb nop:1 jmp:0 | fb 90 ebfc |
