@@ -175,3 +175,12 @@ func FuzzLayoutReply(f *testing.F) {
 		}
 	})
 }
+
+func TestTheJCCOptionLeavesBundledLayoutsAlone(t *testing.T) {
+	for items, fails := range map[string]bool{"op:c3": true, "bundles:16 op:c3": false, "bundles:16 jcc op:c3": true} {
+		request, _ := layout.ParseRequest("layout 64 31 " + items)
+		if v := (&Judge{Options: Options{JCC: true}}).Reply(request, layout.Reply{Code: []byte{0xc3}}); (v != nil) != fails {
+			t.Errorf("%s: %+v", items, v)
+		}
+	}
+}

@@ -140,7 +140,7 @@ func (c *Checker) finding(ctx context.Context, w witness) (report.Finding, error
 	if !alone {
 		c.target.needsHistory(&f)
 	}
-	if w.violation.Offset != rules.NoInstruction {
+	if w.violation.Offset != rules.NoInstruction && w.violation.Rule != rules.JCCErratum {
 		var err error
 		if f.Answers, err = c.panel.Answers(w.Mode, w.bytes()[f.Offset:]); err != nil {
 			return f, err
