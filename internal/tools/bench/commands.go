@@ -20,6 +20,8 @@ func (w workshop) commands() {
 	fixed := []string{
 		"", "explain 90", "emit nop 11", "check reference", "check --exec ./adapter", "check --exec ./decoder", "sweep --exec ./decoder", "corpus replay", "sweep",
 		"check --emulator qemu-x86_64", "cost",
+		// One layout alone may be skipped, which is an error, so these have no row among the sizes.
+		"fuzz reference/v8 --ops layout --cases 100000", "fuzz --exec 'diffrun serve' --ops layout --cases 100000",
 	}
 	for _, name := range assembler.Names() {
 		fixed = append(fixed, "check "+name)
@@ -37,7 +39,7 @@ func (w workshop) commands() {
 	sized := []string{
 		"explain - < N.hex", "explain - --format json < N.hex", "serve < N.requests", "emit nop N",
 		"fuzz --cases N", "fuzz reference/v8 --cases N", "fuzz --exec ./adapter --cases N",
-		"fuzz --exec ./decoder --cases N", "fuzz reference/v8 --ops layout --cases N", "fuzz --exec 'diffrun serve' --ops layout --cases N",
+		"fuzz --exec ./decoder --cases N",
 	}
 	for _, name := range registry.Names() {
 		sized = append(sized, "diff N.hex --oracles "+name)
