@@ -119,7 +119,7 @@ func (m *matcher) from(i, at, group int) bool {
 		m.dead = map[[3]int]bool{}
 	}
 	// Own padding that jumps is, on the way to a dead end, more likely a jmp item.
-	jumps := func(span Span) bool { return span.Part.Own && m.Code[span.At]|2 == 0xeb }
+	jumps := func(span Span) bool { return span.Part.Own && m.jumpsAt(span.At) }
 	if m.dead[[3]int{i, at, group}] = true; m.tolerates == noFlaw && (m.furthest == nil || i > m.furthest.Index) && !slices.ContainsFunc(m.Spans, jumps) {
 		m.furthest, m.furthestSpans = &Lost{i, at}, slices.Clone(m.Spans)
 	}
@@ -135,7 +135,7 @@ func (m *matcher) take(i, at, group int) bool {
 			m.passed[part.N] = i
 		}
 	case JmpItem:
-		if label, ok := m.passed[part.N]; ok && label < i && at < len(m.Code) && m.Code[at]|2 == 0xeb && m.afterPadding(at, len(m.Code)) >= 0 {
+		if label, ok := m.passed[part.N]; ok && label < i && m.jumpsAt(at) && m.afterPadding(at, len(m.Code)) >= 0 {
 			m.refusedAsWrongWay = true
 			return false
 		}
@@ -171,7 +171,7 @@ func (m *matcher) take(i, at, group int) bool {
 				next = -1
 			}
 		}
-		if (next < 0 || m.Code[end]|2 == 0xeb) && goesOn(end) {
+		if (next < 0 || m.jumpsAt(end)) && goesOn(end) {
 			return true
 		}
 		end = next
@@ -179,12 +179,17 @@ func (m *matcher) take(i, at, group int) bool {
 	return false
 }
 
+// jumpsAt reports whether the opcode of a short or near JMP stands at an offset.
+func (m *matcher) jumpsAt(at int) bool {
+	return at < len(m.Code) && (m.Code[at] == 0xeb || m.Code[at] == 0xe9)
+}
+
 // afterOwn is afterPadding, where the assembler's own padding may stand before item i.
 // That is next to bytes, or before a locked group.
 func (m *matcher) afterOwn(i, at int, locked bool) int {
 	if i < len(m.Items) && m.Items[i].MostBytes() == 0 && m.Items[i].Kind != LockItem {
 		return -1
-	} else if m.tolerates != wrongLength && locked || m.tolerates != noFlaw && at < len(m.Code) && m.Code[at]|2 == 0xeb {
+	} else if m.tolerates != wrongLength && locked || m.tolerates != noFlaw && m.jumpsAt(at) {
 		return -1
 	}
 	return m.afterPadding(at, len(m.Code))
