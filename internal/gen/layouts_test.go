@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -108,6 +109,21 @@ func TestRandomRequestsFillTheCountWithWhatIsWanted(t *testing.T) {
 		results := len(all)
 		if layouts := len(slices.DeleteFunc(all, func(r layout.Request) bool { return r.Op != layout.Layout })); layouts != c.layouts || results != c.results {
 			t.Errorf("%s: %d requests, of which %d are layouts", name, results, layouts)
+		}
+	}
+}
+
+func TestBriskRequestsHaveEachAnsweredOperationAndNoOther(t *testing.T) {
+	for _, ops := range [][]layout.Op{{layout.Nop, layout.Align}, {layout.IACAStart}, {layout.JCC, layout.IACAEnd, layout.Layout}} {
+		answered, drawn := map[layout.Op]bool{}, map[layout.Op]bool{}
+		for _, op := range ops {
+			answered[op] = true
+		}
+		for _, r := range RandomRequests(rand.New(rand.NewPCG(1, 6)), modes, 4096, func(layout.Request) bool { return true }, answered) {
+			drawn[r.Op] = true
+		}
+		if !maps.Equal(drawn, answered) {
+			t.Errorf("for %v it draws %v", ops, drawn)
 		}
 	}
 }

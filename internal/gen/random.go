@@ -91,17 +91,24 @@ func RandomRequests(random *rand.Rand, modes []oracle.Mode, count int, wanted fu
 	if brisk == nil || brisk[layout.Layout] {
 		fillTo(count/10, RandomLayout, layoutPatience)
 	}
-	fillTo(count, RandomRequest, patience)
+	ops := slices.DeleteFunc(slices.Clone(usualOps), func(op layout.Op) bool { return !brisk[op] })
+	fillTo(count, func(random *rand.Rand, mode oracle.Mode) layout.Request { return RandomRequest(random, mode, ops...) }, patience)
 	fillTo(count, RandomLayout, layoutPatience)
 	random.Shuffle(len(requests), func(i, j int) { requests[i], requests[j] = requests[j], requests[i] })
 	return requests
 }
 
-// RandomRequest draws a valid request that is no layout. Small sizes and the edges of integer types are likely.
-func RandomRequest(random *rand.Rand, mode oracle.Mode) layout.Request {
-	ops := []layout.Op{
-		layout.Nop, layout.Nop, layout.Align, layout.Align, layout.Trap, layout.Bundle, layout.BundleEnd,
-		layout.JCC, layout.IsNop, layout.IsNop,
+// usualOps has each operation as often as it is to be drawn. Marks are far rarer.
+var usualOps = []layout.Op{
+	layout.Nop, layout.Nop, layout.Align, layout.Align, layout.Trap, layout.Bundle, layout.BundleEnd,
+	layout.JCC, layout.IsNop, layout.IsNop,
+}
+
+// RandomRequest draws a valid request: a mark, or one of ops, which by default are all but layouts.
+// Small sizes and the edges of integer types are likely.
+func RandomRequest(random *rand.Rand, mode oracle.Mode, ops ...layout.Op) layout.Request {
+	if len(ops) == 0 {
+		ops = usualOps
 	}
 	r := layout.Request{
 		Op: ops[random.IntN(len(ops))], Mode: mode,
