@@ -98,7 +98,7 @@ func Request(mode, op uint8, length uint32, power uint8, data []byte) Case {
 // style is the first that the mode has. It returns no target for a request
 // that none can ask, such as one in an assembler's context.
 func Seed(r layout.Request, style encoder.Style) (target string, args []any) {
-	mode, index := modeIndex(r.Mode), uint8(max(0, slices.Index(styles[r.Mode], style)))
+	mode, index := modeIndex(r.Mode), styleIndex(r.Mode, style)
 	switch {
 	case r.Op == layout.Layout && r.Context == layout.Plain:
 		return LayoutTarget, LayoutSeed(r, style)
@@ -124,7 +124,7 @@ func IsNopSeed(mode oracle.Mode, code []byte) []any { return []any{modeIndex(mod
 
 // ProgramSeed returns the arguments of FuzzProgram. Any data makes a program.
 func ProgramSeed(mode oracle.Mode, style encoder.Style, data []byte) []any {
-	return []any{modeIndex(mode), uint8(max(0, slices.Index(styles[mode], style))), data}
+	return []any{modeIndex(mode), styleIndex(mode, style), data}
 }
 
 // ArgumentsSeed returns the arguments of FuzzArguments, which takes each as it is, right or wrong.
@@ -160,6 +160,10 @@ func pick[T any](choices []T, n uint8) T { return choices[int(n)%len(choices)] }
 func modeIndex(mode oracle.Mode) uint8   { return uint8(slices.Index(modes, mode)) }
 func boundary(power uint8) int           { return 1 << (power % 13) }
 func powerOf(boundary int) uint8         { return uint8(bits.Len(uint(boundary)|1) - 1) }
+
+func styleIndex(mode oracle.Mode, style encoder.Style) uint8 {
+	return uint8(max(0, slices.Index(styles[mode], style)))
+}
 
 func styled(mode, style uint8, r layout.Request) Case {
 	c := fitted(pick(modes, mode), r)

@@ -1,10 +1,8 @@
 package fuzzcase
 
 import (
+	"bytes"
 	"encoding/binary"
-	"slices"
-
-	gofuzz "github.com/google/gofuzz"
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/layout"
@@ -27,14 +25,9 @@ const (
 func Layout(data []byte, mode, style uint8) Case {
 	c := Case{Mode: pick(modes, mode)}
 	c.Style = pick(styles[c.Mode], style)
-	g := generators.Get().(*generator)
-	defer generators.Put(g)
-	m := mender{mode: c.Mode}
-	g.data = data[min(8, len(data)):]
-	for n := 0; len(g.data) > 0 && n < mostItems; n++ {
-		var it drawnItem
-		g.bytewise.Fuzz(&it)
-		m.add(layout.Item(it))
+	m, rest := mender{mode: c.Mode}, bytes.NewReader(data[min(8, len(data)):])
+	for n := 0; rest.Len() > 0 && n < mostItems; n++ {
+		m.add(readItem(rest))
 	}
 	m.finish()
 	last := uint64(1)<<c.Mode - 1
@@ -44,7 +37,7 @@ func Layout(data []byte, mode, style uint8) Case {
 
 // LayoutSeed returns the arguments of FuzzLayout for a request, or for one like it if that is too large.
 func LayoutSeed(r layout.Request, style encoder.Style) []any {
-	return []any{layoutData(r), modeIndex(r.Mode), uint8(max(0, slices.Index(styles[r.Mode], style)))}
+	return []any{layoutData(r), modeIndex(r.Mode), styleIndex(r.Mode, style)}
 }
 
 func layoutData(r layout.Request) []byte {
@@ -80,12 +73,13 @@ func fieldsOf(kind layout.Kind) (code, boundary, n bool) {
 	return false, false, kind.UsesLabel() || kind.Pads() || kind == layout.LabelItem
 }
 
-// A drawnItem has valid fields, but for the bytes of an instruction, which may be any.
-type drawnItem layout.Item
-
-// Fuzz takes as few bytes as it can, and layoutData is its inverse.
-func (it *drawnItem) Fuzz(c gofuzz.Continue) {
-	next := func() int { return int(c.Uint32()) }
+// readItem takes as few bytes as it can, and layoutData is its inverse. The item has
+// valid fields, but for the bytes of an instruction, which may be any.
+func readItem(rest *bytes.Reader) (it layout.Item) {
+	next := func() int {
+		b, _ := rest.ReadByte() // zero, past the end
+		return int(b)
+	}
 	it.Kind = layout.Kind(next() % layoutKinds)
 	code, hasBoundary, n := fieldsOf(it.Kind)
 	if code {
@@ -93,9 +87,7 @@ func (it *drawnItem) Fuzz(c gofuzz.Continue) {
 		if it.Kind == layout.OpItem {
 			data = data[:(len(data)-1)%oracle.MaxLength+1]
 		}
-		for i := range data {
-			data[i] = byte(next())
-		}
+		_, _ = rest.Read(data)
 		it.Code = string(data)
 	}
 	if hasBoundary {
@@ -114,15 +106,7 @@ func (it *drawnItem) Fuzz(c gofuzz.Continue) {
 	case layout.BundlesItem:
 		it.Boundary = max(it.Boundary, 16)
 	}
-}
-
-// bytewise is the source of a generator whose Uint32 is the next byte, and then zero.
-type bytewise struct{ *generator }
-
-func (g bytewise) Int63() int64 {
-	var one [1]byte
-	g.data = g.data[copy(one[:], g.data):]
-	return int64(one[0]) << 31
+	return it
 }
 
 // A mender makes any items a valid layout. It leaves those that are valid as they are.
@@ -132,10 +116,8 @@ type mender struct {
 	size, group int // at most, of the code and of the open locked group
 	bundle      int
 	jcc, locked bool
-	bound       [mostNumber / 64]uint64
+	bound       [mostNumber]bool
 }
-
-func (m *mender) isBound(label int) bool { return m.bound[label/64]>>(label%64)&1 != 0 }
 
 func (m *mender) add(it layout.Item) {
 	keep := true
@@ -144,8 +126,7 @@ func (m *mender) add(it layout.Item) {
 		it.Code = wholeInstruction(it.Code, m.mode)
 		keep = it.Code != ""
 	case layout.LabelItem:
-		keep = !m.isBound(it.N)
-		m.bound[it.N/64] |= 1 << (it.N % 64)
+		keep, m.bound[it.N] = !m.bound[it.N], true
 	case layout.LockItem, layout.UnlockItem:
 		keep = m.locked != (it.Kind == layout.LockItem)
 		if keep {

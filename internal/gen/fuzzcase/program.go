@@ -2,7 +2,6 @@ package fuzzcase
 
 import (
 	"encoding/binary"
-	"math/rand"
 	"sync"
 
 	gofuzz "github.com/google/gofuzz"
@@ -92,18 +91,15 @@ func (d draw) step(mode oracle.Mode, pos uint64) (step Step, length int) {
 // A generator feeds gofuzz from the fuzzer's bytes, then zeros. It is kept for
 // reuse, since gofuzz.NewFromGoFuzz seeds two random sources for each input.
 type generator struct {
-	data             []byte
-	fuzzer, bytewise *gofuzz.Fuzzer
+	data   []byte
+	fuzzer *gofuzz.Fuzzer
 }
 
 var generators = sync.Pool{New: func() any {
 	g := new(generator)
 	g.fuzzer = gofuzz.NewWithSeed(0).RandSource(g).NilChance(0).NumElements(1, 4)
-	g.bytewise = gofuzz.NewWithSeed(0).RandSource(bytewise{g})
 	return g
 }}
-
-var _ rand.Source = (*generator)(nil)
 
 // Int63 spreads two bytes over the word, so that a short input makes a long program.
 func (g *generator) Int63() int64 {
