@@ -33,12 +33,7 @@ type trial[A any] struct {
 
 // ask gets answers, at least up to the first case that the program fails on, or up to where it proves slow.
 func (b *batch[C, A]) ask(ctx context.Context) error {
-	n, patience := len(b.cases), b.Timeout
-	if b.hangs > 0 || b.suspects && b.Stateful || !b.Stateful && b.quickest > 0 {
-		patience = b.shortPatience(n)
-	} else if !b.Stateful {
-		patience /= 8
-	}
+	n, patience := len(b.cases), b.firstPatience()
 	first, err := b.try(ctx, n, patience)
 	switch {
 	case err != nil:
@@ -244,6 +239,17 @@ func (b *batch[C, A]) firstMissing() int {
 		return i
 	}
 	return len(b.answers)
+}
+
+// firstPatience is the whole timeout for a Stateful program that has never seemed to hang. Any other is soon suspected.
+func (b *batch[C, A]) firstPatience() time.Duration {
+	switch {
+	case b.hangs > 0, b.Stateful && b.suspects, !b.Stateful && b.quickest > 0:
+		return b.shortPatience(len(b.cases))
+	case b.Stateful:
+		return b.Timeout
+	}
+	return b.Timeout / 8 // it has not been timed yet
 }
 
 // shortPatience is enough to suspect a hang in the first n cases, and never
