@@ -36,6 +36,9 @@ func missesLabel(s *step) *Violation {
 	}
 	label := s.Labels[part.N]
 	offset := part.Target - s.Address
+	if part.Target < s.Address { // added padding may take the last label to the end of the address space, which is 0
+		offset &= 1<<s.Image.Mode - 1
+	}
 	first := label // padding of the assembler's own may lie on either side of a label
 	for first > 0 && (s.Spans[first-1].Part.Own || s.Spans[first-1].End == s.Spans[first-1].At) {
 		first--
