@@ -45,9 +45,10 @@ lint:
 	@ci/setup lint
 	ci/lint
 
+# BENCH picks one table: ratios, native, commands, library, witnesses or planted.
 bench: build
 	@ci/setup test
-	go run ./internal/tools/bench
+	go run ./internal/tools/bench $(BENCH)
 
 # Write the generated parts of the manual anew.
 docs: build

@@ -129,6 +129,14 @@ var faults = map[string]struct {
 	"no such answer":        {64, "reports an error", false, func(r *reading) { r.say(r.has(model.Lock), Skip+1) }},
 }
 
+func BenchmarkCheck(b *testing.B) {
+	for b.Loop() {
+		if err := Check(decoder(func(*reading) {})); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
 func BenchmarkWitnesses(b *testing.B) {
 	b.Run("decoders/check", func(b *testing.B) {
 		all := slices.Collect(maps.Values(faults))

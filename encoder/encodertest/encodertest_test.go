@@ -83,6 +83,14 @@ func TestALayoutMayBeSkippedOrRefused(t *testing.T) {
 
 func FuzzReference(f *testing.F) { encodertest.Fuzz(f, reference()) }
 
+func BenchmarkCheck(b *testing.B) {
+	for b.Loop() {
+		if err := encodertest.Check(reference()); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
 func TestTheReferencePasses(t *testing.T) {
 	if err := encodertest.Check(reference()); err != nil {
 		t.Fatal(err)

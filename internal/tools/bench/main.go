@@ -1,7 +1,5 @@
-// Bench prints nopdiff's speed as ratios to baselines that it builds and runs
-// side by side, the time of each command at three sizes, how many planted faults
-// scan finds, and how soon the others have a witness. Run it with `make bench` on an idle machine. An argument of
-// "ratios", "commands", "witnesses" or "planted" picks one table; programs may follow "planted".
+// Bench prints the tables of docs/performance.md, and that of planted faults in docs/scan.md. Run it with
+// `make bench` on an idle machine. An argument picks one table; programs may follow "planted".
 package main
 
 import (
@@ -30,21 +28,35 @@ func main() {
 	root := must(os.Getwd())
 	w := workshop{must(os.MkdirTemp("", "nopdiff-bench")), append(os.Environ(), "ROOT="+root, "PATH="+root+"/bin:"+os.Getenv("PATH"))}
 	defer os.RemoveAll(w.dir)
-	wanted := func(table string) bool { return len(os.Args) == 1 || os.Args[1] == table }
 	if len(os.Args) > 2 {
 		plantedPrograms = os.Args[2:]
 	}
-	if wanted("planted") {
-		planted(plantedPrograms)
+	w.run(`for name in adapter decoder; do cc -O2 "$ROOT"/adapters/$name.c -o $name || exit; done`)
+	for _, table := range []struct {
+		name  string
+		print func()
+	}{
+		{"ratios", w.ratios},
+		{"native", w.native},
+		{"commands", w.commands},
+		{"library", w.benchmarks("^Benchmark(Append|NopRunLen|Build|Check|Merge|.*10000Findings)$", "200ms", "./encoder/... ./decodertest ./internal/report/...")},
+		{"witnesses", w.benchmarks("Witnesses", "1x", "./internal/run ./decodertest")},
+		{"planted", func() { planted(plantedPrograms) }},
+	} {
+		if len(os.Args) == 1 || os.Args[1] == table.name {
+			fmt.Printf("\n## %s\n\n", table.name)
+			table.print()
+		}
 	}
-	if wanted("witnesses") {
-		fmt.Println(w.run(`go test -C "$ROOT" -p 1 ./internal/run ./decodertest -run '^$' -bench Witnesses -benchtime 1x | grep ^Benchmark`).output)
-	}
-	if wanted("ratios") {
-		w.ratios()
-	}
-	if wanted("commands") {
-		w.commands()
+}
+
+func (w workshop) benchmarks(pattern, duration, packages string) func() {
+	return func() {
+		for line := range strings.Lines(w.run(`go test -C "$ROOT" -p 1 -run '^$' -bench '` + pattern + `' -benchtime ` + duration + " " + packages).output) {
+			if strings.HasPrefix(line, "Benchmark") || strings.HasPrefix(line, "pkg:") {
+				fmt.Print(line)
+			}
+		}
 	}
 }
 
@@ -68,7 +80,7 @@ func (w workshop) run(command string) usage {
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = w.dir, w.env, &output, &complaints
 	start := time.Now()
 	if err := cmd.Run(); err != nil && (cmd.ProcessState.ExitCode() != 1 || !strings.Contains(command, "diffrun")) {
-		log.Panicf("%s: %v\n%s", command, err, &complaints)
+		log.Panicf("%s: %v\n%s%s", command, err, &output, &complaints)
 	}
 	return usage{time.Since(start).Seconds(), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), output.String()}
 }
@@ -99,6 +111,25 @@ func sample(budget time.Duration, timings ...timing) [][]float64 {
 		}
 	}
 	return series
+}
+
+// A comparison is how many times as fast we are as they: the median of the rounds, and its range.
+type comparison struct{ ours, theirs, ratio, least, most float64 }
+
+func compare(budget time.Duration, ours, theirs timing) comparison {
+	series := sample(budget, ours, theirs)
+	var ratios []float64
+	for round := range series[0] {
+		ratios = append(ratios, series[1][round]/series[0][round])
+	}
+	return comparison{median(series[0]), median(series[1]), median(ratios), slices.Min(ratios), slices.Max(ratios)}
+}
+
+func (c comparison) verdict(goal float64) string {
+	if c.ratio < goal {
+		return " (missed)"
+	}
+	return ""
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

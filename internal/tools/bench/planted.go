@@ -66,7 +66,6 @@ func planted(programs []string) {
 		}
 		fmt.Println()
 	}
-	fmt.Println()
 }
 
 var (

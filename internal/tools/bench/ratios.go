@@ -15,7 +15,6 @@ import (
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/gen"
-	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/cpu"
@@ -23,12 +22,16 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/zydis"
 )
 
+// firstRelease is what the goals for sweep and fuzz are multiples of, and what nothing may be a tenth slower than.
+const firstRelease = "efb6c78"
+
 const libLLVM = `"$(ldd "$(command -v llvm-mc)" | grep -o '/.*/libLLVM[^ ]*')"`
 
 func (w workshop) ratios() {
 	w.run(`cc -O2 "$ROOT"/internal/tools/bench/peers/floor.c -o floor -lcapstone -lZydis &&
 		cc -O2 "$ROOT"/internal/tools/bench/peers/step.c -o step && cc -O2 "$ROOT"/internal/tools/bench/peers/fault.c -o fault &&
 		c++ -O2 "$ROOT"/internal/tools/bench/peers/xbyak.cpp -o xbyak`)
+	w.run(`mkdir first && git -C "$ROOT" archive ` + firstRelease + ` | tar -xC first && go build -C first ./cmd/diffrun`)
 	family := nopFamily()
 	running := slices.DeleteFunc(slices.Clone(family), func(code []byte) bool { return model.Decode(code, 64).Class == oracle.Invalid })
 	for name, codes := range map[string][][]byte{"family": family, "sorted": slices.SortedFunc(slices.Values(family), bytes.Compare)} {
@@ -44,28 +47,26 @@ func (w workshop) ratios() {
 	}
 
 	fmt.Println("| nopdiff | baseline | ours | theirs | times as fast | range | goal |\n|---|---|--:|--:|--:|--:|--:|")
-	budget := 30 * time.Second
-	row := func(ours, theirs string, goal float64, timings ...timing) {
-		series := sample(budget, timings...)
-		var ratios []float64
-		for round := range series[0] {
-			ratios = append(ratios, series[1][round]/series[0][round])
+	row := func(ours, theirs string, goal float64, ourTime, theirTime timing) {
+		c, aim := compare(20*time.Second, ourTime, theirTime), ""
+		if goal > 0 {
+			aim = fmt.Sprintf("%.3g%s", goal, c.verdict(goal))
 		}
-		ratio, verdict := median(ratios), ""
-		if ratio < goal {
-			verdict = " (missed)"
-		}
-		fmt.Printf("| %s | %s | %s | %s | %.3g | %.3g to %.3g | %.3g%s |\n", ours, theirs,
-			seconds(median(series[0])), seconds(median(series[1])), ratio, slices.Min(ratios), slices.Max(ratios), goal, verdict)
+		fmt.Printf("| %s | %s | %s | %s | %.3g | %.3g to %.3g | %s |\n", ours, theirs, seconds(c.ours), seconds(c.theirs), c.ratio, c.least, c.most, aim)
+	}
+	sinceFirst := func(name string, goal float64, measure func(string) timing, command string) {
+		row(name, "the first release", goal, measure(command), measure("first/"+command))
 	}
 	row("`diff --oracles capstone,zydis`, CPU time", "the C floor", 1/1.3, w.cpu(diff+"1"), w.printed("./floor < family.bin", 1))
 	row("the same, with the lines in order", "the C floor", 1/1.3,
 		w.cpu(strings.Replace(diff, "family", "sorted", 1)+"1"), w.printed("./floor < sorted.bin", 1))
 	row("the first with `--jobs 2`, wall time", "`--jobs 1`", 1.8, w.wall(diff+"2"), w.wall(diff+"1"))
+	sinceFirst("the first again", 0.9, w.cpu, diff+"1")
 	const step = "taskset -c 0 ./step" // on one core it is several times as fast as on two
 	const onCPU = "diffrun diff --oracles model,cpu --jobs 1 "
 	row("`diff --oracles model,cpu --jobs 1`", "single-stepping", 10, w.wall(onCPU+"family.txt"), w.printed(step, len(family)))
 	row("the same, on what does not fault", "single-stepping", 100, w.wall(onCPU+"running.txt"), w.printed(step, len(running)))
+	sinceFirst("`sweep`, CPU time", 2, w.cpu, "diffrun sweep")
 	row("`sweep --oracles cpu`, CPU time", "its faults alone", 1/1.3, w.cpu("diffrun sweep --oracles cpu"), w.printed("./fault", sweepFaults()))
 
 	decoder := must(zydis.Open(""))
@@ -78,28 +79,19 @@ func (w workshop) ratios() {
 	nops := nopsOfEveryStyle()
 	row("`IsNop`", "x86asm", 20, asking(nops, countByIsNop), asking(nops, countByX86asm))
 	row("`scan` of libLLVM, CPU time", "`objdump -d`", 20, w.cpu("diffrun scan "+libLLVM), w.cpu("objdump -d "+libLLVM+" > /dev/null"))
+	sinceFirst("the same", 0.9, w.cpu, "diffrun scan "+libLLVM)
 
 	const explain = "diffrun explain - --format json < running.txt > /dev/null"
 	row("`explain` on many lines, wall time", "the same on one core", 1.5, w.wall(explain), w.wall("taskset -c 0 "+explain))
 	const campaign = "diffrun fuzz --cases 1000000 --exec "
-	w.run(`cc -O2 "$ROOT"/adapters/adapter.c -o adapter && ` + campaign + "'tee -a asked | ./adapter'")
-	row("`fuzz --exec` on the C adapter, wall time", "the adapter alone, into a pipe", 0.25, w.wall(campaign+"./adapter"), w.wall("./adapter < asked | cat > /dev/null"))
+	w.run(campaign + "'tee -a asked | ./adapter'")
+	sinceFirst("`fuzz --exec` on the C adapter, wall time", 5, w.wall, campaign+"./adapter")
+	row("the same", "the adapter alone, into a pipe", 0, w.wall(campaign+"./adapter"), w.wall("./adapter < asked | cat > /dev/null"))
 	for _, tool := range [][3]string{{"gas", "as", ""}, {"llvm-mc", "llvm-mc", "-filetype=obj"}} {
 		ours, sameFiles, processEach := w.layouts(tool[0], tool[1], tool[2])
 		row("`fuzz "+tool[0]+" --ops layout`, CPU time", "the tool alone on the same files", 0.5, ours, sameFiles)
 		row("the same", "the tool alone, a process for each layout", 15, ours, processEach)
 	}
-
-	budget = 10 * time.Second
-	empty := w.fuzzing("./internal/tools/bench/testdata/empty", "FuzzEmpty")
-	for _, target := range fuzzcase.Targets() {
-		goal := 0.5
-		if target == fuzzcase.DecodersTarget || target == fuzzcase.ProgramTarget || target == fuzzcase.LayoutTarget {
-			goal = 0.25
-		}
-		row("`"+target+"` under `make fuzz`, CPU time", "an empty Go fuzz target", goal, w.fuzzing("./fuzz", target), empty)
-	}
-	fmt.Println()
 }
 
 // layouts times one judged layout: in a campaign, in the files of that campaign, and in files of one.
@@ -115,16 +107,6 @@ func (w workshop) layouts(name, tool, flags string) (ours, sameFiles, processEac
 	}
 	assemble := "; do " + tool + " " + flags + " $f -o out.o || :; done" // some files only try spellings
 	return per(judged, fuzz+"100000"), per(judged, "for f in all/*"+assemble), per(alone, "for f in one/*"+assemble)
-}
-
-// fuzzing times one execution of a native target, in a run that starts from its seeds.
-func (w workshop) fuzzing(folder, target string) timing {
-	const executions = 300_000
-	command := func(count int) string {
-		return fmt.Sprintf(`GOMAXPROCS=1 FUZZ_EXECS=%d FUZZ_PACKAGES=%s FUZZ_DIR="$(mktemp -d -p "$PWD")" "$ROOT"/ci/fuzz '%s$'`, count, folder, target)
-	}
-	w.run(command(1)) // compiles
-	return func() float64 { return (w.run(command(executions)).cpu - w.run(command(1)).cpu) / executions }
 }
 
 // sweepFaults counts the candidates of the default sweep that this CPU finds invalid.
