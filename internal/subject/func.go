@@ -60,7 +60,7 @@ func (f *Func) Ask(ctx context.Context, requests []layout.Request) ([]layout.Rep
 		work()
 	default:
 		go work()
-		for answered, waiting := -1, true; waiting; {
+		for answered, waiting := 0, true; waiting; {
 			select {
 			case <-done:
 				waiting = false
