@@ -24,7 +24,7 @@ func (p *Panel) AppendAnswers(answers []report.Answer, i int) []report.Answer {
 		if got := m.results[i]; !m.predicate {
 			answers = append(answers, report.Answer{
 				Oracle: m.label, Status: got.Status.String(), Length: int(got.Length), Class: got.Class,
-				Wrong: m.info.Role == oracle.Decoder && m.fault(&p.insts[i], &p.truth[i], &got) != noFault,
+				Wrong: m.info.Role == oracle.Decoder && m.faults[i] != noFault,
 			})
 		}
 	}
@@ -35,7 +35,7 @@ func (p *Panel) AppendAnswers(answers []report.Answer, i int) []report.Answer {
 func (p *Panel) AppendDigest(digest []byte, i int) []byte {
 	for _, m := range p.members {
 		got := m.results[i]
-		digest = append(digest, byte(got.Status), got.Length, byte(got.Class), byte(m.fault(&p.insts[i], &p.truth[i], &got)))
+		digest = append(digest, byte(got.Status), got.Length, byte(got.Class), byte(m.faults[i]))
 	}
 	return digest
 }

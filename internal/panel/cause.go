@@ -15,14 +15,12 @@ import (
 
 // A symptom is a fault on a shape.
 type symptom struct {
-	fault fault
 	shape.Shape
+	fault fault
 }
 
-// A symptomKey is a symptom in one word, which a map takes quickly.
+// A symptomKey is a symptom in one word, which a map takes quickly: the key of its shape, and 4 bits of fault.
 type symptomKey uint64
-
-func keyOf(f fault, s shape.Key) symptomKey { return symptomKey(s)<<4 | symptomKey(f) }
 
 // A cause is what the symptoms of one finding share.
 type cause struct {
@@ -41,18 +39,19 @@ func (m *member) settle() error {
 	keys := slices.Collect(maps.Keys(m.symptoms))
 	symptoms := make([]symptom, len(keys))
 	for i, key := range keys {
-		symptoms[i] = symptom{fault(key & 0x0f), shape.Key(key >> 4).Shape()}
+		symptoms[i] = symptom{shape.Key(key >> 4).Shape(), fault(key & 0x0f)}
 	}
 	causes, err := m.diagnose(symptoms)
 	for i, c := range causes {
-		if m.causes.add(c, *m.symptoms[keys[i]]); m.trial != nil {
-			m.recordFailures(keys[i], c)
+		g := m.symptoms[keys[i]]
+		if m.causes.add(c, g.count, g.size, &g.least); m.trial != nil {
+			m.recordFailures(g.cases, c)
 		}
 	}
 	return err
 }
 
-// diagnose finds the cause of each symptom by experiment: it asks the oracle
+// diagnose finds the cause of each symptom that has a fault, by experiment: it asks the oracle
 // about the bare instruction, then with each feature of the prefixes, then with
 // each pair, until the fault is back. The answer depends on the symptom alone.
 func (m *member) diagnose(symptoms []symptom) ([]cause, error) {
@@ -61,46 +60,31 @@ func (m *member) diagnose(symptoms []symptom) ([]cause, error) {
 	for i, sym := range symptoms {
 		if d := m.known.Find(oracle.Departure(sym.fault), sym.Shape); d != nil {
 			causes[i] = cause{mode: sym.Mode, fault: fault(d.Departures[0]), known: d}
-			continue
-		}
-		causes[i] = cause{mode: sym.Mode, fault: sym.fault}
-		if causes[i].what = evidentCause(sym); causes[i].what == "" {
-			open = append(open, i)
+		} else if causes[i] = (cause{mode: sym.Mode, fault: sym.fault, what: evidentCause(sym)}); causes[i].what == "" && sym.fault != noFault {
+			causes[i].what, open = "some encodings of "+familyName(sym.Shape), append(open, i)
 		}
 	}
-	for size := 0; size <= mostTraits && len(open) > 0; size++ {
+	for size := range mostTraits + 1 {
 		probes := map[shape.Shape]fault{}
 		for _, i := range open {
-			for _, traits := range symptoms[i].Traits.Subsets(size) {
-				probes[symptoms[i].with(traits)] = noFault
+			for _, probe := range symptoms[i].Keeping(size) {
+				probes[probe] = noFault
 			}
 		}
 		if err := m.probe(probes); err != nil {
 			return nil, err
 		}
-		unexplained := open[:0]
-		for _, i := range open {
-			for _, traits := range symptoms[i].Traits.Subsets(size) {
-				if probe := symptoms[i].with(traits); probes[probe] == symptoms[i].fault {
+		open = slices.DeleteFunc(open, func(i int) bool {
+			for _, probe := range symptoms[i].Keeping(size) {
+				if probes[probe] == symptoms[i].fault {
 					causes[i].what = provenCause(probe)
-					break
+					return true
 				}
 			}
-			if causes[i].what == "" {
-				unexplained = append(unexplained, i)
-			}
-		}
-		open = unexplained
-	}
-	for _, i := range open {
-		causes[i].what = "some encodings of " + familyName(symptoms[i].Shape)
+			return false
+		})
 	}
 	return causes, nil
-}
-
-func (sym symptom) with(traits shape.Traits) shape.Shape {
-	sym.Traits = traits
-	return sym.Shape
 }
 
 // probe records the fault on the plainest encoding of each shape.
@@ -114,32 +98,30 @@ func (m *member) probe(probes map[shape.Shape]fault) error {
 		for i, probe := range shapes {
 			inputs[i] = probe.Instance()
 		}
-		symptoms, err := m.examine(oracle.Batch{Mode: mode, Inputs: inputs})
+		symptoms, err := m.examine(mode, inputs...)
+		for i, sym := range symptoms {
+			probes[shapes[i]] = sym.fault
+		}
+		if err == nil && m.trial != nil {
+			err = m.probeFurther(mode, shapes, probes)
+		}
 		if err != nil {
 			return err
-		}
-		for i, probe := range shapes {
-			probes[probe] = symptoms[i].fault
-		}
-		if m.trial != nil {
-			if err := m.probeFurther(mode, shapes, probes); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
 }
 
 // examine holds this one oracle against the model, without tallying.
-func (m *member) examine(batch oracle.Batch) ([]symptom, error) {
-	results := make([]oracle.Result, len(batch.Inputs))
-	if err := m.judge(batch, results); err != nil {
+func (m *member) examine(mode oracle.Mode, inputs ...oracle.Input) ([]symptom, error) {
+	results, err := m.judge(oracle.Batch{Mode: mode, Inputs: inputs})
+	if err != nil {
 		return nil, err
 	}
 	symptoms := make([]symptom, len(results))
 	for i, got := range results {
-		inst := model.Decode(batch.Inputs[i].Code(), batch.Mode)
-		symptoms[i] = symptom{m.fault(&inst, &inst.Result, &got), shape.Of(&inst)}
+		inst := model.Decode(inputs[i].Code(), mode)
+		symptoms[i] = symptom{shape.Of(&inst), m.fault(&inst, &inst.Result, &got)}
 	}
 	return symptoms, nil
 }
@@ -196,24 +178,20 @@ func familyName(s shape.Shape) string {
 }
 
 // shrink finds the smallest input that it can with the same fault and cause, in the same part of the family.
-func (m *member) shrink(input oracle.Input, want cause) (oracle.Input, error) {
-	start, err := m.examine(oracle.Batch{Mode: want.mode, Inputs: []oracle.Input{input}})
+func (m *member) shrink(input oracle.Input, want cause) ([]byte, error) {
+	start, err := m.examine(want.mode, input)
 	if err != nil {
-		return input, err
+		return nil, err
 	}
-	return gen.Shrink(input, gen.SimplifyInput, func(smaller []oracle.Input) (int, error) {
-		symptoms, err := m.examine(oracle.Batch{Mode: want.mode, Inputs: smaller})
-		var alike []symptom
-		var indexes []int
+	input, err = gen.Shrink(input, gen.SimplifyInput, func(smaller []oracle.Input) (int, error) {
+		symptoms, err := m.examine(want.mode, smaller...)
 		for i, sym := range symptoms {
-			if sym.fault == start[0].fault && sym.fault != noFault && sym.Family() == start[0].Family() {
-				alike, indexes = append(alike, sym), append(indexes, i)
+			if sym.fault != start[0].fault || sym.Family() != start[0].Family() {
+				symptoms[i].fault = noFault
 			}
 		}
-		causes, diagnoseErr := m.diagnose(alike)
-		if best := slices.Index(causes, want); best >= 0 {
-			return indexes[best], diagnoseErr
-		}
-		return -1, cmp.Or(err, diagnoseErr)
+		causes, diagnoseErr := m.diagnose(symptoms)
+		return slices.Index(causes, want), cmp.Or(err, diagnoseErr)
 	})
+	return input.Code(), err
 }

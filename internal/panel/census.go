@@ -70,8 +70,7 @@ func (c *Census) settle() (overruled bool, err error) {
 		return false, nil
 	}
 	err = c.inBatches(fresh, func(batch oracle.Batch, forms []*Form) error {
-		seen := make([]oracle.Result, len(forms))
-		err := c.panel.hardware.judge(batch, seen)
+		seen, err := c.panel.hardware.judge(batch)
 		for i, form := range forms {
 			if truth, _ := oracle.Arbitrate(form.Inst.Result, seen[i]); err == nil && (truth.Class != form.Inst.Class || truth.Length != form.Inst.Length) {
 				form.Inst.Result, overruled = truth, true
@@ -118,7 +117,7 @@ func (c *Census) inBatches(forms []*Form, ask func(oracle.Batch, []*Form) error)
 	}
 	c.panel.mu.Lock()
 	defer c.panel.mu.Unlock()
-	for _, mode := range []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64} {
+	for _, mode := range modes {
 		batch, inMode := oracle.Batch{Mode: mode}, []*Form(nil)
 		for _, form := range forms {
 			if form.Inst.Mode == mode {

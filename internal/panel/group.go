@@ -11,31 +11,24 @@ import (
 // so a report is the same however its job was divided.
 type group struct {
 	count int64
-	least witness
+	size  uint8          // how much of the least matters
+	least oracle.Input   // by that size, then by its bytes
+	cases []oracle.Input // of a subject, which wait for the cause that names their finding
 }
 
 // groups holds the group of each symptom or cause.
 type groups[K comparable] map[K]*group
 
-func (all groups[K]) add(c K, g group) {
-	if have := all[c]; have != nil {
-		have.count += g.count
-		have.least.lower(g.least)
-	} else {
-		all[c] = new(g)
+func (all groups[K]) add(key K, count int64, size uint8, input *oracle.Input) *group {
+	g := all[key]
+	if g == nil {
+		g = &group{size: size, least: *input}
+		all[key] = g
+	} else if size < g.size || size == g.size && bytes.Compare(input.Code(), g.least.Code()) < 0 {
+		g.size, g.least = size, *input
 	}
-}
-
-// A witness is an input and how much of it matters. They sort by that size, then by their bytes.
-type witness struct {
-	size uint8
-	oracle.Input
-}
-
-func (w *witness) lower(other witness) {
-	if other.size < w.size || other.size == w.size && bytes.Compare(other.Code(), w.Code()) < 0 {
-		*w = other
-	}
+	g.count += count
+	return g
 }
 
 func sizeOf(inst *model.Inst, input *oracle.Input) uint8 {

@@ -1,90 +1,45 @@
 package panel
 
 import (
-	"fmt"
+	"encoding/hex"
+	"slices"
 
+	"github.com/nopdiff/nopdiff/internal/panel/shape"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// opcodeMaps counts, for each member, the cases and departures of each opcode and ModRM.
-type opcodeMaps map[mapKey]*opcodeMap
-
-type mapKey struct {
-	member int
-	mode   oracle.Mode
-}
-
-// An opcodeMap has the rows for one-byte opcodes, then those for 0F.
-type opcodeMap [2 * 256]*mapRow
-
-type mapRow struct{ cases, departed [256]int64 }
+// opcodeMaps has, by mode/32, the rows for one-byte opcodes and then those for 0F.
+type opcodeMaps [3][2 * 256]report.MapRow
 
 // DrawMaps makes the report show where each decoder departs, by opcode and ModRM.
-func (p *Panel) DrawMaps() { p.maps = opcodeMaps{} }
+func (p *Panel) DrawMaps() { p.drawsMaps = true }
 
-func (maps opcodeMaps) of(key mapKey) *opcodeMap {
-	if maps[key] == nil {
-		maps[key] = new(opcodeMap)
+// draw counts the cases and departures of the last batch.
+func (m *member) draw(mode oracle.Mode, insts []model.Inst) {
+	if m.maps == nil {
+		m.maps = new(opcodeMaps)
 	}
-	return maps[key]
-}
-
-func (m *opcodeMap) row(index int) *mapRow {
-	if m[index] == nil {
-		m[index] = new(mapRow)
-	}
-	return m[index]
-}
-
-func (maps opcodeMaps) count(p *Panel, mode oracle.Mode) {
-	for n, s := range p.members {
-		if s.info.Role != oracle.Decoder || s.predicate {
+	for i, f := range m.faults {
+		inst := &insts[i]
+		if m.results[i].Status == oracle.Abstained || !inst.HasModRM() || inst.Family() == model.Outside {
 			continue
 		}
-		m := maps.of(mapKey{n, mode})
-		for i, got := range s.results {
-			inst := &p.insts[i]
-			if got.Status == oracle.Abstained || !inst.HasModRM() || inst.Family() == model.Outside {
-				continue
-			}
-			row := m.row(int(inst.Map)<<8 | int(inst.Opcode))
-			row.cases[inst.ModRM]++
-			if s.fault(inst, &p.truth[i], &got) != noFault {
-				row.departed[inst.ModRM]++
-			}
+		row := &m.maps[mode/32][int(inst.Map)<<8|int(inst.Opcode)]
+		if row.Cases == nil {
+			*row = report.MapRow{Opcode: hex.EncodeToString(shape.Of(inst).AppendOpcode(nil)), Cases: make([]int64, 256), Departed: make([]int64, 256)}
+		}
+		if row.Cases[inst.ModRM]++; f != noFault {
+			row.Departed[inst.ModRM]++
 		}
 	}
 }
 
-func (maps opcodeMaps) absorb(other opcodeMaps) {
-	for key, m := range other {
-		for index, from := range m {
-			if from == nil {
-				continue
-			}
-			to := maps.of(key).row(index)
-			for modrm := range 256 {
-				to.cases[modrm] += from.cases[modrm]
-				to.departed[modrm] += from.departed[modrm]
-			}
-		}
+// drawn lists the rows of a mode that have any case.
+func (maps *opcodeMaps) drawn(mode oracle.Mode) []report.MapRow {
+	if maps == nil {
+		return nil
 	}
-	clear(other)
-}
-
-func (maps opcodeMaps) report(p *Panel, r *report.Report) {
-	for key, m := range maps {
-		drawn := report.Map{Oracle: p.members[key.member].label, Mode: key.mode}
-		for index, row := range m {
-			if row != nil {
-				opcode := fmt.Sprintf("%s%02x", [...]string{"", "0f"}[index>>8], byte(index))
-				drawn.Rows = append(drawn.Rows, report.MapRow{Opcode: opcode, Cases: row.cases[:], Departed: row.departed[:]})
-			}
-		}
-		if drawn.Rows != nil {
-			r.Maps = append(r.Maps, drawn)
-		}
-	}
+	return slices.DeleteFunc(slices.Clone(maps[mode/32][:]), func(row report.MapRow) bool { return row.Cases == nil })
 }

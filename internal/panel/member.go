@@ -34,12 +34,14 @@ type member struct {
 	claims    model.Claims // of a decoder
 	vendor    model.Vendor // of the CPU
 
-	results  []oracle.Result
-	broken   bool
+	results []oracle.Result // on the last batch
+	faults  []fault         // of those
+	broken  bool
+
 	judged   int64
-	suspects []int32
 	symptoms groups[symptomKey] // not yet traced to a cause
 	causes   groups[cause]
+	maps     *opcodeMaps
 }
 
 func newMember(o oracle.Oracle, list *known.List) *member {
@@ -51,17 +53,18 @@ func newMember(o oracle.Oracle, list *known.List) *member {
 	return m
 }
 
-// judge fails only once. After that the oracle abstains, so that what was found can still be reported.
-func (m *member) judge(batch oracle.Batch, out []oracle.Result) error {
-	return m.ask(m.oracle.Judge, batch, out)
-}
-
+// ask fails only once. After that the oracle abstains, so that what was found can still be reported.
 func (m *member) ask(judge func(oracle.Batch, []oracle.Result) error, batch oracle.Batch, out []oracle.Result) error {
 	if m.broken {
 		clear(out)
 		return nil
 	}
 	return m.breaksOn(judge(batch, out))
+}
+
+func (m *member) judge(batch oracle.Batch) ([]oracle.Result, error) {
+	out := make([]oracle.Result, len(batch.Inputs))
+	return out, m.ask(m.oracle.Judge, batch, out)
 }
 
 func (m *member) breaksOn(err error) error {
@@ -74,48 +77,59 @@ func (m *member) breaksOn(err error) error {
 	return fmt.Errorf("oracle %s: %w", m.info, err)
 }
 
+func (m *member) findFaults(insts []model.Inst, truth []oracle.Result) {
+	m.faults = resize(m.faults, len(insts))
+	if clear(m.faults); m.info.Role == oracle.Model {
+		return
+	}
+	isDecoder, results := m.info.Role == oracle.Decoder && !m.predicate, m.results[:len(insts)]
+	for i := range truth[:len(insts)] {
+		if !isDecoder || !plainlyAgrees(&insts[i], &truth[i], &results[i]) {
+			m.faults[i] = m.fault(&insts[i], &truth[i], &results[i])
+		}
+	}
+}
+
+// plainlyAgrees spares most of a decoder's right answers a closer look.
+func plainlyAgrees(inst *model.Inst, truth, got *oracle.Result) bool {
+	return got.Status == truth.Status && got.Length == truth.Length && got.Effect == 0 &&
+		(got.Class == oracle.Unknown || got.Class == truth.Class || got.Class == oracle.Nop && truth.Class == oracle.Hint && !inst.MayBeClaimed())
+}
+
 func (m *member) fault(inst *model.Inst, truth, got *oracle.Result) fault {
 	switch {
-	case m.predicate && got.Class == oracle.Nop && !isNopEverywhere(truth):
-		return falseYes
-	case m.predicate && got.Class != oracle.Nop && isNopEverywhere(truth):
-		return falseNo
-	case m.predicate, got.Status == oracle.Abstained:
+	case m.predicate:
+		return isNopFault(truth, got.Class == oracle.Nop)
+	case got.Status == oracle.Abstained:
 	case m.trial != nil && m.trial.respondent != nil && isFairReading(inst, got):
 	case m.info.Role == oracle.Decoder:
 		return fault(m.claims.Depart(inst, truth, got))
-	case m.info.Role == oracle.Hardware && m.contradicts(inst, *got):
-		return conflicts
+	case m.info.Role == oracle.Hardware:
+		if _, conflict := oracle.Arbitrate(inst.On(m.vendor), *got); conflict {
+			return conflicts
+		}
 	}
 	return noFault
 }
 
+// tally counts the answers to the panel's last batch.
 func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
-	weight := func(i int) int64 {
-		if weights == nil {
-			return 1
+	testifies := p.testifies(m)
+	for i, f := range m.faults {
+		inst, input, weight := &p.insts[i], &batch.Inputs[i], int64(1)
+		if weights != nil {
+			weight = weights[i]
 		}
-		return weights[i]
-	}
-	m.suspects = resize(m.suspects, len(m.results))
-	suspects, judged := findSuspects(m.suspects, m.results, p.modelled, p.odd, m.predicate || p.conflicted)
-	if weights == nil {
-		m.judged += int64(judged)
-	}
-	if m.trial != nil {
-		m.try(p, batch)
-	}
-	if m.trial != nil || p.testifies(m) {
-		suspects = 0
-	}
-	for i := range weights {
-		m.judged += weights[i] * int64(bit(m.results[i].Status != oracle.Abstained))
-	}
-
-	for _, i := range m.suspects[:suspects] {
-		if f := m.fault(&p.insts[i], &p.truth[i], &m.results[i]); f != noFault {
-			inst, input := &p.insts[i], &batch.Inputs[i]
-			m.symptoms.add(keyOf(f, shape.KeyOf(inst)), group{weight(int(i)), witness{sizeOf(inst, input), *input}})
+		if m.results[i].Status != oracle.Abstained {
+			m.judged += weight
+		}
+		if f != noFault && !testifies {
+			g := m.symptoms.add(symptomKey(shape.KeyOf(inst))<<4|symptomKey(f), weight, sizeOf(inst, input), input)
+			if m.trial != nil {
+				g.cases, m.trial.waiting = append(g.cases, *input), m.trial.waiting+1
+			}
+		} else if m.trial != nil {
+			m.trial.recordFaultless(batch.Mode, input, p.truth[i].Status, m.results[i].Status)
 		}
 	}
 	if err := m.breaksOn(m.claims.Err); err != nil {
@@ -125,38 +139,6 @@ func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 		return m.settle()
 	}
 	return nil
-}
-
-// findSuspects lists the answers that need a closer look, and counts all
-// answers. Which agree is too random to branch on, so each is written down,
-// and stays only if the count moves on.
-func findSuspects(list []int32, answers, modelled []oracle.Result, odd []uint8, all bool) (suspects, answered int) {
-	modelled, odd = modelled[:len(answers)], odd[:len(answers)]
-	for i := range answers {
-		got, want := &answers[i], &modelled[i]
-		list[suspects] = int32(i)
-		suspects += bit(all) | bit(got.Status != want.Status) | bit(got.Length != want.Length) | int(odd[i]>>(got.Class&7)&1)
-		answered += bit(got.Status != oracle.Abstained)
-	}
-	return suspects, answered
-}
-
-func bit(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
-
-func (m *member) absorb(other *member) {
-	m.judged += other.judged
-	if m.trial != nil {
-		m.trial.absorbed.Join(other.rows())
-	}
-	for c, g := range other.causes {
-		m.causes.add(c, *g)
-	}
-	other.judged, other.causes = 0, groups[cause]{}
 }
 
 // WatchIsNop holds the reference's IsNop to the truth on every input from now on.
@@ -181,4 +163,15 @@ func (isNop predicate) Judge(batch oracle.Batch, out []oracle.Result) error {
 		}
 	}
 	return nil
+}
+
+// isNopFault wants false for APX's NOPs, which fault on other CPUs.
+func isNopFault(truth *oracle.Result, says bool) fault {
+	switch isNop := truth.Class == oracle.Nop && truth.Effect&oracle.Varies == 0; {
+	case says == isNop:
+		return noFault
+	case says:
+		return falseYes
+	}
+	return falseNo
 }

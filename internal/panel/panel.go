@@ -13,6 +13,8 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
+var modes = []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64}
+
 // A Panel is the oracles of one worker, and the tally of what they got wrong.
 // The model arbitrates whether or not it is among them.
 type Panel struct {
@@ -27,14 +29,12 @@ type Panel struct {
 	members    []*member
 	hardware   *member
 	hasSubject bool
-	insts      []model.Inst
-	modelled   []oracle.Result
-	odd        []uint8 // of oddClasses
-	truth      []oracle.Result
-	conflicted bool       // the CPU contradicted the model in the last batch
-	distinct   report.Set // of the censuses
+	insts      []model.Inst    // of the last batch
+	truth      []oracle.Result // of those
+	distinct   report.Set      // of the censuses
 	disagreed  int64
-	maps       opcodeMaps // nil unless DrawMaps was called
+	drawsMaps  bool
+	absorbed   report.Report // the counts of other panels
 }
 
 // New takes the oracles, which the caller still owns.
@@ -64,11 +64,11 @@ func (p *Panel) Tally(batch oracle.Batch, weights []int64) (truth []oracle.Resul
 		if err := m.tally(p, batch, weights); err != nil {
 			return nil, err
 		}
+		if p.drawsMaps && m.info.Role == oracle.Decoder && !m.predicate {
+			m.draw(batch.Mode, p.insts)
+		}
 	}
 	p.countDisagreements()
-	if p.maps != nil {
-		p.maps.count(p, batch.Mode)
-	}
 	return p.truth, nil
 }
 
@@ -79,51 +79,41 @@ func (p *Panel) Ask(batch oracle.Batch) (truth []oracle.Result, err error) {
 
 func (p *Panel) ask(batch oracle.Batch, tallied bool) (truth []oracle.Result, err error) {
 	n := len(batch.Inputs)
-	p.insts, p.modelled = resize(p.insts, n), resize(p.modelled, n)
+	p.insts, p.truth = resize(p.insts, n), resize(p.truth, n)
 	for i := range p.insts {
 		p.insts[i].Decode(batch.Inputs[i].Code(), batch.Mode)
 	}
-	p.odd = resize(p.odd, n)
-	for i, insts, modelled, odd := 0, p.insts[:n], p.modelled[:n], p.odd[:n]; i < n; i++ {
-		inst := &insts[i]
-		modelled[i], odd[i] = inst.Result, oddClasses[bit(inst.MayBeClaimed())][inst.Class&7]
+	for i := range p.insts { // apart, since a wide load of fresh narrow stores would stall
+		p.truth[i] = p.insts[i].Result
 	}
 	spares := tallied && p.SparesWitnesses && p.hasSubject
 	for _, m := range p.members {
-		if m.info.Role == oracle.Model {
-			m.results = p.modelled // the same decoding, done once
-			continue
-		}
-		m.results = resize(m.results, n)
-		switch {
+		switch m.results = resize(m.results, n); {
+		case m.info.Role == oracle.Model:
+			copy(m.results, p.truth) // the same decoding, done once
 		case spares && (p.testifies(m) || m == p.hardware):
 			clear(m.results)
 		case tallied && m.trial != nil && m.trial.respondent != nil:
 			err = m.ask(m.trial.respondent.Respond, batch, m.results)
 		default:
-			err = m.judge(batch, m.results)
+			err = m.ask(m.oracle.Judge, batch, m.results)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	if p.hardware == nil {
-		p.truth = p.modelled
-		return p.truth, nil
-	}
-	if spares {
-		if err := p.askHardwareInDoubt(batch); err != nil {
-			return nil, err
+	if p.hardware != nil {
+		if spares {
+			if err := p.askHardwareInDoubt(batch); err != nil {
+				return nil, err
+			}
+		}
+		for i, seen := range p.hardware.results {
+			p.truth[i], _ = oracle.Arbitrate(p.truth[i], seen)
 		}
 	}
-	p.truth = resize(p.truth, n)
-	p.conflicted = false
-	for i, seen := range p.hardware.results {
-		truth, conflict := oracle.Arbitrate(p.modelled[i], seen)
-		if truth.Effect&oracle.Varies != 0 {
-			conflict = p.hardware.contradicts(&p.insts[i], seen)
-		}
-		p.truth[i], p.conflicted = truth, p.conflicted || conflict
+	for _, m := range p.members {
+		m.findFaults(p.insts, p.truth)
 	}
 	return p.truth, nil
 }
@@ -149,7 +139,9 @@ func (p *Panel) countDisagreements() {
 			}
 		}
 		lengths &^= 1 // 0 is no length
-		p.disagreed += int64(bit(statuses&acceptedAndRefused == acceptedAndRefused) | bit(lengths&(lengths-1) != 0))
+		if statuses&acceptedAndRefused == acceptedAndRefused || lengths&(lengths-1) != 0 {
+			p.disagreed++
+		}
 	}
 }
 
@@ -163,24 +155,25 @@ func (p *Panel) Signature(i int) uint64 {
 	sum := uint64(inst.Mode)<<32 | uint64(inst.Family())<<24 | uint64(inst.Encoding)<<16 | uint64(inst.Flaw)<<8 | uint64(inst.Class)
 	for _, m := range p.members {
 		got := m.results[i]
-		answer := uint64(got.Status)<<16 | uint64(got.Class)<<8 | uint64(m.fault(inst, &p.truth[i], &got))
+		answer := uint64(got.Status)<<16 | uint64(got.Class)<<8 | uint64(m.faults[i])
 		sum = (sum ^ answer) * 0x9e3779b97f4a7c15
 		sum ^= sum >> 32
 	}
 	return sum
 }
 
-// Absorb adds the tally of another panel of the same oracles, and empties that one.
+// Absorb adds the tally of another panel of the same oracles.
 func (p *Panel) Absorb(other *Panel) error {
 	if err := other.Settle(); err != nil {
 		return err
 	}
 	p.disagreed += other.disagreed
-	other.disagreed, p.distinct = 0, p.distinct.Union(other.distinct)
-	for i, m := range p.members {
-		m.absorb(other.members[i])
+	p.absorbed.Join(other.counts())
+	for i, m := range other.members {
+		for c, g := range m.causes {
+			p.members[i].causes.add(c, g.count, g.size, &g.least)
+		}
 	}
-	p.maps.absorb(other.maps)
 	return nil
 }
 

@@ -21,7 +21,7 @@ const (
 
 // excuses reports whether a member's new fault under a rule is only advisory.
 func (s Stance) excuses(m *member, rule string, list *known.List) bool {
-	return BlamesDecoder(rule) && (s == Witnesses || s == MeasuredOnTrial && !list.Covers(m.info))
+	return m.trial == nil && BlamesDecoder(rule) && (s == Witnesses || s == MeasuredOnTrial && !list.Covers(m.info))
 }
 
 // BlamesDecoder reports whether a finding of this rule is a decoder's fault.

@@ -16,7 +16,7 @@ import (
 // then only testify beside it. Flags name it in a command, as in " --emulator=env".
 func (p *Panel) AddSubject(o oracle.Oracle, flags string) {
 	m := newMember(o, nil)
-	m.trial = &trial{flags: flags, failed: map[symptomKey][]oracle.Input{}}
+	m.trial = &trial{flags: flags}
 	m.trial.respondent, _ = o.(Respondent)
 	p.members, p.hasSubject = append(p.members, m), true
 }
@@ -49,13 +49,12 @@ func (p *Panel) askHardwareInDoubt(batch oracle.Batch) error {
 	for i := range batch.Inputs {
 		if slices.ContainsFunc(subjects, func(m *member) bool {
 			status := m.results[i].Status
-			return status != oracle.Abstained && (status != oracle.Refused || p.modelled[i].Status != oracle.Refused)
+			return status != oracle.Abstained && (status != oracle.Refused || p.truth[i].Status != oracle.Refused)
 		}) {
 			doubted.Inputs, indexes = append(doubted.Inputs, batch.Inputs[i]), append(indexes, i)
 		}
 	}
-	seen := make([]oracle.Result, len(indexes))
-	err := p.hardware.judge(doubted, seen)
+	seen, err := p.hardware.judge(doubted)
 	for n, i := range indexes {
 		p.hardware.results[i] = seen[n]
 	}
@@ -65,22 +64,22 @@ func (p *Panel) askHardwareInDoubt(batch oracle.Batch) error {
 // probeFurther probes again where a prefix showed nothing on the plainest encoding. A subject may
 // mishandle it only with some addresses, or only on a filler. A fault counts if it goes with the prefix.
 func (m *member) probeFurther(mode oracle.Mode, shapes []shape.Shape, probes map[shape.Shape]fault) error {
-	batch := oracle.Batch{Mode: mode}
+	var inputs []oracle.Input
 	var owners []shape.Shape // of each pair of inputs
 	for _, s := range shapes {
 		if probes[s] != noFault || s.Traits == 0 {
 			continue
 		}
 		for _, operand := range operandsFor(s) {
-			with, without := withOperand(s, operand), withOperand(symptom{Shape: s}.with(0), operand)
-			batch.Inputs, owners = append(batch.Inputs, with, without), append(owners, s)
+			with, without := withOperand(s, operand), withOperand(s.Keeping(0)[0], operand)
+			inputs, owners = append(inputs, with, without), append(owners, s)
 			if s.Traits&shape.Traits(model.StaleREX) != 0 { // one that heeds a stale REX.B goes wrong only in its effects
 				with.Bytes[0] = 0x41
-				batch.Inputs, owners = append(batch.Inputs, with, without), append(owners, s)
+				inputs, owners = append(inputs, with, without), append(owners, s)
 			}
 		}
 	}
-	symptoms, err := m.examine(batch)
+	symptoms, err := m.examine(mode, inputs...)
 	for i := range len(symptoms) / 2 {
 		if with, without := symptoms[2*i].fault, symptoms[2*i+1].fault; probes[owners[i]] == noFault && with != without {
 			probes[owners[i]] = with
@@ -106,76 +105,31 @@ func withOperand(s shape.Shape, modrm byte) oracle.Input {
 	return s.Instance()
 }
 
-// emittedWitnesses gives, for each cause that breaks what real toolchains emit, the commonest such instruction.
-func (m *member) emittedWitnesses() (map[cause]gen.Emitted, error) {
-	witnesses, asked := map[cause]gen.Emitted{}, map[oracle.Mode]bool{}
+// emittedCauses diagnoses a subject on each of [gen.EmittedIn], in the modes in which it has any fault.
+func (m *member) emittedCauses() (map[oracle.Mode][]cause, error) {
+	causes := map[oracle.Mode][]cause{}
 	for c := range m.causes {
-		if asked[c.mode] {
+		if m.trial == nil || causes[c.mode] != nil {
 			continue
 		}
-		asked[c.mode] = true
-		forms, batch := gen.EmittedIn(c.mode), oracle.Batch{Mode: c.mode}
-		for _, form := range forms {
-			batch.Inputs = append(batch.Inputs, oracle.NewInput(form.Code))
+		symptoms, err := m.examine(c.mode, gen.DecodingsIn(c.mode, true)...)
+		if err == nil {
+			causes[c.mode], err = m.diagnose(symptoms)
 		}
-		symptoms, err := m.examine(batch)
 		if err != nil {
 			return nil, err
-		}
-		var faulty []symptom
-		var broken []gen.Emitted
-		for i, sym := range slices.Backward(symptoms) {
-			if sym.fault != noFault {
-				faulty, broken = append(faulty, sym), append(broken, forms[i])
-			}
-		}
-		causes, err := m.diagnose(faulty)
-		if err != nil {
-			return nil, err
-		}
-		for i, c := range causes {
-			witnesses[c] = broken[i]
 		}
 	}
-	return witnesses, nil
+	return causes, nil
 }
 
-// reportSubject adds a subject's rows and findings to r.
-func (p *Panel) reportSubject(r *report.Report, m *member) error {
-	r.Join(m.rows())
+// cite adds to a subject's finding how to repeat it. The witness was the last batch.
+func (m *member) cite(f *report.Finding, witness []byte, truth oracle.Result) {
+	f.Reproduce += m.trial.flags
+	if d, ok := m.oracle.(Demonstrator); ok {
+		f.Demo = d.Demonstrate(f.Mode, witness, truth)
+	}
 	if m.trial.respondent != nil {
-		own, err := m.trial.respondent.Drain()
-		if err != nil {
-			return err
-		}
-		r.Join(own)
+		m.trial.respondent.Cite(f, witness, m.results[0].Status != oracle.Abstained && m.faults[0] == noFault)
 	}
-	emitted, err := m.emittedWitnesses()
-	if err != nil {
-		return err
-	}
-	for c, g := range m.causes {
-		form, isEmitted := emitted[c]
-		witness := oracle.NewInput(form.Code)
-		if !isEmitted {
-			if witness, err = m.shrink(g.least.Input, c); err != nil {
-				return err
-			}
-		}
-		f, err := p.finding(m, c, g, witness)
-		if err != nil {
-			return err
-		}
-		if f.Reproduce += m.trial.flags; isEmitted {
-			f.EmittedBy = form.By
-		}
-		if d, ok := m.oracle.(Demonstrator); ok {
-			f.Demo = d.Demonstrate(c.mode, witness.Code(), p.truth[0])
-		}
-		if alone := &m.results[0]; m.trial.respondent != nil {
-			m.trial.respondent.Cite(&f, witness.Code(), alone.Status != oracle.Abstained && m.fault(&p.insts[0], &p.truth[0], alone) == noFault)
-		}
-		r.Findings = append(r.Findings, f)
-	}
-	return nil
 }

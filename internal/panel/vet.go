@@ -29,8 +29,7 @@ func (c *Census) Vet(stance Stance) error {
 
 // suspects reports whether a member has a fault in the last batch that is neither known nor excused.
 func (p *Panel) suspects(m *member, stance Stance) bool {
-	for i, got := range m.results {
-		f := m.fault(&p.insts[i], &p.truth[i], &got)
+	for i, f := range m.faults {
 		if f != noFault && m.known.Find(oracle.Departure(f), shape.Of(&p.insts[i])) == nil && !stance.excuses(m, verdicts[f].rule.Name, p.list) {
 			return true
 		}

@@ -112,15 +112,15 @@ func (t Traits) String() string {
 	return strings.Join(phrases, " and ")
 }
 
-// Subsets lists the subsets of a size, in a fixed order.
-func (t Traits) Subsets(size int) []Traits {
-	var subsets []Traits
-	for subset := Traits(0); ; subset = (subset - t) & t {
-		if bits.OnesCount16(uint16(subset)) == size {
-			subsets = append(subsets, subset)
+// Keeping lists the shapes that have just count of the traits of s, in a fixed order.
+func (s Shape) Keeping(count int) (shapes []Shape) {
+	all := s.Traits
+	for s.Traits = 0; ; s.Traits = (s.Traits - all) & all {
+		if bits.OnesCount16(uint16(s.Traits)) == count {
+			shapes = append(shapes, s)
 		}
-		if subset == t {
-			return subsets
+		if s.Traits == all {
+			return shapes
 		}
 	}
 }
