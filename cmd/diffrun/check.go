@@ -12,10 +12,8 @@ import (
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
-	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/run/targets"
-	"github.com/nopdiff/nopdiff/internal/subject/assembler"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
 )
 
@@ -34,121 +32,108 @@ With --emulator, it has a command run test programs of padding (docs/decoders.md
   diffrun check all --matrix --out report.html
   diffrun check --emulator qemu-i386 --emulator qemu-x86_64`,
 	}
-	flags := newTargetFlags(newJob(cmd).withModes())
-	cmd.Flags().StringArrayVar(&flags.requests, "request", nil, "ask only this `request`, such as 'nop 64 3'; may be repeated")
-	flags.addEmulatorFlag()
-	flags.runs(flags.check)
+	job := newJob(cmd).withModes().withTargets()
+	cmd.Flags().StringArrayVar(&job.requests, "request", nil, "ask only this `request`, such as 'nop 64 3'; may be repeated")
+	job.addEmulatorFlag()
+	job.runs(func(ctx context.Context, names []string) (*report.Report, error) {
+		switch {
+		case job.emulators != nil && job.hasTargets(names):
+			return nil, errors.New("check encoders and emulators in separate runs")
+		case job.emulators != nil:
+			return job.checkEmulators(ctx)
+		case !job.hasTargets(names):
+			return nil, fmt.Errorf("name a target (%s), or a program with --exec or --emulator", strings.Join(targets.Names(), ", "))
+		}
+		return job.check(ctx, names, func([]run.Target) {})
+	})
 	return cmd
 }
 
-// targetFlags are the flags that choose encoders and what they are held to.
-type targetFlags struct {
-	*job
-	commands      []string
-	assembler     assembler.Options
-	ops, contexts []string
-	rules         rules.Options
-	expect        encoder.Style
-	requests      []string
-	shareLayouts  bool // each target gets a part of them
-}
-
-func newTargetFlags(j *job) *targetFlags {
-	t := &targetFlags{job: j}
+// withTargets adds the flags that choose encoders and what they are held to.
+func (j *job) withTargets() *job {
 	cmd := j.cmd
 	cmd.ValidArgsFunction = cobra.FixedCompletions(targets.Names(), cobra.ShellCompDirectiveNoFileComp)
-	t.addCommandFlags()
-	cmd.Flags().StringVar(&t.assembler.Flags, "flags", "", "more `arguments` for the assembler")
-	cmd.Flags().StringVar(&t.assembler.Tool, "tool", "", "the assembler's `path`, if not the usual one")
-	cmd.Flags().BoolVar(&t.assembler.Matrix, "matrix", false, "go through each assembler's CPU and tuning switches")
-	addFlag(cmd, &t.ops, "ops", "names", "", "only these of "+strings.Join(layout.OpNames, ", "),
+	j.addCommandFlags()
+	cmd.Flags().StringVar(&j.assembler.Flags, "flags", "", "more `arguments` for the assembler")
+	cmd.Flags().StringVar(&j.assembler.Tool, "tool", "", "the assembler's `path`, if not the usual one")
+	cmd.Flags().BoolVar(&j.assembler.Matrix, "matrix", false, "go through each assembler's CPU and tuning switches")
+	addFlag(cmd, &j.ops, "ops", "names", "", "only these of "+strings.Join(layout.OpNames, ", "),
 		listOf(oneOf(layout.OpNames...)), layout.OpNames...)
-	addFlag(cmd, &t.contexts, "contexts", "names", "", "for an assembler, only these of "+strings.Join(layout.ContextNames, ", "),
+	addFlag(cmd, &j.contexts, "contexts", "names", "", "for an assembler, only these of "+strings.Join(layout.ContextNames, ", "),
 		listOf(oneOf(layout.ContextNames...)), layout.ContextNames...)
-	addFlag(cmd, &t.expect, "expect", "style", "", "require the bytes of this style", encoder.ParseStyle, styleNames()...)
-	addRuleFlags(cmd, &t.rules)
-	return t
+	addFlag(cmd, &j.expect, "expect", "style", "", "require the bytes of this style", encoder.ParseStyle, styleNames()...)
+	addRuleFlags(cmd, &j.rules)
+	return j
 }
 
+func (j *job) hasTargets(names []string) bool { return len(names)+len(j.commands) > 0 }
+
 // open returns the targets, and a report of those that are missing.
-func (t *targetFlags) open(names []string) ([]run.Target, *report.Report, error) {
-	if given := spell(t.cmd, only("cpu", "jcc", "fail-on", "expect", "ops", "contexts", "matrix")); given != "" && len(names)+len(t.commands) == 0 {
+func (j *job) open(names []string) ([]run.Target, *report.Report, error) {
+	if given := spell(j.cmd, "cpu", "jcc", "fail-on", "expect", "ops", "contexts", "matrix"); given != "" && !j.hasTargets(names) {
 		return nil, nil, fmt.Errorf("name a target, or a program with --exec: without one, nothing heeds%s", given)
 	}
-	if err := t.checkLabel(len(t.commands)); err != nil {
+	if err := j.checkLabel(len(j.commands)); err != nil {
 		return nil, nil, err
 	}
-	t.assembler.Timeout = t.timeout
-	all, missing, err := targets.Open(names, t.commands, t.label, t.rules.JCC, t.assembler)
+	j.assembler.Timeout = j.timeout
+	all, missing, err := targets.Open(names, j.commands, j.label, j.rules.JCC, j.assembler)
 	for i := range all {
 		target := &all[i]
-		target.Command = "diffrun check " + target.Command + spell(t.cmd, only("label", "cpu", "jcc", "fail-on", "expect", "oracles", "timeout"))
-		target.Rerun = t.commandLine(names, append(outputFlags, "jobs", "state")...)
-		target.Rules.CPU, target.Rules.JCC, target.Rules.FailOn = t.rules.CPU, t.rules.JCC, t.rules.FailOn
-		target.Styles, target.Wants = reference.Styles(), t.wants
-		if t.expect != "" {
-			target.Rules.Expect = reference.Style(t.expect)
+		target.Command = "diffrun check " + target.Command + spell(j.cmd, "label", "cpu", "jcc", "fail-on", "expect", "oracles", "timeout")
+		target.Rerun = j.commandLine(names)
+		target.Rules.CPU, target.Rules.JCC, target.Rules.FailOn = j.rules.CPU, j.rules.JCC, j.rules.FailOn
+		target.Styles, target.Wants = reference.Styles(), j.wants
+		if j.expect != "" {
+			target.Rules.Expect = reference.Style(j.expect)
 		}
 	}
-	wanted := report.Scope{Modes: t.modes, ModesNamed: t.cmd.Flags().Changed("mode"), Ops: t.ops, Contexts: t.contexts, Requests: t.requests}
+	wanted := report.Scope{Modes: j.modes, ModesNamed: j.cmd.Flags().Changed("mode"), Ops: j.ops, Contexts: j.contexts, Requests: j.requests}
 	return all, &report.Report{Missing: missing, Scopes: run.Scopes(all, wanted)}, err
 }
 
-func (t *targetFlags) wants(r layout.Request) bool {
-	return (t.ops == nil || slices.Contains(t.ops, r.Op.String())) &&
-		(t.contexts == nil || slices.Contains(t.contexts, r.Context.String()))
+func (j *job) wants(r layout.Request) bool {
+	return (j.ops == nil || slices.Contains(j.ops, r.Op.String())) &&
+		(j.contexts == nil || slices.Contains(j.contexts, r.Context.String()))
 }
 
-func (t *targetFlags) plan() (run.Plan, run.Decodings, error) {
-	if t.requests == nil {
-		decodings := run.DefaultDecodings(t.modes, t.shard)
-		decodings.Probe = !slices.Contains(t.ops, report.Decode)
-		return run.DefaultPlan(t.modes, t.shard), decodings, nil
+// check asks the targets to encode and to decode. Adjust may change them once they are open.
+func (j *job) check(ctx context.Context, names []string, adjust func([]run.Target)) (*report.Report, error) {
+	plan, decodings := run.DefaultPlan(j.modes, j.shard), run.DefaultDecodings(j.modes, j.shard)
+	decodings.Probe = !slices.Contains(j.ops, report.Decode)
+	if requests, err := parseRequests(j.requests, j.contexts); err != nil {
+		return nil, err
+	} else if requests != nil {
+		plan, decodings = run.ListPlan(requests, j.shard), run.ListDecodings(requests, j.shard)
 	}
-	var requests []layout.Request
-	contexts := t.contexts
-	if contexts == nil {
-		contexts = []string{layout.Plain.String()}
-	}
-	for _, text := range t.requests {
-		for _, context := range contexts {
-			request, err := layout.ParseRequestIn(text, context)
-			if err != nil {
-				return nil, run.Decodings{}, fmt.Errorf("--request %q: %w", text, err)
-			}
-			requests = append(requests, request)
-		}
-	}
-	return run.ListPlan(requests, t.shard), run.ListDecodings(requests, t.shard), nil
-}
-
-func (t *targetFlags) check(ctx context.Context, names []string) (*report.Report, error) {
-	switch encoders := len(names)+len(t.commands) > 0; {
-	case t.emulators != nil && encoders:
-		return nil, errors.New("check encoders and emulators in separate runs")
-	case t.emulators != nil:
-		return t.checkEmulators(ctx)
-	case !encoders:
-		return nil, fmt.Errorf("name a target (%s), or a program with --exec or --emulator", strings.Join(targets.Names(), ", "))
-	}
-	plan, decodings, err := t.plan()
+	all, r, err := j.open(names)
 	if err != nil {
 		return nil, err
 	}
-	all, r, err := t.open(names)
-	if err != nil {
-		return nil, err
-	}
-	for i := 0; t.shareLayouts && i < len(all); i++ {
-		all[i].Wants = func(r layout.Request) bool {
-			return r.Op != layout.Layout || report.Hash(r.Code)%report.Key(len(all)) == report.Key(i)
-		}
-	}
-	engine := t.engine(0)
+	adjust(all)
+	engine := j.engine(0)
 	verdicts, err := engine.Check(ctx, all, plan)
 	if err != nil {
 		return nil, err
 	}
 	r.Join(verdicts)
 	return r, engine.Decode(ctx, r, all, decodings)
+}
+
+// addCommandFlags adds the flags for a user's own program.
+func (j *job) addCommandFlags() {
+	j.cmd.Flags().StringArrayVar(&j.commands, "exec", nil, "a shell `command` that speaks the protocol; may be repeated")
+	j.cmd.Flags().StringVar(&j.label, "label", "", "the `name` of the one --exec or --emulator in reports and baselines (default: its command)")
+	addFlag(j.cmd, &j.timeout, "timeout", "duration", "", "how long a target may be silent (default 10s)", parseDuration)
+}
+
+func (j *job) addEmulatorFlag() {
+	j.cmd.Flags().StringArrayVar(&j.emulators, "emulator", nil, "a shell `command` that runs the Linux program whose path follows it; may be repeated")
+}
+
+func (j *job) checkLabel(commands int) error {
+	if j.label != "" && commands != 1 {
+		return errors.New("--label needs exactly one --exec or --emulator")
+	}
+	return nil
 }

@@ -1,19 +1,19 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nopdiff/nopdiff/corpus"
-	"github.com/nopdiff/nopdiff/internal/report/render"
+	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/report/output"
 	"github.com/nopdiff/nopdiff/internal/vectors"
+	"github.com/nopdiff/nopdiff/internal/vectors/curate"
 	"github.com/nopdiff/nopdiff/internal/vectors/export"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -67,21 +67,13 @@ func corpusListCommand() *cobra.Command {
 	var chosen vectors.Selection
 	addSelectionFlags(cmd, &chosen)
 	format := addListFormatFlag(cmd)
-	cmd.RunE = func(*cobra.Command, []string) error {
-		vectors, err := chosen.Vectors()
+	return prints(cmd, func(out io.Writer, _ []string) error {
+		selected, err := chosen.Vectors()
 		if err != nil {
 			return err
 		}
-		if *format == "json" {
-			data, err := (&corpus.File{Vectors: vectors}).Marshal()
-			if err == nil {
-				_, err = cmd.OutOrStdout().Write(data)
-			}
-			return err
-		}
-		return listVectors(cmd.OutOrStdout(), "", vectors)
-	}
-	return withOutFlag(cmd)
+		return vectors.List(out, selected, *format == "json")
+	})
 }
 
 func corpusExportCommand() *cobra.Command {
@@ -121,11 +113,89 @@ func corpusExportCommand() *cobra.Command {
 	return cmd
 }
 
-func listVectors(out io.Writer, verb string, vectors []corpus.Vector) error {
-	buffered := bufio.NewWriter(out)
-	table := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
-	for i := range vectors {
-		fmt.Fprintf(table, "%s%s\t%s\n", verb, vectors[i].Name, render.Plain(vectors[i].Summary()))
+var errNoCorpus = errors.New("name the folder of your vectors with --corpus: the built-in ones cannot change")
+
+func corpusAddCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "add FILE|HEX...",
+		Short: "Make vectors of a report's findings, of hex, or of a Go fuzz crasher",
+		Long: `Add writes vectors to added.json in the folder that --corpus names. A FILE is a
+JSON report, a Go fuzz crasher, lines of hex, a folder of these, or - for
+standard input. Findings and crashers become regressions, and a crasher is
+shrunk first. Each HEX is one instruction, but single bytes are joined.
+Adding the same thing again changes nothing.`,
+		Example: `  diffrun corpus add report.json --corpus testdata/nopdiff
+  diffrun corpus add 41 66 90 --why 'a stale REX is ignored' --corpus testdata/nopdiff
+  diffrun corpus add fuzz/testdata/fuzz --corpus corpus/vectors`,
 	}
-	return cmp.Or(table.Flush(), buffered.Flush())
+	var oracles oracleFlags
+	var intake curate.Intake
+	var dir, why string
+	var texts []string
+	oracles.addFlags(cmd)
+	addModeFlag(cmd, &intake.Mode)
+	addCorpusFlag(cmd, &dir, "the `folder` to add to; it is made if need be")
+	cmd.Flags().BoolVar(&intake.AllFindings, "all", false, "take a report's known and advisory findings too")
+	cmd.Flags().StringVar(&why, "why", "", "the `reason` to record")
+	cmd.Flags().StringArrayVar(&texts, "request", nil, "add this `request`, such as 'nop 64 37'; may be repeated")
+	regression := cmd.Flags().Bool("regression", false, "make hex and requests regressions, which minimize never drops")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if len(args)+len(texts) == 0 {
+			return errors.New("name a report, a Go fuzz crasher or hex to add, or give a --request")
+		} else if dir == "" {
+			return errNoCorpus
+		}
+		requests, err := parseRequests(texts, nil)
+		if err != nil {
+			return err
+		}
+		defer oracles.Close()
+		intake.NewPanel = func() (*panel.Panel, error) { return oracles.panel(0) }
+		if err := intake.Take(cmd.Context(), requests, args); err != nil {
+			return err
+		}
+		for _, note := range intake.Notes {
+			output.Complain(note)
+		}
+		added, err := intake.AddTo(dir, why, *regression)
+		if err != nil {
+			return err
+		}
+		return vectors.Summarize(os.Stdout, "added ", added, fmt.Sprintf("%d added, %d already there\n", len(added), len(intake.Drafts)-len(added)))
+	}
+	return cmd
+}
+
+func corpusMinimizeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "minimize",
+		Short: "Drop the vectors that add no behaviour, but never a regression",
+		Long: `Minimize drops a vector of the --corpus folder if another there has the same
+expected result, the same kinds of instruction, and the same answer from each oracle.`,
+		Example: "  diffrun corpus minimize --corpus testdata/nopdiff --dry-run",
+		Args:    cobra.NoArgs,
+	}
+	var oracles oracleFlags
+	var dir string
+	oracles.addFlags(cmd)
+	addCorpusFlag(cmd, &dir, "the `folder` to minimize")
+	dryRun := cmd.Flags().BoolP("dry-run", "n", false, "only say what would be dropped")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		if dir == "" {
+			return errNoCorpus
+		}
+		defer oracles.Close()
+		panel, err := oracles.panel(0)
+		if err != nil {
+			return err
+		}
+		dropped, kept, err := curate.Minimize(dir, panel, *dryRun)
+		if err != nil {
+			return err
+		} else if *dryRun {
+			return vectors.Summarize(os.Stdout, "would drop ", dropped, fmt.Sprintf("%d to drop, %d to keep\n", len(dropped), kept))
+		}
+		return vectors.Summarize(os.Stdout, "dropped ", dropped, fmt.Sprintf("%d dropped, %d kept\n", len(dropped), kept))
+	}
+	return cmd
 }

@@ -29,28 +29,28 @@ It also finds the best split of each length, and from which length a jump wins.`
   diffrun cost gas llvm-mc --mode 64 --out cost.html
   diffrun cost --exec './my-encoder' --verbose`,
 	}
-	flags := newTargetFlags(newJob(cmd).withModes())
-	flags.Bulk = true
+	job := newJob(cmd).withModes().withTargets()
+	job.Bulk = true
 	for _, name := range unheededByCost {
 		cobra.CheckErr(cmd.Flags().MarkHidden(name))
 	}
 	var budget time.Duration
 	addFlag(cmd, &budget, "time", "duration", "5s", "how long to go on timing while the machine is noisy", parseDuration)
-	flags.runs(func(ctx context.Context, names []string) (*report.Report, error) {
-		return flags.cost(ctx, names, budget)
+	job.runs(func(ctx context.Context, names []string) (*report.Report, error) {
+		return job.cost(ctx, names, budget)
 	})
 	return cmd
 }
 
-func (t *targetFlags) cost(ctx context.Context, names []string, budget time.Duration) (*report.Report, error) {
-	if given := spell(t.cmd, only(unheededByCost...)); given != "" {
+func (j *job) cost(ctx context.Context, names []string, budget time.Duration) (*report.Report, error) {
+	if given := spell(j.cmd, unheededByCost...); given != "" {
 		return nil, fmt.Errorf("cost does not heed%s", given)
 	}
-	if len(names)+len(t.commands) == 0 {
+	if !j.hasTargets(names) {
 		names = []string{reference.Name}
 	}
-	t.ops = []string{layout.Nop.String(), layout.Align.String()}
-	all, r, err := t.open(names)
+	j.ops = []string{layout.Nop.String(), layout.Align.String()}
+	all, r, err := j.open(names)
 	if err != nil {
 		return nil, err
 	}
@@ -62,9 +62,9 @@ func (t *targetFlags) cost(ctx context.Context, names []string, budget time.Dura
 		return nil, err
 	}
 	for i := range styles {
-		styles[i].Rules.CPU = t.rules.CPU
+		styles[i].Rules.CPU = j.rules.CPU
 	}
-	timed, err := cost.Job{Engine: t.engine(0), Targets: all, Rivals: styles, Modes: t.modes, ModesNamed: t.cmd.Flags().Changed("mode"), Budget: budget}.Run(ctx)
+	timed, err := cost.Job{Engine: j.engine(0), Targets: all, Rivals: styles, Modes: j.modes, ModesNamed: j.cmd.Flags().Changed("mode"), Budget: budget}.Run(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"runtime"
 	"slices"
 
@@ -29,7 +30,7 @@ written as in C, Go or an assembler, or pasted from objdump.`,
 	format := addListFormatFlag(cmd)
 	cmd.Flags().BoolVarP(&options.Words, "verbose", "v", false, "for standard input too, ask objdump and ndisasm, and show each decoder's text (slow)")
 
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	return prints(cmd, func(out io.Writer, args []string) error {
 		options.JSON, options.Words = *format == "json", options.Words || !slices.Contains(args, "-")
 		oracles.Bulk, oracles.KnownFile = !options.Words, "none"
 		defer oracles.Close()
@@ -37,7 +38,6 @@ written as in C, Go or an assembler, or pasted from objdump.`,
 		if options.Words { // which waits on other programs, and is for a few inputs
 			engine.Jobs = 1
 		}
-		return explain.Run(cmd.Context(), engine, cmd.OutOrStdout(), args, options)
-	}
-	return withOutFlag(cmd)
+		return explain.Run(cmd.Context(), engine, out, args, options)
+	})
 }

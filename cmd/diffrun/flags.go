@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -133,29 +134,18 @@ func flagValues(flag *pflag.Flag) []string {
 	return []string{flag.Value.String()}
 }
 
-// spell writes the flags that were given and that keep selects, as the shell would read them, each after a space.
-func spell(cmd *cobra.Command, keep func(name string) bool) string {
-	var text strings.Builder
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		values := flagValues(flag)
-		if flag.Value.Type() == "stringSlice" {
+// spell writes those of some flags that were given, as the shell would read them, each after a space.
+func spell(cmd *cobra.Command, names ...string) (text string) {
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		values := flagValues(cmd.Flag(name))
+		if values != nil && cmd.Flag(name).Value.Type() == "stringSlice" {
 			values = []string{strings.Join(values, ",")}
 		}
 		for _, value := range values {
-			if keep(flag.Name) {
-				text.WriteString(" --" + flag.Name + "=" + shellquote.Join(value))
-			}
+			text += " --" + name + "=" + shellquote.Join(value)
 		}
-	})
-	return text.String()
-}
-
-func only(names ...string) func(string) bool {
-	return func(name string) bool { return slices.Contains(names, name) }
-}
-
-func allBut(names ...string) func(string) bool {
-	return func(name string) bool { return !slices.Contains(names, name) }
+	}
+	return text
 }
 
 // addListFormatFlag is --format for the commands that give no report.
@@ -163,4 +153,21 @@ func addListFormatFlag(cmd *cobra.Command) *string {
 	format := new(string)
 	addFlag(cmd, format, "format", "name", "text", "text or json", oneOf("text", "json"), "text", "json")
 	return format
+}
+
+// parseRequests reads each --request in each context, or else as plain.
+func parseRequests(texts, contexts []string) (requests []layout.Request, err error) {
+	if contexts == nil {
+		contexts = []string{layout.Plain.String()}
+	}
+	for _, text := range texts {
+		for _, context := range contexts {
+			request, err := layout.ParseRequestIn(text, context)
+			if err != nil {
+				return nil, fmt.Errorf("--request %q: %w", text, err)
+			}
+			requests = append(requests, request)
+		}
+	}
+	return requests, nil
 }

@@ -30,47 +30,47 @@ earlier findings again. Its report covers all the runs.`,
   diffrun fuzz --exec ./my-encoder --cases 1000000 --seed 7
   diffrun fuzz reference --time 10m --state .fuzz/state`,
 	}
-	flags := newTargetFlags(newJob(cmd).withModes())
-	flags.Bulk = true
+	job := newJob(cmd).withModes().withTargets()
+	job.Bulk = true
 	var options campaign.Options
 	cmd.Flags().Uint64Var(&options.Seed, "seed", 1, "the seed of the generator")
 	cmd.Flags().Int64Var(&options.Cases, "cases", 0, "stop after this many cases")
 	addFlag(cmd, &options.Time, "time", "duration", "", "stop after this long (default 10s, without --cases)", parseDuration)
 	cmd.Flags().StringVar(&options.StateDir, "state", "", "the `folder` in which the campaign is saved and resumed")
 
-	flags.runs(func(ctx context.Context, names []string) (*report.Report, error) {
+	job.runs(func(ctx context.Context, names []string) (*report.Report, error) {
 		if cmd.Flags().Changed("cases") && options.Cases <= 0 {
 			return nil, errors.New("--cases must be above zero")
 		}
 		if options.Cases == 0 && options.Time == 0 {
 			options.Time = defaultFuzzTime
 		}
-		options.Jobs, options.Shard = flags.jobs, flags.shard
-		options.Name = flags.commandLine(names, append(outputFlags, "jobs", "state", "seed", "cases", "time", "timeout")...)
+		options.Jobs, options.Shard = job.jobs, job.shard
+		options.Name = job.commandLine(names, "seed", "cases", "time", "timeout")
 		options.Waiting = func() { fmt.Fprintln(os.Stderr, "diffrun: waiting for another run of this campaign to end") }
 
-		targets, r, err := flags.open(names)
+		targets, r, err := job.open(names)
 		if err != nil {
 			return nil, err
 		}
 		total := options.Cases
-		if total == 0 || flags.shard != nil {
+		if total == 0 || job.shard != nil {
 			total = -1
 		}
 		var fuzzer campaign.Fuzzer
-		if len(names)+len(flags.commands) == 0 {
-			fuzzer = &campaign.Oracles{Engine: flags.engine(total, watchIsNop), Modes: flags.modes}
+		if !job.hasTargets(names) {
+			fuzzer = &campaign.Oracles{Engine: job.engine(total, watchIsNop), Modes: job.modes}
 		} else {
 			for i := range targets {
 				targets[i].Shrink = true
 			}
 			var probed *report.Report
-			if fuzzer, probed, err = campaign.For(ctx, flags.engine(total), targets, flags.modes, flags.shard); err != nil {
+			if fuzzer, probed, err = campaign.For(ctx, job.engine(total), targets, job.modes, job.shard); err != nil {
 				return nil, err
 			}
 			r.Join(probed)
 		}
-		options.Elapsed = flags.showTimeLeft(options.Time)
+		options.Elapsed = job.showTimeLeft(options.Time)
 		found, err := campaign.Run(ctx, fuzzer, options)
 		if err != nil {
 			return nil, err

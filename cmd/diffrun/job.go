@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -13,12 +14,17 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/panel/registry"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/report/output"
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
+	"github.com/nopdiff/nopdiff/internal/subject/assembler"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -31,9 +37,14 @@ type job struct {
 	modes []oracle.Mode
 	bar   *progressbar.ProgressBar
 
-	label     string // of the one --exec or --emulator
-	timeout   time.Duration
-	emulators []string // commands
+	// These choose the targets, and what they are held to.
+	commands, emulators     []string
+	label                   string // of the one --exec or --emulator
+	timeout                 time.Duration
+	assembler               assembler.Options
+	ops, contexts, requests []string
+	rules                   rules.Options
+	expect                  encoder.Style
 }
 
 const mostJobs = 1024
@@ -73,15 +84,22 @@ func (j *job) runs(work func(ctx context.Context, args []string) (*report.Report
 		}
 		r.Schema, r.Command, r.Shard = report.Schema, strings.TrimPrefix(cmd.CommandPath(), "diffrun "), j.shard
 		r.Recorded = true
-		r.Job = j.commandLine(args, append(outputFlags, "shard", "jobs", "state")...)
+		r.Job = j.commandLine(args, "shard")
 		r.Missing = append(r.Missing, j.Missing()...)
 		return deliver(&j.out, r)
 	}
 }
 
-// commandLine spells the command with its arguments and all but some flags.
+// commandLine spells the command with its arguments and the flags that define the work, but for some.
 func (j *job) commandLine(args []string, without ...string) string {
-	return strings.TrimSpace(j.cmd.CommandPath()+" "+shellquote.Join(args...)) + spell(j.cmd, allBut(without...))
+	without = append(without, "format", "out", "baseline", "accept", "verbose", "jobs", "state")
+	line := strings.TrimSpace(j.cmd.CommandPath() + " " + shellquote.Join(args...))
+	j.cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if !slices.Contains(without, flag.Name) {
+			line += spell(j.cmd, flag.Name)
+		}
+	})
+	return line
 }
 
 // engine returns an engine on the chosen oracles. On a terminal it shows a bar
@@ -105,4 +123,25 @@ func (j *job) engine(total int64, equip ...func(*panel.Panel)) *run.Engine {
 		engine.Progress = func(cases int) { _ = j.bar.Add(cases) }
 	}
 	return engine
+}
+
+// oracleFlags are the flags that choose the oracles, and the oracles once open.
+type oracleFlags struct {
+	cmd *cobra.Command
+	registry.Panels
+}
+
+func (o *oracleFlags) addFlags(cmd *cobra.Command) {
+	o.cmd, o.Isolate = cmd, true
+	cmd.Flags().StringSliceVar(&o.Names, "oracles", nil, "the oracles to ask, such as `model,capstone=PATH` (default: those found)")
+	complete(cmd, "oracles", registry.Names())
+}
+
+func (o *oracleFlags) panel(worker int) (*panel.Panel, error) {
+	p, err := o.New(worker)
+	if err == nil {
+		p.Flags = spell(o.cmd, "oracles", "known")
+		p.SparesWitnesses = o.Names == nil
+	}
+	return p, err
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"bytes"
+	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,8 +15,6 @@ import (
 	"github.com/nopdiff/nopdiff/internal/report/render"
 	"github.com/nopdiff/nopdiff/internal/safefile"
 )
-
-var outputFlags = []string{"format", "out", "baseline", "accept", "verbose"}
 
 func addOutputFlags(cmd *cobra.Command, o *output.Output) {
 	addFlag(cmd, &o.Format, "format", "name", "", strings.Join(render.Formats, ", ")+" (default: by the extension of --out, or text)",
@@ -37,20 +37,18 @@ func refuseOverwrite(cmd *cobra.Command, args []string) error {
 	return output.RefuseOverwrite(flag("out")[0], flag, inputs)
 }
 
-// withOutFlag gives --out to a command that makes no report, and writes to cmd.OutOrStdout.
-func withOutFlag(cmd *cobra.Command) *cobra.Command {
+// prints makes write the action of a command that gives no report, and gives that --out.
+func prints(cmd *cobra.Command, write func(out io.Writer, args []string) error) *cobra.Command {
 	file := cmd.Flags().StringP("out", "o", "", "write to this `file`")
-	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *file == "" || *file == "-" {
-			return run(cmd, args)
+			return write(os.Stdout, args)
 		}
 		if format := cmd.Flag("format"); !format.Changed && format.DefValue == "text" && strings.EqualFold(filepath.Ext(*file), ".json") {
 			cobra.CheckErr(format.Value.Set("json"))
 		}
 		var whole bytes.Buffer
-		cmd.SetOut(&whole)
-		if err := run(cmd, args); err != nil {
+		if err := write(&whole, args); err != nil {
 			return err
 		}
 		return safefile.Write(*file, whole.Bytes())
@@ -65,4 +63,36 @@ func deliver(o *output.Output, r *report.Report) error {
 		return err
 	}
 	return exitCode(r.ExitCode())
+}
+
+func mergeCommand() *cobra.Command {
+	var out output.Output
+	cmd := &cobra.Command{
+		Use:   "merge REPORT...",
+		Short: "Join the JSON reports of shards, or write one report in another format",
+		Long: `Merge joins all the shards of a job into exactly the report that one run gives.
+It refuses a missing, repeated or mismatched shard. Its exit status is the report's.`,
+		Example: `  diffrun merge shard-*.json
+  diffrun merge report.json --out report.html`,
+		Args: cobra.MinimumNArgs(1), Annotations: readsArguments,
+		RunE: func(_ *cobra.Command, files []string) error {
+			if err := out.Prepare(); err != nil {
+				return err
+			}
+			reports := make([]*report.Report, len(files))
+			for i, file := range files {
+				var err error
+				if reports[i], err = report.ReadFile(file); err != nil {
+					return err
+				}
+			}
+			merged, err := report.Merge(reports)
+			if err != nil {
+				return err
+			}
+			return deliver(&out, merged)
+		},
+	}
+	addOutputFlags(cmd, &out)
+	return cmd
 }

@@ -68,7 +68,7 @@ that of a named object, as code from gcc -m16 needs.`,
 			}
 		}
 		options.Shard = job.shard
-		settings := spell(cmd, only("mode", "base", "raw", "hex", "cpu", "bundle", "jcc", "fail-on", "min-examined"))
+		settings := spell(cmd, "mode", "base", "raw", "hex", "cpu", "bundle", "jcc", "fail-on", "min-examined")
 		options.Command = "diffrun scan" + settings
 		return scan.Run(ctx, job.engine(-1), paths, options)
 	})

@@ -2,11 +2,17 @@
 package vectors
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
+	"fmt"
+	"io"
 	"slices"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/nopdiff/nopdiff/corpus"
+	"github.com/nopdiff/nopdiff/internal/report/render"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -51,4 +57,27 @@ func (s *Selection) omits(v corpus.Vector) bool {
 		s.Modes != nil && !slices.Contains(s.Modes, v.Mode) ||
 		s.Rules != nil && !slices.ContainsFunc(s.Rules, func(rule string) bool { return strings.EqualFold(rule, v.Rule) }) ||
 		s.Names != nil && !slices.ContainsFunc(s.Names, named)
+}
+
+// List writes a line for each vector, or a file of them.
+func List(out io.Writer, vectors []corpus.Vector, asJSON bool) error {
+	if !asJSON {
+		return Summarize(out, "", vectors, "")
+	}
+	data, err := (&corpus.File{Vectors: vectors}).Marshal()
+	if err == nil {
+		_, err = out.Write(data)
+	}
+	return err
+}
+
+// Summarize writes a line for each vector, which begins with a verb, and then an ending.
+func Summarize(out io.Writer, verb string, vectors []corpus.Vector, ending string) error {
+	buffered := bufio.NewWriter(out)
+	table := tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0)
+	for i := range vectors {
+		fmt.Fprintf(table, "%s%s\t%s\n", verb, vectors[i].Name, render.Plain(vectors[i].Summary()))
+	}
+	fmt.Fprint(table, ending)
+	return cmp.Or(table.Flush(), buffered.Flush())
 }

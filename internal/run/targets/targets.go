@@ -11,6 +11,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
@@ -118,4 +119,13 @@ func assemblerTargets(name string, options assembler.Options) ([]run.Target, err
 		targets = append(targets, run.Target{Subject: s, Command: shellquote.Join(words...), Rules: rules.Options{Advise: true}})
 	}
 	return targets, err
+}
+
+// ShareLayouts gives each target a part of the layouts, which suits the styles of the reference: they have one builder.
+func ShareLayouts(targets []run.Target) {
+	for i := range targets {
+		targets[i].Wants = func(r layout.Request) bool {
+			return r.Op != layout.Layout || report.Hash(r.Code)%report.Key(len(targets)) == report.Key(i)
+		}
+	}
 }

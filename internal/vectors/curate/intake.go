@@ -17,6 +17,7 @@ import (
 	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
 	"github.com/nopdiff/nopdiff/internal/hextext"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/textfile"
@@ -37,8 +38,11 @@ type Intake struct {
 
 const whyHex = "added as hex"
 
-// Take reads each argument: a file, a folder of files, - for standard input, or hex.
-func (in *Intake) Take(ctx context.Context, args []string) error {
+// Take drafts each request, and reads each argument: a file, a folder of files, - for standard input, or hex.
+func (in *Intake) Take(ctx context.Context, requests []layout.Request, args []string) error {
+	for _, request := range requests {
+		in.Drafts = append(in.Drafts, Request(request, "added as a request"))
+	}
 	var codes [][]byte
 	for _, arg := range args {
 		info, err := os.Stat(arg)

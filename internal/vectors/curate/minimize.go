@@ -16,8 +16,8 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// Minimize drops the redundant vectors of a folder, and returns them and the number of all. A dry run leaves the files alone.
-func Minimize(dir string, panel *panel.Panel, dryRun bool) (dropped []corpus.Vector, total int, err error) {
+// Minimize drops the redundant vectors of a folder, and returns them and the number of the others. A dry run leaves the files alone.
+func Minimize(dir string, panel *panel.Panel, dryRun bool) (dropped []corpus.Vector, kept int, err error) {
 	drop := func(folder corpus.Folder) error {
 		all := folder.Vectors()
 		redundant, err := Redundant(all, panel)
@@ -28,7 +28,7 @@ func Minimize(dir string, panel *panel.Panel, dryRun bool) (dropped []corpus.Vec
 		for _, file := range folder {
 			file.Vectors = slices.DeleteFunc(file.Vectors, func(v corpus.Vector) bool { return names[v.Name] })
 		}
-		dropped, total = redundant, len(all)
+		dropped, kept = redundant, len(all)-len(redundant)
 		return err
 	}
 	var folder corpus.Folder
@@ -37,7 +37,7 @@ func Minimize(dir string, panel *panel.Panel, dryRun bool) (dropped []corpus.Vec
 	} else if folder, err = corpus.ReadDir(dir); err == nil {
 		err = drop(folder)
 	}
-	return dropped, total, err
+	return dropped, kept, err
 }
 
 // Redundant lists the vectors that add no behaviour to the others. Of those

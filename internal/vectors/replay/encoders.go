@@ -82,8 +82,12 @@ func isCutShort(r layout.Request) bool {
 	return r.Op == layout.IsNop && len(gen.Complete([]byte(r.Code), r.Mode)) > len(r.Code)
 }
 
-// Decoders adds to r the verdict on the targets that decode the encodings among the vectors.
-func (rp *Replay) Decoders(ctx context.Context, targets []run.Target, r *report.Report) error {
+// Theirs is Encoders, and the verdict on those targets that decode the encodings among the vectors.
+func (rp *Replay) Theirs(ctx context.Context, targets []run.Target) (*report.Report, error) {
+	r, err := rp.Encoders(ctx, targets)
+	if err != nil {
+		return nil, err
+	}
 	var requests []layout.Request
 	names := map[string]string{}
 	for _, v := range rp.Vectors {
@@ -92,11 +96,11 @@ func (rp *Replay) Decoders(ctx context.Context, targets []run.Target, r *report.
 			requests, names[text] = append(requests, request), v.Name
 		}
 	}
-	err := rp.Engine.Decode(ctx, r, targets, run.ListDecodings(requests, rp.Shard))
+	err = rp.Engine.Decode(ctx, r, targets, run.ListDecodings(requests, rp.Shard))
 	for i, f := range r.Findings {
 		if name := names[f.Request]; name != "" {
 			r.Findings[i].Message += " (vector " + name + ")"
 		}
 	}
-	return err
+	return r, err
 }

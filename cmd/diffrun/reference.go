@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/encoder/builder"
 	"github.com/nopdiff/nopdiff/internal/hextext"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -56,7 +58,7 @@ func emitCommand() *cobra.Command {
 		return cmd.Parent().FlagErrorFunc()(cmd, err)
 	})
 
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	return prints(cmd, func(out io.Writer, args []string) error {
 		code, err := reference.Emit(args, mode, style, form, jcc)
 		if err != nil {
 			return fmt.Errorf("emit %s: %w", strings.Join(args, " "), err)
@@ -67,10 +69,9 @@ func emitCommand() *cobra.Command {
 				return err
 			}
 		}
-		_, err = io.WriteString(cmd.OutOrStdout(), text)
+		_, err = io.WriteString(out, text)
 		return err
-	}
-	return withOutFlag(cmd)
+	})
 }
 
 func addStyleFlag(cmd *cobra.Command, style *encoder.Style) {
@@ -92,4 +93,32 @@ func styleNames() []string {
 		names = append(names, style.String())
 	}
 	return names
+}
+
+func serveCommand() *cobra.Command {
+	var style encoder.Style
+	var jcc builder.JCCPadding
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Speak the target protocol with the reference encoder",
+		Long: `Serve reads requests from standard input and writes a reply to each, as a target
+of check does (docs/protocol.md). It skips the modes in which the style is wrong,
+and layouts that do not fit, such as a patch site longer than its longest NOP.
+The model answers decode.`,
+		Example: `  echo '1 nop 64 11' | diffrun serve --style llvm15
+  diffrun check --exec 'diffrun serve'`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			encode := reference.WithJCC(style, jcc).Answer
+			return layout.Serve(os.Stdin, os.Stdout, func(r layout.Request) layout.Reply {
+				if r.Op == layout.Decode {
+					return reference.Decode([]byte(r.Code), r.Mode)
+				}
+				return encode(r)
+			})
+		},
+	}
+	addStyleFlag(cmd, &style)
+	addJCCPaddingFlag(cmd, &jcc)
+	return cmd
 }

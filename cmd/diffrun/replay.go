@@ -7,6 +7,7 @@ import (
 
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/run/targets"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
 	"github.com/nopdiff/nopdiff/internal/vectors"
 	"github.com/nopdiff/nopdiff/internal/vectors/replay"
@@ -28,17 +29,17 @@ A decoder is asked the encodings.`,
   diffrun corpus replay --exec ./my-encoder --corpus testdata/nopdiff
   diffrun corpus replay gas --kind fault`,
 	}
-	flags := newTargetFlags(newJob(cmd))
+	job := newJob(cmd).withTargets()
 	var chosen vectors.Selection
 	addSelectionFlags(cmd, &chosen)
-	flags.runs(func(ctx context.Context, names []string) (*report.Report, error) {
-		return flags.replay(ctx, names, chosen, panel.OnTrial)
+	job.runs(func(ctx context.Context, names []string) (*report.Report, error) {
+		return job.replay(ctx, names, chosen, panel.OnTrial)
 	})
 	return cmd
 }
 
-func (t *targetFlags) replay(ctx context.Context, names []string, chosen vectors.Selection, stance panel.Stance) (*report.Report, error) {
-	plain := len(names)+len(t.commands) == 0
+func (j *job) replay(ctx context.Context, names []string, chosen vectors.Selection, stance panel.Stance) (*report.Report, error) {
+	plain := !j.hasTargets(names)
 	if plain {
 		names = []string{reference.Name}
 	} else if chosen.Modes == nil {
@@ -48,21 +49,18 @@ func (t *targetFlags) replay(ctx context.Context, names []string, chosen vectors
 	if err != nil {
 		return nil, err
 	}
-	t.modes = chosen.Modes
-	targets, r, err := t.open(names)
+	j.modes = chosen.Modes
+	all, r, err := j.open(names)
 	if err != nil {
 		return nil, err
 	}
-	rp := replay.Replay{Engine: t.engine(0), Vectors: vectors, Shard: t.shard, Flags: spell(t.cmd, only("corpus", "oracles", "known"))}
+	rp := replay.Replay{Engine: j.engine(0), Vectors: vectors, Shard: j.shard, Flags: spell(j.cmd, "corpus", "oracles", "known")}
 	var verdicts *report.Report
 	if plain {
 		r.Scopes = nil
-		verdicts, err = rp.Ours(ctx, targets, stance)
+		verdicts, err = rp.Ours(ctx, all, stance)
 	} else {
-		verdicts, err = rp.Encoders(ctx, targets)
-		if err == nil {
-			err = rp.Decoders(ctx, targets, verdicts)
-		}
+		verdicts, err = rp.Theirs(ctx, all)
 	}
 	if err != nil {
 		return nil, err
@@ -72,17 +70,16 @@ func (t *targetFlags) replay(ctx context.Context, names []string, chosen vectors
 }
 
 // selfCheck is the job of diffrun with no command.
-func (t *targetFlags) selfCheck(ctx context.Context, _ []string) (*report.Report, error) {
-	t.shareLayouts = true // the styles have one builder
-	r, err := t.check(ctx, []string{reference.Name})
+func (j *job) selfCheck(ctx context.Context, _ []string) (*report.Report, error) {
+	r, err := j.check(ctx, []string{reference.Name}, targets.ShareLayouts)
 	if err != nil {
 		return nil, err
 	}
 	var chosen vectors.Selection
-	if t.cmd.Flags().Changed("mode") {
-		chosen.Modes = t.modes
+	if j.cmd.Flags().Changed("mode") {
+		chosen.Modes = j.modes
 	}
-	replayed, err := t.replay(ctx, nil, chosen, panel.MeasuredOnTrial)
+	replayed, err := j.replay(ctx, nil, chosen, panel.MeasuredOnTrial)
 	if err != nil {
 		return nil, err
 	}
