@@ -33,7 +33,7 @@ earlier findings again. Its report covers all the runs.`,
 	job := newJob(cmd).withModes().withTargets()
 	job.Bulk = true
 	var options campaign.Options
-	cmd.Flags().Uint64Var(&options.Seed, "seed", 1, "the seed of the generator")
+	cmd.Flags().Uint64Var(&options.Seed, "seed", campaign.DefaultSeed, "the seed of the generator")
 	cmd.Flags().Int64Var(&options.Cases, "cases", 0, "stop after this many cases")
 	addFlag(cmd, &options.Time, "time", "duration", "", "stop after this long (default 10s, without --cases)", parseDuration)
 	cmd.Flags().StringVar(&options.StateDir, "state", "", "the `folder` in which the campaign is saved and resumed")
@@ -57,21 +57,13 @@ earlier findings again. Its report covers all the runs.`,
 		if total == 0 || job.shard != nil {
 			total = -1
 		}
-		var fuzzer campaign.Fuzzer
-		if !job.hasTargets(names) {
-			fuzzer = &campaign.Oracles{Engine: job.engine(total, watchIsNop), Modes: job.modes}
-		} else {
-			for i := range targets {
-				targets[i].Shrink = true
-			}
-			var probed *report.Report
-			if fuzzer, probed, err = campaign.For(ctx, job.engine(total), targets, job.modes, job.shard); err != nil {
-				return nil, err
-			}
-			r.Join(probed)
-		}
 		options.Elapsed = job.showTimeLeft(options.Time)
-		found, err := campaign.Run(ctx, fuzzer, options)
+		var found *report.Report
+		if job.hasTargets(names) {
+			found, err = campaign.OnTargets(ctx, job.engine(total), targets, job.modes, options, job.out.Baseline())
+		} else {
+			found, err = campaign.Run(ctx, &campaign.Oracles{Engine: job.engine(total, watchIsNop), Modes: job.modes}, options)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -34,7 +34,6 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 	if request.Op == layout.Layout {
 		defer c.countItems(request.Kinds(), *c)
 	}
-	name := func() string { return string(layout.AppendRequest(nil, *request)) }
 	switch {
 	case finding != "":
 		c.Failed++
@@ -42,7 +41,7 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 			record.Failed = map[string]Set{}
 		}
 		failed := record.Failed[finding]
-		failed.AddNamed(key, name)
+		failed.addNamed(key, func() caseName { return caseName{text: string(layout.AppendRequest(nil, *request))} })
 		record.Failed[finding] = failed
 	case reply.Status == layout.Skip:
 		c.Skipped++
@@ -167,6 +166,16 @@ func (c *Coverage) apartFrom(other *Coverage) *Coverage {
 	row, record := *c, *c.record()
 	row.Record, record.Skipped = &record, Set{}
 	return &row
+}
+
+// judged reports whether a request may have passed or failed.
+func (r *Record) judged(key Key) bool {
+	for _, failed := range r.Failed {
+		if !failed.lacks(key) {
+			return true
+		}
+	}
+	return !r.Passed.lacks(key)
 }
 
 func (r *Record) judgedNothing() bool { return r.Passed.IsZero() && len(r.Failed) == 0 }

@@ -53,6 +53,18 @@ func TestOneMoreFailureAmongManyFailsTheRun(t *testing.T) {
 	}
 }
 
+// Shrinking asks requests that no record has.
+func TestAWitnessThatPassedInTheBaselineFailsTheRun(t *testing.T) {
+	wrongAtZero := func(length int) string { return map[int]string{0: "fault"}[length] }
+	for witness, want := range map[string]int{"nop 64 0": 0, "nop 64 5": 1, "nop 64 50": 0} {
+		r := recorded(2, wrongAtZero)
+		r.Findings[0].Request = witness
+		if r.ApplyBaseline(recorded(10, wrongAtZero)); r.Failing() != want {
+			t.Errorf("%s: %+v", witness, r.Findings)
+		}
+	}
+}
+
 func TestASetIsTheSameHoweverItWasDivided(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	var whole Set

@@ -114,13 +114,17 @@ type Finding struct {
 	// Rank orders the witnesses of one cause. Merging adds the counts and
 	// keeps everything else from the finding whose rank sorts first.
 	Rank string `json:"rank,omitempty"`
+
+	// A finding that was read from a file has neither.
+	cause   string // as in its ID
+	retried string // the Spread that Retry has found
 }
 
 // NewFinding returns a finding with one case.
 func NewFinding(rule *rules.Rule, subject string, mode oracle.Mode, cause string, witness []byte, message string) Finding {
 	return Finding{
 		ID: ID(rule.Name, subject, mode, cause), Rule: rule.Name, Subject: subject, Mode: mode,
-		Bytes: hex.EncodeToString(witness), Count: 1, Message: message,
+		Bytes: hex.EncodeToString(witness), Count: 1, Message: message, cause: cause,
 	}
 }
 

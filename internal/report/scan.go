@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 )
 
@@ -71,4 +72,13 @@ func (p *Place) String() string {
 		name += " in " + p.Symbol
 	}
 	return strings.TrimSpace(name)
+}
+
+// AddPlace records the nth place of a finding in a symbol.
+func (f *Finding) AddPlace(place Place, symbol string, nth uint64) {
+	f.Places.addNamed(placeKey(place.File, symbol, nth), func() caseName { return caseName{place.String(), place.File, symbol, nth} })
+}
+
+func placeKey(file, symbol string, nth uint64) Key {
+	return Hash(filepath.Clean(file)+"\x00"+symbol, nth)
 }

@@ -136,7 +136,7 @@ func (r *Report) unjudged(scope *Scope) (names []string) {
 	for _, text := range scope.Requests {
 		request, _ := layout.ParseRequest(text)
 		if !r.some(scope.Subjects, func(mode oracle.Mode, c *Coverage) bool {
-			return mode == request.Mode && c.Op == request.Op.String() && c.record().judged(request)
+			return mode == request.Mode && c.Op == request.Op.String() && c.record().judgedInAnyContext(request)
 		}) {
 			names = append(names, fmt.Sprintf("the request %q", text))
 		}
@@ -144,17 +144,10 @@ func (r *Report) unjudged(scope *Scope) (names []string) {
 	return names
 }
 
-// judged reports whether a request passed or failed, in any context.
-func (r *Record) judged(request layout.Request) bool {
+// judgedInAnyContext reports whether a request passed or failed.
+func (r *Record) judgedInAnyContext(request layout.Request) bool {
 	for context := range layout.ContextNames {
-		request.Context = layout.Context(context)
-		key := keyOf(&request)
-		for _, failed := range r.Failed {
-			if !failed.lacks(key) {
-				return true
-			}
-		}
-		if !r.Passed.lacks(key) {
+		if request.Context = layout.Context(context); r.judged(keyOf(&request)) {
 			return true
 		}
 	}

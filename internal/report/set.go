@@ -46,7 +46,16 @@ type Set struct {
 	sorted int // how many of the keys are in order and distinct
 	limit  Key // the last key, once there are mostHashes: of those above, nothing is known
 
-	names map[Key]string // for a person, in this process only
+	names map[Key]caseName // in this process only
+}
+
+// A caseName is what a key stands for.
+type caseName struct {
+	text string // for a person
+
+	// Of a place, what its key was made of.
+	file, symbol string
+	nth          uint64
 }
 
 // Add adds a case.
@@ -59,11 +68,11 @@ func (s *Set) Add(key Key) {
 	}
 }
 
-// AddNamed also remembers what the key stands for.
-func (s *Set) AddNamed(key Key, name func() string) {
+// addNamed also remembers what the key stands for.
+func (s *Set) addNamed(key Key, name func() caseName) {
 	if !s.beyond(key) {
 		if s.names == nil {
-			s.names = map[Key]string{}
+			s.names = map[Key]caseName{}
 		}
 		s.names[key] = name()
 		s.Add(key)
@@ -79,7 +88,7 @@ func (s *Set) tidy() []Key {
 		if spelt, _ := slices.BinarySearch(s.keys, firstHash); len(s.keys)-spelt >= mostHashes {
 			s.keys = s.keys[:spelt+mostHashes]
 			s.limit = s.keys[len(s.keys)-1]
-			maps.DeleteFunc(s.names, func(key Key, _ string) bool { return key > s.limit })
+			maps.DeleteFunc(s.names, func(key Key, _ caseName) bool { return key > s.limit })
 		}
 		s.sorted = len(s.keys)
 	}
@@ -98,7 +107,7 @@ func (s *Set) lacks(key Key) bool { return !s.has(key) && !s.beyond(key) }
 func (s Set) Union(other Set) Set {
 	both := Set{keys: slices.Concat(s.keys, other.keys)}
 	if len(s.names)+len(other.names) > 0 {
-		both.names = map[Key]string{}
+		both.names = map[Key]caseName{}
 		maps.Copy(both.names, s.names)
 		maps.Copy(both.names, other.names)
 	}

@@ -2,7 +2,6 @@ package scan
 
 import (
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -112,7 +111,7 @@ func (a *audit) add(m *codemap.Map, v *rules.Violation) {
 	site := site{c, buildNumbers.ReplaceAllString(place.Symbol, "")}
 	a.sites[site]++
 	f.Count++
-	f.Places.AddNamed(report.Hash(filepath.Clean(place.File)+"\x00"+site.symbol, a.sites[site]), place.String)
+	f.AddPlace(place, site.symbol, a.sites[site])
 }
 
 // requireExamined holds a file to MinExamined. The members of an archive count together.
@@ -124,7 +123,7 @@ func (w *worker) requireExamined(path string, objects []report.ScannedFile) {
 	message := fmt.Sprintf("%s of its code is examined, and at least %g%% must be", total.ExaminedShare(), w.options.MinExamined)
 	f := report.NewFinding(rules.MinExamined, path, 0, "", nil, message)
 	f.Place, f.Reproduce = &report.Place{File: objects[0].Name}, w.options.Command+" "+operand(path)
-	f.Places.AddNamed(report.Hash(path, 1), f.Place.String)
+	f.Places.Add(report.Hash(path, 1))
 	w.findings.Add(f)
 }
 

@@ -50,6 +50,14 @@ func (o *Output) Prepare() (err error) {
 	return nil
 }
 
+// Baseline returns the report that will decide what is known, or nil.
+func (o *Output) Baseline() *report.Report {
+	if o.Accept {
+		return nil
+	}
+	return o.baseline
+}
+
 // Deliver writes the report. Its exit code is then final.
 func (o *Output) Deliver(r *report.Report) error {
 	r.Conclude()

@@ -78,7 +78,9 @@ func written(t testing.TB, r *report.Report, format string, options Options) str
 func eachString(v reflect.Value, path string, visit func(path string, s reflect.Value)) {
 	switch v.Kind() {
 	case reflect.String:
-		visit(path, v)
+		if v.CanSet() { // no format has what is unexported
+			visit(path, v)
+		}
 	case reflect.Pointer:
 		eachString(v.Elem(), path, visit)
 	case reflect.Slice:
