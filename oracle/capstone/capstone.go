@@ -35,21 +35,17 @@ var mnemonicAt = map[int32]int{4: 34, 5: 42}
 func csMode(mode oracle.Mode) uintptr { return uintptr(mode / 8) }
 
 type decoder struct {
+	disasm.Numbered
 	library    *native.Library
 	version    string
 	mnemonicAt int
-	closeFunc  uintptr
-	handles    [3]uintptr // by mode/32
-	loop       disasm.Numbered
+	line       []byte
 
 	// What the library reads and writes.
 	major, minor int32
 	code, size   uintptr
 	address      uint64
 	insn         [512]byte // a cs_insn with no detail, and room to spare
-
-	one  [1]oracle.Input
-	line []byte
 }
 
 // opening guards tables that Capstone 4 sorts, with no lock, on its first decode.
@@ -57,33 +53,31 @@ var opening sync.Mutex
 
 // Open loads Capstone from path, or from the system's libraries if path is empty.
 func Open(path string) (oracle.Oracle, error) {
-	library, err := native.Load(path, libraryNames)
+	library, err := native.Load(path, libraryNames, "cs_version")
 	if err != nil {
 		return nil, err
 	}
-	d := &decoder{library: library, closeFunc: library.Func("cs_close")}
-	version, open, name := library.Func("cs_version"), library.Func("cs_open"), library.Func("cs_insn_name")
-	d.loop.Func = library.Func("cs_disasm_iter")
-	if version != 0 {
-		library.Call(version, native.Address(&d.major), native.Address(&d.minor))
-		if d.mnemonicAt = mnemonicAt[d.major]; d.mnemonicAt == 0 {
-			return nil, fmt.Errorf("%s is Capstone %d.%d, and only versions 4 and 5 are supported", library.Path, d.major, d.minor)
-		}
+	d := &decoder{library: library}
+	library.Call("cs_version", native.Address(&d.major), native.Address(&d.minor))
+	if d.mnemonicAt = mnemonicAt[d.major]; d.mnemonicAt == 0 {
+		return nil, fmt.Errorf("%s is Capstone %d.%d, and only versions 4 and 5 are supported", library.Path, d.major, d.minor)
 	}
-	if err := library.Err(); err != nil {
+	if err := library.Need("cs_open", "cs_close", "cs_insn_name", "cs_disasm_iter"); err != nil {
 		return nil, err
 	}
 	d.version = exactVersion(library.Path, fmt.Sprintf("%d.%d", d.major, d.minor))
-	d.loop.Args = [6]uintptr{0, native.Address(&d.code), native.Address(&d.size), native.Address(&d.address), native.Address(&d.insn)}
-	d.loop.CodeAt, d.loop.SizeAt, d.loop.Output = &d.code, &d.size, (*[native.OutputBytes]byte)(d.insn[:])
-	d.loop.StatusBits, d.loop.Refusal, d.loop.IDAt, d.loop.LengthAt = 0xff, 0, idAt, sizeAt // it returns a bool
-	d.loop.Text = d.text
-	d.loop.Name = func(id uint16) string { return native.String(library.Call(name, d.handles[0], uintptr(id))) }
+	d.Loop = native.Loop{
+		Func: library.Func("cs_disasm_iter"), CodeAt: &d.code, SizeAt: &d.size, Output: (*[native.OutputBytes]byte)(d.insn[:]),
+		Args: [6]uintptr{0, native.Address(&d.code), native.Address(&d.size), native.Address(&d.address), native.Address(&d.insn)},
+	}
+	d.StatusBits, d.Refusal, d.IDAt, d.LengthAt = 0xff, 0, idAt, sizeAt // it returns a bool
+	d.Text = d.text
+	d.Name = func(id uint16) string { return native.String(library.Call("cs_insn_name", d.Handles[0], uintptr(id))) }
 
 	opening.Lock()
 	defer opening.Unlock()
 	for _, mode := range []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64} {
-		if code := int32(library.Call(open, archX86, csMode(mode), native.Address(&d.handles[mode/32]))); code != 0 {
+		if code := int32(library.Call("cs_open", archX86, csMode(mode), native.Address(&d.Handles[mode/32]))); code != 0 {
 			d.Close()
 			return nil, fmt.Errorf("%s cannot decode %d-bit x86: cs_open gave error %d", library.Path, mode, code)
 		}
@@ -105,17 +99,8 @@ func exactVersion(path, version string) string {
 
 func (d *decoder) Info() oracle.Info { return oracle.Info{Name: "capstone", Version: d.version} }
 
-func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
-	d.loop.Args[0] = d.handles[batch.Mode/32]
-	d.loop.Judge(batch, out)
-	return nil
-}
-
 func (d *decoder) text(mode oracle.Mode, code []byte) []byte {
-	d.one[0] = oracle.NewInput(code)
-	d.code, d.size, d.address = native.Address(&d.one), uintptr(d.one[0].Len), 0
-	d.loop.Args[0] = d.handles[mode/32]
-	if uint8(d.library.Call(d.loop.Func, d.loop.Args[:]...)) == 0 {
+	if d.address = 0; uint8(d.One(mode, code)) == 0 {
 		return nil
 	}
 	mnemonic, operands := d.insn[d.mnemonicAt:][:mnemonicBytes], d.insn[d.mnemonicAt+mnemonicBytes:][:operandsBytes]
@@ -123,15 +108,11 @@ func (d *decoder) text(mode oracle.Mode, code []byte) []byte {
 	return d.line
 }
 
-func (d *decoder) Describe(mode oracle.Mode, code []byte) string {
-	return disasm.Tidy(d.text(mode, code))
-}
-
 func (d *decoder) Close() error {
-	for i := range d.handles {
-		if d.handles[i] != 0 {
-			d.library.Call(d.closeFunc, native.Address(&d.handles[i]))
-			d.handles[i] = 0
+	for i := range d.Handles {
+		if d.Handles[i] != 0 {
+			d.library.Call("cs_close", native.Address(&d.Handles[i]))
+			d.Handles[i] = 0
 		}
 	}
 	return nil

@@ -34,17 +34,14 @@ var triples = [3]string{"i386-unknown-unknown-code16", "i386-unknown-unknown", "
 const otherSyntax = 4
 
 type decoder struct {
-	library  *native.Library
-	version  string
-	dispose  uintptr
-	contexts [3]uintptr // by mode/32
-	loop     native.Loop
-	joined   []byte
+	library *native.Library
+	version string
+	loop    native.Loop
+	joined  []byte
 
 	// What the library reads and writes.
 	numbers [3]uint32
 	line    [256]byte
-	one     oracle.Input
 }
 
 // opening guards LLVM's registry of targets, which has no lock.
@@ -52,21 +49,15 @@ var opening sync.Mutex
 
 // Open loads LLVM from path, or the newest of the system's if path is empty.
 func Open(path string) (oracle.Oracle, error) {
-	library, err := native.Load(path, libraryNames())
+	initializers := []string{"LLVMInitializeX86TargetInfo", "LLVMInitializeX86TargetMC", "LLVMInitializeX86Disassembler"}
+	library, err := native.Load(path, libraryNames(),
+		append(initializers, "LLVMCreateDisasm", "LLVMSetDisasmOptions", "LLVMDisasmInstruction", "LLVMDisasmDispose")...)
 	if err != nil {
 		return nil, err
 	}
-	d := &decoder{library: library, dispose: library.Func("LLVMDisasmDispose")}
-	create, setOptions := library.Func("LLVMCreateDisasm"), library.Func("LLVMSetDisasmOptions")
-	initializers := []uintptr{
-		library.Func("LLVMInitializeX86TargetInfo"), library.Func("LLVMInitializeX86TargetMC"), library.Func("LLVMInitializeX86Disassembler"),
-	}
-	d.loop.Func = library.Func("LLVMDisasmInstruction")
-	if err := library.Err(); err != nil {
-		return nil, err
-	}
+	d := &decoder{library: library}
 	d.version = d.readVersion()
-	d.loop.Args[4], d.loop.Args[5] = native.Address(&d.line), uintptr(len(d.line))
+	d.loop.Func, d.loop.Args[4], d.loop.Args[5] = library.Func("LLVMDisasmInstruction"), native.Address(&d.line), uintptr(len(d.line))
 	d.loop.CodeAt, d.loop.SizeAt, d.loop.Output = &d.loop.Args[1], &d.loop.Args[2], (*[native.OutputBytes]byte)(d.line[:])
 
 	opening.Lock()
@@ -76,8 +67,8 @@ func Open(path string) (oracle.Oracle, error) {
 	}
 	for i, triple := range triples {
 		copy(d.line[:], triple+"\x00")
-		d.contexts[i] = library.Call(create, native.Address(&d.line), 0, 0, 0, 0)
-		if d.contexts[i] == 0 || int32(library.Call(setOptions, d.contexts[i], otherSyntax)) == 0 {
+		d.loop.Handles[i] = library.Call("LLVMCreateDisasm", native.Address(&d.line), 0, 0, 0, 0)
+		if d.loop.Handles[i] == 0 || int32(library.Call("LLVMSetDisasmOptions", d.loop.Handles[i], otherSyntax)) == 0 {
 			d.Close()
 			return nil, fmt.Errorf("%s has no disassembler for %s", library.Path, triple)
 		}
@@ -86,12 +77,12 @@ func Open(path string) (oracle.Oracle, error) {
 }
 
 func (d *decoder) readVersion() string {
-	if get := d.library.Optional("LLVMGetVersion"); get != 0 {
+	if get := "LLVMGetVersion"; d.library.Need(get) == nil {
 		d.library.Call(get, native.Address(&d.numbers[0]), native.Address(&d.numbers[1]), native.Address(&d.numbers[2]))
 		return fmt.Sprintf("%d.%d.%d", d.numbers[0], d.numbers[1], d.numbers[2])
 	}
 	// Before release 16 there is only llvm::LTOCodeGenerator::getVersionString.
-	if get := d.library.Optional("_ZN4llvm16LTOCodeGenerator16getVersionStringEv"); get != 0 {
+	if get := "_ZN4llvm16LTOCodeGenerator16getVersionStringEv"; d.library.Need(get) == nil {
 		if _, version, ok := strings.Cut(native.String(d.library.Call(get)), "version "); ok {
 			return version
 		}
@@ -102,20 +93,15 @@ func (d *decoder) readVersion() string {
 func (d *decoder) Info() oracle.Info { return oracle.Info{Name: "llvm", Version: d.version} }
 
 func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
-	d.loop.Args[0] = d.contexts[batch.Mode/32]
-	for inputs := batch.Inputs; len(inputs) > 0; {
-		replies := d.loop.Run(inputs)
-		for i := range replies {
-			code := inputs[i].Code()
-			length, text := int(replies[i].Value), native.Text(replies[i].Output[:])
-			if length > len(code) {
-				length = 0
-			} else if length > 0 && disasm.OnlyPrefixes(code[:length], batch.Mode) {
-				length, text = d.join(batch.Mode, code, length, text)
-			}
-			out[i] = disasm.Result(text, code[:length])
+	for i, reply := range d.loop.Each(batch) {
+		code := batch.Inputs[i].Code()
+		length, text := int(reply.Value), native.Text(reply.Output[:])
+		if length > len(code) {
+			length = 0
+		} else if length > 0 && disasm.OnlyPrefixes(code[:length], batch.Mode) {
+			length, text = d.join(batch.Mode, code, length, text)
 		}
-		inputs, out = inputs[len(replies):], out[len(replies):]
+		out[i] = disasm.Result(text, code[:length])
 	}
 	return nil
 }
@@ -123,14 +109,10 @@ func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
 // join decodes on from some prefixes, whose length and text it is given, to
 // the end of an instruction. The length is 0 if there is none.
 func (d *decoder) join(mode oracle.Mode, code []byte, length int, text []byte) (int, []byte) {
-	d.one = oracle.NewInput(code)
-	code = d.one.Code()
 	d.joined = append(d.joined[:0], text...)
 	for disasm.OnlyPrefixes(code[:length], mode) {
-		left := len(code) - length
-		more := int(d.library.Call(d.loop.Func, d.contexts[mode/32], native.Address(&d.one)+uintptr(length), uintptr(left),
-			0, native.Address(&d.line), uintptr(len(d.line))))
-		if more == 0 || more > left {
+		more := int(d.loop.One(mode, code[length:]))
+		if more == 0 || more > len(code)-length {
 			return 0, nil
 		}
 		length += more
@@ -140,15 +122,16 @@ func (d *decoder) join(mode oracle.Mode, code []byte, length int, text []byte) (
 }
 
 func (d *decoder) Describe(mode oracle.Mode, code []byte) string {
-	_, text := d.join(mode, code, 0, nil)
+	in := oracle.NewInput(code)
+	_, text := d.join(mode, in.Code(), 0, nil)
 	return disasm.Tidy(text)
 }
 
 func (d *decoder) Close() error {
-	for i, context := range d.contexts {
+	for i, context := range d.loop.Handles {
 		if context != 0 {
-			d.library.Call(d.dispose, context)
-			d.contexts[i] = 0
+			d.library.Call("LLVMDisasmDispose", context)
+			d.loop.Handles[i] = 0
 		}
 	}
 	return nil

@@ -33,10 +33,9 @@ func stackWidth(mode oracle.Mode) uintptr  { return uintptr(mode / 32) }
 func failed(status uintptr) bool { return status&errorBit != 0 }
 
 type decoder struct {
-	library            *native.Library
-	version            string
-	decodeFull, format uintptr
-	loop               disasm.Numbered
+	disasm.Numbered
+	library *native.Library
+	version string
 
 	// What the library reads and writes. Minor releases change the sizes of
 	// these structures, so each has at least twice the room that it needs.
@@ -51,40 +50,34 @@ type decoder struct {
 
 // Open loads Zydis from path, or from the system's libraries if path is empty.
 func Open(path string) (oracle.Oracle, error) {
-	library, err := native.Load(path, libraryNames)
+	library, err := native.Load(path, libraryNames, "ZydisGetVersion")
 	if err != nil {
 		return nil, err
 	}
-	d := &decoder{library: library}
-	if getVersion := library.Func("ZydisGetVersion"); getVersion != 0 {
-		v := uint64(library.Call(getVersion))
-		d.version = fmt.Sprintf("%d.%d.%d", v>>48, uint16(v>>32), uint16(v>>16))
-		if v>>48 != 4 {
-			return nil, fmt.Errorf("%s is Zydis %s, and only version 4 is supported", library.Path, d.version)
-		}
+	v := uint64(library.Call("ZydisGetVersion"))
+	d := &decoder{library: library, version: fmt.Sprintf("%d.%d.%d", v>>48, uint16(v>>32), uint16(v>>16))}
+	if v>>48 != 4 {
+		return nil, fmt.Errorf("%s is Zydis %s, and only version 4 is supported", library.Path, d.version)
 	}
-	initDecoder, initFormatter := library.Func("ZydisDecoderInit"), library.Func("ZydisFormatterInit")
-	name, enable := library.Func("ZydisMnemonicGetString"), library.Func("ZydisDecoderEnableMode")
-	d.decodeFull, d.format = library.Func("ZydisDecoderDecodeFull"), library.Func("ZydisFormatterFormatInstruction")
-	d.loop.Func = library.Func("ZydisDecoderDecodeInstruction")
-	if err := library.Err(); err != nil {
+	if err := library.Need("ZydisDecoderInit", "ZydisDecoderEnableMode", "ZydisDecoderDecodeInstruction", "ZydisDecoderDecodeFull",
+		"ZydisFormatterInit", "ZydisFormatterFormatInstruction", "ZydisMnemonicGetString"); err != nil {
 		return nil, err
 	}
-	for _, mode := range []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64} {
-		if failed(library.Call(initDecoder, native.Address(&d.decoders[mode/32]), machineMode(mode), stackWidth(mode))) {
+	for i, mode := range []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64} {
+		if failed(library.Call("ZydisDecoderInit", native.Address(&d.decoders[i]), machineMode(mode), stackWidth(mode))) {
 			return nil, fmt.Errorf("%s cannot decode %d-bit code", library.Path, mode)
 		}
-		d.minimal[mode/32] = d.decoders[mode/32]
-		library.Call(enable, native.Address(&d.minimal[mode/32]), minimalMode, 1)
+		d.minimal[i], d.Handles[i] = d.decoders[i], native.Address(&d.minimal[i])
+		library.Call("ZydisDecoderEnableMode", d.Handles[i], minimalMode, 1)
 	}
-	if failed(library.Call(initFormatter, native.Address(&d.formatter), styleIntel)) {
+	if failed(library.Call("ZydisFormatterInit", native.Address(&d.formatter), styleIntel)) {
 		return nil, fmt.Errorf("%s cannot print Intel syntax", library.Path)
 	}
-	d.loop.Args[4] = native.Address(&d.instruction)
-	d.loop.CodeAt, d.loop.SizeAt, d.loop.Output = &d.loop.Args[2], &d.loop.Args[3], (*[native.OutputBytes]byte)(d.instruction[:])
-	d.loop.StatusBits, d.loop.Refusal, d.loop.IDAt, d.loop.LengthAt = errorBit, errorBit, mnemonicAt, lengthAt
-	d.loop.Text = d.text
-	d.loop.Name = func(id uint16) string { return native.String(library.Call(name, uintptr(id))) }
+	d.Func, d.Args[4] = library.Func("ZydisDecoderDecodeInstruction"), native.Address(&d.instruction)
+	d.CodeAt, d.SizeAt, d.Output = &d.Args[2], &d.Args[3], (*[native.OutputBytes]byte)(d.instruction[:])
+	d.StatusBits, d.Refusal, d.IDAt, d.LengthAt = errorBit, errorBit, mnemonicAt, lengthAt
+	d.Text = d.text
+	d.Name = func(id uint16) string { return native.String(library.Call("ZydisMnemonicGetString", uintptr(id))) }
 
 	// Zydis promises no layout from one minor release to the next.
 	probe := []byte{0x0f, 0x1f, 0x00}
@@ -96,27 +89,19 @@ func Open(path string) (oracle.Oracle, error) {
 
 func (d *decoder) Info() oracle.Info { return oracle.Info{Name: "zydis", Version: d.version} }
 
-func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
-	d.loop.Args[0] = native.Address(&d.minimal[batch.Mode/32])
-	d.loop.Judge(batch, out)
-	return nil
-}
-
 func (d *decoder) text(mode oracle.Mode, code []byte) []byte {
 	d.one = oracle.NewInput(code)
 	instruction, operands := native.Address(&d.instruction), native.Address(&d.operands)
-	if failed(d.library.Call(d.decodeFull, native.Address(&d.decoders[mode/32]),
+	if failed(d.library.Call("ZydisDecoderDecodeFull", native.Address(&d.decoders[mode/32]),
 		native.Address(&d.one), uintptr(d.one.Len), instruction, operands)) {
 		return nil
 	}
 	const runtimeAddress, userData = 0, 0
-	if failed(d.library.Call(d.format, native.Address(&d.formatter), instruction, operands,
+	if failed(d.library.Call("ZydisFormatterFormatInstruction", native.Address(&d.formatter), instruction, operands,
 		uintptr(d.instruction[visibleOperandsAt]), native.Address(&d.line), uintptr(len(d.line)), runtimeAddress, userData)) {
 		return nil
 	}
 	return native.Text(d.line[:])
 }
-
-func (d *decoder) Describe(mode oracle.Mode, code []byte) string { return string(d.text(mode, code)) }
 
 func (*decoder) Close() error { return nil }

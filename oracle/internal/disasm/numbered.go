@@ -20,27 +20,27 @@ type Numbered struct {
 	claims [1 << 16]oracle.Class // of the mnemonic, plus 1
 }
 
-// Judge runs the loop, whose arguments must select the batch's mode.
-func (n *Numbered) Judge(batch oracle.Batch, out []oracle.Result) {
-	for inputs := batch.Inputs; len(inputs) > 0; {
-		replies := n.Run(inputs)
-		for i := range replies {
-			reply, r := &replies[i], &out[i]
-			if reply.Value&n.StatusBits == n.Refusal {
-				*r = oracle.Result{Status: oracle.Refused}
-				continue
-			}
-			id, length := binary.LittleEndian.Uint16(reply.Output[n.IDAt:]), reply.Output[n.LengthAt]
-			class := n.claims[id] - 1
-			if class >= oracle.Other {
-				class = n.lookCloser(id, batch.Mode, inputs[i].Bytes[:min(length, inputs[i].Len)])
-			}
-			// A whole Result would be copied by one wide load of narrow stores, which stalls.
-			r.Status, r.Length, r.Class, r.Effect, r.Next = oracle.Accepted, length, class, 0, 0
+// Judge is that of [oracle.Oracle].
+func (n *Numbered) Judge(batch oracle.Batch, out []oracle.Result) error {
+	for i, reply := range n.Each(batch) {
+		r, in := &out[i], &batch.Inputs[i]
+		if reply.Value&n.StatusBits == n.Refusal {
+			*r = oracle.Result{Status: oracle.Refused}
+			continue
 		}
-		inputs, out = inputs[len(replies):], out[len(replies):]
+		id, length := binary.LittleEndian.Uint16(reply.Output[n.IDAt:]), reply.Output[n.LengthAt]
+		class := n.claims[id] - 1
+		if class >= oracle.Other {
+			class = n.lookCloser(id, batch.Mode, in.Bytes[:min(length, in.Len)])
+		}
+		// A whole Result would be copied by one wide load of narrow stores, which stalls.
+		r.Status, r.Length, r.Class, r.Effect, r.Next = oracle.Accepted, length, class, 0, 0
 	}
+	return nil
 }
+
+// Describe is that of [oracle.Oracle].
+func (n *Numbered) Describe(mode oracle.Mode, code []byte) string { return Tidy(n.Text(mode, code)) }
 
 func (n *Numbered) lookCloser(id uint16, mode oracle.Mode, inst []byte) oracle.Class {
 	if n.claims[id] == 0 {

@@ -17,12 +17,12 @@ type Library struct {
 	Path string // as given to the loader
 
 	handle uintptr
+	funcs  map[string]uintptr
 	args   []uintptr // reused, so that a call does not allocate
-	err    error
 }
 
-// Load loads the library at path or, if that is empty, the first of names that it finds.
-func Load(path string, names []string) (*Library, error) {
+// Load loads the library at path or, if that is empty, the first of names that it finds. It must have the functions needed.
+func Load(path string, names []string, needed ...string) (*Library, error) {
 	if errUnsupported != nil {
 		return nil, errUnsupported
 	}
@@ -35,17 +35,17 @@ func Load(path string, names []string) (*Library, error) {
 		}
 	}
 	if path != "" {
-		return load(path)
+		return load(path, needed)
 	}
 	for _, name := range names {
-		if library, err := load(name); err == nil {
-			return library, nil
+		if library, err := load(name, needed); library != nil {
+			return library, err
 		}
 	}
 	return nil, errors.New("its library was not found")
 }
 
-func load(path string) (*Library, error) {
+func load(path string, needed []string) (*Library, error) {
 	// The loader keeps its last error for each thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -53,7 +53,8 @@ func load(path string) (*Library, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Library{Path: path, handle: handle}, nil
+	l := &Library{Path: path, handle: handle, funcs: map[string]uintptr{}}
+	return l, l.Need(needed...)
 }
 
 // search looks in the usual directories. Asked for a bare name, the loader
@@ -73,25 +74,23 @@ func search(names []string) string {
 	return ""
 }
 
-// Optional gives the address of a function, or 0 if the library has none of that name.
-func (l *Library) Optional(name string) uintptr { return dlsym(l.handle, name) }
-
-// Func gives the address of a function. Check [Library.Err] before calling it.
-func (l *Library) Func(name string) uintptr {
-	fn := l.Optional(name)
-	if fn == 0 && l.err == nil {
-		l.err = fmt.Errorf("%s has no function %s", l.Path, name)
+// Need finds some functions, or names the first that the library lacks.
+func (l *Library) Need(names ...string) error {
+	for _, name := range names {
+		if l.funcs[name] = dlsym(l.handle, name); l.funcs[name] == 0 {
+			return fmt.Errorf("%s has no function %s", l.Path, name)
+		}
 	}
-	return fn
+	return nil
 }
 
-// Err names the first function that [Library.Func] did not find.
-func (l *Library) Err() error { return l.err }
+// Func gives the address of a function that [Library.Need] has found.
+func (l *Library) Func(name string) uintptr { return l.funcs[name] }
 
-// Call calls a function whose arguments and result are integers or pointers.
-func (l *Library) Call(fn uintptr, args ...uintptr) uintptr {
+// Call calls such a function, whose arguments and result are integers or pointers.
+func (l *Library) Call(name string, args ...uintptr) uintptr {
 	l.args = append(l.args[:0], args...)
-	return call(fn, l.args)
+	return call(l.funcs[name], l.args)
 }
 
 // Address makes an argument of a pointer. It must point into a heap object

@@ -32,28 +32,35 @@ long f(long a, unsigned char *code, long size, long b, char *out, long c) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if library.Need("f") != nil || library.Need("f", "absent") == nil {
+		t.Fatal("Need does not tell of exactly the absent function")
+	}
 	l := &onHeap.loop
-	*l = Loop{Func: library.Func("f"), Args: [6]uintptr{100, 0, 0, 2000, Address(&onHeap.output), 30000}, Output: &onHeap.output}
+	*l = Loop{Func: library.Func("f"), Args: [6]uintptr{0, 0, 0, 2000, Address(&onHeap.output), 30000}, Handles: [3]uintptr{1: 100}, Output: &onHeap.output}
 	l.CodeAt, l.SizeAt = &l.Args[1], &l.Args[2]
 
 	inputs := make([]oracle.Input, stride+1)
-	want := make([]Reply, stride)
+	want := make([]Reply, len(inputs))
 	for i := range want {
 		inputs[i] = oracle.NewInput(slices.Repeat([]byte{byte(i)}, i%32))
 		want[i] = Reply{uintptr(32100 + i%32), [OutputBytes]byte(slices.Repeat([]byte{0xff}, OutputBytes))}
 		copy(want[i].Output[:], inputs[i].Code())
 	}
-	if !slices.Equal(l.Run(inputs), want) {
-		t.Error("Run gave wrong replies")
+	var got []Reply
+	for i, reply := range l.Each(oracle.Batch{Mode: oracle.Mode32, Inputs: inputs}) {
+		if l.One(oracle.Mode32, []byte{1, 2}) != 32102 || i != len(got) {
+			t.Fatal("One gave a wrong reply, or Each a wrong index")
+		}
+		got = append(got, *reply)
 	}
-	clear(l.replies[:])
-	if l.runInGo(); !slices.Equal(l.replies[:], want) {
+	if !slices.Equal(got, want) {
+		t.Error("Each gave wrong replies")
+	}
+	l.inputs, l.replies = inputs[:stride], [stride]Reply{}
+	if l.runInGo(); !slices.Equal(l.replies[:], want[:stride]) {
 		t.Error("runInGo gave wrong replies")
 	}
-	if len(l.Run(nil)) != 0 {
-		t.Error("replies to no inputs")
-	}
-	if library.Err() != nil || library.Func("absent") != 0 || library.Err() == nil {
-		t.Error("Err does not tell of exactly the absent function")
+	for range l.Each(oracle.Batch{}) {
+		t.Error("a reply to no input")
 	}
 }
