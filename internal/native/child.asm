@@ -9,7 +9,7 @@ CODE        equ 0x1000f000              ; shared, read and execute
 CODE_SIZE   equ 0x40000                 ; an unmapped page follows
 BASE16      equ IMAGE + 0x1000 - 0x10000 ; 16-bit code sees the end of CODE, and this file
 DATA        equ 0x20000000              ; shared, read and write
-DATA_SIZE   equ 0x60000
+DATA_SIZE   equ 0x140000
 STAGE       equ DATA - 32               ; the last bytes of CODE, mapped again for writing
 
 NEXT_JOB    equ DATA + 0x00             ; the child runs jobs until this reaches END_JOB
@@ -21,7 +21,7 @@ ENTRY       equ DATA + 0x100            ; a copy of the running job's entry
 SAVED_SP    equ DATA + 0x200
 PASSES      equ DATA + 0x240
 STACK       equ DATA + 0x1000
-SIGNAL_STACK equ DATA + 0x50000         ; to the end of DATA
+SIGNAL_STACK equ DATA + 0x130000        ; to the end of DATA
 
 struc entry
   .regs:     resq 16                    ; in the order of a signal context

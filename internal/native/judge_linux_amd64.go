@@ -123,32 +123,31 @@ func (j *judge) segment(mode oracle.Mode) *segment {
 }
 
 func (j *judge) judge(s *segment, inputs []oracle.Input, out []oracle.Result) error {
+	j.unsettled = j.unsettled[:0]
 	for next := 0; next < len(inputs); {
-		j.unsettled = j.unsettled[:0]
-		next = j.plan(s, inputs, out, next)
-		if len(j.run.slots) > 0 {
+		if next = j.plan(s, inputs, out, next); len(j.run.slots) > 0 {
 			if err := j.run.execute(j.child, s); err != nil {
 				return err
 			}
 			j.unsettled = j.run.collect(j.child, inputs, out, j.unsettled)
 		}
-		for group := range slices.Chunk(j.unsettled, maxSteps) {
-			j.steps = j.steps[:0]
-			for _, i := range group {
-				j.steps = append(j.steps, newStep(&inputs[i], trial.Admit(&inputs[i], s.mode), &out[i]))
-			}
-			if err := takeSteps(j.child, s, j.steps); err != nil {
-				return err
-			}
+	}
+	for group := range slices.Chunk(j.unsettled, maxSteps) {
+		j.steps = j.steps[:0]
+		for _, i := range group {
+			j.steps = append(j.steps, newStep(&inputs[i], trial.Admit(&inputs[i], s.mode), &out[i]))
+		}
+		if err := takeSteps(j.child, s, j.steps); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// plan sorts inputs from next on into the run and the unsettled, until either is full.
+// plan sorts inputs from next on into the run and the unsettled, until the run is full.
 func (j *judge) plan(s *segment, inputs []oracle.Input, out []oracle.Result, next int) int {
 	j.run.reset(s)
-	for ; next < len(inputs) && !j.run.full() && len(j.unsettled) < maxSlots; next++ {
+	for ; next < len(inputs) && !j.run.full(); next++ {
 		in := &inputs[next]
 		form := trial.Admit(in, s.mode)
 		if !form.Allowed() {

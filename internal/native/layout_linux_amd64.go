@@ -20,9 +20,9 @@ const (
 	guardAt  = codeAt + codeSize // unmapped
 	base16   = imageAt + pageSize - 0x10000
 	dataAt   = 0x20000000
-	dataSize = 0x60000
+	dataSize = 0x140000
 
-	maxJobs  = 640
+	maxJobs  = 3072 // each turn of the child costs as much as several faults
 	maxSlots = 0x3000
 )
 
