@@ -77,11 +77,17 @@ func (m *member) breaksOn(err error) error {
 	return fmt.Errorf("oracle %s: %w", m.info, err)
 }
 
-func (m *member) findFaults(insts []model.Inst, truth []oracle.Result) {
-	m.faults = resize(m.faults, len(insts))
-	if clear(m.faults); m.info.Role == oracle.Model {
-		return
+// arbitrate makes the model's answers the truth by what the CPU saw, and finds the CPU's faults.
+func (m *member) arbitrate(insts []model.Inst, truth []oracle.Result) {
+	for i, seen := range m.results {
+		var conflict bool
+		if truth[i], conflict = oracle.Arbitrate(truth[i], seen); conflict || insts[i].Effect&oracle.Varies != 0 {
+			m.faults[i] = m.fault(&insts[i], &truth[i], &m.results[i])
+		}
 	}
+}
+
+func (m *member) findFaults(insts []model.Inst, truth []oracle.Result) {
 	isDecoder, results := m.info.Role == oracle.Decoder && !m.predicate, m.results[:len(insts)]
 	for i := range truth[:len(insts)] {
 		if !isDecoder || !plainlyAgrees(&insts[i], &truth[i], &results[i]) {

@@ -88,7 +88,8 @@ func (p *Panel) ask(batch oracle.Batch, tallied bool) (truth []oracle.Result, er
 	}
 	spares := tallied && p.SparesWitnesses && p.hasSubject
 	for _, m := range p.members {
-		switch m.results = resize(m.results, n); {
+		m.results, m.faults = resize(m.results, n), resize(m.faults, n)
+		switch clear(m.faults); {
 		case m.info.Role == oracle.Model:
 			copy(m.results, p.truth) // the same decoding, done once
 		case spares && (p.testifies(m) || m == p.hardware):
@@ -108,12 +109,12 @@ func (p *Panel) ask(batch oracle.Batch, tallied bool) (truth []oracle.Result, er
 				return nil, err
 			}
 		}
-		for i, seen := range p.hardware.results {
-			p.truth[i], _ = oracle.Arbitrate(p.truth[i], seen)
-		}
+		p.hardware.arbitrate(p.insts, p.truth)
 	}
 	for _, m := range p.members {
-		m.findFaults(p.insts, p.truth)
+		if m != p.hardware && m.info.Role != oracle.Model {
+			m.findFaults(p.insts, p.truth)
+		}
 	}
 	return p.truth, nil
 }
