@@ -22,7 +22,7 @@ type paperCPU struct {
 }
 
 func newPaperCPU(t *testing.T, noise func() float64) *paperCPU {
-	timer, err := native.OpenTimer()
+	timer, err := native.Open()
 	if err != nil {
 		testenv.Missing(t, err)
 	}

@@ -31,9 +31,9 @@ type Job struct {
 // Run checks the padding, and times what is right.
 func (j Job) Run(ctx context.Context) (*report.Report, error) {
 	deadline := time.Now().Add(j.Budget)
-	timer, err := native.OpenTimer()
+	timer, err := native.Open()
 	if err != nil {
-		return nil, fmt.Errorf("cannot run code on this CPU: %w", err)
+		return nil, err
 	}
 	defer timer.Close()
 	var missing []report.Missing

@@ -16,7 +16,6 @@ import (
 // a system call that seccomp hands to us and the kernel never runs.
 type child struct {
 	*memory
-	mapping  []byte
 	process  *os.Process
 	exited   chan struct{} // closed once state is set
 	state    *os.ProcessState
@@ -49,11 +48,11 @@ func startChild() (_ *child, err error) {
 	if err := shared.Truncate(codeSize + dataSize); err != nil {
 		return nil, err
 	}
-	c.mapping, err = unix.Mmap(int(shared.Fd()), 0, codeSize+dataSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	mapping, err := unix.MmapPtr(int(shared.Fd()), 0, nil, codeSize+dataSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		return nil, os.NewSyscallError("mmap", err)
 	}
-	c.memory = (*memory)(unsafe.Pointer(&c.mapping[0]))
+	c.memory = (*memory)(mapping)
 
 	sockets, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -228,7 +227,7 @@ func (c *child) close() {
 	if c.listener >= 0 {
 		unix.Close(c.listener)
 	}
-	if c.mapping != nil {
-		_ = unix.Munmap(c.mapping)
+	if c.memory != nil {
+		_ = unix.MunmapPtr(unsafe.Pointer(c.memory), codeSize+dataSize)
 	}
 }

@@ -29,8 +29,7 @@ type judge struct {
 	completed oracle.Input // scratch
 }
 
-// Open starts a child process and returns the CPU as an oracle.
-func Open() (oracle.Oracle, error) {
+func open() (Timer, error) {
 	processor, err := processorName()
 	if err != nil {
 		return nil, err

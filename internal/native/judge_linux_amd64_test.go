@@ -21,7 +21,7 @@ func TestContract(t *testing.T) {
 	if info := openJudge(t).Info(); !regexp.MustCompile(`^cpu \w+ family \d+ model \d+$`).MatchString(info.String()) {
 		t.Error(info)
 	}
-	oracletest.Run(t, Open)
+	oracletest.Run(t, func() (oracle.Oracle, error) { return Open() })
 }
 
 func TestImageMatchesItsSource(t *testing.T) {

@@ -29,10 +29,8 @@ const (
 // memory is what parent and child share.
 type memory struct {
 	code [codeSize]byte
-	data
-}
 
-type data struct {
+	// The child has these at dataAt.
 	nextJob, endJob   uint32 // addresses; the child runs the jobs between them
 	failedCall, errno uint32 // why the child could not confine itself
 	_                 [pageSize - 16]byte
@@ -42,9 +40,8 @@ type data struct {
 }
 
 const (
-	logAt  = dataAt + uint32(unsafe.Offsetof(data{}.log))
-	jobsAt = dataAt + uint32(unsafe.Offsetof(data{}.jobs))
-
+	logAt   = dataAt + pageSize
+	jobsAt  = logAt + maxSlots
 	jobSize = uint32(unsafe.Sizeof(job{}))
 )
 

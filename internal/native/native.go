@@ -2,9 +2,22 @@
 // process: to judge it, as the oracle of package cpu, and to time it.
 package native
 
-import "github.com/nopdiff/nopdiff/oracle"
+import (
+	"fmt"
+
+	"github.com/nopdiff/nopdiff/oracle"
+)
 
 //go:generate nasm -f bin -o child.bin child.asm
+
+// Open starts a child process, or says why this machine cannot have one.
+func Open() (Timer, error) {
+	timer, err := open()
+	if err != nil {
+		return nil, fmt.Errorf("cannot run code on this CPU: %w", err)
+	}
+	return timer, nil
+}
 
 // A Timer is the CPU oracle with a stopwatch.
 type Timer interface {

@@ -19,15 +19,6 @@ const (
 	rsi, rbx    = 9, 11 // in trial.Registers
 )
 
-// OpenTimer starts a child process.
-func OpenTimer() (Timer, error) {
-	o, err := Open()
-	if err != nil {
-		return nil, err
-	}
-	return o.(*judge), nil
-}
-
 func (j *judge) Vet(mode oracle.Mode, code []byte) (Padding, error) {
 	p := Padding{mode: mode, code: string(code)}
 	if mode == oracle.Mode16 || j.segment(mode) == nil {

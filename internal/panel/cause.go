@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math/bits"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/gen"
@@ -110,6 +111,50 @@ func (m *member) probe(probes map[shape.Shape]fault) error {
 		}
 	}
 	return nil
+}
+
+// probeFurther probes again where a prefix showed nothing on the plainest encoding. A subject may
+// mishandle it only with some addresses, or only on a filler. A fault counts if it goes with the prefix.
+func (m *member) probeFurther(mode oracle.Mode, shapes []shape.Shape, probes map[shape.Shape]fault) error {
+	var inputs []oracle.Input
+	var owners []shape.Shape // of each pair of inputs
+	for _, s := range shapes {
+		if probes[s] != noFault || s.Traits == 0 {
+			continue
+		}
+		for _, operand := range operandsFor(s) {
+			with, without := withOperand(s, operand), withOperand(s.Keeping(0)[0], operand)
+			inputs, owners = append(inputs, with, without), append(owners, s)
+			if s.Traits&shape.Traits(model.StaleREX) != 0 { // one that heeds a stale REX.B goes wrong only in its effects
+				with.Bytes[0] = 0x41
+				inputs, owners = append(inputs, with, without), append(owners, s)
+			}
+		}
+	}
+	symptoms, err := m.examine(mode, inputs...)
+	for i := range len(symptoms) / 2 {
+		if with, without := symptoms[2*i].fault, symptoms[2*i+1].fault; probes[owners[i]] == noFault && with != without {
+			probes[owners[i]] = with
+		}
+	}
+	return err
+}
+
+// operandsFor lists a shape's own ModRM, and for one prefix on a NOP or filler those that name another kind of operand.
+func operandsFor(s shape.Shape) []byte {
+	self := s.ModRM | s.ModRM>>3&7
+	switch family := s.Family(); {
+	case bits.OnesCount(uint(s.Traits&^shape.Traits(model.StaleREX))) > 1, s.Opcode == 0xbb, family != model.LongNop && family != model.LoadAddress && family != model.Move:
+		return []byte{s.ModRM}
+	case s.ModRM >= 0xc0:
+		return []byte{s.ModRM, self}
+	}
+	return []byte{s.ModRM, self | 0x40, s.ModRM | 0x80, s.ModRM | 4, s.ModRM | 5, s.ModRM | 6}
+}
+
+func withOperand(s shape.Shape, modrm byte) oracle.Input {
+	s.ModRM = modrm
+	return s.Instance()
 }
 
 // examine holds this one oracle against the model, without tallying.

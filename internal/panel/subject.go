@@ -1,11 +1,10 @@
 package panel
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/gen"
-	"github.com/nopdiff/nopdiff/internal/panel/shape"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -61,50 +60,6 @@ func (p *Panel) askHardwareInDoubt(batch oracle.Batch) error {
 	return err
 }
 
-// probeFurther probes again where a prefix showed nothing on the plainest encoding. A subject may
-// mishandle it only with some addresses, or only on a filler. A fault counts if it goes with the prefix.
-func (m *member) probeFurther(mode oracle.Mode, shapes []shape.Shape, probes map[shape.Shape]fault) error {
-	var inputs []oracle.Input
-	var owners []shape.Shape // of each pair of inputs
-	for _, s := range shapes {
-		if probes[s] != noFault || s.Traits == 0 {
-			continue
-		}
-		for _, operand := range operandsFor(s) {
-			with, without := withOperand(s, operand), withOperand(s.Keeping(0)[0], operand)
-			inputs, owners = append(inputs, with, without), append(owners, s)
-			if s.Traits&shape.Traits(model.StaleREX) != 0 { // one that heeds a stale REX.B goes wrong only in its effects
-				with.Bytes[0] = 0x41
-				inputs, owners = append(inputs, with, without), append(owners, s)
-			}
-		}
-	}
-	symptoms, err := m.examine(mode, inputs...)
-	for i := range len(symptoms) / 2 {
-		if with, without := symptoms[2*i].fault, symptoms[2*i+1].fault; probes[owners[i]] == noFault && with != without {
-			probes[owners[i]] = with
-		}
-	}
-	return err
-}
-
-// operandsFor lists a shape's own ModRM, and for one prefix on a NOP or filler those that name another kind of operand.
-func operandsFor(s shape.Shape) []byte {
-	self := s.ModRM | s.ModRM>>3&7
-	switch family := s.Family(); {
-	case bits.OnesCount(uint(s.Traits&^shape.Traits(model.StaleREX))) > 1, s.Opcode == 0xbb, family != model.LongNop && family != model.LoadAddress && family != model.Move:
-		return []byte{s.ModRM}
-	case s.ModRM >= 0xc0:
-		return []byte{s.ModRM, self}
-	}
-	return []byte{s.ModRM, self | 0x40, s.ModRM | 0x80, s.ModRM | 4, s.ModRM | 5, s.ModRM | 6}
-}
-
-func withOperand(s shape.Shape, modrm byte) oracle.Input {
-	s.ModRM = modrm
-	return s.Instance()
-}
-
 // emittedCauses diagnoses a subject on each of [gen.EmittedIn], in the modes in which it has any fault.
 func (m *member) emittedCauses() (map[oracle.Mode][]cause, error) {
 	causes := map[oracle.Mode][]cause{}
@@ -132,4 +87,57 @@ func (m *member) cite(f *report.Finding, witness []byte, truth oracle.Result) {
 	if m.trial.respondent != nil {
 		m.trial.respondent.Cite(f, witness, m.results[0].Status != oracle.Abstained && m.faults[0] == noFault)
 	}
+}
+
+// A trial is what only a subject has: a record of each case, for baselines.
+type trial struct {
+	flags      string
+	respondent Respondent // or nil
+
+	coverage [3]report.Coverage // by mode/32
+	waiting  int                // failed cases, which are recorded once their cause is known
+}
+
+// mostWaiting keeps memory flat: past it, the causes are sought.
+const mostWaiting = 1 << 18
+
+// record counts a case. Any status that is an answer will do for one that passed or has a finding.
+func (t *trial) record(mode oracle.Mode, input *oracle.Input, status layout.Status, finding string) {
+	request, reply := layout.NewDecode(mode, input.Code()), layout.Reply{Status: status}
+	t.coverage[mode/32].Count(&request, &reply, finding)
+}
+
+// recordFaultless counts a case in which no fault was found.
+func (t *trial) recordFaultless(mode oracle.Mode, input *oracle.Input, truth, got oracle.Status) {
+	switch {
+	case got == oracle.Abstained && t.respondent != nil:
+	case got == oracle.Abstained, truth == oracle.Abstained, truth == oracle.Sized && got == oracle.Refused:
+		t.record(mode, input, layout.Skip, "") // nobody here knows whether that is right
+	default:
+		t.record(mode, input, layout.Sized, "")
+	}
+}
+
+// recordFailures records the cases of a symptom, now that its cause is known.
+func (m *member) recordFailures(cases []oracle.Input, c cause) {
+	id := report.ID(verdicts[c.fault].rule.Name, m.label, c.mode, m.claim(c))
+	for i := range cases {
+		m.trial.record(c.mode, &cases[i], layout.Sized, id)
+	}
+	m.trial.waiting -= len(cases)
+}
+
+// isFairReading reports an answer that departs from the model only in how it reads the words of the protocol.
+func isFairReading(inst *model.Inst, got *oracle.Result) bool {
+	switch {
+	case inst.Status != oracle.Accepted:
+		return false
+	case got.Status == oracle.Refused: // UD2 is there to fault as an invalid opcode
+		return inst.Is(1, 0x0b)
+	case got.Length != inst.Length || got.Effect != 0:
+		return false
+	case got.Class == oracle.Nop: // a jump to the next instruction changes nothing
+		return inst.Effect&^oracle.Varies == oracle.Jumps && inst.Disp == 0
+	}
+	return got.Class == oracle.Other && inst.Class == oracle.Hint && inst.Opcode == 0x90 // PAUSE is there for its effect on time
 }

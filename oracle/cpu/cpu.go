@@ -8,18 +8,10 @@
 package cpu
 
 import (
-	"fmt"
-
 	"github.com/nopdiff/nopdiff/internal/native"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
 // Open starts a child process and returns the CPU as an oracle, or says why
 // this machine cannot have one. Close ends the child. Any number may be open.
-func Open() (oracle.Oracle, error) {
-	o, err := native.Open()
-	if err != nil {
-		return nil, fmt.Errorf("cannot run code on this CPU: %w", err)
-	}
-	return o, nil
-}
+func Open() (oracle.Oracle, error) { return native.Open() }

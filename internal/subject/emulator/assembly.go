@@ -12,16 +12,13 @@ import (
 
 // Demonstrate gives a program for GNU as that ends in one way on a CPU, and in
 // another under the emulator if that departs from the truth on code.
-func (e *Emulator) Demonstrate(mode oracle.Mode, code []byte, truth oracle.Result) *report.Demo {
-	c, o := e.observe(mode, code)
-	if c == nil {
-		return nil
-	}
+func (e *Emulator) Demonstrate(mode oracle.Mode, code []byte, truth oracle.Result) (demo *report.Demo) {
 	machine := map[oracle.Mode]string{oracle.Mode32: "elf_i386", oracle.Mode64: "elf_x86_64"}[mode]
-	return &report.Demo{
-		File: "t.s", Source: c.assembly(o, truth),
-		Command: fmt.Sprintf("as --%d -o t.o t.s && ld -m %s -o t t.o && %s ./t; echo $?", mode, machine, e.command),
-	}
+	command := fmt.Sprintf("as --%d -o t.o t.s && ld -m %s -o t t.o && %s ./t; echo $?", mode, machine, e.command)
+	_ = e.observe(mode, []oracle.Input{oracle.NewInput(code)}, func(_ int, c *candidate, o outcome) {
+		demo = &report.Demo{File: "t.s", Source: c.assembly(o, truth), Command: command}
+	})
+	return demo
 }
 
 func (c *candidate) assembly(o outcome, truth oracle.Result) string {

@@ -85,22 +85,30 @@ func (e *Emulator) Close() error { return os.RemoveAll(e.dir) }
 // Judge runs each instruction that it has not run before.
 func (e *Emulator) Judge(batch oracle.Batch, out []oracle.Result) error {
 	clear(out)
-	m := e.machines[batch.Mode]
+	return e.observe(batch.Mode, batch.Inputs, func(i int, c *candidate, o outcome) { out[i] = c.result(o) })
+}
+
+// Describe says what the emulator was seen to do.
+func (e *Emulator) Describe(mode oracle.Mode, code []byte) (words string) {
+	_ = e.observe(mode, []oracle.Input{oracle.NewInput(code)}, func(_ int, c *candidate, o outcome) { words = c.describe(o) })
+	return words
+}
+
+// observe visits the inputs on which the emulator does not abstain.
+func (e *Emulator) observe(mode oracle.Mode, inputs []oracle.Input, visit func(i int, c *candidate, o outcome)) error {
+	m := e.machines[mode]
 	if m == nil {
 		return nil
 	}
 	if len(m.seen) > mostSeen {
 		clear(m.seen)
 	}
-	all := make([]*candidate, len(batch.Inputs))
+	all, queued := make([]*candidate, len(inputs)), map[string]bool{}
 	var pending []*candidate
-	queued := map[string]bool{}
-	for i, in := range batch.Inputs {
-		if all[i] = newCandidate(in, batch.Mode); all[i] != nil {
-			key := string(all[i].code)
-			if m.seen[key] == nil && !queued[key] {
-				pending, queued[key] = append(pending, all[i]), true
-			}
+	for i, in := range inputs {
+		c := newCandidate(in, mode)
+		if all[i] = c; c != nil && m.seen[string(c.code)] == nil && !queued[string(c.code)] {
+			pending, queued[string(c.code)] = append(pending, c), true
 		}
 	}
 	outcomes, err := e.ask(m, pending)
@@ -112,27 +120,10 @@ func (e *Emulator) Judge(batch oracle.Batch, out []oracle.Result) error {
 	}
 	for i, c := range all {
 		if c != nil {
-			if o := m.seen[string(c.code)]; o != nil {
-				out[i] = c.result(*o)
+			if o := m.seen[string(c.code)]; o != nil && c.result(*o).Status != oracle.Abstained {
+				visit(i, c, *o)
 			}
 		}
 	}
 	return nil
-}
-
-// Describe says what the emulator was seen to do.
-func (e *Emulator) Describe(mode oracle.Mode, code []byte) string {
-	if c, o := e.observe(mode, code); c != nil {
-		return c.describe(o)
-	}
-	return ""
-}
-
-// observe returns nil where the emulator abstains.
-func (e *Emulator) observe(mode oracle.Mode, code []byte) (*candidate, outcome) {
-	if r, err := oracle.JudgeOne(e, mode, code); err != nil || r.Status == oracle.Abstained {
-		return nil, outcome{}
-	}
-	c := newCandidate(oracle.NewInput(code), mode)
-	return c, *e.machines[mode].seen[string(c.code)]
 }

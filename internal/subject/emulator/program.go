@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"bytes"
 	_ "embed"
 	"encoding/binary"
 	"slices"
@@ -29,18 +30,14 @@ type abi struct {
 	start     []byte
 	sizesAt   int      // the offset of the first segment's two sizes
 	registers []string // in the order of a signal context
-	drawn     []int    // the index of each in trial.Registers
 }
 
+// drawn names each of trial.Registers.
+var drawn = []string{"r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "rdi", "rsi", "rbp", "rbx", "rdx", "rax", "rcx", "rsp"}
+
 var abis = map[oracle.Mode]abi{
-	oracle.Mode32: {
-		start32, 68, []string{"edi", "esi", "ebp", "esp", "ebx", "edx", "ecx", "eax"},
-		[]int{8, 9, 10, 15, 11, 12, 14, 13},
-	},
-	oracle.Mode64: {
-		start64, 96, []string{"r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "rdi", "rsi", "rbp", "rbx", "rdx", "rax", "rcx", "rsp"},
-		[]int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15},
-	},
+	oracle.Mode32: {start32, 68, []string{"edi", "esi", "ebp", "esp", "ebx", "edx", "ecx", "eax"}},
+	oracle.Mode64: {start64, 96, drawn},
 }
 
 // An endings is a set of the ways in which the program sees a case end.
@@ -73,8 +70,8 @@ func program(mode oracle.Mode, cases []testCase) []byte {
 		return binary.LittleEndian.AppendUint64(to, word)[:len(to)+int(mode/8)]
 	}
 	for _, draw := range trial.Draws {
-		for _, i := range abi.drawn {
-			file = appendWord(file, draw.Regs[i])
+		for _, name := range abi.registers {
+			file = appendWord(file, draw.Regs[slices.Index(drawn, "r"+name[1:])])
 		}
 		file = appendWord(file, draw.Flags)
 	}
@@ -102,9 +99,5 @@ func program(mode oracle.Mode, cases []testCase) []byte {
 
 // appendSlot follows code with more traps than an emulator can take for its operands.
 func (c *candidate) appendSlot(file, code []byte) []byte {
-	file = append(file, code...)
-	for range c.distance + oracle.MaxLength + 1 {
-		file = append(file, int3)
-	}
-	return file
+	return append(append(file, code...), bytes.Repeat([]byte{int3}, c.distance+oracle.MaxLength+1)...)
 }

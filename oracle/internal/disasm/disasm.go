@@ -35,14 +35,12 @@ func is90(inst []byte) bool {
 
 // Class gives the claim that Intel-syntax text makes of a whole instruction: see [oracle.Result].
 func Class(text, inst []byte) oracle.Class {
-	for len(text) > 0 {
-		var word []byte
-		word, text = nextWord(text)
+	for word := range bytes.FieldsSeq(text) {
 		switch class := named(word); {
 		case class == oracle.Other:
-			first, rest := nextWord(text)
-			second, _ := nextWord(rest)
-			if !is90(inst) || bytes.Equal(first, second) {
+			_, operands, _ := bytes.Cut(text, word)
+			first, second, _ := bytes.Cut(operands, []byte{','})
+			if !is90(inst) || bytes.Equal(bytes.TrimSpace(first), bytes.TrimSpace(second)) {
 				return oracle.Unknown
 			}
 			return class
@@ -76,20 +74,6 @@ func named(mnemonic []byte) oracle.Class {
 	}
 	return oracle.Unknown
 }
-
-func nextWord(text []byte) (word, rest []byte) {
-	start := 0
-	for start < len(text) && separates(text[start]) {
-		start++
-	}
-	end := start
-	for end < len(text) && !separates(text[end]) {
-		end++
-	}
-	return text[start:end], text[end:]
-}
-
-func separates(c byte) bool { return c <= ' ' || c == ',' }
 
 // Tidy puts text on one line, with single spaces.
 func Tidy(text []byte) string { return string(bytes.Join(bytes.Fields(text), []byte{' '})) }
