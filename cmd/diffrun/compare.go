@@ -35,11 +35,11 @@ objdump and ndisasm are slow, so they take part only when they are named.`,
 	addFlag(cmd, &prefixes, "prefixes", "n", "2", "the longest run of prefixes", between(0, gen.MostPrefixes))
 	job.runs(func(ctx context.Context, _ []string) (*report.Report, error) {
 		sweep := gen.NewSweep(job.modes, prefixes, job.shard)
-		equip := []func(*panel.Panel){(*panel.Panel).DrawMaps}
+		engine := job.engine(sweep.Size()).With((*panel.Panel).DrawMaps)
 		if job.commands == nil {
-			equip = append(equip, watchIsNop)
+			engine = engine.With(watchIsNop)
 		}
-		return job.compare(ctx, job.engine(sweep.Size(), equip...), job.modes, func([]oracle.Mode) func() run.Feed {
+		return job.compare(ctx, engine, job.modes, func([]oracle.Mode) func() run.Feed {
 			return func() run.Feed { return sweep }
 		})
 	})

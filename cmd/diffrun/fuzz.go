@@ -62,7 +62,7 @@ earlier findings again. Its report covers all the runs.`,
 		if job.hasTargets(names) {
 			found, err = campaign.OnTargets(ctx, job.engine(total), targets, job.modes, options, job.out.Baseline())
 		} else {
-			found, err = campaign.Run(ctx, &campaign.Oracles{Engine: job.engine(total, watchIsNop), Modes: job.modes}, options)
+			found, err = campaign.Run(ctx, &campaign.Oracles{Engine: job.engine(total).With(watchIsNop), Modes: job.modes}, options)
 		}
 		if err != nil {
 			return nil, err

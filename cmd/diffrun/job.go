@@ -103,18 +103,11 @@ func (j *job) commandLine(args []string, without ...string) string {
 }
 
 // engine returns an engine on the chosen oracles. On a terminal it shows a bar
-// of total cases, or of -1 for an unknown number; 0 shows none. Equip sets up each panel.
-func (j *job) engine(total int64, equip ...func(*panel.Panel)) *run.Engine {
+// of total cases, or of -1 for an unknown number; 0 shows none.
+func (j *job) engine(total int64) *run.Engine {
 	// An idle processor is woken for every batch, which costs a single job a twentieth of its time.
 	runtime.GOMAXPROCS(min(j.jobs, runtime.GOMAXPROCS(0)))
-	engine := &run.Engine{Jobs: j.jobs}
-	engine.NewPanel = func(worker int) (*panel.Panel, error) {
-		panel, err := j.panel(worker)
-		for i := 0; err == nil && i < len(equip); i++ {
-			equip[i](panel)
-		}
-		return panel, err
-	}
+	engine := &run.Engine{Jobs: j.jobs, NewPanel: j.panel}
 	if total != 0 && term.IsTerminal(int(os.Stderr.Fd())) {
 		j.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionClearOnFinish(),
 			progressbar.OptionShowIts(), progressbar.OptionSetItsString("cases"), progressbar.OptionShowCount(),

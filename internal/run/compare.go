@@ -22,25 +22,31 @@ type Learner interface {
 	Learn(*panel.Panel)
 }
 
-// Trying returns an engine whose panels also have some decoders on trial.
-func (e *Engine) Trying(decoders ...*Decoder) *Engine {
-	trying := *e
-	trying.NewPanel = func(worker int) (*panel.Panel, error) {
+// With returns an engine that also calls equip on each new panel.
+func (e *Engine) With(equip func(*panel.Panel)) *Engine {
+	equipped := *e
+	equipped.NewPanel = func(worker int) (*panel.Panel, error) {
 		p, err := e.NewPanel(worker)
-		for i := 0; err == nil && i < len(decoders); i++ {
-			p.AddSubject(decoders[i], "")
+		if err == nil {
+			equip(p)
 		}
 		return p, err
 	}
-	if len(decoders) > 0 {
-		trying.leastBatch = 40_000 // a program is started for each batch
+	return &equipped
+}
+
+// Trying returns an engine whose panels also have some decoders on trial.
+func (e *Engine) Trying(decoders ...*Decoder) *Engine {
+	for _, d := range decoders {
+		e = e.With(func(p *panel.Panel) { p.AddSubject(d, "") })
+		e.leastBatch = 40_000 // a program is started for each batch
 	}
-	return &trying
+	return e
 }
 
 // Compare puts everything that the feeds give straight before the oracles.
 func (e *Engine) Compare(ctx context.Context, stance panel.Stance, newFeed func() Feed) (*report.Report, error) {
-	return e.Run(ctx, stance, func(ctx context.Context, w *Worker) error { return w.compare(ctx, gather(newFeed(), e.leastBatch)) },
+	return e.Run(ctx, stance, func(ctx context.Context, w *Worker) error { return w.compare(ctx, newFeed()) },
 		func(p *panel.Panel, r *report.Report) error {
 			r.BoundaryDisagreements = new(p.Disagreements())
 			return p.ReportStale(r)
@@ -48,24 +54,24 @@ func (e *Engine) Compare(ctx context.Context, stance panel.Stance, newFeed func(
 }
 
 func (w *Worker) compare(ctx context.Context, feed Feed) (end error) {
-	var batch oracle.Batch
+	learner, _ := feed.(Learner) // must see the answers to each of its batches
+	var batch, held oracle.Batch
 	for ctx.Err() == nil && end == nil {
-		batch.Inputs = batch.Inputs[:0]
-		if end = feed.Fill(ctx, &batch); len(batch.Inputs) == 0 {
-			continue
-		}
-		p, err := w.Own()
-		if err == nil {
-			_, err = p.Tally(batch, nil)
+		var err error
+		if end = feed.Fill(ctx, &batch); learner != nil || w.leastBatch == 0 {
+			err = w.tally(&batch, learner)
+		} else {
+			if batch.Mode != held.Mode {
+				err = w.tally(&held, nil)
+			}
+			held.Mode, held.Inputs, batch.Inputs = batch.Mode, append(held.Inputs, batch.Inputs...), batch.Inputs[:0]
+			if err == nil && (end != nil || len(held.Inputs) >= w.leastBatch) {
+				err = w.tally(&held, nil)
+			}
 		}
 		if err != nil {
 			return err
 		}
-		if learner, ok := feed.(Learner); ok {
-			learner.Learn(p)
-		}
-		w.Report.Cases += int64(len(batch.Inputs))
-		w.Advance(len(batch.Inputs))
 	}
 	if end != nil && !errors.Is(end, io.EOF) {
 		return end
@@ -75,30 +81,23 @@ func (w *Worker) compare(ctx context.Context, feed Feed) (end error) {
 	return w.own.Settle() // while the workers are still side by side
 }
 
-// gather joins the batches of a feed. One that learns must see the answers to each.
-func gather(feed Feed, least int) Feed {
-	if _, learns := feed.(Learner); learns || least == 0 {
-		return feed
+// tally puts a batch before the worker's own panel, and empties it.
+func (w *Worker) tally(batch *oracle.Batch, learner Learner) error {
+	if len(batch.Inputs) == 0 {
+		return nil
 	}
-	return &gatherer{feed: feed, least: least}
-}
-
-type gatherer struct {
-	feed  Feed
-	least int
-	next  oracle.Batch // read, and not yet passed on
-	end   error
-}
-
-func (g *gatherer) Fill(ctx context.Context, batch *oracle.Batch) error {
-	for len(batch.Inputs) == 0 || len(g.next.Inputs) == 0 || g.next.Mode == batch.Mode {
-		if len(g.next.Inputs) > 0 {
-			batch.Mode, batch.Inputs, g.next.Inputs = g.next.Mode, append(batch.Inputs, g.next.Inputs...), g.next.Inputs[:0]
-		}
-		if g.end != nil || len(batch.Inputs) >= g.least {
-			return g.end
-		}
-		g.end = g.feed.Fill(ctx, &g.next)
+	p, err := w.Own()
+	if err == nil {
+		_, err = p.Tally(*batch, nil)
 	}
+	if err != nil {
+		return err
+	}
+	if learner != nil {
+		learner.Learn(p)
+	}
+	w.Report.Cases += int64(len(batch.Inputs))
+	w.Advance(len(batch.Inputs))
+	batch.Inputs = batch.Inputs[:0]
 	return nil
 }

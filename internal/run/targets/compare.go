@@ -35,35 +35,24 @@ type Comparison struct {
 // Run opens the emulators and compares.
 func (c Comparison) Run(ctx context.Context) (*report.Report, error) {
 	wanted := report.Scope{Modes: c.Modes, ModesNamed: c.ModesNamed, Ops: []string{report.Decode}}
-	var decoders []*run.Decoder
+	engine, modes := c.Engine, c.Modes
 	for _, target := range c.Decoders {
-		decoders = append(decoders, run.NewDecoder(ctx, target))
+		engine = engine.Trying(run.NewDecoder(ctx, target))
 	}
-	commands := slices.Compact(slices.Sorted(slices.Values(c.Emulators)))
 	var emulators []*emulator.Emulator
-	for _, command := range commands {
+	for _, command := range slices.Compact(slices.Sorted(slices.Values(c.Emulators))) {
 		e, err := emulator.Open(ctx, cmp.Or(c.Label, command), command, c.Modes, cmp.Or(c.Timeout, 10*time.Second))
 		if err != nil {
 			return nil, err
 		}
 		defer e.Close()
-		emulators = append(emulators, e)
+		engine = engine.With(func(p *panel.Panel) { p.AddSubject(e, " --emulator="+shellquote.Join(command)+c.Flags) })
+		emulators, engine.Jobs = append(emulators, e), 1
 	}
-
-	engine, modes := c.Engine.Trying(decoders...), c.Modes
-	if emulators != nil {
-		engine.Jobs = 1
+	if emulators != nil && len(c.Decoders) == 0 {
 		modes = slices.DeleteFunc(slices.Clone(modes), func(mode oracle.Mode) bool {
-			return decoders == nil && !slices.ContainsFunc(emulators, func(e *emulator.Emulator) bool { return e.Unable[mode] == nil })
+			return !slices.ContainsFunc(emulators, func(e *emulator.Emulator) bool { return e.Unable[mode] == nil })
 		})
-	}
-	newPanel := engine.NewPanel
-	engine.NewPanel = func(worker int) (*panel.Panel, error) {
-		p, err := newPanel(worker)
-		for i := 0; err == nil && i < len(emulators); i++ {
-			p.AddSubject(emulators[i], " --emulator="+shellquote.Join(commands[i])+c.Flags)
-		}
-		return p, err
 	}
 	r, err := engine.Compare(ctx, panel.OnTrial, c.Feeds(modes))
 	if err != nil {
