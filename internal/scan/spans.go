@@ -52,7 +52,7 @@ func (a *audit) judgeSections() {
 				_, span.StartsFunction = slices.BinarySearch(m.Starts, item.At)
 			}
 			if strays {
-				span.Landing = s.landingOf(item)
+				span.Landing = m.LandingOf(item)
 			}
 			a.judge.Span(&span)
 		}
@@ -118,31 +118,6 @@ func (s *section) describe(item *codemap.Item, span *layout.Span) bool {
 	}
 	s.run.pure, s.run.reached = false, codemap.Stops
 	return true
-}
-
-// landingOf gives the instruction that a direct jump or call lands inside, if it does.
-func (s *section) landingOf(jump *codemap.Item) *layout.Landing {
-	to, known := s.Destination(&jump.Inst, jump.At)
-	if !known || !codemap.IsDirect(jump.Inst.Flow()) {
-		return nil
-	}
-	address, m := s.Address+uint64(to), s.Map
-	if i, offset, ok := s.object.Locate(address); ok {
-		m, to = s.maps[i], offset
-	}
-	item, splits := m.Splits(to)
-	if !splits {
-		return nil
-	}
-	in := &layout.Landing{Target: address, Address: m.Address + uint64(item.At), Code: m.Bytes(&item), Role: layout.Padding}
-	if item.Kind == codemap.Nop || item.Kind == codemap.Filler || item.Kind == codemap.Harmful {
-		return in
-	}
-	in.Role, in.Stale = layout.Instruction, s.IsStale(jump, m, &item)
-	if _, inside := s.Function(jump.At); !inside && !in.Stale {
-		return nil // the jump may as well be misread data
-	}
-	return in
 }
 
 // closeRun counts a finished run, with the jump that an assembler puts before a long one.

@@ -5,22 +5,19 @@ import "math/bits"
 // A bitset has one bit for each offset of a section, and one for its end.
 type bitset []uint64
 
-func newBitset(size int) bitset { return make(bitset, size/64+1) }
-
-func bitsetOf(size int, offsets []int) bitset {
-	b := newBitset(size)
-	for _, at := range offsets {
+func newBitset(size int, members ...int) bitset {
+	b := make(bitset, size/64+1)
+	clear(b) // a fresh page that is read before it is written faults twice
+	for _, at := range members {
 		b.set(at)
 	}
 	return b
 }
 
-func (b bitset) has(at int) bool { return b[at>>6]>>(at&63)&1 != 0 }
+// has is false outside the section, and in a set that is only made once it has a member.
+func (b bitset) has(at int) bool { return uint(at>>6) < uint(len(b)) && b[at>>6]>>(at&63)&1 != 0 }
 func (b bitset) set(at int)      { b[at>>6] |= 1 << (at & 63) }
 func (b bitset) unset(at int)    { b[at>>6] &^= 1 << (at & 63) }
-
-// holds is has for a set that is only made once it has a member.
-func (b bitset) holds(at int) bool { return b != nil && b.has(at) }
 
 // add sets a range in such a set, which is for a section of this size.
 func (b *bitset) add(size, start, end int) {

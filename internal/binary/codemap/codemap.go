@@ -32,8 +32,38 @@ type Map struct {
 	data      bitset // jump tables, and what code loads from; nil if there is none
 	guessed   bitset // code that nothing leads to, whose first instructions may be misread; nil if there is none
 
-	dump  bool   // its one function may in truth be many, with data between them
-	calls *calls // shared by the sections of an object
+	file *file
+}
+
+// A file is an object with the map of each section.
+type file struct {
+	*object.Object
+	maps  []*Map
+	votes map[uint64]int // on whether the function at an address returns; nil until the first question
+}
+
+// A place is an offset in a section.
+type place struct {
+	m  *Map
+	at int
+}
+
+// resolve finds an offset that may lie in another section.
+func (m *Map) resolve(offset int) (place, bool) {
+	if uint(offset) < uint(len(m.Code)) {
+		return place{m, offset}, true
+	}
+	return m.file.locate(m.Address + uint64(offset))
+}
+
+func (m *Map) placeOf(address uint64) (place, bool) { return m.resolve(int(address - m.Address)) }
+
+func (f *file) locate(address uint64) (place, bool) {
+	i, at, ok := f.Locate(address)
+	if !ok {
+		return place{}, false
+	}
+	return place{f.maps[i], at}, true
 }
 
 // An Item is one instruction, or fill that is none.
@@ -99,7 +129,7 @@ func (m *Map) each(which bitset) iter.Seq[*Item] {
 
 // Holding returns the item that holds the byte at an offset, if any does.
 func (m *Map) Holding(at int) (item Item, ok bool) {
-	if at < 0 || at >= len(m.Code) || !m.covered.has(at) || m.declaresData(at, at+1) {
+	if !m.covered.has(at) || m.declaresData(at, at+1) {
 		return item, false
 	}
 	m.load(&item, m.starts.previous(at))
@@ -145,7 +175,7 @@ func (m *Map) load(item *Item, at int) {
 func (m *Map) HasStrays() bool {
 	for i, targets := range m.targets {
 		for inside := targets & m.covered[i] &^ m.starts[i]; inside != 0; inside &= inside - 1 {
-			if _, splits := m.Splits(i*64 + bits.TrailingZeros64(inside)); splits {
+			if _, splits := m.splits(i*64 + bits.TrailingZeros64(inside)); splits {
 				return true
 			}
 		}
@@ -156,14 +186,12 @@ func (m *Map) HasStrays() bool {
 // loaderAddend stands in a call that is left for the loader to complete.
 const loaderAddend = -4
 
-// Destination gives the offset, perhaps outside the section, at which a direct
-// jump or call lands. It is not known while the linker has yet to write it.
-func (m *Map) Destination(in *model.Inst, at int) (offset int, known bool) {
-	unwritten := in.Disp == loaderAddend && in.Length-in.ImmAt == 4
-	return at + int(in.Length) + int(in.Disp), !unwritten && !m.isRelocated(at+int(in.ImmAt)) && in.Effect&oracle.CutsIP == 0
+// destination gives the offset, perhaps outside the section, at which a direct jump or call
+// lands. It is not known for another instruction, or while the linker has yet to write it.
+func (m *Map) destination(in *model.Inst, at int) (offset int, known bool) {
+	unwritten := in.Disp == loaderAddend && in.Length-in.ImmAt == 4 || m.relocated.has(at+int(in.ImmAt))
+	return at + int(in.Length) + int(in.Disp), IsDirect(in.Flow()) && !unwritten && in.Effect&oracle.CutsIP == 0
 }
-
-func (m *Map) isRelocated(at int) bool { return m.relocated.holds(at) }
 
 func (m *Map) aligned(at int, boundary uint64) bool { return (m.Address+uint64(at))%boundary == 0 }
 

@@ -89,13 +89,13 @@ func (t *trial) checkLanding(p place) {
 // System code does have odd ones, which pass amid the usual in a function.
 func (t *trial) refutes(in *model.Inst, at int) bool {
 	m := t.m
-	return m.data.holds(at) || m.isOdd(in, at) && (t.faulty || t.total < solid || m.isRelocated(at) || !m.isBounded(at))
+	return m.data.has(at) || m.isOdd(in, at) && (t.faulty || t.total < solid || m.relocated.has(at) || !m.isBounded(at))
 }
 
 // joins reports whether the code on trial may run on into known code. A table before a function does that too.
 func (t *trial) joins(at int) bool {
 	if t.m.entries.has(at) || !t.m.targets.has(at) && !t.m.isBounded(at) {
-		return !t.faulty || t.lead >= convincing || t.start == 0 && !t.object.Linked
+		return !t.faulty || t.lead >= convincing || t.start == 0 && !t.Linked
 	}
 	t.trail += plausible
 	return true
@@ -104,7 +104,7 @@ func (t *trial) joins(at int) bool {
 // isBounded reports whether an offset lies in a function whose bounds a toolchain stated.
 func (m *Map) isBounded(at int) bool {
 	_, inside := m.Function(at)
-	return inside && !m.dump
+	return inside && !m.file.Dump
 }
 
 // convinces gives the verdict on a trial none of whose paths ended in nonsense.
@@ -117,7 +117,7 @@ func (t *trial) convinces(s standing) bool {
 	switch {
 	case t.astray && t.total < convincing && (t.total < solid || !m.isBounded(t.start)):
 		return false
-	case s == possible, s == likely && t.start == 0 && t.object.Linked && t.garbled:
+	case s == possible, s == likely && t.start == 0 && t.Linked && t.garbled:
 		return !t.astray && (!t.garbled || !t.abrupt && t.lead >= convincing && m.aligned(t.firstFault.End, 8)) &&
 			(t.anchored || t.common && t.instructions >= convincingRun)
 	case before.Kind == Zeros && t.total < 2*plausible: // they may as well begin a constant

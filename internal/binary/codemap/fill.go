@@ -81,7 +81,7 @@ func (m *Map) ZerosInterrupt(zeros *Item) bool {
 	const functionAlignment = 16
 	end, size := m.nopsFrom(zeros.End), zeros.End-zeros.At
 	aligns := m.aligned(end, 4) && size < 4 || m.aligned(end, 8) && size < 8
-	return m.dump && m.targets.has(end) || m.fallsInto(zeros.At) || aligns && !m.aligned(end, functionAlignment)
+	return m.file.Dump && m.targets.has(end) || m.fallsInto(zeros.At) || aligns && !m.aligned(end, functionAlignment)
 }
 
 // continuesAfter reports whether the function that holds some fill goes on after it and any NOPs.
@@ -95,7 +95,7 @@ func (m *Map) continuesAfter(fill object.Span) bool {
 	if m.isBounded(at) {
 		return true
 	}
-	if m.HasPrologue(at) || m.SavesRegisters(at) || m.guessed.holds(at) {
+	if m.HasPrologue(at) || m.SavesRegisters(at) || m.guessed.has(at) {
 		return false
 	}
 	const horizon = 3

@@ -9,12 +9,6 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// A place is an offset in a section.
-type place struct {
-	m  *Map
-	at int
-}
-
 // standing is how sure it is that a place holds code, before looking at it.
 type standing uint8
 
@@ -26,27 +20,22 @@ const (
 )
 
 type finder struct {
-	object   *object.Object
-	maps     []*Map
-	pending  [likely + 1][]place
-	budget   int // bytes that failed trials may still read, which keeps the time linear
-	plain    plainLengths
-	branches plainBranches
-	jumps    []jump          // scratch for sweep
-	tables   map[uint64]bool // the addresses that were tried as jump tables
-	window   [64]byte        // scratch for entries
-	trial    trial           // scratch for follow
+	*file
+	pending [likely + 1][]place
+	budget  int             // bytes that failed trials may still read, which keeps the time linear
+	tables  map[uint64]bool // the addresses that were tried as jump tables
+
+	exits          []exit           // of the last sweep
+	plain          [2 << 16]outline // by plainKey, less any REX; 0 until one is met
+	hasRelocations bool             // so that no jump is plain
 }
 
 // Find maps every section of an object. The evidence is taken strongest first.
 func Find(o *object.Object) []*Map {
-	f := &finder{object: o, budget: 1 << 16, tables: map[uint64]bool{}}
-	calls := &calls{object: o}
+	f := &finder{file: &file{Object: o}, budget: 1 << 16, tables: map[uint64]bool{}}
 	for _, s := range o.Sections {
-		f.maps = append(f.maps, newMap(o, s, calls))
-		f.budget += 8 * len(s.Code)
+		f.addMap(s)
 	}
-	calls.maps = f.maps
 	for _, m := range f.maps {
 		for _, function := range m.Functions {
 			f.sweep(m, function)
@@ -80,24 +69,24 @@ func Find(o *object.Object) []*Map {
 	return f.maps
 }
 
-func newMap(o *object.Object, s *object.Section, calls *calls) *Map {
+func (f *finder) addMap(s *object.Section) {
 	size := len(s.Code)
-	if o.Linked && isPieced(s) {
+	if f.Linked && isPieced(s) {
 		s.Functions = []object.Span{{End: size}}
 	}
 	m := &Map{
-		Section: s, Mode: o.Mode, dump: o.Dump, calls: calls,
+		Section: s, Mode: f.Mode, file: f.file,
 		covered: newBitset(size), starts: newBitset(size), notable: newBitset(size),
-		targets: bitsetOf(size, s.Starts), entries: bitsetOf(size, s.Starts), named: bitsetOf(size, s.Starts),
+		targets: newBitset(size, s.Starts...), entries: newBitset(size, s.Starts...), named: newBitset(size, s.Starts...),
 	}
 	if len(s.Relocations) > 0 {
-		m.relocated = bitsetOf(size, s.Relocations)
+		m.relocated, f.hasRelocations = newBitset(size, s.Relocations...), true
 	}
 	// Until the map is complete data counts as covered, so that nothing claims it.
 	for _, data := range s.Data {
 		m.covered.fill(data.Start, data.End, true)
 	}
-	return m
+	f.maps, f.budget = append(f.maps, m), f.budget+8*size
 }
 
 // isPieced reports a section in which the linker joins pieces of many objects into one function.
@@ -109,27 +98,11 @@ func (f *finder) label(p place) {
 	f.pending[likely] = append(f.pending[likely], p)
 }
 
-// resolve finds an offset that may lie in another section.
-func (f *finder) resolve(m *Map, offset int) (place, bool) {
-	if uint(offset) < uint(len(m.Code)) {
-		return place{m, offset}, true
-	}
-	return f.locate(m.Address + uint64(offset))
-}
-
-func (f *finder) locate(address uint64) (place, bool) {
-	i, at, ok := f.object.Locate(address)
-	if !ok {
-		return place{}, false
-	}
-	return place{f.maps[i], at}, true
-}
-
 // followEntry notes a program's entry point, and the addresses that its first
 // instructions load. In a stripped program nothing else may lead to main.
 func (f *finder) followEntry() {
-	entry, ok := f.locate(f.object.Entry)
-	if !ok || f.object.Entry == 0 {
+	entry, ok := f.locate(f.Entry)
+	if !ok || f.Entry == 0 {
 		return
 	}
 	m := entry.m
@@ -142,15 +115,12 @@ func (f *finder) followEntry() {
 		}
 		at += int(in.Length)
 		var loaded place
-		switch {
-		case in.Is(0, 0x8d) && in.ModRM&0xc7 == 5 && m.Mode == oracle.Mode64:
-			loaded, ok = f.resolve(m, at+int(in.Disp))
-		case in.Length-in.ImmAt == 4 && in.Flow() == model.Straight:
-			loaded, ok = f.locate(uint64(binary.LittleEndian.Uint32(m.Code[at-4:])))
-		default:
-			ok = false
+		if in.Is(0, 0x8d) && in.ModRM&0xc7 == 5 && m.Mode == oracle.Mode64 {
+			loaded, _ = m.resolve(at + int(in.Disp))
+		} else if in.Length-in.ImmAt == 4 && in.Flow() == model.Straight {
+			loaded, _ = f.locate(uint64(binary.LittleEndian.Uint32(m.Code[at-4:])))
 		}
-		if ok {
+		if loaded.m != nil {
 			f.label(loaded)
 		}
 	}
@@ -181,15 +151,15 @@ func (f *finder) searchGaps(m *Map) {
 		bounds, inside := m.Function(at)
 		s := possible
 		switch {
-		case m.data.holds(at):
+		case m.data.has(at):
 			at = m.data.nextUnset(at, size)
 			continue
-		case m.cases.holds(at) && (m.isBounded(at) || m.Code[at] != 0 && m.Code[at] != 0xcc):
+		case m.cases.has(at) && (m.isBounded(at) || m.Code[at] != 0 && m.Code[at] != 0xcc):
 			s = certain
 			m.targets.set(at)
 		case m.claimPadding(at, bounds.End, true) > at:
 			continue
-		case inside && !m.data.holds(max(at-1, 0)):
+		case inside && !m.data.has(at-1):
 			s = enclosed
 		}
 		for !f.follow(place{m, at}, s) || !m.covered.has(at) {
@@ -216,7 +186,7 @@ func (m *Map) nextOpening(at, limit int) int {
 // a table, and at a lone zero, which may begin an ADD.
 func (m *Map) claimPadding(at, limit int, lastly bool) int {
 	var in model.Inst
-	for at < limit && !m.covered.has(at) && (lastly || !m.named.has(at)) && !m.isRelocated(at) && !m.data.holds(at) {
+	for at < limit && !m.covered.has(at) && (lastly || !m.named.has(at)) && !m.relocated.has(at) && !m.data.has(at) {
 		n := 0
 		if m.Code[at] == 0 {
 			n = m.zeros(at, limit)
@@ -241,7 +211,7 @@ func (m *Map) claimPadding(at, limit int, lastly bool) int {
 // zeros gives the length of the run of zero bytes at an offset, up to anything else that is known.
 func (m *Map) zeros(at, limit int) int {
 	end := at + 1
-	for end < limit && m.Code[end] == 0 && !m.covered.has(end) && !m.named.has(end) && !m.targets.has(end) && !m.isRelocated(end) && !m.data.holds(end) {
+	for end < limit && m.Code[end] == 0 && !m.covered.has(end) && !m.named.has(end) && !m.targets.has(end) && !m.relocated.has(end) && !m.data.has(end) {
 		end++
 	}
 	return end - at

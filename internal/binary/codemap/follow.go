@@ -28,12 +28,7 @@ func (f *finder) follow(from place, s standing) bool {
 	if s != certain && (f.budget <= 0 || from.at >= len(from.m.Code) || from.m.covered.has(from.at)) {
 		return false
 	}
-	t := &f.trial
-	*t = trial{
-		finder: f, m: from.m, start: from.at, sure: s == certain,
-		blocks: append(t.blocks[:0], from.at), claimed: t.claimed[:0], targeted: t.targeted[:0],
-		operands: t.operands[:0], callees: t.callees[:0], resumes: t.resumes[:0],
-	}
+	t := &trial{finder: f, m: from.m, start: from.at, sure: s == certain, blocks: []int{from.at}}
 	ok := true
 	for len(t.blocks) > 0 && ok {
 		at := t.blocks[len(t.blocks)-1]
@@ -153,7 +148,7 @@ func (t *trial) block(at int) bool {
 		t.resumes = append(t.resumes, place{m, at})
 	}
 	// A table ends without a jump or return, but so does a fragment of code at the start of a section.
-	return !t.faulty && (!m.dump || t.total >= plausible) || t.start == 0 && !t.object.Linked
+	return !t.faulty && (!m.file.Dump || t.total >= plausible) || t.start == 0 && !t.Linked
 }
 
 // decode reads an instruction, less the prefixes that take it over 15 bytes. It returns their number.
@@ -171,7 +166,7 @@ func (t *trial) resumeAfterTraps(at, limit int) {
 	end := m.covered.nextUnset(at, min(limit, at+longestFill))
 	before, ok := m.before(at)
 	fallsIntoFill := ok && PassageOf(&before) == GoesOn && end-at > 1
-	if end < limit && (m.isBounded(at) || fallsIntoFill && (t.sure || t.total >= solid || !m.dump && t.total > 0)) {
+	if end < limit && (m.isBounded(at) || fallsIntoFill && (t.sure || t.total >= solid || !m.file.Dump && t.total > 0)) {
 		t.resumes = append(t.resumes, place{m, end})
 	}
 }
@@ -186,7 +181,7 @@ func (m *Map) touchesMark(at, end int) bool {
 func (t *trial) fault(at, limit int) int {
 	m := t.m
 	switch first := m.Code[at]; {
-	case m.isRelocated(at):
+	case m.relocated.has(at):
 	case first == 0 && m.zeros(at, limit) > 1:
 		return m.zeros(at, limit)
 	case first == 0, first == 0x8d:
@@ -217,19 +212,18 @@ func (t *trial) take(in *model.Inst, start, at int) bool {
 		t.operands = append(t.operands, at)
 	}
 
-	flow := in.Flow()
-	to, known := m.Destination(in, at)
-	if !IsDirect(flow) || !known {
+	to, known := m.destination(in, at)
+	if !known {
 		return true
 	}
-	p, ok := t.resolve(m, to)
+	p, ok := m.resolve(to)
 	if !ok {
-		return t.sure || t.object.Dump && in.Length > 2 || to == len(m.Code)
+		return t.sure || t.Dump && in.Length > 2 || to == len(m.Code)
 	}
 	if to != end && p.m.starts.has(p.at) && !p.m.notable.has(p.at) {
 		t.meetKnownCode(in)
 	}
-	switch {
+	switch flow := in.Flow(); {
 	case flow == model.Call && to == end: // reads its own address
 	case flow == model.Call, p.m != m:
 		t.checkLanding(p)

@@ -18,7 +18,7 @@ func (m *Map) kindOf(in *model.Inst, at int) Kind {
 		return Trap
 	case in.Is(0, 0x90) && in.Class == oracle.Other && m.exchangePads(in, at):
 		return Harmful
-	case in.Class != oracle.Filler && !in.SelfAssigns(), m.isRelocated(at + int(in.DispAt)):
+	case in.Class != oracle.Filler && !in.SelfAssigns(), m.relocated.has(at + int(in.DispAt)):
 		return Code
 	case in.Class == oracle.Filler:
 		return Filler
@@ -221,7 +221,7 @@ func (m *Map) derails(at, limit, skipped int) bool {
 		if in.Length == 0 || (i <= near || skipped < 0) && m.isOdd(&in, at) {
 			return true
 		}
-		if to, known := m.Destination(&in, at); IsDirect(in.Flow()) && known && to == skipped {
+		if to, known := m.destination(&in, at); known && to == skipped {
 			return true
 		}
 		if PassageOf(&in) == Stops {

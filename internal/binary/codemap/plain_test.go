@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/nopdiff/nopdiff/internal/binary/object"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -11,7 +12,7 @@ import (
 func TestRememberedLengthsAreTheModels(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, mode := range []oracle.Mode{16, 32, 64} {
-		var lengths plainLengths
+		f := new(finder)
 		remembered := 0
 		for range 1_000_000 {
 			var code [oracle.MaxLength]byte // zeros after the start make many self-assignments
@@ -22,13 +23,13 @@ func TestRememberedLengthsAreTheModels(t *testing.T) {
 				code[0] = 0x40 | code[0]&0x0f
 			}
 			in := model.Decode(code[:], mode)
-			if key, rexLength := plainKey(code[:], mode); lengths[key] != 0 {
+			if key, rexLength := plainKey(code[:], mode); f.plain[key] != 0 && !f.plain[key].isDirect() {
 				remembered++
-				if in.Length != lengths[key]+uint8(rexLength) || in.SelfAssigns() || in.Class != oracle.Other || PassageOf(&in) != GoesOn {
-					t.Fatalf("%d-bit %x is remembered as plain, of %d bytes after any REX, but is %v", mode, code, lengths[key], in.Result)
+				if int(in.Length) != f.plain[key].length()+int(rexLength) || in.SelfAssigns() || in.Class != oracle.Other || PassageOf(&in) != GoesOn {
+					t.Fatalf("%d-bit %x is remembered as plain, of %d bytes after any REX, but is %v", mode, code, f.plain[key], in.Result)
 				}
 			} else if in.Length != 0 {
-				lengths.learn(&in, code[:])
+				f.learn(&in, code[:])
 			}
 		}
 		if remembered < 100_000 {
@@ -40,21 +41,22 @@ func TestRememberedLengthsAreTheModels(t *testing.T) {
 func TestRememberedBranchesAreTheModels(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{})
 	for _, mode := range []oracle.Mode{32, 64} {
-		var branches plainBranches
-		remembered := 0
-		for i := range 100_000 {
-			code := make([]byte, oracle.MaxLength)
+		f, remembered := new(finder), 0
+		for i := range 200_000 {
+			const at = 4
+			code := make([]byte, at+longestPlain)
 			if _, _ = random.Read(code); i%2 == 0 {
-				code[0] = 0x0f
+				code[at] = 0x0f
 			}
-			in := model.Decode(code, mode)
-			if b := branches[branchKey(code)]; b.length != 0 {
+			in := model.Decode(code[at:], mode)
+			f.exits = nil
+			if f.skipPlain(&Map{Mode: mode, Section: &object.Section{Code: code}, starts: newBitset(len(code))}, at, len(code)); len(f.exits) > 0 {
 				remembered++
-				if !IsDirect(in.Flow()) || b.length != in.Length || b.distance(code) != in.Disp || b.passage != PassageOf(&in) {
-					t.Fatalf("%d-bit %x is remembered as %+v, but is %+v", mode, code, b, in)
+				if !IsDirect(in.Flow()) || f.exits[0] != (exit{at + int(in.Length), in.Disp, outlineOf(&in, true)}) {
+					t.Fatalf("%d-bit %x is remembered as %+v, but is %+v", mode, code[at:], f.exits[0], in)
 				}
-			} else if in.Length != 0 && IsDirect(in.Flow()) {
-				branches.learn(&in, code)
+			} else if in.Length != 0 {
+				f.learn(&in, code[at:])
 			}
 		}
 		if remembered < 5000 {

@@ -2,6 +2,7 @@ package codemap
 
 import (
 	"github.com/nopdiff/nopdiff/internal/binary/object"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -39,7 +40,7 @@ func (m *Map) approach(at int, isTarget func(int) bool) (from Passage, lead int)
 // runs reports whether an item is more than data that happened to decode in a sweep.
 func (m *Map) runs(item *Item) bool {
 	from, lead := m.approach(item.At, m.IsTarget)
-	return !m.guessed.holds(item.At) && (from == GoesOn || lead+weight(&item.Inst) >= plausible || m.isBounded(item.At) && lead >= 0)
+	return !m.guessed.has(item.At) && (from == GoesOn || lead+weight(&item.Inst) >= plausible || m.isBounded(item.At) && lead >= 0)
 }
 
 // skipsPrefixes reports whether a jump so far into an instruction passes only its prefixes, as one over LOCK does.
@@ -47,16 +48,41 @@ func skipsPrefixes(in *model.Inst, offset int) bool {
 	return offset == 0 || in.Prefixes&model.Lock != 0 && offset <= int(in.OpcodeAt) && in.Length != 0
 }
 
-// Splits reports whether a jump to an offset would run only a part of the item that holds it.
+// splits reports whether a jump to an offset would run only a part of the item that holds it.
 // Jumps into zeros are left to [Map.Entered].
-func (m *Map) Splits(at int) (item Item, splits bool) {
+func (m *Map) splits(at int) (item Item, splits bool) {
 	item, ok := m.Holding(at)
-	return item, ok && item.Kind != Zeros && (item.Kind.Pads() || !m.guessed.holds(at)) && !skipsPrefixes(&item.Inst, at-item.At)
+	return item, ok && item.Kind != Zeros && (item.Kind.Pads() || !m.guessed.has(at)) && !skipsPrefixes(&item.Inst, at-item.At)
 }
 
-// IsStale reports whether padding explains why a jump lands inside an
+// LandingOf gives the instruction that a direct jump or call lands inside, if it does.
+func (m *Map) LandingOf(jump *Item) *layout.Landing {
+	to, known := m.destination(&jump.Inst, jump.At)
+	if !known {
+		return nil
+	}
+	p, ok := m.resolve(to)
+	if !ok {
+		return nil
+	}
+	item, splits := p.m.splits(p.at)
+	if !splits {
+		return nil
+	}
+	in := &layout.Landing{Target: m.Address + uint64(to), Address: p.m.Address + uint64(item.At), Code: p.m.Bytes(&item), Role: layout.Padding}
+	if item.Kind == Nop || item.Kind == Filler || item.Kind == Harmful {
+		return in
+	}
+	in.Role, in.Stale = layout.Instruction, m.isStale(jump, p.m, &item)
+	if _, inside := m.Function(jump.At); !inside && !in.Stale {
+		return nil // the jump may as well be misread data
+	}
+	return in
+}
+
+// isStale reports whether padding explains why a jump lands inside an
 // instruction: it lies between the two, or next to that instruction.
-func (m *Map) IsStale(jump *Item, landing *Map, split *Item) bool {
+func (m *Map) isStale(jump *Item, landing *Map, split *Item) bool {
 	if !m.runs(jump) {
 		return false
 	}
@@ -97,6 +123,6 @@ func (m *Map) isData(gap, function object.Span) bool {
 	if m.targets.has(gap.Start) || ok && !before.Class.Pads() && PassageOf(&before) == GoesOn {
 		return false
 	}
-	return m.dump && gap.End == function.End && !m.FollowsEntryJump(gap.Start) ||
-		m.data.holds(gap.Start) && gap.End-m.data.nextUnset(gap.Start, gap.End) < largestConstant
+	return m.file.Dump && gap.End == function.End && !m.FollowsEntryJump(gap.Start) ||
+		m.data.has(gap.Start) && gap.End-m.data.nextUnset(gap.Start, gap.End) < largestConstant
 }

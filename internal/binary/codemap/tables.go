@@ -26,7 +26,7 @@ func (f *finder) noteOperand(m *Map, at int) {
 	switch relative := in.ModRM&0xc7 == 5; {
 	case relative && in.Is(0, 0x8d):
 		address := m.Address + uint64(end+int(in.Disp))
-		home, inCode := f.placeOf(m, address)
+		home, inCode := m.placeOf(address)
 		// Small numbers in an array amid code point into that code too, so there the jump must be in sight.
 		if !inCode || m.dispatches(&in, at) {
 			f.readTable(m, table{address, address, 4}, table{address, 0, 8})
@@ -39,11 +39,11 @@ func (f *finder) noteOperand(m *Map, at int) {
 			m.data.add(len(m.Code), to, to+4)
 		}
 	case in.ModRM < 0x40:
-		if _, inCode := f.placeOf(m, absolute); !inCode || m.nearIndirectJump(at, at+dispatchReach) {
+		if _, inCode := m.placeOf(absolute); !inCode || m.nearIndirectJump(at, at+dispatchReach) {
 			f.readTable(m, table{absolute, 0, scale})
 		}
-	case f.object.TableBase != 0:
-		f.readTable(m, table{f.object.TableBase + uint64(int64(in.Disp)), f.object.TableBase, scale})
+	case f.TableBase != 0:
+		f.readTable(m, table{f.TableBase + uint64(int64(in.Disp)), f.TableBase, scale})
 	}
 }
 
@@ -81,7 +81,7 @@ func (m *Map) jumpsThroughCode(at int) bool {
 
 // namesAddress reports an operand that is relative to RIP, or a 32-bit displacement with an index scaled by 4 or 8.
 func (m *Map) namesAddress(in *model.Inst, at int) bool {
-	if !in.HasModRM() || in.ImmAt-in.DispAt != 4 || m.isRelocated(at+int(in.DispAt)) {
+	if !in.HasModRM() || in.ImmAt-in.DispAt != 4 || m.relocated.has(at+int(in.DispAt)) {
 		return false
 	}
 	return in.ModRM&0xc7 == 5 && m.Mode == oracle.Mode64 || in.SIB >= 0x80 && in.Map == 0
@@ -92,7 +92,7 @@ func (m *Map) namesAddress(in *model.Inst, at int) bool {
 // noted, and count once the search of the gaps comes to them.
 func (f *finder) readTable(m *Map, guesses ...table) {
 	address := guesses[0].address
-	home, inCode := f.placeOf(m, address)
+	home, inCode := m.placeOf(address)
 	if f.tables[address] {
 		return
 	}
@@ -118,7 +118,7 @@ func (f *finder) readTable(m *Map, guesses ...table) {
 
 // entries reads a table for as long as it points at instructions or at unclaimed bytes.
 func (f *finder) entries(m *Map, t table) (cases []place) {
-	home, inCode := f.placeOf(m, t.address)
+	home, inCode := m.placeOf(t.address)
 	var content []byte
 	limit := 0 // of a table amid code: what is known, or its own first case
 	if inCode {
@@ -126,7 +126,7 @@ func (f *finder) entries(m *Map, t table) (cases []place) {
 	}
 	for at := 0; f.budget > 0; at += t.entrySize {
 		if !inCode && len(content) == 0 {
-			content = f.object.Peek(t.address+uint64(at), f.window[:])
+			content = f.Peek(t.address+uint64(at), make([]byte, 64))
 		}
 		end := home.at + at + t.entrySize
 		if len(content) < t.entrySize || at > 0 && f.tables[t.address+uint64(at)] ||
@@ -139,7 +139,7 @@ func (f *finder) entries(m *Map, t table) (cases []place) {
 		} else if m.Mode != oracle.Mode64 {
 			address = uint64(uint32(address))
 		}
-		p, ok := f.placeOf(m, address)
+		p, ok := m.placeOf(address)
 		if !ok || address == 0 || address-t.address < uint64(at+t.entrySize) || p.m.covered.has(p.at) && !p.m.starts.has(p.at) {
 			break
 		}
@@ -150,10 +150,6 @@ func (f *finder) entries(m *Map, t table) (cases []place) {
 		f.budget--
 	}
 	return cases
-}
-
-func (f *finder) placeOf(m *Map, address uint64) (place, bool) {
-	return f.resolve(m, int(address-m.Address))
 }
 
 // nearIndirectJump reports whether the bytes of JMP with a register or an indexed operand lie in a range.

@@ -52,7 +52,7 @@ func traitsOf(in *model.Inst) traits {
 // isOdd reports an instruction that suggests that the bytes are data.
 func (m *Map) isOdd(in *model.Inst, at int) bool {
 	switch {
-	case m.isRelocated(at):
+	case m.relocated.has(at):
 		return true
 	case in.Is(0, 0xff):
 		reg := in.ModRM >> 3 & 7
