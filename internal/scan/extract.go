@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -24,10 +23,6 @@ type region struct {
 	report.Place
 	mode oracle.Mode
 	code []byte
-}
-
-func newRegion(place report.Place, m *codemap.Map, at, end int) region {
-	return region{place, m.Mode, bytes.Clone(m.Code[at:max(at, end)])}
 }
 
 var unsafeInFileName = regexp.MustCompile(`[^\pL\pN._+-]+`)

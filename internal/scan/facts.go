@@ -3,126 +3,71 @@ package scan
 import (
 	"fmt"
 	"math/bits"
+	"slices"
+	"strconv"
 
 	"github.com/nopdiff/nopdiff/internal/binary/codemap"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// A position is where a run of padding lies.
-type position uint8
+// A breakdown has a row for each name, in the order met. It is an array so that a copy of facts is whole.
+type breakdown [48]report.Share
 
-const (
-	betweenFunctions position = iota
-	afterJump
-	jumpedOver
-	beforeTarget
-	inLine
-)
-
-var positionNames = [...]string{
-	betweenFunctions: "between functions",
-	afterJump:        "after a jump or return",
-	jumpedOver:       "jumped over",
-	beforeTarget:     "runs, before a jump target",
-	inLine:           "runs, elsewhere",
+func (b *breakdown) add(name string, bytes int) {
+	i := 0
+	for b[i].Count > 0 && b[i].Name != name {
+		i++
+	}
+	b[i] = report.Share{Name: name, Count: b[i].Count + 1, Bytes: b[i].Bytes + int64(bytes)}
 }
 
-const (
-	formNop = iota
-	formLongNop
-	formLEA
-	formMove
-	formInt3
-	formHalt
-	formZeros
-	formJump
-	formMalformed
-)
-
-var formNames = [...]string{
-	formNop: "90 NOP", formLongNop: "0F 1F NOP", formLEA: "LEA filler", formMove: "MOV or XCHG filler",
-	formInt3: "INT3", formHalt: "HLT", formZeros: "zeros", formJump: "jump", formMalformed: "malformed NOP",
+func (b *breakdown) rows() []report.Share {
+	return slices.DeleteFunc(b[:], func(row report.Share) bool { return row.Count == 0 })
 }
-
-// Runs shorter than this have a row for each length, and longer ones for each power of two.
-const exactLengths = 16
-
-type share struct{ count, bytes int64 }
-
-func (s *share) add(bytes int) { s.count, s.bytes = s.count+1, s.bytes+int64(bytes) }
 
 // facts is what a worker has counted.
 type facts struct {
-	instructions int64
-	byForm       [len(formNames)]share // counts instructions; the others count runs
-	byLength     [exactLengths + 32]share
-	byPosition   [len(positionNames)]share
-	marks        []report.Mark
-	regions      []region
-	passedOver   report.Set
-	files        []report.ScannedFile
-}
-
-func (f *facts) countForm(item *codemap.Item) { f.byForm[formOf(item)].add(item.End - item.At) }
-
-func formOf(item *codemap.Item) int {
-	switch item.Kind {
-	case codemap.Zeros:
-		return formZeros
-	case codemap.Malformed:
-		return formMalformed
-	}
-	switch item.Inst.Family() {
-	case model.OneByteNop:
-		return formNop
-	case model.LongNop:
-		return formLongNop
-	case model.LoadAddress:
-		return formLEA
-	case model.Move:
-		return formMove
-	case model.DirectJump:
-		return formJump
-	}
-	if item.Inst.Opcode == 0xf4 {
-		return formHalt
-	}
-	return formInt3
-}
-
-func (f *facts) countRun(length int, where position) {
-	row := length
-	if length >= exactLengths {
-		row = exactLengths + bits.Len(uint(length/exactLengths)) - 1
-	}
-	f.byLength[row].add(length)
-	f.byPosition[where].add(length)
-}
-
-func lengthName(row int) string {
-	if row < exactLengths {
-		return fmt.Sprint(row)
-	}
-	least := int64(exactLengths) << (row - exactLengths)
-	return fmt.Sprintf("%d-%d", least, 2*least-1)
+	report.Scan
+	byForm            breakdown // counts instructions
+	byLength, byPlace breakdown // count runs
+	regions           []region
 }
 
 func (f *facts) report() *report.Scan {
-	return &report.Scan{Instructions: f.instructions, Marks: f.marks, Files: f.files, PassedOver: f.passedOver, Padding: report.Padding{
-		Bytes:    report.Total(f.files).Padding,
-		ByForm:   shares(f.byForm[:], func(i int) string { return formNames[i] }),
-		ByLength: shares(f.byLength[:], lengthName),
-		ByPlace:  shares(f.byPosition[:], func(i int) string { return positionNames[i] }),
-	}}
+	f.Padding = report.Padding{Bytes: report.Total(f.Files).Padding, ByForm: f.byForm.rows(), ByLength: f.byLength.rows(), ByPlace: f.byPlace.rows()}
+	return &f.Scan
 }
 
-func shares(rows []share, name func(int) string) []report.Share {
-	var list []report.Share
-	for i, row := range rows {
-		if row.count > 0 {
-			list = append(list, report.Share{Name: name(i), Count: row.count, Bytes: row.bytes})
-		}
+func (f *facts) countForm(item *codemap.Item) { f.byForm.add(formOf(item), item.End-item.At) }
+
+func formOf(item *codemap.Item) string {
+	switch family := item.Inst.Family(); {
+	case item.Kind == codemap.Zeros:
+		return "zeros"
+	case item.Kind == codemap.Malformed:
+		return "malformed NOP"
+	case family == model.OneByteNop:
+		return "90 NOP"
+	case family == model.LongNop:
+		return "0F 1F NOP"
+	case family == model.LoadAddress:
+		return "LEA filler"
+	case family == model.Move:
+		return "MOV or XCHG filler"
+	case family == model.DirectJump:
+		return "jump"
+	case item.Inst.Opcode == 0xf4:
+		return "HLT"
 	}
-	return list
+	return "INT3"
+}
+
+// lengthName gives a short run a row for its length, and a long one a row for its power of two.
+func lengthName(length int) string {
+	if length < 16 {
+		return strconv.Itoa(length)
+	}
+	least := int64(1) << (bits.Len(uint(length)) - 1)
+	return fmt.Sprintf("%d-%d", least, 2*least-1)
 }

@@ -78,7 +78,7 @@ func (w *worker) scanFile(ctx context.Context, f file) error {
 		var other object.OtherMemberError
 		switch {
 		case errors.As(err, &other):
-			w.facts.passedOver.Add(report.Hash(filepath.Clean(string(other))))
+			w.facts.PassedOver.Add(report.Hash(filepath.Clean(string(other))))
 		case err == nil:
 			o.Assume(w.options.Mode, f.named)
 			if err := w.audit(f.path, o); err != nil {
@@ -89,7 +89,7 @@ func (w *worker) scanFile(ctx context.Context, f file) error {
 		case f.named, !errors.Is(err, object.ErrUnknown) && !errors.Is(err, object.ErrForeign):
 			w.failures = append(w.failures, err.Error())
 		default:
-			w.facts.passedOver.Add(report.Hash(f.path))
+			w.facts.PassedOver.Add(report.Hash(f.path))
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"strings"
@@ -41,12 +42,13 @@ func markEndingWith(m *codemap.Map, item *codemap.Item) (layout.Mark, bool) {
 func (s *section) listMarks() {
 	for _, mark := range s.image.Marks {
 		kind := cmp.Or(map[uint32]string{layout.StartTag: "start", layout.EndTag: "end"}[mark.Tag], "ssc")
-		s.facts.marks = append(s.facts.marks, report.Mark{Kind: kind, Form: mark.Form, Tag: mark.Tag, Place: s.place(s.Map, mark.At)})
+		s.facts.Marks = append(s.facts.Marks, report.Mark{Kind: kind, Form: mark.Form, Tag: mark.Tag, Place: s.place(s.Map, mark.At)})
 	}
 	if s.options.Extract != "" {
 		pairs, _ := rules.PairMarks(s.image.Marks)
 		for _, pair := range pairs {
-			s.facts.regions = append(s.facts.regions, newRegion(s.place(s.Map, pair[0].End), s.Map, pair[0].End, pair[1].At))
+			at, end := pair[0].End, max(pair[0].End, pair[1].At)
+			s.facts.regions = append(s.facts.regions, region{s.place(s.Map, at), s.Mode, bytes.Clone(s.Code[at:end])})
 		}
 	}
 }

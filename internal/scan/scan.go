@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -46,7 +47,7 @@ type Options struct {
 type worker struct {
 	*run.Worker
 	options *Options
-	styles  *styleIndex
+	writers map[oracle.Mode]map[string]styleSet // made when a mode is first met
 	judge   rules.Judge
 
 	census     *panel.Census // of padding and hints
@@ -60,6 +61,7 @@ type worker struct {
 // Run scans files and folders. One that cannot be read goes into the report's Errors.
 func Run(ctx context.Context, engine *run.Engine, paths []string, options Options) (*report.Report, error) {
 	all, failures := listFiles(paths)
+	options.Styles = append(slices.Clone(options.Styles), lea7)
 	stance := panel.Witnesses
 	if options.CrossCheck {
 		stance = panel.OnTrial
@@ -67,19 +69,19 @@ func Run(ctx context.Context, engine *run.Engine, paths []string, options Option
 	var mu sync.Mutex
 	var regions []region
 	return engine.Run(ctx, stance, func(ctx context.Context, runner *run.Worker) (err error) {
-		w := &worker{Worker: runner, options: &options, styles: newStyleIndex(options.Styles), census: runner.Shared.NewCensus()}
+		w := &worker{Worker: runner, options: &options, writers: map[oracle.Mode]map[string]styleSet{}, census: runner.Shared.NewCensus()}
 		w.judge = rules.Judge{Options: options.Rules, Visit: func(code []byte, inst *model.Inst, times int) { w.census.Meet(code, inst, times) }}
 		for i := range w.Take(ctx, len(all)) {
 			if options.Shard.Owns(int64(i)) {
-				first := len(w.facts.files)
+				first := len(w.facts.Files)
 				if err = w.scanFile(ctx, all[i]); err != nil {
 					break
 				}
-				w.requireExamined(all[i].path, w.facts.files[first:])
+				w.requireExamined(all[i].path, w.facts.Files[first:])
 				w.Advance(1)
 			}
 		}
-		w.Report = report.Report{Cases: w.facts.instructions, Findings: w.findings.List(), Notes: w.notes.List(), Errors: w.failures, Scan: w.facts.report()}
+		w.Report = report.Report{Cases: w.facts.Instructions, Findings: w.findings.List(), Notes: w.notes.List(), Errors: w.failures, Scan: w.facts.report()}
 		mu.Lock()
 		regions = append(regions, w.facts.regions...)
 		mu.Unlock()
@@ -98,17 +100,13 @@ func Run(ctx context.Context, engine *run.Engine, paths []string, options Option
 // addAnswers shows each oracle's answer where a finding is about what one instruction is.
 func addAnswers(findings []report.Finding, panel *panel.Panel) error {
 	aboutMeaning := []string{rules.NoEffect.Name, rules.ValidEncoding.Name, rules.ZeroFill.Name, rules.JumpTarget.Name}
-	type question struct {
-		mode  oracle.Mode
-		bytes string
-	}
-	known := map[question][]report.Answer{}
+	known := map[string][]report.Answer{}
 	for i := range findings {
 		f := &findings[i]
 		if !slices.Contains(aboutMeaning, f.Rule) {
 			continue
 		}
-		q := question{f.Mode, f.Bytes}
+		q := fmt.Sprint(f.Mode, " ", f.Bytes)
 		if known[q] == nil {
 			code, err := hex.DecodeString(f.Bytes)
 			if err == nil {

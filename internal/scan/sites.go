@@ -79,7 +79,7 @@ func measureSite(o *object.Object, m *codemap.Map, listed object.PatchSite, call
 			continue
 		}
 		// Compilers write the longest NOP first. Clang does so before the entry, and again after it.
-		grows := o.Compiled && in.Length > last && (!o.Clang || !startsFunction(m, s.end) && !m.HasPrologue(max(s.end-endbrLength, 0)))
+		grows := o.Compiled && in.Length > last && (!o.Clang || !m.StartsFunction(s.end) && !m.HasPrologue(max(s.end-endbrLength, 0)))
 		if function, inside := m.Function(max(s.end-1, s.At)); grows || calls[s.end] || inside && function.End == s.end {
 			s.own = cmp.Or(s.own, s.Size)
 		}
@@ -89,7 +89,7 @@ func measureSite(o *object.Object, m *codemap.Map, listed object.PatchSite, call
 		}
 	}
 	// NOPs that end at a jump's target may include its alignment.
-	if s.end == len(m.Code) || !m.IsTarget(s.end) || startsFunction(m, s.end) {
+	if s.end == len(m.Code) || !m.IsTarget(s.end) || m.StartsFunction(s.end) {
 		s.own = cmp.Or(s.own, s.Size)
 	}
 	return s

@@ -34,7 +34,7 @@ func (a *audit) judgeSections() {
 	for i, m := range a.maps {
 		a.file.Code += int64(len(m.Code))
 		a.file.Examined += int64(m.Examined())
-		a.facts.instructions += int64(m.Count())
+		a.facts.Instructions += int64(m.Count())
 		s := &section{audit: a, Map: m, run: paddingRun{at: -1, end: -1}}
 		s.image = layout.Image{Mode: m.Mode, Address: m.Address, Code: m.Code, Bundle: a.options.Bundle, Sites: sites[i]}
 		items := m.Notable()
@@ -87,18 +87,18 @@ func (s *section) describe(item *codemap.Item, span *layout.Span) bool {
 	}
 	reached, continues := s.run.reached, item.At == s.run.end
 	if !continues {
-		reached = passageInto(m, item)
+		reached = m.PassageInto(item)
 	}
 	if m.IsTarget(item.At) || item.Kind == codemap.Zeros && m.Entered(item) {
 		reached = codemap.GoesOn
 	}
 	switch {
-	case item.Kind == codemap.Trap && !continues && isRealTrap(m, item, reached):
+	case item.Kind == codemap.Trap && !continues && m.IsRealTrap(item, reached):
 		return true
 	case item.Kind == codemap.Zeros && reached != codemap.GoesOn && item.End < len(m.Code) && !m.Covers(item.End):
 		// These may as well be the first bytes of the data that follows.
 		s.file.Examined -= int64(item.End - item.At)
-		s.facts.instructions--
+		s.facts.Instructions--
 		return false
 	case !continues || m.IsTarget(item.At):
 		s.closeRun()
@@ -111,7 +111,7 @@ func (s *section) describe(item *codemap.Item, span *layout.Span) bool {
 	case codemap.Trap:
 		span.Role = layout.TrapFill
 	case codemap.Zeros:
-		span.Role, span.Unreached = layout.Zeros, !fallsIntoZeros(m, item, reached)
+		span.Role, span.Unreached = layout.Zeros, !m.FallsIntoZeros(item, reached)
 		span.BeforeFunction, span.AfterEntryJump = m.PrecedesFunction(item), span.Unreached && m.FollowsEntryJump(item.At)
 	default:
 		return true
@@ -126,31 +126,27 @@ func (s *section) closeRun() {
 	if r.at < 0 {
 		return
 	}
-	if r.pure && r.end-r.at <= longestStyledRun {
-		count := a.runs[string(m.Code[r.at:r.end])]
-		if count == nil {
-			count = new(int64)
-			a.runs[string(m.Code[r.at:r.end])] = count
-		}
-		*count++
+	if r.pure {
+		a.styled.add(m.Code[r.at:r.end])
 	}
 	bounds, inside := m.Function(r.at)
-	where := inLine
+	where := "runs, elsewhere"
 	switch {
-	case r.entered != codemap.GoesOn && (r.end == len(m.Code) || inside && r.end >= bounds.End || !inside && r.end == bounds.End || startsFunction(m, r.end)):
-		where = betweenFunctions
+	case r.entered != codemap.GoesOn && (r.end == len(m.Code) || inside && r.end >= bounds.End || !inside && r.end == bounds.End || m.StartsFunction(r.end)):
+		where = "between functions"
 	case r.entered == codemap.Stops:
-		where = afterJump
+		where = "after a jump or return"
 	case m.IsTarget(r.end):
-		where = beforeTarget
+		where = "runs, before a jump target"
 	}
 	const shortestJumpedOver = 12 // below this, no assembler pads with a jump
 	if r.pure && r.entered == codemap.Stops && r.end-r.at >= shortestJumpedOver {
 		if jump, ok := m.Holding(r.at - 1); ok && jump.Inst.Flow() == model.Jump && int(jump.Inst.Disp) == r.end-r.at {
 			a.facts.countForm(&jump)
-			r.at, where = jump.At, jumpedOver
+			r.at, where = jump.At, "jumped over"
 		}
 	}
-	a.facts.countRun(r.end-r.at, where)
+	a.facts.byLength.add(lengthName(r.end-r.at), r.end-r.at)
+	a.facts.byPlace.add(where, r.end-r.at)
 	a.file.Padding += int64(r.end - r.at)
 }

@@ -32,32 +32,31 @@ var lea7 = &rules.Style{Name: "lea7", Answer: func(r layout.Request) layout.Repl
 	return layout.Reply{Code: []byte(strings.Repeat(table[7], r.Length/7) + table[r.Length%7])}
 }}
 
-// A styleIndex finds the styles that write a run. Each worker has its own.
-type styleIndex struct {
-	styles []*rules.Style
-	byMode map[oracle.Mode]map[string]styleSet
-}
-
 // A styleSet has a bit for each style.
 type styleSet uint64
 
-func newStyleIndex(styles []*rules.Style) *styleIndex {
-	return &styleIndex{styles: append(slices.Clone(styles), lea7), byMode: map[oracle.Mode]map[string]styleSet{}}
+// A styleCount is how many bytes of an object's padding each set of styles writes.
+type styleCount struct {
+	writers map[string]styleSet // of each run
+	bytes   map[styleSet]int64
 }
 
-func (x *styleIndex) writers(mode oracle.Mode) map[string]styleSet {
-	if x.byMode[mode] == nil {
-		runs := map[string]styleSet{}
-		for i, style := range x.styles {
-			for n := 1; n <= longestStyledRun; n++ {
-				padding := style.Answer(layout.Request{Op: layout.Nop, Mode: mode, Length: n}).Code
-				runs[string(padding)] |= 1 << i
-				runs[string(remainderFirst(padding, mode))] |= 1 << i
-			}
+func writersOf(styles []*rules.Style, mode oracle.Mode) map[string]styleSet {
+	writers := map[string]styleSet{}
+	for i, style := range styles {
+		for n := 1; n <= longestStyledRun; n++ {
+			padding := style.Answer(layout.Request{Op: layout.Nop, Mode: mode, Length: n}).Code
+			writers[string(padding)] |= 1 << i
+			writers[string(remainderFirst(padding, mode))] |= 1 << i
 		}
-		x.byMode[mode] = runs
 	}
-	return x.byMode[mode]
+	return writers
+}
+
+func (c styleCount) add(run []byte) {
+	if len(run) > 1 && len(run) <= longestStyledRun { // every style writes a lone 90
+		c.bytes[c.writers[string(run)]] += int64(len(run))
+	}
 }
 
 // remainderFirst reverses the instructions, to give the order of later releases of GNU as.
@@ -74,19 +73,15 @@ func remainderFirst(padding []byte, mode oracle.Mode) []byte {
 // name gives the style that explains most of the padding, then the one that
 // explains most of the rest, and so on: a program is the work of several tools.
 // Styles that the padding does not tell apart are joined by "or".
-func (x *styleIndex) name(mode oracle.Mode, runs map[string]*int64) []string {
+func (c styleCount) name(styles []*rules.Style) []string {
 	const leastShare = 50 // a style must explain 1 byte in this many
-	writers := x.writers(mode)
-	unexplained, total := map[styleSet]int64{}, int64(0)
-	for run, count := range runs {
-		if len(run) > 1 { // every style writes a lone 90
-			unexplained[writers[run]] += *count * int64(len(run))
-			total += *count * int64(len(run))
-		}
+	unexplained, total := c.bytes, int64(0)
+	for _, size := range unexplained {
+		total += size
 	}
 	var names []string
 	for {
-		scores := make([]int64, len(x.styles))
+		scores := make([]int64, len(styles))
 		for set, size := range unexplained {
 			for i := range scores {
 				scores[i] += size * int64(set>>i&1)
@@ -99,7 +94,7 @@ func (x *styleIndex) name(mode oracle.Mode, runs map[string]*int64) []string {
 		var tied []string
 		for i, score := range scores {
 			if score == best {
-				tied = append(tied, x.styles[i].Name)
+				tied = append(tied, styles[i].Name)
 			}
 		}
 		name := strings.Join(tied, " or ")

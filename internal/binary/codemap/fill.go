@@ -1,10 +1,14 @@
 package codemap
 
 import (
+	"slices"
+
 	"github.com/nopdiff/nopdiff/internal/binary/object"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
+
+const functionAlignment = 16
 
 // A Fill is a run of INT3 or of HLT.
 type Fill struct {
@@ -73,17 +77,6 @@ func (m *Map) hasBreakpointNear(at int) bool {
 	return false
 }
 
-// ZerosInterrupt reports whether zeros after a call lie in the way of the code that it returns to.
-func (m *Map) ZerosInterrupt(zeros *Item) bool {
-	if m.isBounded(zeros.At) || !m.continuesAfter(object.Span{Start: zeros.At, End: zeros.End}) {
-		return m.isBounded(zeros.At)
-	}
-	const functionAlignment = 16
-	end, size := m.nopsFrom(zeros.End), zeros.End-zeros.At
-	aligns := m.aligned(end, 4) && size < 4 || m.aligned(end, 8) && size < 8
-	return m.file.Dump && m.targets.has(end) || m.fallsInto(zeros.At) || aligns && !m.aligned(end, functionAlignment)
-}
-
 // continuesAfter reports whether the function that holds some fill goes on after it and any NOPs.
 // Where no bounds are known, the next function or a constant may follow instead.
 func (m *Map) continuesAfter(fill object.Span) bool {
@@ -139,8 +132,7 @@ func (m *Map) fallsInto(at int) bool {
 
 // PrecedesFunction reports whether fill that execution does not reach lies between two functions.
 func (m *Map) PrecedesFunction(fill *Item) bool {
-	const functionAlignment = 16
-	if fill.At == 0 || !m.covered.has(fill.At-1) || fill.End == len(m.Code) || !m.covered.has(fill.End) {
+	if !m.covered.has(fill.At-1) || !m.covered.has(fill.End) {
 		return false
 	}
 	if m.isBounded(fill.At) {
@@ -161,4 +153,75 @@ func (m *Map) FollowsEntryJump(at int) bool {
 	}
 	function, inside := m.Function(at)
 	return ok && jump.Flow() == model.Jump && inside && function.Start == start && !m.targets.has(at)
+}
+
+// PassageInto tells whether execution falls into padding from the instruction before it.
+func (m *Map) PassageInto(item *Item) Passage {
+	before, ok := m.Holding(item.At - 1)
+	if !ok || before.Kind == Zeros {
+		return Stops
+	}
+	passage := PassageOf(&before.Inst)
+	if passage == Perhaps && item.Kind != Trap && m.endsFunction(&before) {
+		return Stops
+	}
+	return passage
+}
+
+// endsFunction reports whether only padding follows an instruction in its function.
+func (m *Map) endsFunction(last *Item) bool {
+	bounds, _ := m.Function(last.At)
+	for at := last.End; at < bounds.End && !m.StartsFunction(at); {
+		next, ok := m.Holding(at)
+		if !ok || next.Kind == Code {
+			return !ok
+		}
+		at = next.End
+	}
+	return true
+}
+
+// StartsFunction reports a listed start, or a prologue.
+func (m *Map) StartsFunction(at int) bool {
+	_, listed := slices.BinarySearch(m.Starts, at)
+	return listed || m.HasPrologue(at)
+}
+
+// IsRealTrap tells an INT3 or HLT that is there to be run from one that fills.
+func (m *Map) IsRealTrap(item *Item, reached Passage) bool {
+	repeats := item.End < len(m.Code) && m.Code[item.End] == m.Code[item.At]
+	return reached == GoesOn && (!repeats || m.targets.has(item.At)) || reached == Perhaps && !repeats && item.Inst.Opcode == 0xf4
+}
+
+// FallsIntoZeros leaves out the linker's fill after code that never goes on,
+// such as a call of abort, or an impossible case that ends its function.
+func (m *Map) FallsIntoZeros(item *Item, reached Passage) bool {
+	bounds, inside := m.Function(item.At)
+	if reached == Stops || !inside && bounds.Start > 0 && m.trailsFunction(item, bounds) {
+		return false
+	}
+	if reached == GoesOn || m.isBounded(item.At) {
+		return true
+	}
+	// They follow a call, and may lie in the way of the code that it returns to.
+	end, size := m.nopsFrom(item.End), item.End-item.At
+	aligns := m.aligned(end, 4) && size < 4 || m.aligned(end, 8) && size < 8
+	return m.continuesAfter(object.Span{Start: item.At, End: item.End}) &&
+		(m.file.Dump && m.targets.has(end) || m.fallsInto(item.At) || aligns && !m.aligned(end, functionAlignment))
+}
+
+// trailsFunction reports whether zeros are part of the padding at the start of a gap between functions.
+func (m *Map) trailsFunction(zeros *Item, gap object.Span) bool {
+	for end := zeros.At; end > gap.Start; {
+		item, ok := m.Holding(end - 1)
+		if !ok || item.Kind == Code {
+			return false
+		}
+		if m.targets.has(item.At) {
+			// Either unlisted code starts with a NOP, or an impossible case jumps to its function's end.
+			return item.At == gap.Start && (!m.covered.has(zeros.End) || m.StartsFunction(zeros.End))
+		}
+		end = item.At
+	}
+	return true
 }

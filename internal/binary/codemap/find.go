@@ -128,15 +128,12 @@ func (f *finder) followEntry() {
 
 // drain follows every pending place, the certain ones first.
 func (f *finder) drain() {
-	for {
+	for len(f.pending[certain])+len(f.pending[likely]) > 0 {
 		s := certain
 		if len(f.pending[s]) == 0 {
 			s = likely
 		}
 		last := len(f.pending[s]) - 1
-		if last < 0 {
-			return
-		}
 		p := f.pending[s][last]
 		f.pending[s] = f.pending[s][:last]
 		f.follow(p, s)

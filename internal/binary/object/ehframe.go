@@ -27,17 +27,9 @@ type unwindTable struct {
 	wordSize int
 }
 
-// A commonEntry (CIE) says how to read the entries that refer to it.
-type commonEntry struct {
-	encoding byte
-	// usable is false for an unknown layout, and for signal trampolines, whose
-	// entries start a byte early, inside the padding before them.
-	usable bool
-}
-
 // frames calls visit for each entry that gives the bounds of a function.
 func (t unwindTable) frames(visit func(frame)) error {
-	common := map[int]commonEntry{}
+	encodings := map[int]byte{} // of the addresses in the entries that refer to each usable CIE
 	for at := 0; at+4 <= len(t.content); {
 		r := unwindReader{unwindTable: t, at: at}
 		length := r.fixed(4)
@@ -53,11 +45,13 @@ func (t unwindTable) frames(visit func(frame)) error {
 		r.content = t.content[:r.at+int(length)]
 		idAt := r.at
 		if id := r.fixed(4); id == 0 {
-			common[at] = r.commonEntry()
-		} else if parent := common[idAt-int(id)]; parent.usable {
+			if encoding, usable := r.commonEntry(); usable {
+				encodings[at] = encoding
+			}
+		} else if encoding, usable := encodings[idAt-int(id)]; usable {
 			f := frame{field: r.at}
-			f.start = r.pointer(parent.encoding)
-			f.size = r.pointer(parent.encoding & encodingFormat)
+			f.start = r.pointer(encoding)
+			f.size = r.pointer(encoding & encodingFormat)
 			if !r.short && f.size > 0 {
 				visit(f)
 			}
@@ -74,13 +68,15 @@ type unwindReader struct {
 	short bool
 }
 
-func (r *unwindReader) commonEntry() commonEntry {
+// commonEntry reads a CIE. One of unknown layout is not usable, nor that of signal
+// trampolines, whose entries start a byte early, inside the padding before them.
+func (r *unwindReader) commonEntry() (encoding byte, usable bool) {
 	version := r.fixed(1)
 	name, _, _ := bytes.Cut(r.content[r.at:], []byte{0})
 	r.at = min(r.at+len(name)+1, len(r.content))
 	letters, sized := strings.CutPrefix(string(name), "z")
 	if !sized {
-		return commonEntry{usable: letters == ""}
+		return 0, letters == ""
 	}
 	r.varint() // code alignment
 	r.varint() // data alignment
@@ -90,21 +86,19 @@ func (r *unwindReader) commonEntry() commonEntry {
 		r.varint()
 	}
 	r.varint() // length of what follows
-	var entry commonEntry
 	for _, letter := range letters {
 		switch letter {
 		case 'R':
-			entry.encoding = byte(r.fixed(1))
+			encoding = byte(r.fixed(1))
 		case 'P':
 			r.pointer(byte(r.fixed(1)))
 		case 'L':
 			r.fixed(1)
 		default:
-			return entry
+			return 0, false
 		}
 	}
-	entry.usable = !r.short && entry.encoding&^encodingFormat <= encodingRelative
-	return entry
+	return encoding, !r.short && encoding&^encodingFormat <= encodingRelative
 }
 
 func (r *unwindReader) pointer(encoding byte) uint64 {
