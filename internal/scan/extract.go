@@ -55,11 +55,7 @@ func (r region) writeAssembly(path string, llvm oracle.Oracle) error {
 	if llvm == nil {
 		return errors.New("the text for llvm-mca needs the llvm oracle: see `diffrun oracles`")
 	}
-	type line struct {
-		address uint64
-		text    string
-	}
-	var lines []line
+	texts := make([]string, len(r.code)) // by offset
 	targets := map[uint64]bool{}
 	for at := 0; at < len(r.code); {
 		in, address := model.Decode(r.code[at:], r.mode), r.Address+uint64(at)
@@ -76,15 +72,15 @@ func (r region) writeAssembly(path string, llvm oracle.Oracle) error {
 			target := address + uint64(int64(in.Length)+int64(in.Disp))
 			text, targets[target] = fmt.Sprintf("%sat_%x", text[:strings.LastIndexByte(text, ' ')+1], target), true
 		}
-		lines = append(lines, line{address, text})
+		texts[at] = "\t" + text + "\n"
 		at += int(in.Length)
 	}
 	source := fmt.Appendf(nil, "# %q, section %q, address %#x\n.intel_syntax noprefix\n.code%d\n# LLVM-MCA-BEGIN\n", r.File, r.Section, r.Address, r.mode)
-	for _, l := range lines {
-		if targets[l.address] {
-			source = fmt.Appendf(source, "at_%x:\n", l.address)
+	for at, text := range texts {
+		if address := r.Address + uint64(at); targets[address] && text != "" {
+			source = fmt.Appendf(source, "at_%x:\n", address)
 		}
-		source = fmt.Appendf(source, "\t%s\n", l.text)
+		source = append(source, text...)
 	}
 	return safefile.Write(path, append(source, "# LLVM-MCA-END\n"...))
 }

@@ -75,9 +75,8 @@ func (w *worker) scanFile(ctx context.Context, f file) error {
 		return w.scanDump(f.path, content)
 	}
 	for o, err := range object.Read(f.path, content) {
-		var other object.OtherMemberError
-		switch {
-		case errors.As(err, &other):
+		switch other, isOther := errors.AsType[object.OtherMemberError](err); {
+		case isOther:
 			w.facts.PassedOver.Add(report.Hash(filepath.Clean(string(other))))
 		case err == nil:
 			o.Assume(w.options.Mode, f.named)

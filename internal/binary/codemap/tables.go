@@ -28,10 +28,10 @@ func (f *finder) noteOperand(m *Map, at int) {
 		address := m.Address + uint64(end+int(in.Disp))
 		home, inCode := m.placeOf(address)
 		// Small numbers in an array amid code point into that code too, so there the jump must be in sight.
-		if !inCode || m.dispatches(&in, at) {
-			f.readTable(m, table{address, address, 4}, table{address, 0, 8})
+		if inCode && !m.dispatches(&in, at) {
+			return
 		}
-		if inCode && m.dispatches(&in, at) {
+		if f.readTable(m, table{address, address, 4}, table{address, 0, 8}); inCode {
 			home.m.data.add(len(home.m.Code), home.at, home.at+4) // even if a dump's address is not known
 		}
 	case relative:

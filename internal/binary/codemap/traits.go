@@ -1,6 +1,9 @@
 package codemap
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -15,29 +18,22 @@ const (
 	common                      // frequent in programs
 )
 
-var opcodeTraits = func() (table [2][256]traits) {
-	add := func(t traits, opcodeMap int, opcodes string) {
-		for _, op := range []byte(opcodes) {
-			table[opcodeMap][op] |= t
+// opcodeTraits is indexed by the one-byte opcodes, and from 100 by those after 0F.
+var opcodeTraits = func() (table [0x200]traits) {
+	for t, ranges := range map[traits]string{
+		mayPad:   "00 86-8b 8d 90 c6 cc e9 f4 10d 118-11f",
+		mayLeave: "70-7f 9a a1 c2 c3 ca-cd cf e0-e3 e8-eb f4 ff 105 10b 180-18f 1b9 1ff",
+		// Segment registers, decimal arithmetic, ports, far transfers, ENTER, XLAT and the interrupt flag.
+		odd:    "06 07 0e 16 17 1e 1f 27 2f 37 3f 62 6c-6f 82 8c 8e 9a c4 c5 c8 ca cb ce cf d4-d7 e0 e1 e4-e7 ea ec-ef f1 fa fb",
+		common: "31 39 50-5f 81 83 85 89 8b 8d 90 b8-bf c3 c7 c9 e8 e9 eb fc 100-1ff",
+	} {
+		for word := range strings.FieldsSeq(ranges) {
+			var first, last int
+			_, _ = fmt.Sscanf(word, "%x-%x", &first, &last) // one opcode has no last
+			for op := first; op <= max(first, last); op++ {
+				table[op] |= t
+			}
 		}
-	}
-	between := func(first, last byte) string {
-		var ops []byte
-		for op := first; op <= last; op++ {
-			ops = append(ops, op)
-		}
-		return string(ops)
-	}
-	add(mayPad, 0, "\x00\x8d\x90\xc6\xcc\xf4\xe9"+between(0x86, 0x8b))
-	add(mayPad, 1, "\x0d"+between(0x18, 0x1f))
-	add(mayLeave, 0, "\x9a\xa1\xc2\xc3\xca\xcb\xcc\xcd\xcf\xe8\xe9\xea\xeb\xf4\xff"+between(0x70, 0x7f)+between(0xe0, 0xe3))
-	add(mayLeave, 1, "\x05\x0b\xb9\xff"+between(0x80, 0x8f))
-	// Segment registers, decimal arithmetic, ports, far transfers, ENTER, XLAT and the interrupt flag.
-	add(odd, 0, "\x06\x07\x0e\x16\x17\x1e\x1f\x27\x2f\x37\x3f\x62\x82\x8c\x8e\x9a\xc4\xc5\xc8\xca\xcb\xce\xcf\xe0\xe1\xea\xf1\xfa\xfb"+
-		between(0x6c, 0x6f)+between(0xd4, 0xd7)+between(0xe4, 0xe7)+between(0xec, 0xef))
-	add(common, 0, "\x31\x39\x81\x83\x85\x89\x8b\x8d\x90\xc3\xc7\xc9\xe8\xe9\xeb\xfc"+between(0x50, 0x5f)+between(0xb8, 0xbf))
-	for op := range table[1] {
-		table[1][op] |= common
 	}
 	return table
 }()
@@ -46,7 +42,7 @@ func traitsOf(in *model.Inst) traits {
 	if in.Encoding != model.Legacy || in.Map > 1 {
 		return common
 	}
-	return opcodeTraits[in.Map][in.Opcode]
+	return opcodeTraits[int(in.Map)<<8|int(in.Opcode)]
 }
 
 // isOdd reports an instruction that suggests that the bytes are data.

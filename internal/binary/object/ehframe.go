@@ -104,21 +104,16 @@ func (r *unwindReader) commonEntry() (encoding byte, usable bool) {
 func (r *unwindReader) pointer(encoding byte) uint64 {
 	field := r.address + uint64(r.at)
 	var value uint64
-	switch encoding & encodingFormat {
+	switch format := encoding & encodingFormat; format {
 	case 0x0:
 		value = r.fixed(r.wordSize)
 	case 0x1:
 		value = r.varint()
-	case 0x2:
-		value = r.fixed(2)
-	case 0x3:
-		value = r.fixed(4)
-	case 0x4, 0xc:
-		value = r.fixed(8)
-	case 0xa:
-		value = uint64(int16(r.fixed(2)))
-	case 0xb:
-		value = uint64(int32(r.fixed(4)))
+	case 0x2, 0x3, 0x4: // of 2, 4 and 8 bytes
+		value = r.fixed(1 << (format - 1))
+	case 0xa, 0xb, 0xc: // the same, signed
+		size := 1 << (format - 9)
+		value = uint64(int64(r.fixed(size)<<(64-8*size)) >> (64 - 8*size))
 	default:
 		r.short = true
 	}

@@ -117,7 +117,6 @@ type listedFile struct {
 
 	wide, narrow bool // what the operands show of the mode
 	relocations  bool // are listed
-	jumpFields   map[*Section][]int
 }
 
 func (d *disassembly) read(line []byte, number int) error {
@@ -208,10 +207,7 @@ func (u *listedFile) add(row hextext.Row, code []byte) error {
 	case row.Data:
 		s.addData(uint64(at), uint64(len(code)))
 	case len(code) == 5 && code[0]&^1 == 0xe8, len(code) == 6 && code[0] == 0x0f && code[1]&0xf0 == 0x80:
-		if u.jumpFields == nil {
-			u.jumpFields = map[*Section][]int{}
-		}
-		u.jumpFields[s] = append(u.jumpFields[s], len(s.Code)-4)
+		s.jumpFields = append(s.jumpFields, len(s.Code)-4)
 	}
 	u.returns = u.returns || bytes.HasPrefix(row.Text, []byte("ret"))
 	u.invalid = u.invalid || bytes.Contains(row.Text, []byte("(bad)")) || bytes.HasPrefix(row.Text, []byte("<unknown>"))
@@ -255,8 +251,8 @@ func (d *disassembly) endFile() {
 	// The sections of a relocatable object count from 0. Without -r, its jumps seem to lead where they will not.
 	o.Linked = !o.Dump && !u.relocations && !slices.ContainsFunc(o.Sections, func(s *Section) bool { return s.Address == 0 })
 	if !o.Linked && !o.Dump && !u.relocations {
-		for s, fields := range u.jumpFields {
-			s.Relocations = slices.DeleteFunc(fields, func(at int) bool {
+		for _, s := range o.Sections {
+			s.Relocations = slices.DeleteFunc(s.jumpFields, func(at int) bool {
 				return strings.HasPrefix(u.Format, "elf64") && word(s.Code[at:at+4]) != 0
 			})
 		}

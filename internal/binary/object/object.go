@@ -59,6 +59,7 @@ type Section struct {
 	Relocations []int  // where the linker has yet to write a value
 	PatchSites  []PatchSite
 
+	jumpFields    []int // of a listing: the 32-bit distances, which may be unlisted relocations
 	symbols       []symbol
 	symbolsSorted bool
 	recent        int // just before the last answer of firstEndingAfter
