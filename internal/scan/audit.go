@@ -24,7 +24,7 @@ type audit struct {
 	file   report.ScannedFile
 	causes map[cause]*report.Finding
 	sites  map[site]uint64
-	styled styleCount
+	styled map[styleSet]int64 // the bytes of padding that each set of styles writes
 }
 
 // A cause is what the places of one finding have in common.
@@ -44,9 +44,6 @@ type site struct {
 var buildNumbers = regexp.MustCompile(`(\.(llvm|lto_priv|part|isra|constprop))?\.\d+|17h[0-9a-f]{16}E$`)
 
 func (w *worker) audit(path string, o *object.Object) error {
-	if w.writers[o.Mode] == nil {
-		w.writers[o.Mode] = writersOf(w.options.Styles, o.Mode)
-	}
 	var a *audit
 	maps, before := codemap.Find(o), w.facts
 	// With CrossCheck, every instruction is counted below.
@@ -54,11 +51,11 @@ func (w *worker) audit(path string, o *object.Object) error {
 		w.facts = before
 		a = &audit{
 			worker: w, path: path, object: o, maps: maps, file: report.ScannedFile{Name: o.Name, Format: o.Format},
-			causes: map[cause]*report.Finding{}, sites: map[site]uint64{}, styled: styleCount{w.writers[o.Mode], map[styleSet]int64{}},
+			causes: map[cause]*report.Finding{}, sites: map[site]uint64{}, styled: map[styleSet]int64{},
 		}
 		a.judgeSections()
 	})
-	a.file.Styles = a.styled.name(w.options.Styles)
+	a.file.Styles = w.styles.name(a.styled)
 	w.facts.Files = append(w.facts.Files, a.file)
 	for c, finding := range a.causes {
 		if c.note {

@@ -47,7 +47,7 @@ type Options struct {
 type worker struct {
 	*run.Worker
 	options *Options
-	writers map[oracle.Mode]map[string]styleSet // made when a mode is first met
+	styles  *styleIndex
 	judge   rules.Judge
 
 	census     *panel.Census // of padding and hints
@@ -61,7 +61,7 @@ type worker struct {
 // Run scans files and folders. One that cannot be read goes into the report's Errors.
 func Run(ctx context.Context, engine *run.Engine, paths []string, options Options) (*report.Report, error) {
 	all, failures := listFiles(paths)
-	options.Styles = append(slices.Clone(options.Styles), lea7)
+	styles := newStyleIndex(options.Styles)
 	stance := panel.Witnesses
 	if options.CrossCheck {
 		stance = panel.OnTrial
@@ -69,7 +69,7 @@ func Run(ctx context.Context, engine *run.Engine, paths []string, options Option
 	var mu sync.Mutex
 	var regions []region
 	return engine.Run(ctx, stance, func(ctx context.Context, runner *run.Worker) (err error) {
-		w := &worker{Worker: runner, options: &options, writers: map[oracle.Mode]map[string]styleSet{}, census: runner.Shared.NewCensus()}
+		w := &worker{Worker: runner, options: &options, styles: styles, census: runner.Shared.NewCensus()}
 		w.judge = rules.Judge{Options: options.Rules, Visit: func(code []byte, inst *model.Inst, times int) { w.census.Meet(code, inst, times) }}
 		for i := range w.Take(ctx, len(all)) {
 			if options.Shard.Owns(int64(i)) {

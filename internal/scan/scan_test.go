@@ -2,13 +2,19 @@ package scan
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
@@ -216,4 +222,30 @@ func FuzzScanDump(f *testing.F) {
 	f.Fuzz(func(t *testing.T, code []byte, mode uint8) {
 		checkSums(t, scanCode(t, Options{Mode: 16 << (mode % 3), Bundle: 32, Rules: rules.Options{JCC: true}}, code))
 	})
+}
+
+// A style may reuse the memory of its reply, so workers that asked it at once would spoil each other's answers.
+func TestReportDoesNotDependOnJobs(t *testing.T) {
+	var code []byte
+	style := &rules.Style{Name: "pairs", Answer: func(r layout.Request) layout.Reply {
+		for code = code[:0]; len(code) < r.Length; runtime.Gosched() {
+			code = append(code, 0x66, 0x90)
+		}
+		return layout.Reply{Code: code}
+	}}
+	dir := t.TempDir()
+	for n := 2; n <= 32; n++ {
+		if err := os.WriteFile(filepath.Join(dir, fmt.Sprint(n)), testenv.Hex(strings.Repeat("6690", n)+"c3"), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var first *report.Report
+	for _, jobs := range []int{1, 2, 8, 8, 8} {
+		engine := run.On(panel.New([]oracle.Oracle{model.New()}, nil))
+		engine.Jobs = jobs
+		r, err := Run(t.Context(), engine, []string{dir}, Options{Input: Raw, Styles: []*rules.Style{style}})
+		if first = cmp.Or(first, r); err != nil || !reflect.DeepEqual(r.Scan, first.Scan) || !slices.Equal(r.Files[0].Styles, []string{"pairs"}) {
+			t.Fatalf("%d jobs gave %+v, %v; one gave %+v", jobs, r.Scan, err, first.Scan)
+		}
+	}
 }

@@ -126,8 +126,8 @@ func (s *section) closeRun() {
 	if r.at < 0 {
 		return
 	}
-	if r.pure {
-		a.styled.add(m.Code[r.at:r.end])
+	if run := m.Code[r.at:r.end]; r.pure && len(run) > 1 && len(run) <= longestStyledRun { // every style writes a lone 90
+		a.styled[a.styles.writers[m.Mode][string(run)]] += int64(len(run))
 	}
 	bounds, inside := m.Function(r.at)
 	where := "runs, elsewhere"

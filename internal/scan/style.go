@@ -35,28 +35,25 @@ var lea7 = &rules.Style{Name: "lea7", Answer: func(r layout.Request) layout.Repl
 // A styleSet has a bit for each style.
 type styleSet uint64
 
-// A styleCount is how many bytes of an object's padding each set of styles writes.
-type styleCount struct {
-	writers map[string]styleSet // of each run
-	bytes   map[styleSet]int64
+// A styleIndex has the styles that write each run in each mode.
+type styleIndex struct {
+	styles  []*rules.Style
+	writers map[oracle.Mode]map[string]styleSet
 }
 
-func writersOf(styles []*rules.Style, mode oracle.Mode) map[string]styleSet {
-	writers := map[string]styleSet{}
-	for i, style := range styles {
-		for n := 1; n <= longestStyledRun; n++ {
-			padding := style.Answer(layout.Request{Op: layout.Nop, Mode: mode, Length: n}).Code
-			writers[string(padding)] |= 1 << i
-			writers[string(remainderFirst(padding, mode))] |= 1 << i
+// newStyleIndex asks all its questions at once, since the workers cannot share a style's Answer.
+func newStyleIndex(styles []*rules.Style) *styleIndex {
+	x := &styleIndex{append(slices.Clone(styles), lea7), map[oracle.Mode]map[string]styleSet{16: {}, 32: {}, 64: {}}}
+	for mode, writers := range x.writers {
+		for i, style := range x.styles {
+			for n := 1; n <= longestStyledRun; n++ {
+				padding := style.Answer(layout.Request{Op: layout.Nop, Mode: mode, Length: n}).Code
+				writers[string(padding)] |= 1 << i
+				writers[string(remainderFirst(padding, mode))] |= 1 << i
+			}
 		}
 	}
-	return writers
-}
-
-func (c styleCount) add(run []byte) {
-	if len(run) > 1 && len(run) <= longestStyledRun { // every style writes a lone 90
-		c.bytes[c.writers[string(run)]] += int64(len(run))
-	}
+	return x
 }
 
 // remainderFirst reverses the instructions, to give the order of later releases of GNU as.
@@ -73,15 +70,15 @@ func remainderFirst(padding []byte, mode oracle.Mode) []byte {
 // name gives the style that explains most of the padding, then the one that
 // explains most of the rest, and so on: a program is the work of several tools.
 // Styles that the padding does not tell apart are joined by "or".
-func (c styleCount) name(styles []*rules.Style) []string {
+func (x *styleIndex) name(unexplained map[styleSet]int64) []string {
 	const leastShare = 50 // a style must explain 1 byte in this many
-	unexplained, total := c.bytes, int64(0)
+	var total int64
 	for _, size := range unexplained {
 		total += size
 	}
 	var names []string
 	for {
-		scores := make([]int64, len(styles))
+		scores := make([]int64, len(x.styles))
 		for set, size := range unexplained {
 			for i := range scores {
 				scores[i] += size * int64(set>>i&1)
@@ -94,7 +91,7 @@ func (c styleCount) name(styles []*rules.Style) []string {
 		var tied []string
 		for i, score := range scores {
 			if score == best {
-				tied = append(tied, styles[i].Name)
+				tied = append(tied, x.styles[i].Name)
 			}
 		}
 		name := strings.Join(tied, " or ")
