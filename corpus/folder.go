@@ -65,9 +65,6 @@ func readFile(fsys fs.FS, name string) (*File, error) {
 		return nil, errors.Unwrap(err)
 	}
 	defer in.Close()
-	if info, err := in.Stat(); err == nil && info.Size() > MaxSize {
-		return nil, errTooLarge
-	}
 	return Read(in)
 }
 

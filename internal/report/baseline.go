@@ -261,7 +261,7 @@ func (c *comparison) losses() (found []Finding) {
 // isFixed reports whether this run did the work that gave a finding of the baseline, and it passed.
 func (c *comparison) isFixed(f *Finding) bool {
 	subject := c.nowName.of(f.Subject)
-	if slices.ContainsFunc(c.now.Oracles, func(o Oracle) bool { return cmp.Or(o.Label, o.Name) == subject && o.Judged > 0 }) {
+	if slices.ContainsFunc(c.now.Oracles, func(o Oracle) bool { return o.Title() == subject && o.Judged > 0 }) {
 		return c.sameJob && c.now.Cases >= c.old.Cases
 	}
 	for _, flag := range []string{"--cpu", "--expect", "--bundle", "--jcc", "--cross-check", "--min-examined", "--fail-on"} { // these add rules

@@ -12,25 +12,26 @@ type Findings struct {
 	index map[string]int
 }
 
-// Add records a finding. With an earlier one of the same ID the counts add,
+// Add records findings. With an earlier one of the same ID the counts add,
 // and the lower Rank gives everything else. The exception is that one which
 // fails the run never gives way to one which does not.
-func (s *Findings) Add(f Finding) {
-	i, seen := s.index[f.ID]
-	if !seen {
-		if s.index == nil {
-			s.index = map[string]int{}
+func (s *Findings) Add(found ...Finding) {
+	if s.index == nil {
+		s.index = map[string]int{}
+	}
+	for _, f := range found {
+		i, seen := s.index[f.ID]
+		if !seen {
+			s.index[f.ID], s.list = len(s.list), append(s.list, f)
+			continue
 		}
-		s.index[f.ID] = len(s.list)
-		s.list = append(s.list, f)
-		return
+		kept := &s.list[i]
+		count, places := kept.Count+f.Count, kept.Places.Union(f.Places)
+		if compareWitnesses(&f, kept) < 0 {
+			*kept = f
+		}
+		kept.Count, kept.Places = count, places
 	}
-	kept := &s.list[i]
-	count, places := kept.Count+f.Count, kept.Places.Union(f.Places)
-	if betterWitness(&f, kept) {
-		*kept = f
-	}
-	kept.Count, kept.Places = count, places
 }
 
 // List returns a copy of the findings, in the order of a report.
@@ -40,21 +41,12 @@ func (s *Findings) List() []Finding {
 	return list
 }
 
-func (s *Findings) addAll(list []Finding) {
-	for i := range list {
-		s.Add(list[i])
-	}
-}
 
-// betterWitness settles equal ranks too, so that the order of adding does not matter.
-func betterWitness(a, b *Finding) bool {
-	if a.Fails() != b.Fails() {
-		return a.Fails()
-	}
-	if a.Rank != b.Rank {
-		return a.Rank < b.Rank
-	}
+// compareWitnesses settles equal ranks too, so that the order of adding does not matter.
+func compareWitnesses(a, b *Finding) int {
 	return cmp.Or(
+		trueFirst(a.Fails(), b.Fails()),
+		cmp.Compare(a.Rank, b.Rank),
 		cmp.Compare(len(a.Bytes), len(b.Bytes)),
 		cmp.Compare(a.Bytes, b.Bytes),
 		comparePlaces(a.Place, b.Place),
@@ -62,19 +54,14 @@ func betterWitness(a, b *Finding) bool {
 		cmp.Compare(a.Context, b.Context),
 		cmp.Compare(a.Message, b.Message),
 		cmp.Compare(a.Reproduce, b.Reproduce),
-	) < 0
+	)
 }
 
 func sortFindings(list []Finding) {
 	slices.SortFunc(list, func(a, b Finding) int {
-		if a.Fails() != b.Fails() {
-			if a.Fails() {
-				return -1
-			}
-			return 1
-		}
 		return cmp.Or(
-			cmp.Compare(min(len(b.EmittedBy), 1), min(len(a.EmittedBy), 1)),
+			trueFirst(a.Fails(), b.Fails()),
+			trueFirst(a.EmittedBy != "", b.EmittedBy != ""),
 			cmp.Compare(a.Subject, b.Subject),
 			cmp.Compare(a.Mode, b.Mode),
 			comparePlaces(a.Place, b.Place),
@@ -88,4 +75,14 @@ func comparePlaces(a, b *Place) int {
 	var nowhere Place
 	a, b = cmp.Or(a, &nowhere), cmp.Or(b, &nowhere)
 	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Section, b.Section), cmp.Compare(a.Address, b.Address))
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
 }

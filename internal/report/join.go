@@ -11,9 +11,9 @@ import (
 func (r *Report) Join(parts ...*Report) {
 	var findings, notes, fixed Findings
 	for _, part := range append([]*Report{r}, parts...) {
-		findings.addAll(part.Findings)
-		notes.addAll(part.Notes)
-		fixed.addAll(part.Fixed)
+		findings.Add(part.Findings...)
+		notes.Add(part.Notes...)
+		fixed.Add(part.Fixed...)
 	}
 	r.Findings, r.Notes, r.Fixed = findings.list, notes.list, fixed.list
 	for _, part := range parts {
@@ -25,8 +25,8 @@ func (r *Report) Join(parts ...*Report) {
 		r.Oracles = joinRows(r.Oracles, part.Oracles, Oracle.key, func(sum *Oracle, o Oracle) { sum.Judged += o.Judged })
 		r.Subjects = joinRows(r.Subjects, part.Subjects, Subject.key, (*Subject).join)
 		r.Maps = joinRows(r.Maps, part.Maps, Map.key, (*Map).join)
-		r.Missing = union(r.Missing, part.Missing)
-		r.Stale = union(r.Stale, part.Stale)
+		r.Missing = union(r.Missing, part.Missing...)
+		r.Stale = union(r.Stale, part.Stale...)
 		r.Errors = append(r.Errors, part.Errors...)
 		if part.Scan != nil {
 			r.Scan = cmp.Or(r.Scan, new(Scan))
@@ -75,11 +75,15 @@ func (s Split) key() (int, Split)          { return s.Length, s }
 func (m MapRow) key() (string, MapRow)     { return m.Opcode, MapRow{Opcode: m.Opcode} }
 func (s Share) key() (string, Share)       { return s.Name, Share{Name: s.Name} }
 
-func (c *Coverage) add(other Coverage) {
+func (c *Coverage) addCounts(other *Coverage) {
 	c.Passed += other.Passed
 	c.Failed += other.Failed
 	c.Skipped += other.Skipped
 	c.Dropped += other.Dropped
+}
+
+func (c *Coverage) add(other Coverage) {
+	c.addCounts(&other)
 	c.Items = joinRows(c.Items, other.Items, Coverage.key, (*Coverage).add)
 	if other.Record != nil {
 		c.Record = c.record().joined(other.Record)
@@ -105,12 +109,12 @@ func (s *Subject) join(other Subject) {
 
 func (m *Map) join(other Map) {
 	m.Rows = joinRows(m.Rows, other.Rows, MapRow.key, func(sum *MapRow, row MapRow) {
-		sum.Cases = addCounts(sum.Cases, row.Cases)
-		sum.Departed = addCounts(sum.Departed, row.Departed)
+		sum.Cases = addEach(sum.Cases, row.Cases)
+		sum.Departed = addEach(sum.Departed, row.Departed)
 	})
 }
 
-func addCounts(sum, more []int64) []int64 {
+func addEach(sum, more []int64) []int64 {
 	sum = append(sum, make([]int64, max(0, len(more)-len(sum)))...)
 	for i, n := range more {
 		sum[i] += n
@@ -134,7 +138,7 @@ func (s *Scan) joinScan(other *Scan) {
 }
 
 // union is for lists of a few items.
-func union[T comparable](list, more []T) []T {
+func union[T comparable](list []T, more ...T) []T {
 	for _, item := range more {
 		if !slices.Contains(list, item) {
 			list = append(list, item)

@@ -91,4 +91,4 @@ func oracleVersions(r *Report) string {
 }
 
 // String gives the oracle's label or name, and its version.
-func (o Oracle) String() string { return strings.TrimSpace(cmp.Or(o.Label, o.Name) + " " + o.Version) }
+func (o Oracle) String() string { return strings.TrimSpace(o.Title() + " " + o.Version) }

@@ -23,9 +23,6 @@ func ReadFile(path string) (*Report, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > MaxSize {
-		return nil, fmt.Errorf("%s: %w", path, errTooLarge)
-	}
 	r, err := Read(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

@@ -31,12 +31,10 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 	}
 	record, key := c.Record, keyOf(request)
 	record.Asked += mix(uint64(key))
-	if request.Op == layout.Layout {
-		defer c.countItems(request.Kinds(), *c)
-	}
+	var fate Coverage
 	switch {
 	case finding != "":
-		c.Failed++
+		fate.Failed = 1
 		if record.Failed == nil {
 			record.Failed = map[string]Set{}
 		}
@@ -44,37 +42,35 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 		failed.addNamed(key, func() caseName { return caseName{text: string(layout.AppendRequest(nil, *request))} })
 		record.Failed[finding] = failed
 	case reply.Status == layout.Skip:
-		c.Skipped++
+		fate.Skipped = 1
 		record.Skipped.Add(key)
-		return
 	case reply.Status == layout.Unasked:
-		c.Dropped++
+		fate.Dropped = 1
 		record.Dropped.Add(key)
-		return
 	default:
-		c.Passed++
+		fate.Passed = 1
 		record.Passed.Add(key)
 	}
-	if reply.Status == layout.Skip { // a finding may be on how the target ends, whatever it replied
+	if c.addCounts(&fate); request.Op == layout.Layout {
+		c.countItems(request.Kinds(), &fate)
+	}
+	if reply.Status == layout.Skip || fate.Dropped > 0 { // a finding may be on how the target ends, whatever it replied
 		return
-	} else if finding != "" || reply.Status != layout.Bytes || len(reply.Code) > 0 {
+	}
+	if finding != "" || reply.Status != layout.Bytes || len(reply.Code) > 0 {
 		record.Telling++
 	}
-	if context := request.Context.String(); !slices.Contains(record.Contexts, context) {
-		record.Contexts = append(record.Contexts, context)
-	}
+	record.Contexts = union(record.Contexts, request.Context.String())
 }
 
-// countItems adds, for each kind among the items, what the counts have gained since before.
-func (c *Coverage) countItems(has [layout.Kinds]bool, before Coverage) {
-	for kind := layout.Kind(len(c.Items)); kind < layout.Kinds; kind++ {
-		c.Items = append(c.Items, Coverage{Op: kind.String()})
-	}
+// countItems adds the fate of a layout to each kind among its items.
+func (c *Coverage) countItems(has [layout.Kinds]bool, fate *Coverage) {
 	for kind := range layout.Kinds {
+		if int(kind) == len(c.Items) {
+			c.Items = append(c.Items, Coverage{Op: kind.String()})
+		}
 		if has[kind] {
-			c.Items[kind].add(Coverage{
-				Passed: c.Passed - before.Passed, Failed: c.Failed - before.Failed, Skipped: c.Skipped - before.Skipped, Dropped: c.Dropped - before.Dropped,
-			})
+			c.Items[kind].addCounts(fate)
 		}
 	}
 }
@@ -183,7 +179,7 @@ func (r *Record) judgedNothing() bool { return r.Passed.IsZero() && len(r.Failed
 // joined changes neither record.
 func (r *Record) joined(other *Record) *Record {
 	sum := &Record{
-		Asked: r.Asked + other.Asked, Telling: r.Telling + other.Telling, Contexts: union(slices.Clone(r.Contexts), other.Contexts),
+		Asked: r.Asked + other.Asked, Telling: r.Telling + other.Telling, Contexts: union(slices.Clone(r.Contexts), other.Contexts...),
 		Passed: r.Passed.Union(other.Passed), Skipped: r.Skipped.Union(other.Skipped), Dropped: r.Dropped.Union(other.Dropped),
 		Failed: map[string]Set{},
 	}
@@ -204,7 +200,7 @@ func (c *Coverage) record() *Record {
 }
 
 // rows yields each operation of each subject and mode.
-func (r *Report) rows() func(yield func(*Subject, *Coverage) bool) {
+func (r *Report) rows() iter.Seq2[*Subject, *Coverage] {
 	return func(yield func(*Subject, *Coverage) bool) {
 		for i := range r.Subjects {
 			for j := range r.Subjects[i].Coverage {

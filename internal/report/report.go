@@ -71,6 +71,9 @@ type Oracle struct {
 	Judged  int64  `json:"judged"` // instructions on which it did not abstain
 }
 
+// Title gives the oracle's label, or else its name.
+func (o Oracle) Title() string { return cmp.Or(o.Label, o.Name) }
+
 // Missing is an oracle or assembler that was looked for and not found.
 type Missing struct {
 	Name    string `json:"name"`
@@ -228,6 +231,9 @@ type Coverage struct {
 	Items  []Coverage `json:"items,omitempty"` // of layouts: for each kind of item, as Op, those that have it
 	Record *Record    `json:"record,omitempty"`
 }
+
+// Judged counts the requests that passed or failed.
+func (c *Coverage) Judged() int64 { return c.Passed + c.Failed }
 
 // A Split is an encoder's padding of one small length.
 type Split struct {

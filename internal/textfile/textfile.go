@@ -15,6 +15,11 @@ import (
 // Read reads UTF-8 or, after a byte order mark, UTF-16, and returns UTF-8 with
 // no mark. Past limit bytes it stops, and returns tooLarge.
 func Read(in io.Reader, limit int64, tooLarge error) ([]byte, error) {
+	if file, ok := in.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Size() > limit {
+			return nil, tooLarge
+		}
+	}
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), limit+1))
 	if err != nil {
 		return nil, err

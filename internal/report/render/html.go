@@ -50,6 +50,10 @@ type part struct {
 	LeftOut string
 }
 
+
+
+
+
 // A card is a finding on the page. Only the first few start open, so that the list can be taken in.
 type card struct {
 	entry
@@ -58,15 +62,15 @@ type card struct {
 
 const openCards = 2
 
-type htmlTableView struct {
-	Title string
-	Head  []cell
-	Rows  part
+type tableView struct {
+	*table
+	Body part
 }
 
-type cell struct {
-	Text    string
-	Numeric bool
+// A rowView is the cells of a row, and which of them hold numbers.
+type rowView struct {
+	Cells   []string
+	Numeric []bool
 }
 
 type htmlPage struct {
@@ -78,7 +82,7 @@ type htmlPage struct {
 	Maps, Splits         part
 	Plots                []plot
 	Charts               []chart
-	Tables               []htmlTableView
+	Tables               []tableView
 
 	Style      template.CSS
 	Script     template.JS
@@ -93,37 +97,25 @@ func writeHTML(w *bufio.Writer, r *report.Report, options Options) error {
 		Verdict: verdictOf(r), Job: r.Job, Totals: totals(r), Version: options.Version,
 		Style: template.CSS(pageStyle), Script: template.JS(pageScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
-	all := entries(r)
-	for _, e := range all {
-		if !slices.Contains(p.Statuses, e.Status) {
+	var cards []card
+	for i, e := range entries(r) {
+		if cards = append(cards, card{e, e.Status == "fail" && i < openCards}); !slices.Contains(p.Statuses, e.Status) {
 			p.Statuses = append(p.Statuses, e.Status)
 		}
 	}
-	p.Problems = fitPart(p, "item", "error", htmlList, problems(r), same)
-	p.Remarks = fitPart(p, "item", "remark", htmlList, remarks(r), same)
-	shown := 0
-	p.Findings = fitPart(p, "finding", "finding", htmlFindings, all, func(e entry) card {
-		shown++
-		return card{e, e.Status == "fail" && shown <= openCards}
-	})
-	p.Maps = fitPart(p, "map", "map", htmlPictures, r.Maps, mapPictureOf)
+	p.Problems = fitPart(p, "item", "error", htmlList, problems(r))
+	p.Remarks = fitPart(p, "item", "remark", htmlList, remarks(r))
+	p.Findings = fitPart(p, "finding", "finding", htmlFindings, cards)
+	p.Maps = fitPart(p, "map", "map", htmlPictures, each(r.Maps, mapPictureOf))
 	withSplits := slices.DeleteFunc(slices.Clone(r.Subjects), func(s report.Subject) bool { return len(s.Splits) == 0 })
-	p.Splits = fitPart(p, "splits", "picture", htmlPictures, withSplits, splitPictureOf)
+	p.Splits = fitPart(p, "splits", "picture", htmlPictures, each(withSplits, splitPictureOf))
 	if r.Scan != nil && r.Padding.Bytes > 0 {
-		for _, b := range breakdowns(r.Scan) {
-			p.Plots = append(p.Plots, plot{b.by, fitPart(p, "bar", "bar", htmlPlot, b.shares, barScale(b.shares, r.Padding.Bytes))})
-		}
+		p.Plots = each(breakdowns(r.Scan), func(b breakdown) plot { return plot{b.by, fitPart(p, "bar", "bar", htmlPlot, b.bars())} })
 	}
 	p.Charts = costCharts(r)
-	for _, t := range tables(r) {
-		cells := func(row []string) []cell {
-			cells := make([]cell, len(row))
-			for i, text := range row {
-				cells[i] = cell{text, t.Numeric[i]}
-			}
-			return cells
-		}
-		p.Tables = append(p.Tables, htmlTableView{t.Title, cells(t.Head), fitPart(p, "row", "row", htmlTable, t.Rows, cells)})
+	for _, t := range tables(r, true) {
+		rows := each(t.Rows, func(cells []string) rowView { return rowView{cells, t.Numeric} })
+		p.Tables = append(p.Tables, tableView{t, fitPart(p, "row", "row", htmlTable, rows)})
 	}
 	if p.err != nil {
 		return p.err
@@ -131,18 +123,13 @@ func writeHTML(w *bufio.Writer, r *report.Report, options Options) error {
 	return pageTemplate().Execute(w, p)
 }
 
-func same[T any](item T) T { return item }
 
-// fitPart runs the named template on the view of each item that fits.
-func fitPart[T, View any](p *htmlPage, name, noun string, limit int, items []T, view func(T) View) part {
-	text, omitted := fit(items, limit, func(item T) string {
+// fitPart runs the named template on each item that fits.
+func fitPart[T any](p *htmlPage, name, noun string, limit int, items []T) part {
+	text, omitted := fit(items, limit, noun, func(item T) string {
 		var out strings.Builder
-		p.err = cmp.Or(p.err, pageTemplate().ExecuteTemplate(&out, name, view(item)))
+		p.err = cmp.Or(p.err, pageTemplate().ExecuteTemplate(&out, name, item))
 		return out.String()
 	})
-	result := part{HTML: template.HTML(text)}
-	if omitted > 0 {
-		result.LeftOut = leftOut(omitted, noun)
-	}
-	return result
+	return part{template.HTML(text), omitted}
 }

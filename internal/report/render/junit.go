@@ -95,7 +95,7 @@ func (s *junitSuites) addPassing(r *report.Report, blamed map[string]bool) {
 		}
 	}
 	for _, o := range r.Oracles {
-		if name := cmp.Or(o.Label, o.Name); !blamed[name] {
+		if name := o.Title(); !blamed[name] {
 			s.add("oracles", passing(name, o.Judged, "instruction"))
 		}
 	}

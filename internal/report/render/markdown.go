@@ -39,12 +39,9 @@ func writeMarkdown(w *bufio.Writer, r *report.Report, _ Options) error {
 		})
 		fmt.Fprint(w, "</details>\n\n")
 	}
-	for _, t := range tables(r) {
-		rule := "|"
-		for _, numeric := range t.Numeric {
-			rule += map[bool]string{false: "---|", true: "--:|"}[numeric]
-		}
-		fmt.Fprintf(w, "### %s\n\n%s%s\n", t.Title, markdownRow(t.Head), rule)
+	for _, t := range tables(r, true) {
+		rule := each(t.Numeric, func(numeric bool) string { return map[bool]string{false: "---|", true: "--:|"}[numeric] })
+		fmt.Fprintf(w, "### %s\n\n%s|%s\n", t.Title, markdownRow(t.Head), strings.Join(rule, ""))
 		markdownPart(w, t.Rows, markdownTable, "row", markdownRow)
 	}
 	markdownPart(w, remarks(r), markdownList, "remark", func(line string) string { return "- " + inline(line) + "\n" })
@@ -55,19 +52,16 @@ func markdownPart[T any](w *bufio.Writer, items []T, limit int, noun string, sho
 	if len(items) == 0 {
 		return
 	}
-	text, omitted := fit(items, limit, show)
+	text, omitted := fit(items, limit, noun, show)
 	fmt.Fprintf(w, "%s\n\n", strings.TrimRight(text, "\n"))
-	if omitted > 0 {
-		fmt.Fprintf(w, "*%s*\n\n", leftOut(omitted, noun))
+	if omitted != "" {
+		fmt.Fprintf(w, "*%s*\n\n", omitted)
 	}
 }
 
 func markdownRow(cells []string) string {
-	row := "|"
-	for _, cell := range cells {
-		row += " " + strings.ReplaceAll(inline(clip(cell, 300)), "|", `\|`) + " |"
-	}
-	return row + "\n"
+	cells = each(cells, func(cell string) string { return strings.ReplaceAll(inline(clip(cell, 300)), "|", `\|`) })
+	return "| " + strings.Join(cells, " | ") + " |\n"
 }
 
 // inert matches text in which GitHub finds no markup, link, mention or emoji.

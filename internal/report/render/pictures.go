@@ -137,12 +137,10 @@ type bar struct {
 	Width   string // in percent of the longest bar
 }
 
-func barScale(shares []report.Share, total int64) func(report.Share) bar {
+func (b breakdown) bars() []bar {
 	longest := int64(1)
-	for _, share := range shares {
+	for _, share := range b.shares {
 		longest = max(longest, share.Bytes)
 	}
-	return func(share report.Share) bar {
-		return bar{share, percent(share.Bytes, total), percent(share.Bytes, longest)}
-	}
+	return each(b.shares, func(s report.Share) bar { return bar{s, percent(s.Bytes, b.total), percent(s.Bytes, longest)} })
 }

@@ -52,3 +52,26 @@ func clip(text string, limit int) string {
 	}
 	return text[:limit] + "... " + moreBytes(len(text)-limit)
 }
+
+// longestField is how much of one string a format of bounded size shows.
+const longestField = 2000
+
+// short is Plain for the formats of bounded size.
+func short(text string) string { return Plain(clip(text, longestField)) }
+
+// fit joins what show gives for the first items, up to limit bytes in all, and says how many of the noun are left out.
+func fit[T any](items []T, limit int, noun string, show func(T) string) (text, omitted string) {
+	var out strings.Builder
+	for i, item := range items {
+		part := show(item)
+		if out.Len()+len(part) > limit {
+			return out.String(), leftOut(len(items)-i, noun)
+		}
+		out.WriteString(part)
+	}
+	return out.String(), ""
+}
+
+func leftOut(n int, noun string) string {
+	return "Left out to keep this short: " + plural(n, noun) + ". The JSON report has everything."
+}

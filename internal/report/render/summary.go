@@ -29,7 +29,7 @@ func summary(r *report.Report) (lines []string) {
 		lines = append(lines, checked(name, groups[name], len(names) <= fewTargets)...)
 	}
 	encodes := slices.ContainsFunc(r.Subjects, func(s report.Subject) bool {
-		return slices.ContainsFunc(s.Coverage, func(c report.Coverage) bool { return c.Op != report.Decode && c.Passed+c.Failed > 0 })
+		return slices.ContainsFunc(s.Coverage, func(c report.Coverage) bool { return c.Op != report.Decode && c.Judged() > 0 })
 	})
 	if r.Scan != nil && len(r.Files) == 1 && r.Files[0].Styles != nil {
 		lines = append(lines, wrap("Padded in the style", r.Files[0].Styles)...)
@@ -39,7 +39,7 @@ func summary(r *report.Report) (lines []string) {
 	}
 	var oracles []string
 	for _, o := range r.Oracles {
-		switch name := cmp.Or(o.Label, o.Name); {
+		switch name := o.Title(); {
 		case o.Judged == 0 && o.Name != "model" && o.Name != "cpu" && r.Subjects != nil && !encodes: // beside a decoder, it was not asked
 		case o.Judged == 0:
 			oracles = append(oracles, name+" (abstained)")
@@ -49,13 +49,13 @@ func summary(r *report.Report) (lines []string) {
 			oracles = append(oracles, o.String())
 		}
 	}
-	if n, exact := r.Distinct.Size(); oracles != nil && n > 0 {
-		about := map[bool]string{false: "about "}[exact]
-		return append(lines, wrap("Judged "+about+plural(n, "distinct instruction")+" by", oracles)...)
-	} else if oracles != nil {
+	switch {
+	case oracles == nil:
+		return lines
+	case r.Distinct.IsZero():
 		return append(lines, wrap("Judged by", oracles)...)
 	}
-	return lines
+	return append(lines, wrap("Judged "+sizeOf(&r.Distinct, "distinct instruction")+" by", oracles)...)
 }
 
 // checked sums the styles, variants and modes of one target.
@@ -64,7 +64,7 @@ func checked(name string, subjects []report.Subject, byOperation bool) []string 
 	var modes []oracle.Mode
 	variants := map[string]bool{}
 	for _, s := range subjects {
-		if variants[s.Name] = true; slices.ContainsFunc(s.Coverage, func(c report.Coverage) bool { return c.Passed+c.Failed > 0 }) {
+		if variants[s.Name] = true; slices.ContainsFunc(s.Coverage, func(c report.Coverage) bool { return c.Judged() > 0 }) {
 			modes = append(modes, s.Mode)
 		}
 		s.Name, s.Mode, s.Coverage = "", 0, slices.Clone(s.Coverage)
@@ -92,7 +92,7 @@ func checked(name string, subjects []report.Subject, byOperation bool) []string 
 		if !byOperation {
 			c.Skipped = 0
 		}
-		if c.Passed+c.Failed+c.Dropped > 0 {
+		if c.Judged()+c.Dropped > 0 {
 			counts = append(counts, c.Op+" "+coverageWords(c))
 		}
 	}

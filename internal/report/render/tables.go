@@ -30,68 +30,47 @@ func newTable(title string, columns ...string) *table {
 	return t
 }
 
-func (t *table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
+// add drops the cells for which there is no column.
+func (t *table) add(cells ...string) { t.Rows = append(t.Rows, cells[:len(t.Head)]) }
 
-// tables gives the facts of a report that are not findings.
-func tables(r *report.Report) []*table {
-	return withRows(slices.Concat(costTables(r, true), []*table{subjectTable(r.Subjects), itemTable(r.Subjects)}, scanTables(r), []*table{oracleTable(r.Oracles)}))
-}
-
-func scanTables(r *report.Report) []*table {
-	if r.Scan == nil {
-		return nil
+// tables gives the facts of a report that are not findings. Unless full, those are the costs, what was examined of each file, and the marks.
+func tables(r *report.Report, full bool) []*table {
+	all := costTables(r, full)
+	if full {
+		all = append(all, subjectTable(r.Subjects), itemTable(r.Subjects))
 	}
-	all := []*table{fileTable(r.Files)}
-	for _, b := range breakdowns(r.Scan) {
-		all = append(all, b.table(r.Padding.Bytes))
+	if r.Scan != nil {
+		all = append(all, fileTable(r.Files, full))
+		if full {
+			all = append(all, each(breakdowns(r.Scan), breakdown.table)...)
+		}
+		all = append(all, markTable(r.Marks))
 	}
-	return withRows(append(all, markTable(r.Marks)))
-}
-
-// briefScanTables has what was examined, of each file, and the marks.
-func briefScanTables(r *report.Report) []*table {
-	if r.Scan == nil {
-		return nil
+	if full {
+		all = append(all, oracleTable(r.Oracles))
 	}
-	const columns = 4
-	files := fileTable(r.Files)
-	files.Head, files.Numeric, files.briefRows = files.Head[:columns], files.Numeric[:columns], 8
-	for i := range files.Rows {
-		files.Rows[i] = files.Rows[i][:columns]
-	}
-	return withRows([]*table{files, markTable(r.Marks)})
-}
-
-func withRows(all []*table) []*table {
 	return slices.DeleteFunc(all, func(t *table) bool { return len(t.Rows) == 0 })
 }
+
+
+
 
 func subjectTable(subjects []report.Subject) *table {
 	var ops, judged []string
 	for _, s := range subjects {
 		for _, c := range s.Coverage {
-			if ops = append(ops, c.Op); c.Passed+c.Failed > 0 {
+			if ops = append(ops, c.Op); c.Judged() > 0 {
 				judged = append(judged, c.Op)
 			}
 		}
 	}
-	encodes := !slices.Equal(slices.Compact(judged), []string{report.Decode})
 	slices.SortFunc(ops, report.CompareOps)
 	ops = slices.Compact(ops)
-	if !encodes { // the operations that a decoder skips would be most of the table
-		ops = []string{report.Decode}
-	}
 	ops = ops[:min(len(ops), 16)] // only a forged report has more
-	columns := []string{"encoder", "#mode"}
-	for _, op := range ops {
-		columns = append(columns, "#"+op)
+	t := newTable("Requests passed", slices.Concat([]string{"encoder", "#mode"}, each(ops, func(op string) string { return "#" + op }), []string{"style", "NaCl"})...)
+	if slices.Equal(slices.Compact(judged), []string{report.Decode}) { // the operations that a decoder skips would be most of the table
+		t, ops = newTable(t.Title, "subject", "#mode", "#"+report.Decode), []string{report.Decode}
 	}
-	if encodes {
-		columns = append(columns, "style", "NaCl")
-	} else {
-		columns[0] = "subject"
-	}
-	t := newTable("Requests passed", columns...)
 	for _, s := range subjects {
 		row := make([]string, 2+len(ops))
 		row[0], row[1] = joinSome(" ", s.Name, s.Version), fmt.Sprint(s.Mode)
@@ -101,7 +80,7 @@ func subjectTable(subjects []report.Subject) *table {
 				row[2+i] = coverageWords(s.Coverage[at])
 			}
 		}
-		t.add(append(row, cmp.Or(strings.Join(s.Styles, ", "), "-"), naclWords(s))[:len(columns)]...)
+		t.add(append(row, cmp.Or(strings.Join(s.Styles, ", "), "-"), naclWords(s))...)
 	}
 	return t
 }
@@ -117,7 +96,7 @@ func itemTable(subjects []report.Subject) *table {
 	t := newTable("Layouts by item", "item", "#passed")
 	for _, s := range sum.Subjects {
 		for _, c := range s.Coverage {
-			if c.Passed+c.Failed+c.Skipped+c.Dropped > 0 {
+			if c.Judged()+c.Skipped+c.Dropped > 0 {
 				t.add(c.Op, coverageWords(c))
 			}
 		}
@@ -126,7 +105,7 @@ func itemTable(subjects []report.Subject) *table {
 }
 
 func coverageWords(c report.Coverage) string {
-	if c.Passed+c.Failed+c.Dropped == 0 && c.Skipped > 0 {
+	if c.Judged()+c.Dropped == 0 && c.Skipped > 0 {
 		return "skipped"
 	}
 	rest := joinSome(", ", some(c.Failed, "failed"), some(c.Skipped, "skipped"), some(c.Dropped, "dropped"))
@@ -149,13 +128,16 @@ func naclWords(s report.Subject) string {
 func oracleTable(oracles []report.Oracle) *table {
 	t := newTable("Oracles", "oracle", "#answers", "version")
 	for _, o := range oracles {
-		t.add(cmp.Or(o.Label, o.Name), number(o.Judged), o.Version)
+		t.add(o.Title(), number(o.Judged), o.Version)
 	}
 	return t
 }
 
-func fileTable(files []report.ScannedFile) *table {
+func fileTable(files []report.ScannedFile, full bool) *table {
 	t := newTable("Files", "file", "format", "#code bytes", "#examined", "#padding bytes", "#of examined", "style")
+	if !full {
+		t.Head, t.briefRows = t.Head[:4], 8
+	}
 	add := func(f report.ScannedFile) {
 		t.add(f.Name, f.Format, number(f.Code), f.ExaminedShare(),
 			number(f.Padding), percent(f.Padding, f.Examined), strings.Join(f.Styles, ", "))
@@ -184,16 +166,18 @@ func markTable(marks []report.Mark) *table {
 type breakdown struct {
 	by     string
 	shares []report.Share
+	total  int64
 }
 
 func breakdowns(s *report.Scan) []breakdown {
-	return []breakdown{{"form", s.Padding.ByForm}, {"length", s.Padding.ByLength}, {"place", s.Padding.ByPlace}}
+	p := s.Padding
+	return []breakdown{{"form", p.ByForm, p.Bytes}, {"length", p.ByLength, p.Bytes}, {"place", p.ByPlace, p.Bytes}}
 }
 
-func (b breakdown) table(total int64) *table {
+func (b breakdown) table() *table {
 	t := newTable("Padding by "+b.by, b.by, "#count", "#bytes", "#share")
 	for _, share := range b.shares {
-		t.add(share.Name, number(share.Count), number(share.Bytes), percent(share.Bytes, total))
+		t.add(share.Name, number(share.Count), number(share.Bytes), percent(share.Bytes, b.total))
 	}
 	return t
 }
@@ -202,21 +186,14 @@ func (b breakdown) table(total int64) *table {
 func totals(r *report.Report) string {
 	switch {
 	case r.Scan != nil:
-		return plural(r.Instructions, "instruction") + ", " + plural(r.Padding.Bytes, "byte") + " of padding." + passedOver(&r.PassedOver)
+		text := plural(r.Instructions, "instruction") + ", " + plural(r.Padding.Bytes, "byte") + " of padding."
+		if !r.PassedOver.IsZero() {
+			text += " Passed over " + sizeOf(&r.PassedOver, "file") + " in folders and archives: only x86 objects are read there."
+		}
+		return text
 	case r.BoundaryDisagreements != nil:
 		return plural(*r.BoundaryDisagreements, "boundary disagreement") + " (cases on which the oracles differ in validity or length)."
 	}
 	return ""
 }
 
-func passedOver(files *report.Set) string {
-	n, exact := files.Size()
-	if n == 0 {
-		return ""
-	}
-	count := plural(n, "file")
-	if !exact {
-		count = "about " + count
-	}
-	return " Passed over " + count + " in folders and archives: only x86 objects are read there."
-}

@@ -33,34 +33,20 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 	}
 	if len(excused) > 0 {
 		fmt.Fprintln(w, p.paint("Findings that do not fail the run", color.Bold))
-		p.findings(excused, "", options.Verbose)
+		p.findings(under("", excused), options.Verbose)
 	}
-	shown := append(costTables(r, false), briefScanTables(r)...)
-	if options.Verbose {
-		shown = tables(r)
-	}
-	for _, t := range shown {
+	for _, t := range tables(r, options.Verbose) {
 		p.table(t, options.Verbose)
 	}
-	if lines := summary(r); !options.Verbose && lines != nil && r.Timing == nil {
-		fmt.Fprintf(w, "%s\n\n", strings.Join(lines, "\n"))
+	if !options.Verbose && r.Timing == nil {
+		p.block(summary(r))
 	}
-	for _, m := range r.Missing {
-		p.tagged("missing", missingWords(m))
-	}
-	p.endBlock(len(r.Missing))
-
-	p.findings(r.Notes, "note", options.Verbose)
-	p.findings(r.Fixed, "fixed", false)
-	for _, s := range r.Stale {
-		p.tagged("stale", staleWords(s))
-	}
-	p.endBlock(len(r.Stale))
-	p.findings(r.Findings[:failing], "FAIL", true)
-	for _, problem := range r.Errors {
-		fmt.Fprintf(w, "%s %s\n", p.tag("error:"), strings.Join(plainLines(problem), "\n  | "))
-	}
-	p.endBlock(len(r.Errors))
+	p.block(each(r.Missing, func(m report.Missing) string { return p.tagged("missing", missingWords(m)) }))
+	p.findings(under("note", r.Notes), options.Verbose)
+	p.findings(under("fixed", r.Fixed), false)
+	p.block(each(r.Stale, func(s report.Stale) string { return p.tagged("stale", staleWords(s)) }))
+	p.findings(under("FAIL", r.Findings[:failing]), true)
+	p.block(each(r.Errors, func(problem string) string { return p.tag("error:") + " " + strings.Join(plainLines(problem), "\n  | ") }))
 
 	if text := totals(r); text != "" {
 		fmt.Fprintln(w, strings.Replace(text, ". ", ".\n", 1))
@@ -72,7 +58,7 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 		fmt.Fprintln(w, Plain(advice))
 	}
 	v := verdictOf(r)
-	fmt.Fprintf(w, "%s %s\n", p.tag(v.Word+":"), Plain(v.Detail))
+	fmt.Fprintln(w, p.tagged(v.Word+":", v.Detail))
 	return nil
 }
 
@@ -97,31 +83,24 @@ func (p page) tag(word string) string {
 	return p.paint(word, color.FgYellow)
 }
 
-func (p page) tagged(tag, text string) { fmt.Fprintf(p.out, "%s %s\n", p.tag(tag), Plain(text)) }
+func (p page) tagged(tag, text string) string { return p.tag(tag) + " " + Plain(text) }
 
-func (p page) endBlock(lines int) {
-	if lines > 0 {
-		fmt.Fprintln(p.out)
+// block prints lines, if there are any, and an empty one after them.
+func (p page) block(lines []string) {
+	if len(lines) > 0 {
+		fmt.Fprintf(p.out, "%s\n\n", strings.Join(lines, "\n"))
 	}
 }
 
-// findings prints a list under one tag or, if that is empty, each under its status.
-func (p page) findings(list []report.Finding, listTag string, full bool) {
-	for i := range list {
-		f, tag := &list[i], listTag
-		if tag == "" {
-			tag = status(f)
-		}
-		if !full {
-			p.tagged(tag, joinSome("  ", modeName(f.Mode), oneLine(f)))
-			continue
-		}
-		fmt.Fprintf(p.out, "%s %s\n", p.tag(tag), p.paint(Plain(who(f)+": "+f.Rule), color.Bold)+" ("+howMany(f)+")")
-		p.details(f)
-		fmt.Fprintln(p.out)
-	}
+func (p page) findings(list []entry, full bool) {
 	if !full {
-		p.endBlock(len(list))
+		p.block(each(list, func(e entry) string { return p.tagged(e.Status, joinSome("  ", modeName(e.Mode), oneLine(e.Finding))) }))
+		return
+	}
+	for _, e := range list {
+		fmt.Fprintf(p.out, "%s %s (%s)\n", p.tag(e.Status), p.paint(Plain(who(e.Finding)+": "+e.Rule), color.Bold), howMany(e.Finding))
+		p.details(e.Finding)
+		fmt.Fprintln(p.out)
 	}
 }
 
@@ -140,7 +119,7 @@ func (p page) details(f *report.Finding) {
 	}
 	p.field("request", Plain(request(f)))
 	p.field("bytes", p.bytes(f)...)
-	p.field("oracles", p.answers(f.Answers)...)
+	p.field("oracles", marked(p, f.Answers, func(a report.Answer) ([]string, bool) { return []string{a.Oracle, answerWords(a), a.Text}, a.Wrong })...)
 	p.field("output", quoted(f.Output)...)
 	if d := f.Demo; d != nil {
 		p.field(Plain(d.File), plainLines(d.Source)...) // ours, and meant to be copied
@@ -155,11 +134,7 @@ func (p page) details(f *report.Finding) {
 // quoted puts a bar before each foreign line, so that none can pass for ours,
 // or for a command to a CI runner.
 func quoted(text string) []string {
-	lines := plainLines(text)
-	for i := range lines {
-		lines[i] = "| " + lines[i]
-	}
-	return lines
+	return each(plainLines(text), func(line string) string { return "| " + line })
 }
 
 func (p page) field(label string, lines ...string) {
@@ -175,7 +150,12 @@ func (p page) field(label string, lines ...string) {
 // bytes gives a line for each instruction, at its offset.
 func (p page) bytes(f *report.Finding) []string {
 	if f.Listing != nil {
-		return p.listing(listed(f))
+		return marked(p, listed(f), func(l listedLine) ([]string, bool) {
+			if l.Faulty {
+				l.Remark = joinSome("  ", l.Remark, "<- here")
+			}
+			return []string{l.At, l.Code, l.Item, l.Remark}, l.Faulty
+		})
 	}
 	pieces := witness(f)
 	switch len(pieces) {
@@ -196,35 +176,21 @@ func (p page) bytes(f *report.Finding) []string {
 	return lines
 }
 
-func (p page) listing(listing []listedLine) []string {
-	rows := make([][]string, len(listing))
-	for i, l := range listing {
-		if rows[i] = []string{l.At, l.Code, l.Item, l.Remark}; l.Faulty {
-			rows[i][3] = joinSome("  ", l.Remark, "<- here")
-		}
+// marked sets the cells of each item in columns, and paints the wrong ones.
+func marked[T any](p page, items []T, view func(T) (cells []string, wrong bool)) []string {
+	rows, wrong := make([][]string, len(items)), make([]bool, len(items))
+	for i, item := range items {
+		rows[i], wrong[i] = view(item)
 	}
 	lines := columns(rows, nil)
-	for i, l := range listing {
-		if l.Faulty {
+	for i := range lines {
+		if wrong[i] {
 			lines[i] = p.paint(lines[i], color.FgRed)
 		}
 	}
 	return lines
 }
 
-func (p page) answers(answers []report.Answer) []string {
-	rows := make([][]string, len(answers))
-	for i, a := range answers {
-		rows[i] = []string{a.Oracle, answerWords(a), a.Text}
-	}
-	lines := columns(rows, nil)
-	for i, a := range answers {
-		if a.Wrong {
-			lines[i] = p.paint(lines[i], color.FgRed)
-		}
-	}
-	return lines
-}
 
 func (p page) table(t *table, full bool) {
 	rows := t.Rows

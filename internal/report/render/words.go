@@ -22,11 +22,13 @@ var english = sync.OnceValue(func() *message.Printer { return message.NewPrinter
 
 func number[N int | int64](n N) string { return english().Sprint(n) }
 
-func plural[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
+func plural[N int | int64](n N, noun string) string { return number(n) + " " + inflect(n, noun) }
+
+func inflect[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return noun
 	}
-	return number(n) + " " + noun
+	return noun + "s"
 }
 
 // some gives a count and a word, or nothing for none.
@@ -45,6 +47,23 @@ func percent(part, whole int64) string {
 		return "-"
 	}
 	return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(whole))
+}
+
+// sizeOf counts a set, of which it may have only a sample.
+func sizeOf(set *report.Set, noun string) string {
+	n, exact := set.Size()
+	if !exact {
+		return "about " + plural(n, noun)
+	}
+	return plural(n, noun)
+}
+
+// each gives the view of each item.
+func each[T, View any](items []T, view func(T) View) (views []View) {
+	for _, item := range items {
+		views = append(views, view(item))
+	}
+	return views
 }
 
 // joinSome joins the parts that are not empty.
@@ -66,37 +85,10 @@ type verdict struct {
 }
 
 func verdictOf(r *report.Report) verdict {
-	failing, known := r.Failing(), 0
-	for i := range r.Findings {
-		if r.Findings[i].Known {
-			known++
-		}
-	}
-	found := plural(failing, "finding")
-	if len(r.Findings) == 0 {
-		found = "no findings"
-	} else if failing == 0 {
-		found = "no new findings"
-	}
-	found += " in " + plural(r.Cases, "case")
-	if r.Scan != nil {
-		found = strings.TrimSuffix(found, plural(r.Cases, "case")) + plural(len(r.Files), "file")
-	}
-	if r.Shard != nil {
-		found += " of shard " + r.Shard.String()
-	}
-	if slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Fails() && isOfDecoder(r, &f) }) {
-		emitted := len(slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool { return !f.Fails() || f.EmittedBy == "" }))
-		none := "none on"
-		if slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Fails() && f.Request != "" && !f.IsOnDecoding() }) {
-			none = "none in decoding on"
-		}
-		found += "; " + cmp.Or(some(emitted, "on"), none) + " padding that real toolchains emit"
-	}
-	advisory := len(r.Findings) - failing - known
-	detail := joinSome("; ", found, joinSome(", ",
-		some(known, "known"), some(advisory, "advisory"), some(len(r.Fixed), "fixed"), some(len(r.Stale), "stale"),
-		some(len(r.Notes), strings.Fields(plural(len(r.Notes), "note"))[1])))
+	known := r.CountFindings(func(f *report.Finding) bool { return f.Known })
+	detail := joinSome("; ", findingsWords(r), emittedWords(r), joinSome(", ",
+		some(known, "known"), some(len(r.Findings)-r.Failing()-known, "advisory"), some(len(r.Fixed), "fixed"), some(len(r.Stale), "stale"),
+		some(len(r.Notes), inflect(len(r.Notes), "note"))))
 	if r.Scan != nil && r.Instructions > 0 {
 		detail += "; " + report.Total(r.Files).ExaminedShare() + " of the code examined"
 	}
@@ -122,9 +114,38 @@ func verdictOf(r *report.Report) verdict {
 	return verdict{"OK", detail}
 }
 
-// isOfDecoder reports whether a finding is on a subject as a decoder or emulator.
-func isOfDecoder(r *report.Report, f *report.Finding) bool {
-	return f.IsOnDecoding() || f.Request == "" && f.Bytes != "" && r.Checks(f.Subject, layout.Decode, f.Mode)
+func findingsWords(r *report.Report) string {
+	found, among := plural(r.Failing(), "finding"), plural(r.Cases, "case")
+	if len(r.Findings) == 0 {
+		found = "no findings"
+	} else if r.Failing() == 0 {
+		found = "no new findings"
+	}
+	if r.Scan != nil {
+		among = plural(len(r.Files), "file")
+	}
+	if r.Shard != nil {
+		among += " of shard " + r.Shard.String()
+	}
+	return found + " in " + among
+}
+
+// emittedWords says how many findings are on real padding, if any is on a subject as a decoder or emulator.
+func emittedWords(r *report.Report) string {
+	failing := func(test func(*report.Finding) bool) int {
+		return r.CountFindings(func(f *report.Finding) bool { return f.Fails() && test(f) })
+	}
+	if failing(func(f *report.Finding) bool {
+		return f.IsOnDecoding() || f.Request == "" && f.Bytes != "" && r.Checks(f.Subject, layout.Decode, f.Mode)
+	}) == 0 {
+		return ""
+	}
+	none := "none on"
+	if failing(func(f *report.Finding) bool { return f.Request != "" && !f.IsOnDecoding() }) > 0 {
+		none = "none in decoding on"
+	}
+	emitted := failing(func(f *report.Finding) bool { return f.EmittedBy != "" })
+	return cmp.Or(some(emitted, "on"), none) + " padding that real toolchains emit"
 }
 
 // status is the one word for what a finding means to the run.
@@ -197,14 +218,9 @@ func missingWords(m report.Missing) string {
 
 // remarks lists what a run has to say besides findings and errors.
 func remarks(r *report.Report) []string {
-	lines := append(costWords(r), r.Advice...)
-	for _, s := range r.Stale {
-		lines = append(lines, "Stale: "+staleWords(s))
-	}
-	for _, m := range r.Missing {
-		lines = append(lines, "Missing "+missingWords(m))
-	}
-	return lines
+	return slices.Concat(costWords(r), r.Advice,
+		each(r.Stale, func(s report.Stale) string { return "Stale: " + staleWords(s) }),
+		each(r.Missing, func(m report.Missing) string { return "Missing " + missingWords(m) }))
 }
 
 // whyPartial does not blame Ctrl-C for a run that an error may have ended.
@@ -234,15 +250,14 @@ type entry struct {
 
 // entries lists findings, notes and fixed findings, most important first.
 func entries(r *report.Report) []entry {
-	all := make([]entry, 0, len(r.Findings)+len(r.Notes)+len(r.Fixed))
-	for i := range r.Findings {
-		all = append(all, entry{&r.Findings[i], status(&r.Findings[i])})
-	}
-	for i := range r.Notes {
-		all = append(all, entry{&r.Notes[i], "note"})
-	}
-	for i := range r.Fixed {
-		all = append(all, entry{&r.Fixed[i], "fixed"})
+	return slices.Concat(under("", r.Findings), under("note", r.Notes), under("fixed", r.Fixed))
+}
+
+// under puts findings under one word or, if that is empty, each under its status.
+func under(word string, list []report.Finding) []entry {
+	all := make([]entry, len(list))
+	for i := range list {
+		all[i] = entry{&list[i], cmp.Or(word, status(&list[i]))}
 	}
 	return all
 }
