@@ -27,6 +27,8 @@ type Options struct {
 // A writer explains inputs in the order in which they are added.
 type writer struct {
 	Options
+	task
+	stopped <-chan struct{} // closed when a task fails
 	out     io.Writer
 	text    []byte // not yet written
 	panel   *panel.Panel
@@ -81,8 +83,13 @@ func (w *writer) flush() error {
 	return nil
 }
 
-func (w *writer) write() error {
-	_, err := w.out.Write(w.text)
+// write holds the text back until the task's turn, and drops it if an earlier task has failed.
+func (w *writer) write() (err error) {
+	select {
+	case <-w.turn:
+		_, err = w.out.Write(w.text)
+	case <-w.stopped:
+	}
 	w.text = w.text[:0]
 	return err
 }

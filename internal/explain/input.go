@@ -32,31 +32,20 @@ func Run(ctx context.Context, engine *run.Engine, out io.Writer, args []string, 
 	tasks := make(chan task)
 	go deal(ctx, tasks, joinSingleBytes(args), int(options.Mode))
 	r, err := engine.Run(ctx, panel.Witnesses, func(ctx context.Context, worker *run.Worker) error {
-		var w *writer
-		for {
-			var t task
-			select {
-			case t = <-tasks:
-			case <-ctx.Done():
-			}
-			if t.add == nil {
-				return nil
-			}
-			p, err := worker.Own()
-			if err != nil {
+		w := &writer{Options: options, out: out, stopped: ctx.Done(), spelt: map[string][]byte{}}
+		for w.next(tasks) {
+			var err error
+			if w.panel, err = worker.Own(); err != nil {
 				return err
 			}
-			if w == nil {
-				w = &writer{Options: options, panel: p, spelt: map[string][]byte{}}
-			}
-			w.text, w.out = w.text[:0], inTurn{ctx, out, t.turn}
-			if err = errors.Join(t.add(w), w.flush(), w.write()); ctx.Err() != nil {
+			if err = errors.Join(w.fill(w), w.flush(), w.write()); ctx.Err() != nil {
 				return nil //nolint:nilerr // an earlier task has failed
 			} else if err != nil {
 				return err
 			}
-			close(t.done)
+			close(w.done)
 		}
+		return nil
 	}, nil)
 	if err == nil && len(r.Errors) > 0 {
 		err = errors.New(r.Errors[0])
@@ -66,25 +55,18 @@ func Run(ctx context.Context, engine *run.Engine, out io.Writer, args []string, 
 
 // A task is some inputs. Workers explain theirs side by side, and write them in order.
 type task struct {
-	add  func(*writer) error
+	fill func(*writer) error
 	turn <-chan struct{} // closed when all earlier tasks are written
 	done chan struct{}
 }
 
-// inTurn holds a task's text back until its turn, and drops it if an earlier task has failed.
-type inTurn struct {
-	ctx  context.Context
-	out  io.Writer
-	turn <-chan struct{}
-}
-
-func (w inTurn) Write(text []byte) (int, error) {
+// next waits for a task. There is none after the last, or once one has failed.
+func (w *writer) next(tasks <-chan task) (ok bool) {
 	select {
-	case <-w.turn:
-		return w.out.Write(text)
-	case <-w.ctx.Done():
-		return len(text), nil
+	case w.task, ok = <-tasks:
+	case <-w.stopped:
 	}
+	return ok
 }
 
 // deal makes a task of each argument, and of each read of standard input, so that a person who types a line gets an answer.
@@ -92,8 +74,8 @@ func deal(ctx context.Context, tasks chan<- task, args []string, bits int) {
 	defer close(tasks)
 	turn := make(chan struct{})
 	close(turn)
-	send := func(add func(*writer) error) {
-		t := task{add, turn, make(chan struct{})}
+	send := func(fill func(*writer) error) {
+		t := task{fill, turn, make(chan struct{})}
 		select {
 		case tasks <- t:
 			turn = t.done

@@ -85,14 +85,14 @@ func (p *parser) hexNumber(dst []byte, ev *evidence) ([]byte, error) {
 	}
 	ev.numbers++
 	decimal := !marked && all(digits, isDigit)
+	if !marked {
+		ev.bare = cmp.Or(ev.bare, start+1)
+	}
 	switch {
 	case marked:
 		ev.marked = true
 		if len(digits) == 3 && digits[0] == '0' && word[len(word)-1]|0x20 == 'h' {
 			digits = digits[1:] // 0FFh
-		}
-		if len(digits) == 1 {
-			return append(dst, byte(pairAt([]byte{'0', digits[0]}))), nil
 		}
 		if len(digits) == 3 && digits[0] != '0' {
 			return dst, p.badWord(start, over255)
@@ -101,24 +101,22 @@ func (p *parser) hexNumber(dst []byte, ev *evidence) ([]byte, error) {
 			ev.wide = cmp.Or(ev.wide, start+1)
 		}
 	case decimal && len(digits) == 1:
-		ev.bare = cmp.Or(ev.bare, start+1)
 		ev.digit = cmp.Or(ev.digit, start+1)
-		return append(dst, byte(pairAt([]byte{'0', digits[0]}))), nil
 	case decimal:
-		ev.bare = cmp.Or(ev.bare, start+1)
 		if len(digits) > 2 || digits[0] != '0' {
 			ev.decimal = cmp.Or(ev.decimal, start+1)
 		}
 	case ev.numbers > 1 && isHexMnemonic(word):
 		return dst, p.badWord(start, "may be hex or a mnemonic; paste the line with its address, or without the mnemonic")
 	default:
-		ev.bare = cmp.Or(ev.bare, start+1)
 		ev.bareLetter = true
 	}
-	if len(digits)%2 != 0 {
-		if decimal && p.depth > 0 {
-			return dst, p.badWord(start, oddDigits+"; write decimal on a .byte line")
-		}
+	switch odd := len(digits)%2 != 0; {
+	case len(digits) == 1 && (marked || decimal):
+		return append(dst, byte(pairAt([]byte{'0', digits[0]}))), nil
+	case odd && decimal && p.depth > 0:
+		return dst, p.badWord(start, oddDigits+"; write decimal on a .byte line")
+	case odd:
 		return dst, p.badWord(start, oddDigits)
 	}
 	for ; len(digits) > 0; digits = digits[2:] {

@@ -41,7 +41,6 @@ func (s *Findings) List() []Finding {
 	return list
 }
 
-
 // compareWitnesses settles equal ranks too, so that the order of adding does not matter.
 func compareWitnesses(a, b *Finding) int {
 	return cmp.Or(

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"iter"
 	"maps"
 	"math/bits"
 	"slices"

@@ -50,10 +50,6 @@ type part struct {
 	LeftOut string
 }
 
-
-
-
-
 // A card is a finding on the page. Only the first few start open, so that the list can be taken in.
 type card struct {
 	entry
@@ -122,7 +118,6 @@ func writeHTML(w *bufio.Writer, r *report.Report, options Options) error {
 	}
 	return pageTemplate().Execute(w, p)
 }
-
 
 // fitPart runs the named template on each item that fits.
 func fitPart[T any](p *htmlPage, name, noun string, limit int, items []T) part {

@@ -52,9 +52,6 @@ func tables(r *report.Report, full bool) []*table {
 	return slices.DeleteFunc(all, func(t *table) bool { return len(t.Rows) == 0 })
 }
 
-
-
-
 func subjectTable(subjects []report.Subject) *table {
 	var ops, judged []string
 	for _, s := range subjects {
@@ -196,4 +193,3 @@ func totals(r *report.Report) string {
 	}
 	return ""
 }
-

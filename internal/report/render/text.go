@@ -46,7 +46,9 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 	p.findings(under("fixed", r.Fixed), false)
 	p.block(each(r.Stale, func(s report.Stale) string { return p.tagged("stale", staleWords(s)) }))
 	p.findings(under("FAIL", r.Findings[:failing]), true)
-	p.block(each(r.Errors, func(problem string) string { return p.tag("error:") + " " + strings.Join(plainLines(problem), "\n  | ") }))
+	p.block(each(r.Errors, func(problem string) string {
+		return p.tag("error:") + " " + strings.Join(plainLines(problem), "\n  | ")
+	}))
 
 	if text := totals(r); text != "" {
 		fmt.Fprintln(w, strings.Replace(text, ". ", ".\n", 1))
@@ -190,7 +192,6 @@ func marked[T any](p page, items []T, view func(T) (cells []string, wrong bool))
 	}
 	return lines
 }
-
 
 func (p page) table(t *table, full bool) {
 	rows := t.Rows

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/safefile"
 )
 
@@ -30,7 +31,7 @@ func main() {
 	for name, generate := range pages {
 		if len(os.Args) == 1 || slices.Contains(os.Args[1:], name) {
 			log.SetPrefix(name + ": ")
-			check(rewrite("docs/"+name+".md", generate))
+			rewrite("docs/"+name+".md", generate)
 		}
 	}
 }
@@ -42,15 +43,15 @@ func check(err error) {
 	}
 }
 
-func rewrite(file string, generate func() string) error {
+func rewrite(file string, generate func() string) {
 	page, err := os.ReadFile(file)
 	check(err)
 	before, rest, _ := strings.Cut(string(page), startMarker)
 	_, after, found := strings.Cut(rest, endMarker)
 	if !found {
-		return fmt.Errorf("%s lacks the lines %q and %q", file, startMarker, endMarker)
+		log.Fatalf("%s lacks the lines %q and %q", file, startMarker, endMarker)
 	}
-	return safefile.Write(file, []byte(before+startMarker+generate()+endMarker+after))
+	check(safefile.Write(file, []byte(before+startMarker+generate()+endMarker+after)))
 }
 
 // diffrun runs a command of the built binary on some input, and returns its report.
@@ -64,4 +65,12 @@ func diffrun(input string, args ...string) *report.Report {
 	r, err := report.Read(bytes.NewReader(output))
 	check(err)
 	return r
+}
+
+func rulesPage() string {
+	text := "| rule | what must hold |\n|---|---|\n"
+	for _, rule := range rules.All {
+		text += fmt.Sprintf("| `%s` | %s |\n", rule.Name, rule.Doc)
+	}
+	return text
 }

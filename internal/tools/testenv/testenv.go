@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -57,4 +60,41 @@ func Hex(text string) []byte {
 		code = append(code, part...)
 	}
 	return code
+}
+
+// Newest returns the path of a file of the newest binutils, LLVM, NASM or
+// Capstone, such as "bin/as". Only `make test-extra` installs those, so the test
+// must be named TestExtra... and stand in a file with the build tag extra.
+func Newest(t testing.TB, name string) string {
+	t.Helper()
+	_, source, _, _ := runtime.Caller(0)
+	path := filepath.Join(source, "../../../../.tools/newest", name)
+	if _, err := os.Stat(path); err != nil {
+		Missing(t, err)
+	}
+	return path
+}
+
+// UseNewest puts the programs of [Newest] first on the test's PATH.
+func UseNewest(t testing.TB) {
+	t.Helper()
+	t.Setenv("PATH", Newest(t, "bin")+string(os.PathListSeparator)+os.Getenv("PATH"))
+}
+
+// TimeWitnesses reports which share of n planted faults find finds, and the median and worst time that it takes to.
+func TimeWitnesses(b *testing.B, n int, find func(i int) bool) {
+	var times []float64
+	for i := range n {
+		if start := time.Now(); find(i) {
+			times = append(times, time.Since(start).Seconds()*1000)
+		}
+	}
+	if slices.Sort(times); len(times) == 0 {
+		b.Fatal("no fault was found")
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(n), "faults")
+	b.ReportMetric(100*float64(len(times))/float64(n), "%found")
+	b.ReportMetric(times[len(times)/2], "median-ms")
+	b.ReportMetric(times[len(times)-1], "worst-ms")
 }

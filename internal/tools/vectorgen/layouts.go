@@ -1,12 +1,9 @@
 package main
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/nopdiff/nopdiff/corpus"
-	"github.com/nopdiff/nopdiff/internal/layout"
-	"github.com/nopdiff/nopdiff/internal/vectors/curate"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -88,32 +85,25 @@ var reportedFaults = []struct {
 		"alignment counts from the start of the buffer, not from the base address", corpus.Source{Kind: corpus.FromTool, Name: "asmjit 0.0~git20221210.5b5b0b3"}},
 }
 
-// aboutLayout starts a vector of a layout. Its name does not spell the request out.
-func aboutLayout(kind corpus.Kind, name string, r layout.Request, why string, truth ...corpus.Source) corpus.Vector {
-	v := curate.Request(r, why)
-	v.Kind, v.Name, v.Truth = kind, fmt.Sprintf("%s/%s/%d", kind, name, r.Mode), truth
-	return v
-}
-
 func (b *builder) layouts() {
 	for _, l := range assembledLayouts {
 		for _, mode := range allModes {
 			r := ask(mode, "layout %s", l.request)
-			v := aboutLayout(corpus.Layout, "right/"+l.name, r, l.why, b.toolSource(l.tool))
+			v := about(corpus.Layout, "right/"+l.name, r, l.why, b.toolSource(l.tool))
 			if v.Bytes, v.Result = b.assemble(l.tool, r)[r], corpus.Valid; v.Bytes != nil {
 				b.vectors = append(b.vectors, v)
 			}
 		}
 	}
 	for _, l := range writtenLayouts {
-		v := aboutLayout(corpus.Layout, "right/"+l.name, ask(l.mode, "layout %s", l.request), l.why, xedISA)
+		v := about(corpus.Layout, "right/"+l.name, ask(l.mode, "layout %s", l.request), l.why, xedISA)
 		if v.Bytes, v.Result = unhex(l.code), corpus.Valid; l.rule != "" {
 			v.Name, v.Result, v.Rule = strings.Replace(v.Name, "right", l.rule, 1), corpus.Invalid, l.rule
 		}
 		b.vectors = append(b.vectors, v)
 	}
 	for _, f := range reportedFaults {
-		v := aboutLayout(corpus.Fault, f.name, ask(oracle.Mode64, "layout %s", f.request), f.why, f.source)
+		v := about(corpus.Fault, f.name, ask(oracle.Mode64, "layout %s", f.request), f.why, f.source)
 		v.Bytes, v.Result, v.Rule = unhex(f.code), corpus.Invalid, f.rule
 		v.Regression, v.Culprit = true, &corpus.Culprit{Name: f.culprit, Version: f.version}
 		b.vectors = append(b.vectors, v)
@@ -125,7 +115,8 @@ func (b *builder) layouts() {
 	} {
 		r := ask(oracle.Mode64, "%s", f.request)
 		name, _, _ := strings.Cut(f.tool, "/")
-		v := aboutLayout(corpus.Request, f.name, r, f.why, corpus.Source{Kind: corpus.FromTool, Name: name + " " + f.version})
+		v := about(corpus.Request, f.name, r, f.why, corpus.Source{Kind: corpus.FromTool, Name: name + " " + f.version})
+		v.Name = "request/" + f.name + "/64" // with no request spelt out
 		v.Regression, v.Culprit = true, &corpus.Culprit{Name: f.tool, Version: f.version}
 		b.vectors = append(b.vectors, v)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -95,18 +96,17 @@ var ruleSources = map[string]corpus.Source{
 	"interrupt-shadow": xedISA, "prefix-padding": xedISA,
 }
 
+func rightPadding(group string, r layout.Request, code corpus.Hex, suffix, why string, source corpus.Source) corpus.Vector {
+	v := about(corpus.Padding, "right/"+group, r, why, source)
+	v.Name, v.Bytes, v.Result = v.Name+suffix, code, corpus.Valid
+	return v
+}
+
 func (b *builder) paddings(mode oracle.Mode) {
-	right := func(group string, r layout.Request, code corpus.Hex, why string, source corpus.Source) corpus.Vector {
-		v := about(corpus.Padding, "right/"+group, r, why, source)
-		v.Bytes, v.Result = code, corpus.Valid
-		return v
-	}
 	for _, p := range rightPaddings {
 		for _, text := range list(p.codes) {
 			if code := unhex(text); strings.Contains(p.modes, fmt.Sprint(mode)) {
-				v := right(p.name, ask(mode, "nop %d", len(code)), code, p.why, p.source)
-				v.Name += suffix(code)
-				b.addHarmless(v)
+				b.addHarmless(rightPadding(p.name, ask(mode, "nop %d", len(code)), code, suffix(code), p.why, p.source))
 			}
 		}
 	}
@@ -115,14 +115,13 @@ func (b *builder) paddings(mode oracle.Mode) {
 		codes := b.assemble(tool, requests...)
 		for _, r := range requests {
 			if code, ok := codes[r]; ok {
-				b.addHarmless(right(curate.Slug(tool), r, code, "what a real assembler gives", b.toolSource(tool)))
+				b.addHarmless(rightPadding(curate.Slug(tool), r, code, "", "what a real assembler gives", b.toolSource(tool)))
 			}
 		}
 	}
 	for _, text := range list("f4*3,cc*3,cc f4 cc") {
-		v := right("trap", ask(mode, "trap 4 1"), unhex(text), "HLT and INT3 trap wherever they are entered", subzero)
-		v.Name += suffix(v.Bytes)
-		b.vectors = append(b.vectors, v)
+		code := unhex(text)
+		b.vectors = append(b.vectors, rightPadding("trap", ask(mode, "trap 4 1"), code, suffix(code), "HLT and INT3 trap wherever they are entered", subzero))
 	}
 	b.wrongPaddings(mode)
 }
@@ -133,13 +132,8 @@ func (b *builder) wrongPaddings(mode oracle.Mode) {
 			continue
 		}
 		code := unhex(p.code)
-		r := ask(mode, "nop %d", len(code))
-		if p.request != "" {
-			r = ask(mode, "%s", p.request)
-		}
-		v := about(corpus.Padding, p.rule, r, p.why)
-		v.Name += suffix(code)
-		v.Bytes = code
+		v := about(corpus.Padding, p.rule, ask(mode, "%s", cmp.Or(p.request, fmt.Sprint("nop ", len(code)))), p.why)
+		v.Name, v.Bytes = v.Name+suffix(code), code
 		b.addWrong(v, p.rule)
 	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nopdiff/nopdiff/corpus"
@@ -48,15 +49,13 @@ func ask(mode oracle.Mode, format string, args ...any) layout.Request {
 	return request
 }
 
-// about starts a vector of a request.
+// about starts a vector of a request. Its name spells the request out, unless that is a layout.
 func about(kind corpus.Kind, group string, r layout.Request, why string, truth ...corpus.Source) corpus.Vector {
-	if r.Op == layout.Layout {
-		return aboutLayout(kind, group, r, why, truth...)
-	}
 	v := curate.Request(r, why)
-	v.Kind, v.Length, v.Truth = kind, leastPadding(r), truth
-	words := strings.Fields(v.Request)
-	v.Name = fmt.Sprintf("%s/%s/%d/%s", kind, group, r.Mode, strings.Join(append(words[:1], words[2:]...), "-"))
+	if v.Kind, v.Name, v.Truth = kind, fmt.Sprintf("%s/%s/%d", kind, group, r.Mode), truth; r.Op != layout.Layout {
+		v.Length = leastPadding(r)
+		v.Name += "/" + strings.Join(slices.Delete(strings.Fields(v.Request), 1, 2), "-")
+	}
 	return v
 }
 
@@ -80,12 +79,7 @@ func (b *builder) toolSource(tool string) corpus.Source {
 
 // assemble returns an assembler's bytes for those of the requests that it takes.
 func (b *builder) assemble(tool string, requests ...layout.Request) map[layout.Request]corpus.Hex {
-	var taken []layout.Request
-	for _, r := range requests {
-		if subject.Takes(b.tool(tool), r) {
-			taken = append(taken, r)
-		}
-	}
+	taken := slices.DeleteFunc(slices.Clone(requests), func(r layout.Request) bool { return !subject.Takes(b.tool(tool), r) })
 	replies, err := b.tool(tool).Ask(context.Background(), taken)
 	if err != nil {
 		b.failf("%s: %w", tool, err)

@@ -36,8 +36,6 @@ type Intake struct {
 	Notes  []string // about what was left out
 }
 
-const whyHex = "added as hex"
-
 // Take drafts each request, and reads each argument: a file, a folder of files, - for standard input, or hex.
 func (in *Intake) Take(ctx context.Context, requests []layout.Request, args []string) error {
 	for _, request := range requests {
@@ -104,7 +102,7 @@ func (in *Intake) takeCode(code []byte) error {
 	if len(code) > corpus.MaxEncoding {
 		return fmt.Errorf("%x... has %d bytes: a vector of hex is one instruction, of at most %d", code[:8], len(code), corpus.MaxEncoding)
 	}
-	in.Drafts = append(in.Drafts, draftEncoding(in.Mode, code, whyHex))
+	in.Drafts = append(in.Drafts, draftEncoding(in.Mode, code, "added as hex"))
 	return nil
 }
 

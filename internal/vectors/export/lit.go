@@ -85,12 +85,9 @@ func paddingTest(v *corpus.Vector, r layout.Request) (file, start, test string) 
 	}
 	if r.Op == layout.Bundle || r.Op == layout.BundleEnd {
 		file, after = fmt.Sprint(file, "-bundle", r.Boundary), r.Length
-		bundles = fmt.Sprintf(".bundle_align_mode %d\n", log2(r.Boundary))
+		bundles = fmt.Sprintf(".bundle_align_mode %d\n", bits.TrailingZeros(uint(r.Boundary)))
 	}
-	start = fmt.Sprintf("# RUN: llvm-mc -filetype=obj -triple=%s%s %%s -o %%t.o\n# RUN: llvm-objdump %s %%t.o | FileCheck %%s\n%s",
-		triples[v.Mode], flags, show, bundles)
-
-	test = fmt.Sprintf("\n.section \"nopdiff/%s\",\"ax\",@progbits\n.fill %d,1,0xcc\n%s", v.Name, lead, source)
+	start, test = runLines(v.Mode, flags, show)+bundles, section(v, lead)+source
 	if !exact {
 		return file + ".s", start, test + fmt.Sprintf("# CHECK: nopdiff/%s %08x\n", v.Name, lead+v.Length+after)
 	}
@@ -105,6 +102,16 @@ func paddingTest(v *corpus.Vector, r layout.Request) (file, start, test string) 
 		lines.WriteString("{{ }}\n")
 	}
 	return file + ".s", start, test + lines.String()
+}
+
+// runLines assembles a file with some flags, and checks what llvm-objdump shows with one.
+func runLines(mode oracle.Mode, flags, show string) string {
+	return fmt.Sprintf("# RUN: llvm-mc -filetype=obj -triple=%s%s %%s -o %%t.o\n# RUN: llvm-objdump %s %%t.o | FileCheck %%s\n", triples[mode], flags, show)
+}
+
+// section starts the code of a vector, after lead bytes.
+func section(v *corpus.Vector, lead int) string {
+	return fmt.Sprintf("\n.section \"nopdiff/%s\",\"ax\",@progbits\n.fill %d,1,0xcc\n", v.Name, lead)
 }
 
 // directives asks for the padding, with HLT after it. It is "" for what llvm-mc cannot be asked.
@@ -128,8 +135,6 @@ func directives(r layout.Request) string {
 	return ""
 }
 
-func log2(powerOfTwo int) int { return bits.TrailingZeros(uint(powerOfTwo)) }
-
 // decodingTest checks that an instruction is accepted, and that the CPUID after it is not swallowed.
 func decodingTest(v *corpus.Vector) (file, start, test string) {
 	if v.Result == corpus.Acceptable || v.Length == 0 || v.Length > len(v.Bytes) || divergesInLLVM(v) {
@@ -149,4 +154,36 @@ func divergesInLLVM(v *corpus.Vector) bool {
 	}
 	inst := model.Decode(v.Bytes, v.Mode)
 	return llvm.Find(oracle.Refuses, shape.Of(&inst)) != nil || llvm.Find(oracle.Missizes, shape.Of(&inst)) != nil
+}
+
+// layoutTest checks that each branch of a layout goes to its label, by the symbol that llvm-objdump shows for it.
+// It is "" where that would be unsound: for data, which derails a listing, and for labels that may share a place.
+func layoutTest(v *corpus.Vector, r layout.Request) (file, start, test string) {
+	const longestLead = 4096 // and the widest boundary
+	var source, checks strings.Builder
+	apart := true
+	for _, it := range r.Items() {
+		label := fmt.Sprintf("%s/%d", v.Name, it.N)
+		switch {
+		case it.Kind == layout.OpItem:
+			fmt.Fprintf(&source, ".byte %s\n", strings.ReplaceAll(fmt.Sprintf("% #x", it.Code), " ", ","))
+		case it.Kind == layout.LabelItem && apart:
+			fmt.Fprintf(&source, "\"label/%s\":\n", label)
+		case it.Kind.Branches():
+			fmt.Fprintf(&source, "%s \"label/%s\"\n", it.Kind, label)
+			fmt.Fprintf(&checks, "# CHECK: %s{{.*}} <label/%s>{{$}}\n", it.Kind, label)
+		case it.Kind == layout.NopItem && it.N > 0:
+			fmt.Fprintf(&source, ".nops %d\n", it.N)
+		case it.Kind == layout.AlignItem && it.Boundary <= longestLead:
+			fmt.Fprintf(&source, ".balign %d\n", it.Boundary)
+		default:
+			return "", "", ""
+		}
+		apart = it.Kind != layout.LabelItem && (apart || it.Kind != layout.AlignItem)
+	}
+	if checks.Len() == 0 || v.Mode == oracle.Mode16 {
+		return "", "", ""
+	}
+	test = fmt.Sprintf("%s%shlt\n# CHECK-LABEL: section nopdiff/%s{{.$}}\n%s", section(v, int(r.Pos%longestLead)), &source, v.Name, &checks)
+	return fmt.Sprintf("layout-%d.s", v.Mode), runLines(v.Mode, "", "-d"), test
 }
