@@ -46,7 +46,7 @@ func (m *member) settle() error {
 	for i, c := range causes {
 		g := m.symptoms[keys[i]]
 		if m.causes.add(c, g.count, g.size, &g.least); m.trial != nil {
-			m.recordFailures(g.cases, c)
+			m.recordFailures(keys[i], c)
 		}
 	}
 	return err

@@ -11,15 +11,14 @@ import (
 // so a report is the same however its job was divided.
 type group struct {
 	count int64
-	size  uint8          // how much of the least matters
-	least oracle.Input   // by that size, then by its bytes
-	cases []oracle.Input // of a subject, which wait for the cause that names their finding
+	size  uint8        // how much of the least matters
+	least oracle.Input // by that size, then by its bytes
 }
 
 // groups holds the group of each symptom or cause.
 type groups[K comparable] map[K]*group
 
-func (all groups[K]) add(key K, count int64, size uint8, input *oracle.Input) *group {
+func (all groups[K]) add(key K, count int64, size uint8, input *oracle.Input) {
 	g := all[key]
 	if g == nil {
 		g = &group{size: size, least: *input}
@@ -28,7 +27,6 @@ func (all groups[K]) add(key K, count int64, size uint8, input *oracle.Input) *g
 		g.size, g.least = size, *input
 	}
 	g.count += count
-	return g
 }
 
 func sizeOf(inst *model.Inst, input *oracle.Input) uint8 {

@@ -130,9 +130,9 @@ func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 			m.judged += weight
 		}
 		if f != noFault && !testifies {
-			g := m.symptoms.add(symptomKey(shape.KeyOf(inst))<<4|symptomKey(f), weight, sizeOf(inst, input), input)
-			if m.trial != nil {
-				g.cases, m.trial.waiting = append(g.cases, *input), m.trial.waiting+1
+			key := symptomKey(shape.KeyOf(inst))<<4 | symptomKey(f)
+			if m.symptoms.add(key, weight, sizeOf(inst, input), input); m.trial != nil {
+				m.trial.failed[key], m.trial.waiting = append(m.trial.failed[key], *input), m.trial.waiting+1
 			}
 		} else if m.trial != nil {
 			m.trial.recordFaultless(batch.Mode, input, p.truth[i].Status, m.results[i].Status)

@@ -15,7 +15,7 @@ import (
 // then only testify beside it. Flags name it in a command, as in " --emulator=env".
 func (p *Panel) AddSubject(o oracle.Oracle, flags string) {
 	m := newMember(o, nil)
-	m.trial = &trial{flags: flags}
+	m.trial = &trial{flags: flags, failed: map[symptomKey][]oracle.Input{}}
 	m.trial.respondent, _ = o.(Respondent)
 	p.members, p.hasSubject = append(p.members, m), true
 }
@@ -94,8 +94,9 @@ type trial struct {
 	flags      string
 	respondent Respondent // or nil
 
-	coverage [3]report.Coverage // by mode/32
-	waiting  int                // failed cases, which are recorded once their cause is known
+	coverage [3]report.Coverage            // by mode/32
+	failed   map[symptomKey][]oracle.Input // which wait for the cause that names their finding
+	waiting  int
 }
 
 // mostWaiting keeps memory flat: past it, the causes are sought.
@@ -119,7 +120,9 @@ func (t *trial) recordFaultless(mode oracle.Mode, input *oracle.Input, truth, go
 }
 
 // recordFailures records the cases of a symptom, now that its cause is known.
-func (m *member) recordFailures(cases []oracle.Input, c cause) {
+func (m *member) recordFailures(key symptomKey, c cause) {
+	cases := m.trial.failed[key]
+	delete(m.trial.failed, key)
 	id := report.ID(verdicts[c.fault].rule.Name, m.label, c.mode, m.claim(c))
 	for i := range cases {
 		m.trial.record(c.mode, &cases[i], layout.Sized, id)
