@@ -16,6 +16,7 @@ type Image struct {
 
 	// These are of a layout.
 	Items   []Item
+	AsksJCC bool        // it has the item jcc
 	Labels  map[int]int // the span of each
 	Lost    *Lost       // set if the spans end early
 	Lenient bool        // an assembler's own padding was looked for next to that which was asked for, too
@@ -96,11 +97,7 @@ func (r *Request) Image(code []byte, lenient bool, image *Image) {
 	switch r.Op {
 	case Layout:
 		image.Items, image.Lenient = r.AppendItems(image.Items), lenient
-		for _, it := range image.Items[:min(2, len(image.Items))] {
-			if it.Kind == BundlesItem {
-				image.Bundle = it.Boundary
-			}
-		}
+		image.Bundle, image.AsksJCC = Settings(image.Items)
 		image.match()
 		return
 	case Trap:
@@ -119,6 +116,11 @@ func (r *Request) BundleSize() int {
 		return BundledSize
 	}
 	return 0
+}
+
+// Crosses reports whether length bytes at pos lie on both sides of a multiple of boundary.
+func Crosses(pos uint64, length, boundary int) bool {
+	return int(pos&uint64(boundary-1))+length > boundary
 }
 
 // Pads reports whether the operation gives one padding that execution passes through.

@@ -131,6 +131,17 @@ func (it Item) append(dst []byte) []byte {
 	return dst
 }
 
+// Settings returns what the items bundles and jcc ask of a valid layout: the size of its bundles or 0, and padding for the JCC erratum.
+func Settings(items []Item) (bundle int, jcc bool) {
+	for _, it := range items[:min(2, len(items))] {
+		if it.Kind == BundlesItem {
+			bundle = it.Boundary
+		}
+		jcc = jcc || it.Kind == JCCItem
+	}
+	return bundle, jcc
+}
+
 // NewLayout returns the request for some items, which must be valid: see CheckItems.
 func NewLayout(mode oracle.Mode, base uint64, items []Item) Request {
 	text := make([]byte, 0, 10*len(items))
@@ -185,22 +196,19 @@ func parseItems(items []Item, text string) ([]Item, error) {
 
 // cutKind returns Kinds for a name that is none.
 func cutKind(word string) (kind Kind, fields string, more bool) {
-	for ; kind < Kinds; kind++ {
-		name := kinds[kind].name
-		if more = len(word) > len(name); len(word) >= len(name) && (!more || word[len(name)] == ':') && strings.EqualFold(name, word[:len(name)]) {
-			return kind, word[min(len(name)+1, len(word)):], more
-		}
+	name, fields, more := strings.Cut(word, ":")
+	for kind < Kinds && (len(name) != len(kinds[kind].name) || !strings.EqualFold(name, kinds[kind].name)) {
+		kind++
 	}
-	return Kinds, "", false
+	return kind, fields, more
 }
 
 func parseItem(word string, codes *strings.Builder) (it Item, err error) {
-	var rest string
-	var more bool
-	if it.Kind, rest, more = cutKind(word); it.Kind == Kinds {
+	k, rest, more := cutKind(word)
+	if it.Kind = k; k == Kinds {
 		return it, fmt.Errorf("%w: there is no such item", ErrUnknownOp)
 	}
-	kind := &kinds[it.Kind]
+	kind := &kinds[k]
 	for _, field := range kind.fields {
 		if field == 'H' { // the only field of its item
 			var short [oracle.MaxLength]byte

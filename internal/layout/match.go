@@ -90,12 +90,9 @@ func (m *matcher) from(i, at, group int) bool {
 	}
 	depth, tried, locked := len(m.Spans), -1, group >= 0
 	for start := at; start >= 0 && start-at <= mostOwn; start = m.afterOwn(i, start, locked) {
-		if m.Spans = m.Spans[:depth]; start > at {
-			free := !m.explains(i, at, start)
-			if free && !m.Lenient && (i < len(m.Items) && m.Items[i].Kind.BlendsIn() || m.followsPadding()) {
-				continue // it is more likely that the padding which was asked for is too long
-			}
-			m.push(at, start, Padding, Part{Index: i, Own: true, Free: free, Locked: locked})
+		m.Spans = m.Spans[:depth]
+		if start > at && !m.pushOwn(i, at, start, locked) {
+			continue
 		}
 		if i == len(m.Items) {
 			if start == len(m.Code) {
@@ -104,26 +101,41 @@ func (m *matcher) from(i, at, group int) bool {
 			continue
 		}
 		// An alignment that ends where it did before would read the same NOPs again, and take quadratic time.
-		if it := m.Items[i]; it.Kind.Pads() && roleOfPadding(it) == Padding {
-			end := start + it.PaddingAt(m.Address+uint64(start))
-			if end == tried {
+		if it := &m.Items[i]; it.role() == Padding {
+			if m.rightEnd(it, start) == tried {
 				continue
 			}
-			tried = end
+			tried = m.rightEnd(it, start)
 		}
 		if m.take(i, start, group) {
 			return true
 		}
 	}
-	if m.Spans = m.Spans[:depth]; m.dead == nil {
+	m.Spans = m.Spans[:depth]
+	m.noteDeadEnd(i, at, group)
+	return false
+}
+
+// pushOwn takes some bytes before item i for the assembler's own padding, unless it is more likely that padding which was asked for is too long.
+func (m *matcher) pushOwn(i, at, end int, locked bool) bool {
+	free := !m.explains(i, at, end)
+	if free && !m.Lenient && (i < len(m.Items) && m.Items[i].Kind.BlendsIn() || m.followsPadding()) {
+		return false
+	}
+	m.push(at, end, Padding, Part{Index: i, Own: true, Free: free, Locked: locked})
+	return true
+}
+
+func (m *matcher) noteDeadEnd(i, at, group int) {
+	if m.dead == nil {
 		m.dead = map[[3]int]bool{}
 	}
+	m.dead[[3]int{i, at, group}] = true
 	// Own padding that jumps is, on the way to a dead end, more likely a jmp item.
 	jumps := func(span Span) bool { return span.Part.Own && m.jumpsAt(span.At) }
-	if m.dead[[3]int{i, at, group}] = true; m.tolerates == noFlaw && (m.furthest == nil || i > m.furthest.Index) && !slices.ContainsFunc(m.Spans, jumps) {
+	if m.tolerates == noFlaw && (m.furthest == nil || i > m.furthest.Index) && !slices.ContainsFunc(m.Spans, jumps) {
 		m.furthest, m.furthestSpans = &Lost{i, at}, slices.Clone(m.Spans)
 	}
-	return false
 }
 
 // take matches item i at an offset, and all that follow it.
@@ -142,41 +154,42 @@ func (m *matcher) take(i, at, group int) bool {
 	case LockItem:
 		group = at
 	case UnlockItem: // the group's first items may look like the padding that kept it in one bundle
-		if m.tolerates == noFlaw && m.Bundle != 0 && int((m.Address+uint64(group))%uint64(m.Bundle))+at-group > m.Bundle {
+		if m.tolerates == noFlaw && m.Bundle != 0 && Crosses(m.Address+uint64(group), at-group, m.Bundle) {
 			return false
 		}
 		group = -1
 	}
-	end, role := m.read(&part, at)
-	goesOn := func(end int) bool {
-		if m.Spans = m.Spans[:depth]; end < 0 || end > len(m.Code) {
-			return false
-		}
-		m.push(at, end, role, part)
+	endsAt := func(end int) bool {
+		m.Spans = m.Spans[:depth]
+		m.push(at, end, part.role(), part)
 		return m.from(i+1, end, group)
 	}
-	switch {
-	case goesOn(end):
+	if end := m.read(&part, at); end >= 0 && endsAt(end) {
 		return true
-	case !part.Kind.Pads() || m.tolerates == noFlaw:
-		return false
+	}
+	return slices.ContainsFunc(m.wrongEnds(&m.Items[i], at), endsAt)
+}
+
+// wrongEnds lists where padding may end that has the flaw which the search tolerates.
+func (m *matcher) wrongEnds(it *Item, at int) (ends []int) {
+	switch {
+	case m.tolerates == noFlaw || !it.Kind.Pads():
+		return nil
 	case m.tolerates == wrongBytes:
-		return end < 0 && role != Data && goesOn(at+part.PaddingAt(m.Address+uint64(at)))
+		if end := m.rightEnd(it, at); it.role() != Data && end <= len(m.Code) {
+			return []int{end}
+		}
+		return nil
 	}
 	// It may end where the NOPs or the fill do, or before any jump among them.
-	for end = at; end >= 0; {
-		next := m.afterPadding(end, len(m.Code))
-		if role != Padding {
-			if next = end + 1; next > len(m.Code) || !m.holdsPadding(part.Item, role, end, next) {
-				next = -1
-			}
-		}
-		if (next < 0 || m.jumpsAt(end)) && goesOn(end) {
-			return true
+	for end := at; end >= 0; {
+		next := m.afterPiece(it, end, len(m.Code))
+		if next < 0 || m.jumpsAt(end) {
+			ends = append(ends, end)
 		}
 		end = next
 	}
-	return false
+	return ends
 }
 
 // jumpsAt reports whether the opcode of a short or near JMP stands at an offset.
@@ -193,18 +206,6 @@ func (m *matcher) afterOwn(i, at int, locked bool) int {
 		return -1
 	}
 	return m.afterPadding(at, len(m.Code))
-}
-
-// afterPadding returns where execution goes from a NOP, a filler or a forward jump that stays before end, or -1 from anything else.
-func (m *matcher) afterPadding(at, end int) int {
-	inst := model.Decode(m.Code[at:end], m.Mode)
-	next := at + int(inst.Length)
-	if distance, jumps := JumpDistance(&inst); jumps && distance >= 0 && next+distance <= end {
-		return next + distance
-	} else if inst.Class.Pads() {
-		return next
-	}
-	return -1
 }
 
 // explains reports whether padding from at to end may be there to keep the items from i on off a boundary, as for the JCC erratum or a bundle.
@@ -239,10 +240,10 @@ func (m *matcher) giveUp() {
 		return
 	}
 	if it := m.Items[i]; it.Kind.Pads() {
-		m.push(at, min(at+it.PaddingAt(m.Address+uint64(at)), len(m.Code)), roleOfPadding(it), Part{Item: it, Index: i})
+		m.push(at, min(m.rightEnd(&it, at), len(m.Code)), it.role(), Part{Item: it, Index: i})
 	} else if first := model.Decode(m.Code[at:], m.Mode); first.Family() != model.Outside || m.Code[at] == 0 {
 		for end := at + 1; end <= min(len(m.Code), at+JCCWindow); end++ {
-			if next, _ := m.read(&Part{Item: it}, end); next >= 0 {
+			if m.read(&Part{Item: it}, end) >= 0 {
 				m.push(at, end, Padding, Part{Index: i, Own: true})
 				return
 			}

@@ -55,25 +55,21 @@ func YesOrNo(yes bool) Reply {
 	return Reply{Status: No}
 }
 
+// statusWords has the word of the protocol for each status. Those of Inert and Active follow a length.
+var statusWords = [...]string{Bytes: "-", Yes: "yes", No: "no", Skip: "skip", Inert: "nop", Active: "effect", Invalid: "invalid"}
+
 // AppendReply appends a reply without its ID or a line end, as in "0f1f00".
 // A status for which the protocol has no word becomes an error reply.
 func AppendReply(dst []byte, r Reply) []byte {
-	switch r.Status {
-	case Bytes:
-		if len(r.Code) == 0 {
-			return append(dst, '-')
-		}
+	switch word := statusWords[r.Status]; {
+	case r.Status == Bytes && len(r.Code) > 0:
 		return hex.AppendEncode(dst, r.Code)
-	case Yes:
-		return append(dst, "yes"...)
-	case No:
-		return append(dst, "no"...)
-	case Skip:
-		return append(dst, "skip"...)
-	case Sized, Inert, Active:
-		return append(strconv.AppendUint(dst, uint64(r.Length), 10), [...]string{"", " nop", " effect"}[r.Status-Sized]...)
-	case Invalid:
-		return append(dst, "invalid"...)
+	case r.Status == Sized:
+		return strconv.AppendUint(dst, uint64(r.Length), 10)
+	case r.Status == Inert, r.Status == Active:
+		return append(append(strconv.AppendUint(dst, uint64(r.Length), 10), ' '), word...)
+	case word != "":
+		return append(dst, word...)
 	}
 	dst = append(dst, "error"...)
 	for word := range strings.FieldsSeq(r.Text) { // keeps the text on one line
@@ -94,58 +90,49 @@ func CutID(line string) (id uint64, reply string, err error) {
 // ParseReply reads a reply without its ID. The operation tells a length from hex.
 func ParseReply(op Op, text string) (Reply, error) {
 	word, rest := cutField(text)
-	var reply Reply
 	switch {
-	case op == Decode && isDecimal(word):
-		return parseLength(word, rest)
-	case op == Decode && strings.EqualFold(word, "invalid"):
-		reply.Status = Invalid
-	case word == "" && op == Decode:
-		return reply, errDecoding
-	case word == "":
-		return reply, errors.New(`nothing follows the ID: write "-" for no bytes`)
 	case strings.EqualFold(word, "error"):
 		return Reply{Status: Error, Text: strings.Clone(strings.TrimSpace(rest))}, nil
-	case strings.EqualFold(word, "skip"):
-		reply.Status = Skip
-	case strings.EqualFold(word, "yes"):
-		reply.Status = Yes
-	case strings.EqualFold(word, "no"):
-		reply.Status = No
-	case word != "-":
-		var err error
-		if reply.Code, err = hex.DecodeString(word); err != nil && op == Decode {
-			return Reply{}, errDecoding
-		} else if err != nil {
-			return Reply{}, errors.New(`want pairs of hex digits, "-", "yes", "no", "skip" or "error TEXT" after the ID`)
+	case op != Decode:
+		return parseWord(word, rest)
+	case word != "" && !strings.ContainsFunc(word, func(c rune) bool { return c < '0' || c > '9' }):
+		length, _ := strconv.ParseUint(word, 10, 8) // too large a number gives the largest
+		if status, ok := statusNamed(strings.TrimSpace(rest), Sized, Inert, Active); ok {
+			return Reply{Status: status, Length: uint8(length)}, nil
+		}
+	case strings.EqualFold(word, statusWords[Invalid]) && rest == "":
+		return Reply{Status: Invalid}, nil
+	default: // an encoder's reply is left to the rules
+		if reply, err := parseWord(word, rest); err == nil {
+			return reply, nil
 		}
 	}
-	if rest != "" && op == Decode {
-		return Reply{}, errDecoding
-	} else if rest != "" {
+	return Reply{}, errDecoding
+}
+
+var errDecoding = errors.New(`want "LENGTH", "LENGTH nop", "LENGTH effect", "invalid", "skip" or "error TEXT" after the ID of a decode request`)
+
+func parseWord(word, rest string) (reply Reply, err error) {
+	var named bool
+	if reply.Status, named = statusNamed(word, Bytes, Yes, No, Skip); !named {
+		reply.Code, err = hex.DecodeString(word)
+	}
+	switch {
+	case word == "":
+		return Reply{}, errors.New(`nothing follows the ID: write "-" for no bytes`)
+	case err != nil:
+		return Reply{}, errors.New(`want pairs of hex digits, "-", "yes", "no", "skip" or "error TEXT" after the ID`)
+	case rest != "":
 		return Reply{}, errors.New("a reply is one word after the ID: write hex without spaces")
 	}
 	return reply, nil
 }
 
-var errDecoding = errors.New(`want "LENGTH", "LENGTH nop", "LENGTH effect", "invalid", "skip" or "error TEXT" after the ID of a decode request`)
-
-func isDecimal(word string) bool {
-	return word != "" && !strings.ContainsFunc(word, func(c rune) bool { return c < '0' || c > '9' })
-}
-
-func parseLength(digits, meaning string) (Reply, error) {
-	length, _ := strconv.ParseUint(digits, 10, 8) // too large a number gives the largest
-	reply := Reply{Length: uint8(length)}
-	switch meaning = strings.TrimSpace(meaning); {
-	case meaning == "":
-		reply.Status = Sized
-	case strings.EqualFold(meaning, "nop"):
-		reply.Status = Inert
-	case strings.EqualFold(meaning, "effect"):
-		reply.Status = Active
-	default:
-		return Reply{}, errDecoding
+func statusNamed(word string, among ...Status) (Status, bool) {
+	for _, status := range among {
+		if strings.EqualFold(word, statusWords[status]) {
+			return status, true
+		}
 	}
-	return reply, nil
+	return Bytes, false
 }

@@ -2,6 +2,7 @@ package layout
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -32,10 +33,7 @@ func Serve(in io.Reader, out io.Writer, answer func(Request) Reply) error {
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return fmt.Errorf("line %d is longer than %d bytes", number, MaxLine)
 	}
-	if err := w.Flush(); err != nil {
-		return err
-	}
-	return lines.Err()
+	return cmp.Or(w.Flush(), lines.Err())
 }
 
 func replyTo(text string, answer func(Request) Reply) Reply {

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -13,7 +12,7 @@ import (
 var BundleCrossing = &Rule{Name: "bundle-crossing", evenUnreached: true,
 	Doc: "Where code is bundled, no instruction crosses a bundle boundary.",
 	instruction: func(s *step) *Violation {
-		if s.Bundle == 0 || !crosses(s.Address+uint64(s.at), len(s.code), s.Bundle) {
+		if s.Bundle == 0 || !layout.Crosses(s.Address+uint64(s.at), len(s.code), s.Bundle) {
 			return nil
 		} else if !s.isBinary() {
 			return s.breaks("", fmt.Sprintf("crosses a boundary of the %d-byte bundles", s.Bundle))
@@ -61,7 +60,7 @@ var JCCErratum = &Rule{Name: "jcc-erratum",
 		if fused {
 			at, what = at-int(s.before.Length), "a fused compare and jump"
 		}
-		if !crosses(s.Address+uint64(at), end-at+1, layout.JCCWindow) {
+		if !layout.Crosses(s.Address+uint64(at), end-at+1, layout.JCCWindow) {
 			return nil
 		}
 		return &Violation{Cause: what, Offset: at, End: end, Message: what + " crosses or ends on a 32-byte boundary"}
@@ -69,7 +68,7 @@ var JCCErratum = &Rule{Name: "jcc-erratum",
 
 // wantsJCC leaves out a bundled layout that does not ask for it: LLVM, for one, turns its JCC padding off under bundles.
 func (p *pass) wantsJCC() bool {
-	return p.JCC && (p.isBinary() || p.Bundle == 0) || slices.ContainsFunc(p.Items[:min(2, len(p.Items))], func(it layout.Item) bool { return it.Kind == layout.JCCItem })
+	return p.JCC && (p.isBinary() || p.Bundle == 0) || p.AsksJCC
 }
 
 // fuses reports whether Skylake runs an instruction and the conditional jump

@@ -107,7 +107,7 @@ var LockedGroup = &Rule{Name: "locked-group",
 					start = s.Spans[i].At
 				}
 			}
-			if crosses(s.Address+uint64(start), s.span.At-start, s.Bundle) {
+			if layout.Crosses(s.Address+uint64(start), s.span.At-start, s.Bundle) {
 				return whole("crosses", "its group, from %#x, crosses a boundary of the %d-byte bundles", s.Address+uint64(start), s.Bundle)
 			}
 		}

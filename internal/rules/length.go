@@ -39,16 +39,11 @@ func achieves(r layout.Request, n int) bool {
 	case layout.BundleEnd:
 		return distance(end+uint64(r.Length), r.Boundary) == 0
 	case layout.Bundle:
-		return !crosses(end, r.Length, r.Boundary)
+		return !layout.Crosses(end, r.Length, r.Boundary)
 	case layout.JCC:
-		return !crosses(end, r.Length+1, layout.JCCWindow) // ending on the boundary counts too
+		return !layout.Crosses(end, r.Length+1, layout.JCCWindow) // ending on the boundary counts too
 	}
 	return n == r.Length
-}
-
-// crosses reports whether length bytes at pos lie on both sides of a multiple of boundary.
-func crosses(pos uint64, length, boundary int) bool {
-	return int(pos&uint64(boundary-1))+length > boundary
 }
 
 // LeastLength is broken by padding that does its job, and is too long.

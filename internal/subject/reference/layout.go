@@ -39,13 +39,10 @@ func (l *Layouts) answer(e *encoder.Encoder, r layout.Request) layout.Reply {
 
 // Build returns the code of some items.
 func (l *Layouts) Build(e *encoder.Encoder, base uint64, items []layout.Item) ([]byte, error) {
-	options := builder.Options{Base: base, JCC: l.JCC}
-	for _, it := range items[:min(2, len(items))] {
-		if it.Kind == layout.BundlesItem {
-			options.Bundle = it.Boundary
-		} else if it.Kind == layout.JCCItem && l.JCC == builder.JCCOff {
-			options.JCC = JCCPadding(e.Style())
-		}
+	bundle, jcc := layout.Settings(items)
+	options := builder.Options{Base: base, Bundle: bundle, JCC: l.JCC}
+	if jcc && l.JCC == builder.JCCOff {
+		options.JCC = JCCPadding(e.Style())
 	}
 	l.builder.Reset(e, options)
 	if clear(l.labels); l.labels == nil {
