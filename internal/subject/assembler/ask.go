@@ -28,9 +28,8 @@ const (
 // A file is the requests that go to one process.
 type file struct {
 	setting
-	cases   []entry
-	indexes []int // of the cases among all requests
-	size    int   // at most, of a right output
+	cases []*entry
+	size  int // at most, of a right output
 }
 
 var skip = layout.Reply{Status: layout.Skip}
@@ -45,20 +44,36 @@ func (a *assembler) AskHastily(ctx context.Context, requests []layout.Request, o
 
 // ask assembles many cases in each file, side by side. Then it searches the files that failed.
 func (a *assembler) ask(ctx context.Context, requests []layout.Request, h haste) ([]layout.Reply, error) {
-	answers := make([]*layout.Reply, len(requests))
-	entries := make([]entry, len(requests))
-	for i, r := range requests {
-		if answers[i] = &skip; a.Takes(r) {
-			answers[i], entries[i] = nil, newEntry(r)
+	entries := a.newEntries(requests...)
+	for _, e := range entries {
+		if !a.Takes(e.Request) {
+			e.answer, e.items = &skip, nil
 		}
 	}
 	if err := a.learnSpellings(ctx, entries); err != nil {
 		return nil, err
 	}
-	var files []*file
+	files := a.deal(entries)
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, f := range files {
+		group.Go(func() error { return a.askWhole(ctx, f) })
+	}
+	err := group.Wait()
+	if err == nil {
+		err = a.askRest(ctx, files, h)
+	}
+	answers := make([]*layout.Reply, len(entries))
+	for i, e := range entries {
+		answers[i] = e.answer
+	}
+	return subject.Replies(answers), err
+}
+
+// deal puts the entries that the tool can be asked into files. One whose source is that of an earlier one is replaced by it.
+func (a *assembler) deal(entries []*entry) (files []*file) {
 	open := map[setting]*file{}
-	firsts := make(map[layout.Request]int, len(requests))
-	var repeats [][2]int // requests whose source is that of an earlier one
+	firsts := make(map[layout.Request]*entry, len(entries))
 	for i, e := range entries {
 		most := cmp.Or(a.maxCases, maxCases)
 		if e.setting.layouts {
@@ -66,39 +81,27 @@ func (a *assembler) ask(ctx context.Context, requests []layout.Request, h haste)
 		} else {
 			e.Pos &= uint64(e.period - 1)
 		}
-		if answers[i] != nil || e.setting.layouts && !a.canLayOut(&e) {
-			answers[i] = &skip
+		if e.answer != nil || e.setting.layouts && !a.canLayOut(e) {
+			e.answer = &skip
 			continue
 		}
-		if first, ok := firsts[e.Request]; ok {
-			repeats = append(repeats, [2]int{i, first})
+		if first := firsts[e.Request]; first != nil {
+			entries[i] = first
 			continue
 		}
-		firsts[e.Request] = i
+		firsts[e.Request] = e
 		f := open[e.setting]
 		if f == nil || len(f.cases) == most || f.size > maxBytes {
 			f = &file{setting: e.setting}
 			open[e.setting], files = f, append(files, f)
 		}
-		f.cases, f.indexes, f.size = append(f.cases, e), append(f.indexes, i), f.size+e.size
+		f.cases, f.size = append(f.cases, e), f.size+e.size
 	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, f := range files {
-		group.Go(func() error { return a.askWhole(ctx, f, answers) })
-	}
-	err := group.Wait()
-	if err == nil {
-		err = a.askRest(ctx, files, answers, h)
-	}
-	for _, pair := range repeats {
-		answers[pair[0]] = answers[pair[1]]
-	}
-	return subject.Replies(answers), err
+	return files
 }
 
 // askWhole is the quick way. Once the tool has seemed to hang, it is too costly to try on many cases.
-func (a *assembler) askWhole(ctx context.Context, f *file, answers []*layout.Reply) error {
+func (a *assembler) askWhole(ctx context.Context, f *file) error {
 	if a.stalled[f.mode/32].Load() {
 		return nil
 	}
@@ -107,7 +110,7 @@ func (a *assembler) askWhole(ctx context.Context, f *file, answers []*layout.Rep
 		a.stalled[f.mode/32].Store(true)
 	}
 	for i, answer := range life.Answers {
-		answers[f.indexes[i]] = answer
+		f.cases[i].answer = answer
 	}
 	return err
 }
@@ -120,58 +123,56 @@ type lane struct {
 
 const lanes, laneRun = 3, 256
 
-// askRest looks for the cause of missing answers from the widest to the narrowest: the tool, the mode, an operation, a case.
-func (a *assembler) askRest(ctx context.Context, files []*file, answers []*layout.Reply, h haste) error {
-	type part struct {
-		setting
-		cases   []layout.Request
-		indexes []int
+func (e *entry) lane() lane {
+	if e.setting.layouts {
+		return lane{subject.Kind(e.Request), e.index / laneRun % lanes}
 	}
-	var workers []*worker
-	parts := map[*worker][]*part{}
+	return lane{kind: subject.Kind(e.Request)}
+}
+
+// askRest looks for the cause of missing answers from the widest to the narrowest: the tool, the mode, an operation, a case.
+func (a *assembler) askRest(ctx context.Context, files []*file, h haste) error {
+	var busy []lane
 	for _, f := range files {
-		open := map[*worker]*part{}
-		for i, index := range f.indexes {
-			if answers[index] != nil {
-				continue
+		for _, e := range f.cases {
+			if e.answer == nil && !slices.Contains(busy, e.lane()) {
+				busy = append(busy, e.lane())
 			}
-			r := f.cases[i].Request
-			key := lane{kind: subject.Kind(r)}
-			if f.layouts {
-				key.n = index / laneRun % lanes
-			}
-			w := a.workers[key]
-			if w == nil {
-				w = &worker{Timeout: a.timeout, Hangs: 1, Kind: subject.Kind} // each hang costs a whole timeout
-				a.workers[key] = w
-			}
-			if parts[w] == nil {
-				w.Haste, workers = h, append(workers, w)
-			}
-			if open[w] == nil {
-				open[w] = &part{setting: f.setting}
-				parts[w] = append(parts[w], open[w])
-			}
-			open[w].cases, open[w].indexes = append(open[w].cases, r), append(open[w].indexes, index)
 		}
 	}
 	var group sync.WaitGroup
-	failures := make([]error, len(workers))
-	for n, w := range workers {
+	failures := make([]error, len(busy))
+	for n, l := range busy {
+		if a.workers[l] == nil {
+			a.workers[l] = &worker{Timeout: a.timeout, Hangs: 1, Kind: subject.Kind} // each hang costs a whole timeout
+		}
+		w := a.workers[l]
+		w.Haste = h
 		group.Go(func() {
-			for _, p := range parts[w] {
-				var found []*layout.Reply
-				if found, failures[n] = w.Ask(ctx, p.cases, a.runner(p.setting)); failures[n] != nil {
-					return
-				}
-				for i, answer := range found {
-					answers[p.indexes[i]] = answer
-				}
+			for i := 0; i < len(files) && failures[n] == nil; i++ {
+				missing := slices.DeleteFunc(slices.Clone(files[i].cases), func(e *entry) bool { return e.lane() != l || e.answer != nil })
+				failures[n] = a.search(ctx, w, missing)
 			}
 		})
 	}
 	group.Wait()
 	return cmp.Or(failures...)
+}
+
+// search has a worker answer some entries of one setting.
+func (a *assembler) search(ctx context.Context, w *worker, cases []*entry) error {
+	if len(cases) == 0 {
+		return nil
+	}
+	requests := make([]layout.Request, len(cases))
+	for i, e := range cases {
+		requests[i] = e.Request
+	}
+	answers, err := w.Ask(ctx, requests, a.runner(cases[0].setting))
+	for i, answer := range answers {
+		cases[i].answer = answer
+	}
+	return err
 }
 
 // runner skips what the tool cannot do at all.
@@ -180,7 +181,7 @@ func (a *assembler) runner(s setting) proc.Runner[layout.Request, layout.Reply] 
 	return func(ctx context.Context, cases []layout.Request, patience time.Duration) (proc.Life[layout.Reply], error) {
 		ok, err := a.canDo(ctx, s.mode)
 		if ok {
-			o, err := a.assemble(ctx, s, newEntries(cases...), patience)
+			o, err := a.assemble(ctx, s, a.newEntries(cases...), patience)
 			if err != nil || len(cases) == 0 || !o.fail.says(unknownDirective) || a.knows(ctx, s, cases[0].Op) {
 				return o.Life, err
 			}
@@ -198,7 +199,7 @@ func (a *assembler) knows(ctx context.Context, s setting, op layout.Op) bool {
 		if isBundle(op) {
 			simple.Length, simple.Boundary = min(length, s.bundleSize), s.bundleSize
 		}
-		o, _ := a.assemble(ctx, s, newEntries(simple), a.timeout)
+		o, _ := a.assemble(ctx, s, a.newEntries(simple), a.timeout)
 		if !o.fail.says(unknownDirective) {
 			return true
 		}

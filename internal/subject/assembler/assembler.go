@@ -81,7 +81,7 @@ func Open(name string, options Options) ([]subject.Subject, error) {
 	for _, v := range variants {
 		subjects = append(subjects, &assembler{
 			tool: t, variant: v, swept: options.Matrix && !isVariant && v.name != "", refusals: map[oracle.Mode]*failure{},
-			workers: map[lane]*worker{},
+			workers: map[lane]*worker{}, spellings: noSpellings(),
 		})
 	}
 	return subjects, nil

@@ -199,7 +199,7 @@ func TestEveryDriverDemonstrates(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add([]byte("ELF\x00\x00\x00\x00\xa7\x7a\xd1\x5e\x40\x01\x00\x00\x00\xa7\x7a\xd1\x5e\xfc\x90\xf4\x02\x00\x00\x00\xa7\x7a\xd1\x5e"))
 	f.Fuzz(func(t *testing.T, output []byte) {
-		replies, fail := read(output, 32, newEntries(nop(32, 1)), []string{hltByte})
+		replies, fail := read(output, 32, (&assembler{tool: &tool{driver: &gas}}).newEntries(nop(32, 1)))
 		if fail == nil && replies[0].Status == layout.Bytes && !bytes.Contains(output, slices.Concat([]byte(cldByte), replies[0].Code, []byte(hltByte))) {
 			t.Errorf("%x is not in the output", replies[0].Code)
 		}

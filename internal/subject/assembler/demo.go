@@ -18,8 +18,8 @@ import (
 
 // Demonstrate tries the plainest source first, and ends with the lines that the request has among others.
 func (a *assembler) Demonstrate(ctx context.Context, r layout.Request, reply layout.Reply) (subject.Demo, error) {
-	e := newEntry(r)
-	if !a.Takes(r) || e.setting.layouts && !a.canLayOut(&e) {
+	e := a.newEntries(r)[0]
+	if !a.Takes(r) || e.setting.layouts && !a.canLayOut(e) {
 		return subject.Demo{}, fmt.Errorf("%s does not take the request", a.Name())
 	}
 	demo, watch := subject.Demo{File: a.syntax.source, Command: a.shellCommand(e.setting)}, proc.Watch{Patience: a.timeout}
@@ -33,7 +33,7 @@ func (a *assembler) Demonstrate(ctx context.Context, r layout.Request, reply lay
 		demo.Command += " && " + a.syntax.show(r.Mode, a.syntax.output)
 	}
 	var why error
-	for _, alone := range a.sourcesOf(&e) {
+	for _, alone := range a.sourcesOf(e) {
 		o, err := a.build(ctx, []byte(alone.source), watch, func(dir string) *exec.Cmd {
 			cmd := proc.Shell(demo.Command)
 			cmd.Dir = dir
@@ -64,9 +64,8 @@ type lone struct {
 func (a *assembler) sourcesOf(e *entry) []lone {
 	s := e.setting
 	if !s.layouts {
-		pad := a.pad(e.Request)
-		pad.source = a.header(s) + a.fill(e.distance(len(cldByte))) + a.lead(s) + pad.source + a.footer(s)
-		return []lone{{pad, cldByte}}
+		source := a.header(s) + a.fill(e.distance(len(cldByte))) + a.lead(s) + e.pad.source + a.footer(s)
+		return []lone{{code{source, e.pad.after}, cldByte}}
 	}
 	items, _ := a.appendItems(nil, e, 0)
 	place := func(lead int) string { // all but the last byte of a lead is fill

@@ -83,15 +83,14 @@ type outcome struct {
 }
 
 // assemble runs the tool on one file of cases. A case that went wrong may be another's victim, so it has an answer only alone.
-func (a *assembler) assemble(ctx context.Context, s setting, cases []entry, patience time.Duration) (outcome, error) {
-	source, after := a.write(s, cases)
+func (a *assembler) assemble(ctx context.Context, s setting, cases []*entry, patience time.Duration) (outcome, error) {
 	watch := proc.Watch{Patience: patience}
 	if a.stalled[s.mode/32].Load() && s.layouts && patience < a.timeout {
 		watch.Work = a.pace.limit(len(cases), patience)
 	} else if patience < a.timeout {
 		watch.Work = patience
 	}
-	o, err := a.build(ctx, source, watch, func(dir string) *exec.Cmd {
+	o, err := a.build(ctx, a.write(s, cases), watch, func(dir string) *exec.Cmd {
 		settings, argv := a.commandLine(s, filepath.Join(dir, a.syntax.source), filepath.Join(dir, a.syntax.output))
 		cmd := exec.Command(argv[0], argv[1:]...)
 		cmd.Env = append(os.Environ(), settings...)
@@ -99,7 +98,7 @@ func (a *assembler) assemble(ctx context.Context, s setting, cases []entry, pati
 	})
 	var replies []layout.Reply
 	if o.fail == nil && err == nil {
-		replies, o.fail = read(o.output, s.mode, cases, after)
+		replies, o.fail = read(o.output, s.mode, cases)
 		if s.layouts || len(cases) == 0 {
 			a.pace.record(len(cases), o.Work)
 		}

@@ -42,35 +42,32 @@ type setting struct {
 type entry struct {
 	layout.Request
 	items   []layout.Item // of a layout
+	pad     code          // of any other
 	setting setting
 	period  int // the power of two modulo which its position matters
 	size    int // at most, of its right output
+
+	index  int // among the requests that were asked together
+	answer *layout.Reply
 }
 
 // branchPeriod is the widest boundary to which a variant aligns branches.
 const branchPeriod = 64
 
-func newEntry(r layout.Request) entry {
-	e := entry{Request: r, items: r.Items(), setting: setting{mode: r.Mode, context: r.Context, layouts: r.Op == layout.Layout}}
-	if isBundle(r.Op) {
-		e.setting.bundleSize = r.Boundary
-	} else if r.Context == layout.Bundled {
-		e.setting.bundleSize = layout.BundledSize
-	}
-	e.period = max(1, r.Boundary, e.setting.bundleSize)
-	for _, it := range e.items {
-		if e.period, e.size = max(e.period, it.Boundary, branchPeriod), e.size+it.MostBytes(); it.Kind == layout.BundlesItem {
-			e.setting.bundleSize = it.Boundary
-		}
-	}
-	e.size += 3*e.period + r.Length
-	return e
-}
-
-func newEntries(requests ...layout.Request) []entry {
-	entries := make([]entry, len(requests))
+func (a *assembler) newEntries(requests ...layout.Request) []*entry {
+	entries := make([]*entry, len(requests))
 	for i, r := range requests {
-		entries[i] = newEntry(r)
+		e := &entry{Request: r, items: r.Items(), pad: a.pad(r), index: i}
+		e.setting = setting{mode: r.Mode, context: r.Context, bundleSize: r.BundleSize(), layouts: r.Op == layout.Layout}
+		if e.setting.layouts {
+			e.setting.bundleSize, _ = layout.Settings(e.items)
+		}
+		e.period = max(1, r.Boundary, e.setting.bundleSize)
+		for _, it := range e.items {
+			e.period, e.size = max(e.period, it.Boundary, branchPeriod), e.size+it.MostBytes()
+		}
+		e.size += 3*e.period + r.Length
+		entries[i] = e
 	}
 	return entries
 }
@@ -121,19 +118,17 @@ func (a *assembler) fill(n int) string {
 	return a.syntax.fill(n, 0xcc)
 }
 
-// write returns the source of the entries, and the bytes that follow each padding.
-func (a *assembler) write(s setting, entries []entry) (source []byte, after []string) {
+// write returns the source of the entries.
+func (a *assembler) write(s setting, entries []*entry) []byte {
 	room := 0
-	for i := range entries {
-		room += 128 + 3*len(entries[i].Code)
+	for _, e := range entries {
+		room += 128 + 3*len(e.Code)
 	}
-	source = fmt.Appendf(append(make([]byte, 0, room), a.header(s)...), a.syntax.quadData, tag(0))
+	source := fmt.Appendf(append(make([]byte, 0, room), a.header(s)...), a.syntax.quadData, tag(0))
 	source = append(source, a.syntax.incEAX...)
 	offset, labels := tagSize+len(incEAXBytes[s.mode]), 0
-	after = make([]string, len(entries))
 	lead := a.lead(s)
-	for i := range entries {
-		e := &entries[i]
+	for i, e := range entries {
 		if s.layouts && a.syntax.section != nil {
 			source, offset = append(source, a.syntax.section(i+1, e.origin(leadSize))...), 0
 		} else if (s.layouts || s.realign && i > 0) && e.period > 1 {
@@ -142,22 +137,17 @@ func (a *assembler) write(s setting, entries []entry) (source []byte, after []st
 		gap := e.distance(offset + leadSize)
 		source = append(source, a.fill(gap)...)
 		source = fmt.Appendf(source, a.syntax.quadData, tag(2*i+1))
-		source = append(source, lead...)
-		if s.layouts {
-			source, labels = a.appendItems(source, e, labels)
-		} else {
-			pad := a.pad(e.Request)
-			source, after[i] = append(source, pad.source...), pad.after
-			offset += gap + leadSize + rules.RightLength(e.Request) + len(pad.after) + tagSize
-		}
+		source = append(append(source, lead...), e.pad.source...)
+		source, labels = a.appendItems(source, e, labels)
+		offset += gap + leadSize + rules.RightLength(e.Request) + len(e.pad.after) + tagSize
 		source = fmt.Appendf(source, a.syntax.quadData, tag(2*i+2))
 	}
-	return append(source, a.footer(s)...), after
+	return append(source, a.footer(s)...)
 }
 
 // read takes the paddings out of an output file. One that is not where the
 // source puts it gets an Error reply.
-func read(output []byte, mode oracle.Mode, cases []entry, after []string) ([]layout.Reply, *failure) {
+func read(output []byte, mode oracle.Mode, cases []*entry) ([]layout.Reply, *failure) {
 	var tagBytes [tagSize]byte
 	find := func(from, n int) int {
 		binary.LittleEndian.PutUint64(tagBytes[:], tag(n))
@@ -175,7 +165,7 @@ func read(output []byte, mode oracle.Mode, cases []entry, after []string) ([]lay
 	}
 	replies := make([]layout.Reply, len(cases))
 	end := 0
-	for i := range cases {
+	for i, e := range cases {
 		start := find(end, 2*i+1)
 		if start >= 0 {
 			start += tagSize
@@ -185,11 +175,11 @@ func read(output []byte, mode oracle.Mode, cases []entry, after []string) ([]lay
 			return nil, failed(layout.Error, "its output lacks the data around the padding", "")
 		}
 		padding, hasLead := bytes.CutPrefix(output[start:end], []byte(cldByte))
-		padding, hasAfter := bytes.CutSuffix(padding, []byte(after[i]))
+		padding, hasAfter := bytes.CutSuffix(padding, []byte(e.pad.after))
 		switch {
 		case !hasLead || !hasAfter:
 			replies[i] = layout.Reply{Status: layout.Error, Text: "the instructions next to the padding are not those of the source"}
-		case cases[i].Op != layout.Layout && cases[i].distance(start+len(cldByte)) != 0: // a section may lie anywhere in a file
+		case e.Op != layout.Layout && e.distance(start+len(cldByte)) != 0: // a section may lie anywhere in a file
 			replies[i] = layout.Reply{Status: layout.Error, Text: "the padding does not start where the source puts it"}
 		default:
 			replies[i].Code = padding[:len(padding):len(padding)]

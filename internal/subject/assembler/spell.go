@@ -22,44 +22,38 @@ import (
 func (a *assembler) spelled(mode oracle.Mode) map[string]string { return a.spellings[mode/32] }
 
 // learnSpellings settles each instruction of the entries that is new.
-func (a *assembler) learnSpellings(ctx context.Context, entries []entry) error {
-	for _, mode := range a.modes {
-		if a.spelled(mode) == nil {
-			a.spellings[mode/32] = map[string]string{}
-		}
-		spelled := a.spelled(mode)
-		var codes []string
-		candidates := map[string][]string{}
-		for i := range entries {
-			if entries[i].Mode != mode {
+func (a *assembler) learnSpellings(ctx context.Context, entries []*entry) error {
+	var fresh [len(a.spellings)][]string
+	for _, e := range entries {
+		for _, it := range e.items {
+			if it.Kind != layout.OpItem {
 				continue
 			}
-			for _, it := range entries[i].items {
-				if it.Kind != layout.OpItem {
-					continue
-				}
-				if _, known := spelled[it.Code]; !known {
-					spelled[it.Code], codes = "", append(codes, it.Code)
-					candidates[it.Code] = a.candidates(it.Code, mode)
-				}
+			if _, known := a.spelled(e.Mode)[it.Code]; !known {
+				a.spelled(e.Mode)[it.Code], fresh[e.Mode/32] = "", append(fresh[e.Mode/32], it.Code)
 			}
 		}
-		for round := 0; ; round++ {
-			codes = slices.DeleteFunc(codes, func(code string) bool { return spelled[code] != "" || round >= len(candidates[code]) })
-			if len(codes) == 0 {
-				break
-			}
+	}
+	for _, mode := range a.modes {
+		spelled, codes := a.spelled(mode), fresh[mode/32]
+		for round := 0; len(codes) > 0; round++ {
+			var tried []string
 			for _, code := range codes {
-				spelled[code] = candidates[code][round]
+				if lines := a.candidates(code, mode); spelled[code] == "" && round < len(lines) {
+					spelled[code], tried = lines[round], append(tried, code)
+				}
 			}
+			codes = tried
 			if err := a.dropWrongSpellings(ctx, mode, codes); err != nil {
-				clear(spelled)
+				a.spellings = noSpellings()
 				return err
 			}
 		}
 	}
 	return nil
 }
+
+func noSpellings() [3]map[string]string { return [...]map[string]string{{}, {}, {}} }
 
 // candidates returns the spellings to try for an instruction.
 func (a *assembler) candidates(code string, mode oracle.Mode) []string {
@@ -74,18 +68,15 @@ func (a *assembler) candidates(code string, mode oracle.Mode) []string {
 // dropWrongSpellings keeps one on which the tool crashes or hangs, so that the layouts report it.
 func (a *assembler) dropWrongSpellings(ctx context.Context, mode oracle.Mode, codes []string) error {
 	spelled, s := a.spelled(mode), setting{mode: mode, layouts: true}
-	probeOf := func(code string) layout.Request {
-		return layout.NewLayout(mode, branchPeriod, []layout.Item{{Kind: layout.OpItem, Code: code}})
-	}
 	var probes []layout.Request
 	var answers []*layout.Reply
 	// The lines that the tool complains of save a search for each.
 	for codes = slices.Clone(codes); len(codes) != len(probes); {
 		probes = probes[:0]
 		for _, code := range codes {
-			probes = append(probes, probeOf(code))
+			probes = append(probes, layout.NewLayout(mode, branchPeriod, []layout.Item{{Kind: layout.OpItem, Code: code}}))
 		}
-		o, err := a.assemble(ctx, s, newEntries(probes...), a.timeout/8)
+		o, err := a.assemble(ctx, s, a.newEntries(probes...), a.timeout/8)
 		if err != nil {
 			return err
 		}
