@@ -57,7 +57,7 @@ func (h *harness) laidOut(r layout.Request, code []byte) error {
 		return err
 	}
 	var image layout.Image
-	r.Image(code, h.judge.Doubt != nil, &image)
+	r.Image(code, layout.Reading{Lenient: h.judge.Doubt != nil}, &image)
 	jcc, bundles := has(image.Items, layout.JCCItem), has(image.Items, layout.BundlesItem)
 	for _, span := range image.Spans {
 		if (span.Part.Own || span.Part.Bare != nil) && !jcc && !bundles {

@@ -18,12 +18,9 @@ type Image struct {
 	Items   []Item
 	AsksJCC bool        // it has the item jcc
 	Labels  map[int]int // the span of each
-	Lost    *Lost       // set if the spans end early
-	Lenient bool        // an assembler's own padding was looked for next to that which was asked for, too
+	Lost    *Spot       // if the spans end early: the first item that is not where it must be, or the number of items if the code goes on after them
+	Reading
 }
-
-// Lost is the first item that is not where it must be, or the number of items if the code goes on after them.
-type Lost struct{ Index, At int }
 
 // A Span is some bytes of an image that are there for one purpose.
 type Span struct {
@@ -91,12 +88,12 @@ type Site struct {
 }
 
 // Image makes an image of the reply to the request, in the memory of an earlier one.
-func (r *Request) Image(code []byte, lenient bool, image *Image) {
+func (r *Request) Image(code []byte, reading Reading, image *Image) {
 	span := Span{End: len(code)}
 	*image = Image{Mode: r.Mode, Address: r.Pos, Code: code, Bundle: r.BundleSize(), Spans: image.Spans[:0], Items: image.Items[:0]}
 	switch r.Op {
 	case Layout:
-		image.Items, image.Lenient = r.AppendItems(image.Items), lenient
+		image.Items, image.Reading = r.AppendItems(image.Items), reading
 		image.Bundle, image.AsksJCC = Settings(image.Items)
 		image.match()
 		return

@@ -37,13 +37,9 @@ type matcher struct {
 	parts     []Part
 	dead      map[[3]int]bool
 	tolerates flaw
+	reaches   map[int]int // in a rereading: see leastReaches
 
-	// A jmp item that goes forward to an earlier label may be padding of the assembler's own,
-	// with the real jump after it. So the first search refuses such a jump, and notes that it did.
-	passed            map[int]int // the index of each label so far; nil in later searches
-	refusedAsWrongWay bool
-
-	furthest      *Lost // the deepest dead end
+	furthest      *Spot // the deepest dead end
 	furthestSpans []Span
 }
 
@@ -58,13 +54,14 @@ const (
 
 // match divides the code into spans. If no reading of it is right, Lost is set, and the spans are those that show best why.
 func (image *Image) match() {
-	m := matcher{Image: image, parts: make([]Part, 0, len(image.Items)), passed: map[int]int{}}
+	m := matcher{Image: image, parts: make([]Part, 0, len(image.Items))}
+	if m.RuledOut != nil {
+		m.reaches, m.furthest = leastReaches(m.Items), &Spot{Index: len(m.Items)} // an earlier reading shows what is wrong
+	}
 	for !m.from(0, 0, -1) {
-		if m.passed = nil; m.refusedAsWrongWay {
-			m.refusedAsWrongWay, m.dead, m.furthest = false, nil, nil
-			continue
-		}
-		if m.Lost, m.dead = m.furthest, nil; m.tolerates == wrongBytes {
+		if m.Lost, m.dead = m.furthest, nil; m.RuledOut != nil {
+			return
+		} else if m.tolerates == wrongBytes {
 			m.giveUp()
 			break
 		}
@@ -134,23 +131,17 @@ func (m *matcher) noteDeadEnd(i, at, group int) {
 	// Own padding that jumps is, on the way to a dead end, more likely a jmp item.
 	jumps := func(span Span) bool { return span.Part.Own && m.jumpsAt(span.At) }
 	if m.tolerates == noFlaw && (m.furthest == nil || i > m.furthest.Index) && !slices.ContainsFunc(m.Spans, jumps) {
-		m.furthest, m.furthestSpans = &Lost{i, at}, slices.Clone(m.Spans)
+		m.furthest, m.furthestSpans = &Spot{i, at}, slices.Clone(m.Spans)
 	}
 }
 
 // take matches item i at an offset, and all that follow it.
 func (m *matcher) take(i, at, group int) bool {
+	if m.RuledOut != nil && m.rulesOut(i, at) {
+		return false
+	}
 	part, depth := Part{Item: m.Items[i], Index: i, Locked: group >= 0}, len(m.Spans)
 	switch part.Kind {
-	case LabelItem:
-		if m.passed != nil {
-			m.passed[part.N] = i
-		}
-	case JmpItem:
-		if label, ok := m.passed[part.N]; ok && label < i && m.jumpsAt(at) && m.afterPadding(at, len(m.Code)) >= 0 {
-			m.refusedAsWrongWay = true
-			return false
-		}
 	case LockItem:
 		group = at
 	case UnlockItem: // the group's first items may look like the padding that kept it in one bundle

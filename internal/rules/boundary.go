@@ -41,9 +41,9 @@ var flowNames = [...]string{
 
 // JCCErratum is broken by a jump that Skylake cannot cache.
 var JCCErratum = &Rule{Name: "jcc-erratum",
-	Doc: "With --jcc, no jump, call, return or fused compare and jump crosses or ends on a 32-byte boundary. In a layout, one that is locked or follows STI, a load of SS or data may, and bundled code is held to this only by its item jcc.",
+	Doc: "With --jcc, no jump, call, return or fused compare and jump crosses or ends on a 32-byte boundary. In a layout, one that is locked or follows STI, a load of SS or data may.",
 	instruction: func(s *step) *Violation {
-		if s.span.Role != layout.Instruction || s.Flow() == model.Straight || !s.wantsJCC() {
+		if s.span.Role != layout.Instruction || s.Flow() == model.Straight || !s.JCC && !s.AsksJCC {
 			return nil
 		}
 		at, end, what := s.at, s.at+len(s.code), flowNames[s.Flow()]
@@ -65,11 +65,6 @@ var JCCErratum = &Rule{Name: "jcc-erratum",
 		}
 		return &Violation{Cause: what, Offset: at, End: end, Message: what + " crosses or ends on a 32-byte boundary"}
 	}}
-
-// wantsJCC leaves out a bundled layout that does not ask for it: LLVM, for one, turns its JCC padding off under bundles.
-func (p *pass) wantsJCC() bool {
-	return p.JCC && (p.isBinary() || p.Bundle == 0) || p.AsksJCC
-}
 
 // fuses reports whether Skylake runs an instruction and the conditional jump
 // after it as one. These are the pairs that GNU as and LLVM keep together.

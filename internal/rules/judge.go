@@ -17,9 +17,10 @@ type Violation struct {
 	Message string
 	Note    bool // it fails no run
 
-	// In a layout, the fault lies in this item, from 1, or in the assembler's Own padding before it, as an image that is Lenient or not shows.
-	Item         int
-	Own, Lenient bool
+	// In a layout that is read this way, the fault lies in this item, from 1, or in the assembler's Own padding before it.
+	Reading layout.Reading
+	Item    int
+	Own     bool
 }
 
 // NoInstruction is the Offset of a fault that lies in no one instruction.
@@ -66,20 +67,48 @@ type Judge struct {
 
 // Reply judges one reply. It returns the first rule that it breaks, or nil if it is right or was not given.
 func (j *Judge) Reply(request layout.Request, reply layout.Reply) *Violation {
-	fault := j.reply(request, reply, false)
-	if j.Doubt = nil; fault != nil && request.Op == layout.Layout && reply.Status == layout.Bytes {
-		strict := fault
-		if fault = j.reply(request, reply, true); fault == nil || fault.Rule != strict.Rule {
+	if j.Doubt, j.PadsFreely = nil, false; request.Op != layout.Layout || reply.Status != layout.Bytes {
+		return j.reply(request, reply, layout.Reading{})
+	}
+	fault := j.bestReading(request, reply, false)
+	if strict := fault; strict != nil {
+		if fault = j.bestReading(request, reply, true); fault == nil || fault.Rule != strict.Rule {
 			j.Doubt = strict
 		}
 	}
-	j.PadsFreely = slices.ContainsFunc(j.image.Spans, func(span layout.Span) bool { return span.Part != nil && span.Part.Free })
+	j.PadsFreely = slices.ContainsFunc(j.image.Spans, func(span layout.Span) bool { return span.Part.Free })
 	return fault
 }
 
-func (j *Judge) reply(request layout.Request, reply layout.Reply, lenient bool) *Violation {
+// bestReading returns nil if some reading of a layout is right. Failing that, the best is right for longest.
+func (j *Judge) bestReading(request layout.Request, reply layout.Reply, lenient bool) *Violation {
+	const mostInVain, mostReadings = 32, 1024
+	best := j.reply(request, reply, layout.Reading{Lenient: lenient})
+	open := j.rereadings(best)
+	for n, last := 0, mostInVain; n < min(len(open), last, mostReadings); n++ {
+		switch fault := j.reply(request, reply, open[n]); {
+		case j.image.Lost != nil:
+		case fault == nil || fault.Item == 0: // such as a failure at exit
+			return fault
+		case fault.Item > best.Item:
+			best, open, last = fault, append(open[:n+1], j.rereadings(fault)...), n+mostInVain
+		default:
+			open = append(open, j.rereadings(fault)...)
+		}
+	}
+	return best
+}
+
+func (j *Judge) rereadings(fault *Violation) []layout.Reading {
+	if fault == nil || fault.Item == 0 || fault.Own {
+		return nil
+	}
+	return j.image.Rereadings(fault.Item - 1)
+}
+
+func (j *Judge) reply(request layout.Request, reply layout.Reply, reading layout.Reading) *Violation {
 	if j.Notes = j.Notes[:0]; reply.Status == layout.Bytes {
-		request.Image(reply.Code, lenient, &j.image)
+		request.Image(reply.Code, reading, &j.image)
 	} else {
 		j.image = layout.Image{Mode: request.Mode, Spans: j.image.Spans[:0]}
 	}

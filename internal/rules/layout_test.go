@@ -2,6 +2,7 @@ package rules
 
 import (
 	"encoding/hex"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -57,6 +58,15 @@ const layouts = `
 64 0 jmp:0 label:0 nop:1 patch:2 op:c3 | eb01 90 6690 c3 |
 64 0 jmp:0 label:0 nop:1 patch:2 op:c3 | eb03 90 6690 c3 | +skipped-patch
 64 14 label:0 jmp:0 jmp:1 label:1 | eb00 ebfe eb00 |
+64 30 jmp:0 align:8 label:0 | eb00 eb06 660f1f440000 |
+64 30 jmp:0 align:8 label:0 | eb00 eb05 660f1f440000 | branch-target branch
+64 30 jcc jmp:0 label:0 | eb00 eb00 |
+64 30 jcc jmp:0 label:0 | eb00 90 | jcc-erratum a jump
+64 0 jmp:0 jmp:0 label:0 | eb00 eb05 eb0190 eb00 |
+64 0 jmp:0 jmp:0 label:0 | eb00 eb05 eb0190 eb01 | branch-target branch
+32 0 addr:0 jmp:0 label:0 jmp:1 label:1 | b80a000000 eb0190 eb00 eb00 eb00 |
+64 0 jmp:0 op:90 label:0 op:90 op:c3 | eb02 90 90 90 c3 |
+64 0 jmp:0 op:90 label:0 op:90 op:c3 | eb02 90 90 c3 | branch-target branch
 64 14 label:0 jmp:0 jmp:1 label:1 | eb00 eb00 | branch-target branch
 64 0 op:fc lock op:f8 op:f9 unlock op:c3 | fc 90 f8 f9 90 c3 |
 64 0 lock op:f8 op:f9 unlock | f8 90 f9 | locked-group nops
@@ -176,11 +186,24 @@ func FuzzLayoutReply(f *testing.F) {
 	})
 }
 
-func TestTheJCCOptionLeavesBundledLayoutsAlone(t *testing.T) {
-	for items, fails := range map[string]bool{"op:c3": true, "bundles:16 op:c3": false, "bundles:16 jcc op:c3": true} {
+func TestTheJCCOptionHoldsEveryLayout(t *testing.T) {
+	for _, items := range []string{"op:c3", "bundles:16 op:c3", "bundles:16 jcc op:c3"} {
 		request, _ := layout.ParseRequest("layout 64 31 " + items)
-		if v := (&Judge{Options: Options{JCC: true}}).Reply(request, layout.Reply{Code: []byte{0xc3}}); (v != nil) != fails {
+		if v := (&Judge{Options: Options{JCC: true}}).Reply(request, layout.Reply{Code: []byte{0xc3}}); v == nil || v.Rule != JCCErratum {
 			t.Errorf("%s: %+v", items, v)
 		}
+	}
+}
+
+func TestEachOfManyJumpsIsToldFromThePaddingBeforeIt(t *testing.T) {
+	text, code := "layout 64 2 jcc", ""
+	for n := range 200 {
+		text += fmt.Sprintf(" data:%s op:31c0 jmp:%d label:%[2]d", strings.Repeat("f4", 26), n)
+		code += strings.Repeat("f4", 26) + "31c0" + "eb00" + "eb00"
+	}
+	request, _ := layout.ParseRequest(text)
+	reply, _ := hex.DecodeString(code)
+	if v := new(Judge).Reply(request, layout.Reply{Code: reply}); v != nil {
+		t.Error(v.Message)
 	}
 }

@@ -81,7 +81,7 @@ func (p *pass) add(rule *Rule, v *Violation) bool {
 	if v == nil {
 		return false
 	}
-	v.Rule, v.Lenient = rule, p.Lenient
+	v.Rule, v.Reading = rule, p.Reading
 	v.Note = (v.Note && !rule.evenUnreached || rule.Note) && !slices.Contains(p.FailOn, rule.Name)
 	switch {
 	case p.isBinary():

@@ -84,6 +84,8 @@ var layoutFaults = []layoutFault{
 	{quirk: "asmjit: the base is ignored", rule: rules.ExactLength, mode: 64, basic: true},
 	{quirk: "the base is a float", rule: rules.ExactLength, mode: 64, basic: true},
 	{quirk: "the address is a signed int32", rule: rules.LeastLength, mode: 32, basic: true},
+	{quirk: "a NOP before each alignment", rule: rules.LeastLength, mode: 64, basic: true}, // which has the bytes of the next
+	{quirk: "pads what is aligned", rule: rules.LeastLength, mode: 64, basic: true},
 	{quirk: "padding in a byte", rule: rules.ExactLength, mode: 64, basic: true},
 	{quirk: "a second alignment is dropped", rule: rules.ExactLength, mode: 64, basic: true},
 	{quirk: "an alignment at the end is dropped", rule: rules.ExactLength, mode: 16, basic: true},
@@ -180,6 +182,30 @@ func TestLongPaddingIsToldFromOwnInATargetThatSkipsMostLayouts(t *testing.T) {
 	}
 }
 
+func TestALayoutInDoubtDoesNotPassForWantOfProbes(t *testing.T) {
+	asked, _ := layout.ParseRequest("layout 64 4100 align:4 op:c3")
+	aligns := func(r request) bool { return r.Kinds()[layout.AlignItem] }
+	for _, c := range []struct {
+		quirk          string
+		takes          func(request) bool
+		passed, failed int64
+	}{
+		{"pads what is aligned", aligns, 0, 1},
+		{"NOPs between all instructions", aligns, 1, 0},
+		{"pads what is aligned", func(r request) bool { return r == asked }, 0, 0},
+	} {
+		target := toyTarget(addsNothing, c.quirk, nil)
+		target.Subject.(*subject.Func).Accepts = c.takes
+		r, err := run.On(panel.New(nil, nil)).Check(t.Context(), []run.Target{target}, run.ListPlan([]request{asked}, nil))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := r.Subjects[0].Coverage[0]; got.Passed != c.passed || got.Failed != c.failed {
+			t.Errorf("%s: %d passed and %d failed", c.quirk, got.Passed, got.Failed)
+		}
+	}
+}
+
 func TestUnusualRightAssemblersRaiseNoAlarm(t *testing.T) {
 	for _, c := range []struct {
 		quirk string
@@ -190,7 +216,8 @@ func TestUnusualRightAssemblersRaiseNoAlarm(t *testing.T) {
 		{quirk: "always long"}, {quirk: "long jne as je over jmp"}, {quirk: "jumps over padding"}, {quirk: "jumps skip padding"},
 		{quirk: "own JCC padding", habit: padsJumps}, {quirk: "own prefix padding", habit: prefixesJump},
 		{quirk: "NOPs before labels"}, {quirk: "NOPs before calls"}, {quirk: "NOPs before patch sites"}, {quirk: "NOPs between all instructions"},
-		{quirk: "harmless prefixes"}, {quirk: "branch hints"},
+		{quirk: "harmless prefixes"}, {quirk: "branch hints"}, {quirk: "a jump over NOPs before each jmp"},
+		{quirk: "own padding jumps over NOPs", habit: padsJumps}, {quirk: "own padding jumps over traps", habit: padsJumps},
 	} {
 		t.Run(c.quirk, func(t *testing.T) {
 			t.Parallel()

@@ -17,7 +17,8 @@ import (
 
 // settleDoubts decides the layouts that are right only if the assembler added
 // padding of its own next to that which was asked for. Any assembler may, but
-// one that does so nowhere else has made the asked padding too long.
+// one that does so nowhere else has made the asked padding too long. If too few
+// replies show which it is, the layout is not judged.
 func (c *Checker) settleDoubts(ctx context.Context, trials []trial) error {
 	var open []*trial
 	var probes []layout.Request
@@ -37,14 +38,13 @@ func (c *Checker) settleDoubts(ctx context.Context, trials []trial) error {
 			open, probes = append(open, t), append(probes, c.probesLike(t.Request)...)
 		}
 	}
-	if probes == nil {
-		return nil
-	}
 	answers, err := c.ask(ctx, probes, false)
 	for i := 0; i < len(open) && err == nil; i++ {
 		n := len(c.probesLike(open[i].Request))
-		if habitIn(answers[:n], layout.JCCWindow) == padsOnRequest {
+		if habit := habitIn(answers[:n], layout.JCCWindow); habit == padsOnRequest {
 			open[i].violation = open[i].doubt
+		} else if habit == unknownHabit && open[i].violation == nil {
+			open[i].reply = layout.Reply{Status: layout.Skip}
 		}
 		answers = answers[n:]
 	}
@@ -66,7 +66,7 @@ const (
 // habitIn needs enough right replies to believe that there is no free padding.
 func habitIn(trials []trial, enough int) paddingHabit {
 	for _, t := range trials {
-		if t.violation == nil && t.reply.Status == layout.Bytes {
+		if t.violation == nil && t.doubt == nil && t.reply.Status == layout.Bytes {
 			if enough--; t.padsFreely {
 				return padsFreely
 			}
@@ -78,34 +78,40 @@ func habitIn(trials []trial, enough int) paddingHabit {
 	return padsOnRequest
 }
 
-func withoutPadding(r layout.Request) []layout.Item {
+func withoutPadding(r *layout.Request) []layout.Item {
 	return slices.DeleteFunc(r.Items(), func(it layout.Item) bool { return it.Kind.BlendsIn() })
 }
 
-// usualHabit asks the default layouts without their padding, once for each mode.
+// usualHabit asks the default layouts without their padding, once for each mode. If the target skips those, it asks them as they are.
 func (c *Checker) usualHabit(ctx context.Context, mode oracle.Mode) (paddingHabit, error) {
 	const enough = 50
 	if habit, probed := c.habits[mode]; probed {
 		return habit, nil
 	}
-	var requests []layout.Request
-	for _, r := range gen.Default([]oracle.Mode{mode}, func(r layout.Request) bool { return r.Op == layout.Layout })[0] {
-		items := withoutPadding(r)
-		if r = layout.NewLayout(mode, r.Pos, items); len(items) > 0 && !asksOwnPadding(r) && subject.Takes(c.target.Subject, r) {
-			requests = append(requests, r)
+	habit := unknownHabit
+	for _, itemsOf := range []func(*layout.Request) []layout.Item{withoutPadding, (*layout.Request).Items} {
+		var requests []layout.Request
+		for _, r := range gen.Default([]oracle.Mode{mode}, func(r layout.Request) bool { return r.Op == layout.Layout })[0] {
+			items := itemsOf(&r)
+			if r = layout.NewLayout(mode, r.Pos, items); len(items) > 0 && !asksOwnPadding(r) && subject.Takes(c.target.Subject, r) {
+				requests = append(requests, r)
+			}
+		}
+		trials, err := c.ask(ctx, requests, false)
+		if err != nil {
+			return unknownHabit, err
+		} else if habit = habitIn(trials, enough); habit != unknownHabit {
+			break
 		}
 	}
-	trials, err := c.ask(ctx, requests, false)
-	if err == nil {
-		c.habits[mode] = habitIn(trials, enough)
-	}
-	return c.habits[mode], err
+	c.habits[mode] = habit
+	return habit, nil
 }
 
 // probesLike serves a target that skips most layouts. It gives one that the target took, without its padding,
 // at each residue: moved by its base, and for a target with one base by instructions before it.
 func (c *Checker) probesLike(r layout.Request) (probes []layout.Request) {
-	cld, items := []layout.Item{{Kind: layout.OpItem, Code: "\xfc"}}, withoutPadding(r)
+	cld, items := []layout.Item{{Kind: layout.OpItem, Code: "\xfc"}}, withoutPadding(&r)
 	add := func(base uint64, lead int) {
 		moved := append(slices.Repeat(cld, lead), items...)
 		if probe := layout.NewLayout(r.Mode, base, moved); layout.CheckItems(r.Mode, base, moved) == nil && subject.Takes(c.target.Subject, probe) {
@@ -166,7 +172,7 @@ func (c *Checker) addUnusedLabels(ctx context.Context, trials []trial) error {
 // listing gives a line for each item of a layout's reply, and marks the one at fault.
 func listing(t *trial) (lines []report.Line) {
 	var image layout.Image
-	t.Image(t.reply.Code, t.violation.Lenient, &image)
+	t.Image(t.reply.Code, t.violation.Reading, &image)
 	faulty := t.violation.Item - 1
 	line := func(at, end int, text string) report.Line {
 		return report.Line{Address: image.Address + uint64(at), Bytes: report.Hex(image.Code[at:end]), Item: text}

@@ -295,6 +295,11 @@ func (a *toy) ownPadding(i, boundary int) {
 		boundary = 8
 	case a.is("NOPs between all instructions") && kind == layout.OpItem && !a.shadowed(i):
 		a.nops(1 + i%3)
+	case a.is("a NOP before each alignment") && kind == layout.AlignItem && !a.shadowed(i):
+		a.nops(1)
+	case a.is("a jump over NOPs before each jmp") && kind == layout.JmpItem && !a.shadowed(i):
+		a.code = append(a.code, 0xeb, byte(i%3))
+		a.nops(i % 3)
 	}
 	if boundary == 0 {
 		return
@@ -303,9 +308,15 @@ func (a *toy) ownPadding(i, boundary int) {
 	if a.habit == prefixesJump && a.bundle == 0 && n <= 5 && a.kind(i-1) == layout.OpItem && a.prefix(i-1, n) {
 		return
 	}
-	if a.is("own padding is zeros") {
+	switch {
+	case a.is("own padding is zeros"):
 		a.code = append(a.code, make([]byte, n)...)
-	} else {
+	case a.is("own padding jumps over NOPs") && n >= 2 && a.bundle != 16:
+		a.code = append(a.code, 0xeb, byte(n-2))
+		a.nops(n - 2)
+	case a.is("own padding jumps over traps") && n >= 2 && a.bundle != 16:
+		a.code = append(append(a.code, 0xeb, byte(n-2)), bytes.Repeat([]byte{0xcc}, n-2)...)
+	default:
 		a.nops(n)
 	}
 }

@@ -28,6 +28,8 @@ type driver struct {
 	lacks func(layout.Item) bool
 	// jccFlag makes it keep direct jumps from crossing or ending on a multiple of 32.
 	jccFlag string
+	// bundlesStopJCC says that under bundles, no switch aligns branches.
+	bundlesStopJCC bool
 	// recodes, if set, reports an instruction whose encoding depends on what is near it, under these flags.
 	recodes func(inst x86asm.Inst, flags []string) bool
 	// group, if set, returns the source of a bundle operation, or nothing if the tool does not offer that one.

@@ -102,9 +102,9 @@ func (a *assembler) canLayOut(e *entry) bool {
 		var can bool
 		switch it.Kind {
 		case layout.BundlesItem:
-			can = a.syntax.bundles != nil
-		case layout.JCCItem: // under bundles, the switch does nothing
-			jcc, can = true, bundle == 0 && slices.Equal(a.branchFlags(), []string{a.jccFlag})
+			can = a.syntax.bundles != nil && (!a.jcc || !a.bundlesStopJCC)
+		case layout.JCCItem:
+			jcc, can = true, (bundle == 0 || !a.bundlesStopJCC) && slices.Equal(a.branchFlags(), []string{a.jccFlag})
 		case layout.DataItem:
 			can = !locked
 		case layout.OpItem: // one with no spelling is data to the tool, and the switch aligns only direct jumps

@@ -162,6 +162,15 @@ func TestAJumpAfterAnInstructionInBytesIsNotHeldToTheErratum(t *testing.T) {
 	}
 }
 
+func TestABundledLayoutIsHeldToTheErratumOrSkipped(t *testing.T) {
+	for name, want := range map[string]int{"gas/" + gasJCC: 4, "llvm-mc/" + llvmJCC: 0} {
+		got := ask(t, open(t, name, Options{JCC: true})[0], parse(t, "64 30 bundles:32 label:0 jmp:0"))[0]
+		if len(got.Code) != want || (got.Status == layout.Skip) != (want == 0) {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
 // The script acts on a JNE right before a CALL, which about one default layout in fifty has.
 func TestHangsAndCrashesAreShrunkAndLoseNoOtherLayout(t *testing.T) {
 	const onPair = `grep -sA1 '^jne' "$in" | grep -q '^call' && `

@@ -21,6 +21,8 @@ var llvmMC = driver{
 	syntax:   &gnuSyntax,
 	lacks:    func(it layout.Item) bool { return gnuLacks(it) || it.Kind == layout.NopItem && it.N == 0 },
 	jccFlag:  llvmJCC,
+
+	bundlesStopJCC: true,
 	// Where it pads with prefixes, it also widens an 8-bit immediate.
 	recodes: func(inst x86asm.Inst, flags []string) bool {
 		return slices.Contains([]uint32{0x6a, 0x6b, 0x83}, inst.Opcode>>24) && padsWithPrefixes(flags)
