@@ -120,24 +120,26 @@ func (m *member) fault(inst *model.Inst, truth, got *oracle.Result) fault {
 
 // tally counts the answers to the panel's last batch.
 func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
-	testifies := p.testifies(m)
-	for i, f := range m.faults {
-		inst, input, weight := &p.insts[i], &batch.Inputs[i], int64(1)
+	testifies, results, judged := p.testifies(m), m.results, int64(0)
+	for i, f := range m.faults[:len(results)] {
+		weight := int64(1)
 		if weights != nil {
 			weight = weights[i]
 		}
-		if m.results[i].Status != oracle.Abstained {
-			m.judged += weight
+		if results[i].Status != oracle.Abstained {
+			judged += weight
 		}
 		if f != noFault && !testifies {
+			inst, input := &p.insts[i], &batch.Inputs[i]
 			key := symptomKey(shape.KeyOf(inst))<<4 | symptomKey(f)
 			if m.symptoms.add(key, weight, sizeOf(inst, input), input); m.trial != nil {
 				m.trial.failed[key], m.trial.waiting = append(m.trial.failed[key], *input), m.trial.waiting+1
 			}
 		} else if m.trial != nil {
-			m.trial.recordFaultless(batch.Mode, input, p.truth[i].Status, m.results[i].Status)
+			m.trial.recordFaultless(batch.Mode, &batch.Inputs[i], p.truth[i].Status, results[i].Status)
 		}
 	}
+	m.judged += judged
 	if err := m.breaksOn(m.claims.Err); err != nil {
 		return err
 	}
