@@ -5,6 +5,8 @@ package hextext
 
 import (
 	"bytes"
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"unicode"
 	"unicode/utf8"
@@ -173,4 +175,39 @@ func all(w []byte, test func(byte) bool) bool {
 		}
 	}
 	return len(w) > 0
+}
+
+// pairs maps two hex digits, loaded as a little-endian word, to validPair plus
+// their value, and all else to 0. It is large, but text touches little of it.
+var pairs [1 << 16]uint16
+
+const validPair = 0x100
+
+func init() {
+	const lower, upper = "0123456789abcdef", "0123456789ABCDEF"
+	for i, hi := range lower + upper {
+		for j, lo := range lower + upper {
+			pairs[lo<<8|hi] = uint16(validPair | i%16<<4 | j%16)
+		}
+	}
+}
+
+func pairAt(text []byte) uint16 { return pairs[binary.LittleEndian.Uint16(text)] }
+
+// appendPlain is the fast path, for what programs write: hex pairs with nothing, or
+// with one space, colon or dash, between them. It declines all else.
+func appendPlain(dst, line []byte) ([]byte, bool) {
+	step, gap := 2, byte(0)
+	// "db 90" has a second reading, which the full parser reports.
+	if len(line) > 2 && (line[2] == ':' || line[2] == '-' || line[2] == ' ' && (len(line) != 5 || byte(pairAt(line)) != 0xdb)) {
+		step, gap = 3, line[2]
+	} else if len(line)/2 <= cap(dst)-len(dst) {
+		n, err := hex.Decode(dst[len(dst):cap(dst)], line)
+		return dst[:len(dst)+n], err == nil
+	}
+	i := 0
+	for ; i+2 <= len(line) && pairAt(line[i:]) != 0 && (gap == 0 || i == 0 || line[i-1] == gap); i += step {
+		dst = append(dst, byte(pairAt(line[i:])))
+	}
+	return dst, i-step+2 == len(line)
 }
