@@ -88,6 +88,7 @@ func (j *job) open(names []string) ([]run.Target, *report.Report, error) {
 			target.Rules.Expect = reference.Style(j.expect)
 		}
 	}
+	j.targets = all
 	wanted := report.Scope{Modes: j.modes, ModesNamed: j.cmd.Flags().Changed("mode"), Ops: j.ops, Contexts: j.contexts, Requests: j.requests}
 	return all, &report.Report{Missing: missing, Scopes: run.Scopes(all, wanted)}, err
 }

@@ -60,7 +60,7 @@ earlier findings again. Its report covers all the runs.`,
 		options.Elapsed = job.showTimeLeft(options.Time)
 		var found *report.Report
 		if job.hasTargets(names) {
-			found, err = campaign.OnTargets(ctx, job.engine(total), targets, job.modes, options, job.out.Baseline())
+			found, err = campaign.OnTargets(ctx, job.engine(total), targets, job.modes, options)
 		} else {
 			found, err = campaign.Run(ctx, &campaign.Oracles{Engine: job.engine(total).With(watchIsNop), Modes: job.modes}, options)
 		}

@@ -24,6 +24,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/report/output"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
+	"github.com/nopdiff/nopdiff/internal/run/campaign"
 	"github.com/nopdiff/nopdiff/internal/subject/assembler"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -45,6 +46,8 @@ type job struct {
 	ops, contexts, requests []string
 	rules                   rules.Options
 	expect                  encoder.Style
+
+	targets []run.Target // once they are open
 }
 
 const mostJobs = 1024
@@ -78,13 +81,14 @@ func (j *job) runs(work func(ctx context.Context, args []string) (*report.Report
 		if j.bar != nil {
 			_ = j.bar.Clear() // only a decoration
 		}
-		j.Close()
-		if err != nil {
+		if err == nil {
+			r.Schema, r.Command, r.Shard = report.Schema, strings.TrimPrefix(cmd.CommandPath(), "diffrun "), j.shard
+			r.Recorded, r.Job = true, j.commandLine(args, "shard")
+			err = campaign.Retry(ctx, j.engine(0), j.targets, r, j.out.Baseline())
+		}
+		if j.Close(); err != nil {
 			return err
 		}
-		r.Schema, r.Command, r.Shard = report.Schema, strings.TrimPrefix(cmd.CommandPath(), "diffrun "), j.shard
-		r.Recorded = true
-		r.Job = j.commandLine(args, "shard")
 		r.Missing = append(r.Missing, j.Missing()...)
 		return deliver(&j.out, r)
 	}

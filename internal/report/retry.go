@@ -5,13 +5,17 @@ import (
 	"strconv"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/oracle"
 )
 
 // Doubts reports whether a baseline has the cause of a finding on a target, but from other requests.
-// It then cannot tell from r alone whether the fault has grown.
+// It then cannot tell from r alone whether the fault has grown. Only a campaign has other requests each time.
 func (r *Report) Doubts(old *Report) bool {
+	if !old.Recorded || r.Partial || len(r.Errors) > 0 || r.Command == old.Command && r.Command != "fuzz" {
+		return false
+	}
 	c := compare(r, old)
-	return old.Recorded && slices.ContainsFunc(r.Findings, func(f Finding) bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool {
 		for s, row := range r.rows() {
 			if _, failed := row.record().Failed[f.ID]; failed && row.Record.Asked != c.oldRow(s, row).record().Asked {
 				return f.Fails() && c.earlier(&f) != nil
@@ -48,6 +52,16 @@ func (r *Report) Retry(again, old *Report) {
 			r.Findings[i].retried = f.Spread
 		}
 	}
+}
+
+// Modes lists those in which the subjects were to be checked, in the order of the job.
+func (r *Report) Modes() (modes []oracle.Mode) {
+	for _, scope := range r.Scopes {
+		modes = union(modes, scope.Modes...)
+	}
+	return slices.DeleteFunc(modes, func(mode oracle.Mode) bool {
+		return mode != oracle.Mode16 && mode != oracle.Mode32 && mode != oracle.Mode64
+	})
 }
 
 // JobNumber returns the value of a flag of the job, such as --seed, or else a preset.

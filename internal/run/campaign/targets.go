@@ -90,3 +90,20 @@ func (h *halves) join(do func(i int) (*report.Report, error)) (*report.Report, e
 	both.BoundaryDisagreements = nil // of only half the cases
 	return both, nil
 }
+
+// OnTargets runs a campaign on some targets, and shrinks what fails.
+func OnTargets(ctx context.Context, engine *run.Engine, targets []run.Target, modes []oracle.Mode, options Options) (*report.Report, error) {
+	for i := range targets {
+		targets[i].Shrink = true
+	}
+	fuzzer, r, err := For(ctx, engine, targets, modes, options.Shard)
+	if err != nil {
+		return nil, err
+	}
+	found, err := Run(ctx, fuzzer, options)
+	if err != nil {
+		return nil, err
+	}
+	r.Join(found)
+	return r, nil
+}
