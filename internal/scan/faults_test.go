@@ -192,6 +192,25 @@ func TestDumpWithData(t *testing.T) {
 	}
 }
 
+// Each of these reads as whole instructions, which then break a rule.
+func TestDataThatDecodesIsNoFinding(t *testing.T) {
+	code := strings.Repeat("4889f8", 16)
+	for _, test := range []struct{ end, data, fill, want string }{
+		{strings.Repeat("90", 11) + "c3", "889f60621435fcfed314b55f7126669e", "90909090", "(branch-target@72)"},
+		{"909090 c3", "18420e10420e08490b4e0a0e28410e20", strings.Repeat("cc", 12), "(trap-fill@69)"},
+		{"909090909090 ffd0", "5c02565555550000 c32a565555550000 2cd6555555550000", "", "(zero-fill@62)"},
+		{"9090 ffd0", "54b0f9afc523402491be9b24192954505c40a2e57a2a30bef73cbdb31926af96", strings.Repeat("00", 12), "(zero-fill@84)"},
+	} {
+		dump := testenv.Hex(code + test.end + test.data + test.fill + code + "c3")
+		if r := scanCode(t, Options{}, dump); len(r.Findings) > 0 || !strings.Contains(summary(r), test.want) {
+			t.Errorf("%s: got %q, want only notes, with %s", test.data, summary(r), test.want)
+		}
+	}
+	if got := summary(scanCode(t, Options{}, testenv.Hex(code+"ffd0 4889c7 4889de 0000"+code+"c3"))); got != "zero-fill@56" {
+		t.Errorf("amid usual code: got %q", got)
+	}
+}
+
 func TestDumpThatStartsWithData(t *testing.T) {
 	note, body := "04000000 10000000 05000000 474e5500 028000c0 04000000 01000000 00000000 ", strings.Repeat("31c0", 100)+"c3"
 	for code, want := range map[string]string{note + body: "", "31c0 0000 " + body: "zero-fill@2"} {

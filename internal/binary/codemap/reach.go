@@ -43,6 +43,30 @@ func (m *Map) runs(item *Item) bool {
 	return !m.guessed.has(item.At) && (from == GoesOn || lead+weight(&item.Inst) >= plausible || m.isBounded(item.At) && lead >= 0)
 }
 
+// MayBeData reports whether the straight-line code that leads to an offset of a dump reads more like
+// random bytes than like a program. Where a jump leads to it, it must read like small numbers.
+func (m *Map) MayBeData(at int) bool {
+	const horizon, leastSize = 12, 64 // a shorter dump is an example, and has no room for tables
+	if !m.file.Dump || len(m.Code) < leastSize {
+		return false
+	}
+	count, sum, jumpedTo := 0, 0, false
+	for limit := at - longestFill; count < horizon && at > limit; {
+		if m.entries.has(at) || m.HasPrologue(at) {
+			return false
+		}
+		item, ok := m.Holding(at - 1)
+		if !ok || PassageOf(&item.Inst) != GoesOn {
+			break
+		}
+		if !item.Kind.Pads() && item.Inst.Flow() != model.Branch {
+			count, sum = count+1, sum+weight(&item.Inst)
+		}
+		at, jumpedTo = item.At, jumpedTo || m.targets.has(item.At)
+	}
+	return count > 1 && (sum < 0 || !jumpedTo && sum <= count+count/10)
+}
+
 // skipsPrefixes reports whether a jump so far into an instruction passes only its prefixes, as one over LOCK does.
 func skipsPrefixes(in *model.Inst, offset int) bool {
 	return offset == 0 || in.Prefixes&model.Lock != 0 && offset <= int(in.OpcodeAt) && in.Length != 0
