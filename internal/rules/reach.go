@@ -32,14 +32,15 @@ func IsWideNop(code []byte, narrow *model.Inst) bool {
 
 // TrapFill is broken where code runs into padding that is there to stop it.
 var TrapFill = &Rule{Name: "trap-fill",
-	Doc: "Execution neither falls nor jumps into INT3 or HLT fill. A breakpoint is right, and so is fill after a call that never returns.",
+	Doc: "Execution neither falls nor jumps into INT3, HLT or UD2 fill. A breakpoint is right, and so is fill after a call that never returns.",
 	span: func(s *step) *Violation {
 		if s.span.Entry == layout.NotEntered {
 			return nil
 		}
 		how := map[layout.Entry]string{layout.FallenInto: "execution falls into", layout.JumpedInto: "a jump lands in"}[s.span.Entry]
 		v := s.spanBreaks(how, "%s trap fill, which stops the program", how)
-		v.End = v.Offset + repeats(s.Code[v.Offset:], 1)
+		size := v.End - v.Offset
+		v.End = v.Offset + size*repeats(s.Code[v.Offset:], size)
 		return v
 	}}
 

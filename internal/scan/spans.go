@@ -72,6 +72,9 @@ func (s *section) describe(item *codemap.Item, span *layout.Span) bool {
 		s.image.Marks = append(s.image.Marks, mark)
 		return true
 	}
+	if item.Inst.Class == oracle.Trap && item.At >= s.fill.End && m.BarsLoop(item) {
+		span.Entry = layout.FallenInto
+	}
 	if !item.Kind.Pads() {
 		span.Prefixed = item.Kind == codemap.Spoiled
 		if item.Inst.Effect&oracle.CutsIP != 0 && m.HasWideJumpOverPadding(item.At) {

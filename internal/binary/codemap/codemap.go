@@ -23,7 +23,7 @@ type Map struct {
 
 	covered   bitset // bytes that belong to an item
 	starts    bitset // the first byte of each item
-	notable   bitset // of those, padding, hints, 16-bit jumps and what may be a mark
+	notable   bitset // of those, padding, traps, hints, 16-bit jumps and what may be a mark
 	targets   bitset // where a direct jump or call lands, or a function or label starts
 	entries   bitset // of those, where a call lands or a function starts
 	named     bitset // function starts and labels; nil once the map is complete
@@ -32,7 +32,8 @@ type Map struct {
 	data      bitset // jump tables, and what code loads from; nil if there is none
 	guessed   bitset // code that nothing leads to, whose first instructions may be misread; nil if there is none
 
-	file *file
+	file     *file
+	searched int // the bytes that leadsInto has read
 }
 
 // A file is an object with the map of each section.
@@ -113,7 +114,7 @@ func (m *Map) Entered(item *Item) bool { return m.targets.next(item.At, item.End
 // Items yields every item in order. It reuses the value.
 func (m *Map) Items() iter.Seq[*Item] { return m.each(m.starts) }
 
-// Notable is like Items, for only padding, hints, 16-bit jumps, and what may end a mark.
+// Notable is like Items, for only padding, traps, hints, 16-bit jumps, and what may end a mark.
 func (m *Map) Notable() iter.Seq[*Item] { return m.each(m.notable) }
 
 func (m *Map) each(which bitset) iter.Seq[*Item] {

@@ -29,7 +29,7 @@ func (m *Map) kindOf(in *model.Inst, at int) Kind {
 }
 
 func (m *Map) isNotable(in *model.Inst, at int, kind Kind) bool {
-	return kind != Code || in.Class == oracle.Hint || in.Effect&oracle.CutsIP != 0 || m.isSpoiled(in, at) ||
+	return kind != Code || in.Class == oracle.Hint || in.Class == oracle.Trap || in.Effect&oracle.CutsIP != 0 || m.isSpoiled(in, at) ||
 		in.Opcode == 0xc6 && m.hasAt(at, layout.MarkStore)
 }
 
@@ -52,12 +52,12 @@ func (m *Map) meantAsPadding(in *model.Inst, at int) bool {
 		const cpuid, reach = "\x0f\xa2", 16
 		return !bytes.Contains(m.Code[max(at-reach, 0):min(end+reach, len(m.Code))], []byte(cpuid))
 	}
-	// Old releases of GNU as put a MOV before a filler of EDI. Otherwise it counts only amid padding.
+	// Old releases of GNU as put a MOV before a filler of EDI. Otherwise it counts only amid padding, or before a loop.
 	if m.hasAt(at, "\x89\xf6\x8d\xbc\x27\x00\x00\x00\x00") {
 		return true
 	}
 	before, after := m.nopBefore(at), m.nopsFrom(end)
-	return before > 1 && after > end+1 && m.aligned(after, 16) && !m.aligned(end, 8)
+	return before > 1 && after > end+1 && m.aligned(after, 16) && !m.aligned(end, 8) || m.movePadsLoop(in, at)
 }
 
 // exchangePads tells 90 with REX.B that was meant for a NOP from a real

@@ -21,7 +21,7 @@ const (
 // opcodeTraits is indexed by the one-byte opcodes, and from 100 by those after 0F.
 var opcodeTraits = func() (table [0x200]traits) {
 	for t, ranges := range map[traits]string{
-		mayPad:   "00 86-8b 8d 90 c6 cc e9 f4 10d 118-11f",
+		mayPad:   "00 86-8b 8d 90 c6 cc e9 f4 10b 10d 118-11f",
 		mayLeave: "70-7f 9a a1 c2 c3 ca-cd cf e0-e3 e8-eb f4 ff 105 10b 180-18f 1b9 1ff",
 		// Segment registers, decimal arithmetic, ports, far transfers, ENTER, XLAT and the interrupt flag.
 		odd:    "06 07 0e 16 17 1e 1f 27 2f 37 3f 62 6c-6f 82 8c 8e 9a c4 c5 c8 ca cb ce cf d4-d7 e0 e1 e4-e7 ea ec-ef f1 fa fb",
