@@ -20,7 +20,7 @@ type measuredSite struct {
 
 // measureSites gives the patch sites of each section. No table states their
 // size, so the usual one is the commonest in the object, or the larger of two.
-func measureSites(o *object.Object, maps []*codemap.Map) [][]layout.Site {
+func measureSites(o *object.Object, maps []*codemap.Map) map[*codemap.Map][]layout.Site {
 	type size struct {
 		table string
 		bytes int
@@ -44,16 +44,11 @@ func measureSites(o *object.Object, maps []*codemap.Map) [][]layout.Site {
 			}
 		}
 	}
-	for i := range all {
-		all[i].Usual = usual[all[i].Table]
-	}
-	sites, next := make([][]layout.Site, len(maps)), 0
-	for i, m := range maps {
-		for range m.PatchSites {
-			site := &all[next]
-			site.Intact = o.Compiled && site.endsAtPrologue() || o.Joined && sharesSize(all, next)
-			sites[i], next = append(sites[i], site.Site), next+1
-		}
+	sites := map[*codemap.Map][]layout.Site{}
+	for i, site := range all {
+		site.Usual = usual[site.Table]
+		site.Intact = o.Compiled && site.Size < site.Usual && site.isIntact(sharesSize(all, i))
+		sites[site.m] = append(sites[site.m], site.Site)
 	}
 	return sites
 }
@@ -95,36 +90,40 @@ func measureSite(o *object.Object, m *codemap.Map, listed object.PatchSite, call
 	return s
 }
 
-// endsAtPrologue reports NOPs that lead straight into the setting up of a frame, which no overwriting leaves.
-func (s *measuredSite) endsAtPrologue() bool {
-	in := model.Decode(s.m.Code[s.end:], s.m.Mode)
-	return s.m.HasPrologue(s.end) || in.Length > 1 && s.m.SavesRegisters(s.end) && !s.hasRemains()
-}
-
-// sharesSize reports whether a site is sized as one beside it in the table, as
-// those of one source file are, and neither has the remains of a longer site after it.
+// sharesSize reports whether a site is sized as one beside it in the table, as those of one source file are.
 func sharesSize(all []measuredSite, i int) bool {
-	site := &all[i]
-	alike := func(other measuredSite) bool {
-		return other.Table == site.Table && (other.Size == site.Size || other.own == site.Size) && !other.hasRemains()
-	}
-	return site.Size < site.Usual && !site.hasRemains() &&
-		(slices.ContainsFunc(all[max(i-1, 0):i], alike) || slices.ContainsFunc(all[i+1:min(i+2, len(all))], alike))
+	return slices.ContainsFunc(all[max(i-1, 0):min(i+2, len(all))], func(other measuredSite) bool {
+		return other.Site != all[i].Site && other.Table == all[i].Table && (other.Size == all[i].Size || other.own == all[i].Size)
+	})
 }
 
-// hasRemains reports whether the bytes that a short site lacks are no start of a function:
-// they hold faulty padding, they end in a NOP, or the prologue comes only after them.
-func (s *measuredSite) hasRemains() bool {
+// isIntact reports whether the bytes that a short site lacks read as the start of its function, so that an
+// attribute or other flags set its size. Damage leaves faulty padding there, the last NOPs, or the prologue after them.
+func (s *measuredSite) isIntact(inRow bool) bool {
 	m, end := s.m, s.end+s.Usual-s.Size
-	for at := s.end; at < min(end, len(m.Code)); {
-		item, ok := m.Holding(at)
-		switch {
-		case !ok, item.Kind != codemap.Code && item.Kind != codemap.Nop, item.Inst.Is(0, 0x90) && item.Inst.Length == 1 && item.End == end:
-			return true
-		case codemap.PassageOf(&item.Inst) == codemap.Stops:
+	function, inside := m.Function(s.end)
+	if m.HasPrologue(s.end) || end > len(m.Code) || inside && end >= function.End {
+		return true
+	}
+	// Either all its NOPs after the entry are gone, or the displacement of a long one is left.
+	if s.At < function.Start && s.end == function.Start && !inRow || m.Code[s.end] == 0 || m.Code[s.end] == 8 {
+		return false
+	}
+	var last codemap.Item
+	for at := s.end; at < end; at = last.End {
+		var ok bool
+		if last, ok = m.Holding(at); !ok || last.Kind != codemap.Code && !last.Inst.Class.Pads() {
 			return false
 		}
-		at = item.End
 	}
-	return m.HasPrologue(end)
+	next := model.Decode(m.Code[end:], m.Mode)
+	endsInNops := m.Code[end-1] == 0x90 && (last.At == end-1 || m.Code[end-2] == 0x90 && end-2 >= s.end)
+	fitsExactly := last.At == s.end && last.End == end && next.Flow() == model.Straight
+	return !endsInNops && function.End > end && !m.HasPrologue(end) && (inRow || !fitsExactly || !takesNoInput(&last.Inst))
+}
+
+// takesNoInput reports the clearing of a register, or an instruction without operands other than PUSH.
+func takesNoInput(in *model.Inst) bool {
+	clears := in.Map == 0 && in.Opcode|2 == 0x33 && in.ModRM == 0xc0|in.ModRM&7*9
+	return clears || !in.HasModRM() && in.ImmAt == in.Length && in.Opcode&0xf8 != 0x50
 }

@@ -31,12 +31,12 @@ type paddingRun struct {
 func (a *audit) judgeSections() {
 	strays := slices.ContainsFunc(a.maps, (*codemap.Map).HasStrays)
 	sites := measureSites(a.object, a.maps)
-	for i, m := range a.maps {
+	for _, m := range a.maps {
 		a.file.Code += int64(len(m.Code))
 		a.file.Examined += int64(m.Examined())
 		a.facts.Instructions += int64(m.Count())
 		s := &section{audit: a, Map: m, run: paddingRun{at: -1, end: -1}}
-		s.image = layout.Image{Mode: m.Mode, Address: m.Address, Code: m.Code, Bundle: a.options.Bundle, Sites: sites[i]}
+		s.image = layout.Image{Mode: m.Mode, Address: m.Address, Code: m.Code, Bundle: a.options.Bundle, Sites: sites[m]}
 		items := m.Notable()
 		if strays || a.options.Bundle != 0 || a.options.Rules.JCC {
 			items = m.Items()

@@ -38,8 +38,6 @@ type Object struct {
 	Entry uint64
 	// Compiled is set if the object has patch sites, and names a C compiler among its makers. Clang says that it is one of them.
 	Compiled, Clang bool
-	// Joined is set if it was also linked from several sources, whose flags may differ.
-	Joined bool
 	// TableBase is what jump tables may count from: the GOT in ELF, the image in PE.
 	TableBase uint64
 

@@ -30,13 +30,6 @@ func (r *elfReader) readPatchSites() {
 	makers := r.content(r.file.Section(".comment"))
 	r.Clang = bytes.Contains(makers, []byte("clang"))
 	r.Compiled = r.Clang || bytes.Contains(makers, []byte("GCC"))
-	sources := 0
-	for _, symbol := range r.symbols {
-		if elf.ST_TYPE(symbol.Info) == elf.STT_FILE {
-			sources++
-		}
-	}
-	r.Joined = r.Compiled && (r.Linked || sources > 1)
 	// The relocations of an object are by table and offset. Those for the loader are by address, and have no table.
 	type field struct {
 		table  *elf.Section
