@@ -56,9 +56,14 @@ func randomAim(random *rand.Rand) *aim {
 	}
 }
 
+// drafts keeps their memory, which is several times that of a layout's text.
+var drafts = sync.Pool{New: func() any { return new(draft) }}
+
 // layout writes the aim's case n, alone or among other code. A basic one has only op, label, jmp and align.
 func (a *aim) layout(random *rand.Rand, mode oracle.Mode, n int, basic bool) layout.Request {
-	d := &draft{Rand: random, stock: stockOf(mode), mode: mode, items: make([]layout.Item, 0, 64)}
+	d := drafts.Get().(*draft)
+	defer drafts.Put(d)
+	*d = draft{Rand: random, stock: stockOf(mode), mode: mode, items: d.items[:0], places: d.places[:0]}
 	d.chooseKinds(basic, a.needs)
 	d.base = oneOf(d, 0, 0, d.Uint64N(64), d.Uint64N(64), d.Uint64N(256), 4096+d.Uint64N(64))
 	d.at = d.base

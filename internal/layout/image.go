@@ -20,6 +20,8 @@ type Image struct {
 	Labels  map[int]int // the span of each
 	Lost    *Spot       // if the spans end early: the first item that is not where it must be, or the number of items if the code goes on after them
 	Reading
+
+	parts []Part // that the spans point to
 }
 
 // A Span is some bytes of an image that are there for one purpose.
@@ -90,7 +92,8 @@ type Site struct {
 // Image makes an image of the reply to the request, in the memory of an earlier one.
 func (r *Request) Image(code []byte, reading Reading, image *Image) {
 	span := Span{End: len(code)}
-	*image = Image{Mode: r.Mode, Address: r.Pos, Code: code, Bundle: r.BundleSize(), Spans: image.Spans[:0], Items: image.Items[:0]}
+	*image = Image{Mode: r.Mode, Address: r.Pos, Code: code, Bundle: r.BundleSize(), Spans: image.Spans[:0], Items: image.Items[:0],
+		Labels: image.Labels, parts: image.parts[:0]}
 	switch r.Op {
 	case Layout:
 		image.Items, image.Reading = r.AppendItems(image.Items), reading

@@ -34,7 +34,6 @@ const mostOwn = 4096
 // added may look like the next item, so it searches, and remembers its dead ends.
 type matcher struct {
 	*Image
-	parts     []Part
 	dead      map[[3]int]bool
 	tolerates flaw
 	reaches   map[int]int // in a rereading: see leastReaches
@@ -54,7 +53,7 @@ const (
 
 // match divides the code into spans. If no reading of it is right, Lost is set, and the spans are those that show best why.
 func (image *Image) match() {
-	m := matcher{Image: image, parts: make([]Part, 0, len(image.Items))}
+	m := matcher{Image: image}
 	if m.RuledOut != nil {
 		m.reaches, m.furthest = leastReaches(m.Items), &Spot{Index: len(m.Items)} // an earlier reading shows what is wrong
 	}
@@ -67,7 +66,9 @@ func (image *Image) match() {
 		}
 		m.tolerates++
 	}
-	image.Labels = map[int]int{}
+	if clear(image.Labels); image.Labels == nil {
+		image.Labels = map[int]int{}
+	}
 	for i, span := range m.Spans {
 		if span.Part.Place = i; span.Part.Kind == LabelItem {
 			image.Labels[span.Part.N] = i

@@ -60,9 +60,10 @@ type Judge struct {
 	Doubt      *Violation // what a layout breaks, unless the assembler pads where no boundary calls for it
 	PadsFreely bool       // a layout shows that it does
 
-	hooks hooks
-	pass  pass
-	image layout.Image
+	hooks  hooks
+	pass   pass
+	image  layout.Image // its memory serves each reply with bytes
+	noCode layout.Image // of any other
 }
 
 // Reply judges one reply. It returns the first rule that it breaks, or nil if it is right or was not given.
@@ -107,12 +108,12 @@ func (j *Judge) rereadings(fault *Violation) []layout.Reading {
 }
 
 func (j *Judge) reply(request layout.Request, reply layout.Reply, reading layout.Reading) *Violation {
-	if j.Notes = j.Notes[:0]; reply.Status == layout.Bytes {
-		request.Image(reply.Code, reading, &j.image)
-	} else {
-		j.image = layout.Image{Mode: request.Mode, Spans: j.image.Spans[:0]}
+	image := &j.noCode
+	if j.Notes, image.Mode = j.Notes[:0], request.Mode; reply.Status == layout.Bytes {
+		image = &j.image
+		request.Image(reply.Code, reading, image)
 	}
-	p := j.begin(&j.image, nil)
+	p := j.begin(image, nil)
 	p.request, p.reply = request, reply
 	for _, rule := range j.hooks.reply {
 		if p.add(rule, rule.reply(p)) {

@@ -136,8 +136,8 @@ func (c *Checker) addUnusedLabels(ctx context.Context, trials []trial) error {
 		if t.Op != layout.Layout || t.violation != nil || t.reply.Status != layout.Bytes || report.Hash(t.Code)%oneIn != 0 && (!fails || len(t.Code) > shrunk) {
 			continue
 		}
-		var items []layout.Item
 		old, unused := t.Items(), 0
+		items := make([]layout.Item, 0, 2*len(old))
 		for _, it := range old {
 			if it.Kind == layout.LabelItem {
 				unused = max(unused, it.N+1)

@@ -44,7 +44,8 @@ func (a *assembler) AskHastily(ctx context.Context, requests []layout.Request, o
 
 // ask assembles many cases in each file, side by side. Then it searches the files that failed.
 func (a *assembler) ask(ctx context.Context, requests []layout.Request, h haste) ([]layout.Reply, error) {
-	entries := a.newEntries(requests...)
+	a.items = a.items[:0]
+	entries := a.entriesIn(&a.items, requests)
 	for _, e := range entries {
 		if !a.Takes(e.Request) {
 			e.answer, e.items = &skip, nil
@@ -90,10 +91,14 @@ func (a *assembler) deal(entries []*entry) (files []*file) {
 			continue
 		}
 		firsts[e.Request] = e
-		f := open[e.setting]
+		s := e.setting
+		if s.layouts && a.rebundles {
+			s.bundleSize = 0
+		}
+		f := open[s]
 		if f == nil || len(f.cases) == most || f.size > maxBytes {
-			f = &file{setting: e.setting}
-			open[e.setting], files = f, append(files, f)
+			f = &file{setting: s}
+			open[s], files = f, append(files, f)
 		}
 		f.cases, f.size = append(f.cases, e), f.size+e.size
 	}
@@ -159,20 +164,25 @@ func (a *assembler) askRest(ctx context.Context, files []*file, h haste) error {
 	return cmp.Or(failures...)
 }
 
-// search has a worker answer some entries of one setting.
+// search has a worker answer some entries. Unlike a whole file, it keeps each setting apart, which the tool may lack.
 func (a *assembler) search(ctx context.Context, w *worker, cases []*entry) error {
-	if len(cases) == 0 {
-		return nil
+	for len(cases) > 0 {
+		s := cases[0].setting
+		alike := slices.DeleteFunc(slices.Clone(cases), func(e *entry) bool { return e.setting != s })
+		cases = slices.DeleteFunc(cases, func(e *entry) bool { return e.setting == s })
+		requests := make([]layout.Request, len(alike))
+		for i, e := range alike {
+			requests[i] = e.Request
+		}
+		answers, err := w.Ask(ctx, requests, a.runner(s))
+		for i, answer := range answers {
+			alike[i].answer = answer
+		}
+		if err != nil {
+			return err
+		}
 	}
-	requests := make([]layout.Request, len(cases))
-	for i, e := range cases {
-		requests[i] = e.Request
-	}
-	answers, err := w.Ask(ctx, requests, a.runner(cases[0].setting))
-	for i, answer := range answers {
-		cases[i].answer = answer
-	}
-	return err
+	return nil
 }
 
 // runner skips what the tool cannot do at all.

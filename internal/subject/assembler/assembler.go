@@ -153,6 +153,7 @@ type assembler struct {
 
 	workers   map[lane]*worker     // which search side by side
 	spellings [3]map[string]string // by mode, the line for the bytes of an instruction, or "" if it has none
+	items     []layout.Item        // of the requests being asked: the memory serves every call
 	pace      pace
 	stalled   [3]atomic.Bool // by mode, a whole file has taken too long
 

@@ -28,6 +28,8 @@ type driver struct {
 	lacks func(layout.Item) bool
 	// jccFlag makes it keep direct jumps from crossing or ending on a multiple of 32.
 	jccFlag string
+	// rebundles says that the size of bundles may change within a file, so that layouts of all sizes can share a process.
+	rebundles bool
 	// bundlesStopJCC says that under bundles, no switch aligns branches.
 	bundlesStopJCC bool
 	// recodes, if set, reports an instruction whose encoding depends on what is near it, under these flags.
@@ -88,8 +90,8 @@ type syntax struct {
 	unthread string // between a label and a jump, keeps the tool from sending a branch straight on to where that goes
 
 	cld, hlt, incEAX string
-	byteData         string                     // a format for one byte
-	quadData         string                     // a format for eight
+	byteData         string                     // starts a line with one byte
+	quadData         string                     // and with eight
 	fill             func(n int, b byte) string // n times one byte
 	alignAnyhow      func(boundary int) string  // with any bytes
 

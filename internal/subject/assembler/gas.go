@@ -14,15 +14,16 @@ import (
 )
 
 var gas = driver{
-	name:     "gas",
-	tool:     "as",
-	install:  "apt-get install binutils",
-	version:  []string{"--version"},
-	modes:    allModes,
-	contexts: allContexts,
-	syntax:   &gnuSyntax,
-	lacks:    gnuLacks,
-	jccFlag:  gasJCC,
+	name:      "gas",
+	tool:      "as",
+	install:   "apt-get install binutils",
+	version:   []string{"--version"},
+	modes:     allModes,
+	contexts:  allContexts,
+	syntax:    &gnuSyntax,
+	lacks:     gnuLacks,
+	jccFlag:   gasJCC,
+	rebundles: true,
 	group: func(r layout.Request) code {
 		if r.Op == layout.BundleEnd {
 			return code{}
@@ -81,8 +82,8 @@ var gnuSyntax = syntax{
 	cld:         "cld\n",
 	hlt:         "hlt\n",
 	incEAX:      "inc %eax\n",
-	byteData:    ".byte %#x\n",
-	quadData:    ".quad %#x\n",
+	byteData:    ".byte ",
+	quadData:    ".quad ",
 	fill:        func(n int, b byte) string { return fmt.Sprintf(".fill %d,1,%#x\n", n, b) },
 	alignAnyhow: func(boundary int) string { return fmt.Sprintf(".balign %d,0xcc\n", boundary) },
 	show: func(mode oracle.Mode, output string) string {

@@ -31,8 +31,8 @@ var goAsm = driver{
 		cld:      "CLD\n",
 		hlt:      "HLT\n",
 		incEAX:   "INCL AX\n",
-		byteData: "BYTE $%#x\n",
-		quadData: "QUAD $%#x\n",
+		byteData: "BYTE $",
+		quadData: "QUAD $",
 		fill: func(n int, b byte) string {
 			return strings.Repeat(fmt.Sprintf("QUAD $%#x\n", uint64(b)*everyByte), n/8) + strings.Repeat(fmt.Sprintf("BYTE $%#x\n", b), n%8)
 		},

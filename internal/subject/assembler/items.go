@@ -1,7 +1,6 @@
 package assembler
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,6 +78,11 @@ func (a *assembler) appendItems(dst []byte, e *entry, first int) (_ []byte, next
 	return dst, next
 }
 
+// appendNumber writes a line of data: its start, and the value in hex.
+func appendNumber(dst []byte, start string, value uint64) []byte {
+	return append(strconv.AppendUint(append(append(dst, start...), "0x"...), value, 16), '\n')
+}
+
 func (s *syntax) appendData(dst []byte, data string) []byte {
 	for data != "" {
 		run := 1
@@ -88,7 +92,7 @@ func (s *syntax) appendData(dst []byte, data string) []byte {
 		if run > 2 {
 			dst, data = append(dst, s.fill(run, data[0])...), data[run:]
 		} else {
-			dst, data = fmt.Appendf(dst, s.byteData, data[0]), data[1:]
+			dst, data = appendNumber(dst, s.byteData, uint64(data[0])), data[1:]
 		}
 	}
 	return dst

@@ -171,6 +171,17 @@ func TestABundledLayoutIsHeldToTheErratumOrSkipped(t *testing.T) {
 	}
 }
 
+func TestBundlesOfEachSizeShareAFileOfGas(t *testing.T) {
+	s := twistedGas(t, `[ $(grep -c '^.section' "$in") = 4 ] || exit 1`, 0)
+	got := ask(t, s, parse(t, "64 15 bundles:16 label:0 jmp:0"), parse(t, "64 15 bundles:32 label:0 jmp:0"),
+		parse(t, "64 31 bundles:32 label:0 jmp:0"), parse(t, "64 31 label:0 jmp:0"))
+	for i, want := range []int{3, 2, 3, 2} {
+		if len(got[i].Code) != want {
+			t.Errorf("layout %d: got %+v", i, got[i])
+		}
+	}
+}
+
 // The script acts on a JNE right before a CALL, which about one default layout in fifty has.
 func TestHangsAndCrashesAreShrunkAndLoseNoOtherLayout(t *testing.T) {
 	const onPair = `grep -sA1 '^jne' "$in" | grep -q '^call' && `

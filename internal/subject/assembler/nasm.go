@@ -61,8 +61,8 @@ var nasmSyntax = syntax{
 	cld:      "cld\n",
 	hlt:      "hlt\n",
 	incEAX:   "inc eax\n",
-	byteData: "db %#x\n",
-	quadData: "dq %#x\n",
+	byteData: "db ",
+	quadData: "dq ",
 	fill:     nasmFill,
 	// ALIGN is a macro, and far slower.
 	alignAnyhow: func(boundary int) string { return fmt.Sprintf("times ($$-$)&%d db 0xcc\n", boundary-1) },

@@ -55,9 +55,16 @@ type entry struct {
 const branchPeriod = 64
 
 func (a *assembler) newEntries(requests ...layout.Request) []*entry {
+	return a.entriesIn(new([]layout.Item), requests)
+}
+
+// entriesIn appends the items of all the entries to one slice.
+func (a *assembler) entriesIn(items *[]layout.Item, requests []layout.Request) []*entry {
 	entries := make([]*entry, len(requests))
 	for i, r := range requests {
-		e := &entry{Request: r, items: r.Items(), pad: a.pad(r), index: i}
+		first := len(*items)
+		*items = r.AppendItems(*items)
+		e := &entry{Request: r, items: (*items)[first:], pad: a.pad(r), index: i}
 		e.setting = setting{mode: r.Mode, context: r.Context, bundleSize: r.BundleSize(), layouts: r.Op == layout.Layout}
 		if e.setting.layouts {
 			e.setting.bundleSize, _ = layout.Settings(e.items)
@@ -103,7 +110,7 @@ func (a *assembler) footer(s setting) string {
 func (a *assembler) lead(s setting) string {
 	text := a.syntax.cld
 	if s.context == layout.AfterData {
-		text = fmt.Sprintf(a.syntax.byteData, cldByte[0])
+		text = string(appendNumber(nil, a.syntax.byteData, uint64(cldByte[0])))
 	}
 	if s.layouts || padsWithPrefixes(a.allFlags()) {
 		text += a.syntax.seal
@@ -124,11 +131,15 @@ func (a *assembler) write(s setting, entries []*entry) []byte {
 	for _, e := range entries {
 		room += 128 + 3*len(e.Code)
 	}
-	source := fmt.Appendf(append(make([]byte, 0, room), a.header(s)...), a.syntax.quadData, tag(0))
+	source := appendNumber(append(make([]byte, 0, room), a.header(s)...), a.syntax.quadData, tag(0))
 	source = append(source, a.syntax.incEAX...)
 	offset, labels := tagSize+len(incEAXBytes[s.mode]), 0
 	lead := a.lead(s)
 	for i, e := range entries {
+		if e.setting.bundleSize != s.bundleSize {
+			s.bundleSize = e.setting.bundleSize
+			source = append(source, a.syntax.bundles(max(1, s.bundleSize))...) // a size of 1 turns them off
+		}
 		if s.layouts && a.syntax.section != nil {
 			source, offset = append(source, a.syntax.section(i+1, e.origin(leadSize))...), 0
 		} else if (s.layouts || s.realign && i > 0) && e.period > 1 {
@@ -136,11 +147,11 @@ func (a *assembler) write(s setting, entries []*entry) []byte {
 		}
 		gap := e.distance(offset + leadSize)
 		source = append(source, a.fill(gap)...)
-		source = fmt.Appendf(source, a.syntax.quadData, tag(2*i+1))
+		source = appendNumber(source, a.syntax.quadData, tag(2*i+1))
 		source = append(append(source, lead...), e.pad.source...)
 		source, labels = a.appendItems(source, e, labels)
 		offset += gap + leadSize + rules.RightLength(e.Request) + len(e.pad.after) + tagSize
-		source = fmt.Appendf(source, a.syntax.quadData, tag(2*i+2))
+		source = appendNumber(source, a.syntax.quadData, tag(2*i+2))
 	}
 	return append(source, a.footer(s)...)
 }
