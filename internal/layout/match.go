@@ -54,17 +54,12 @@ const (
 // match divides the code into spans. If no reading of it is right, Lost is set, and the spans are those that show best why.
 func (image *Image) match() {
 	m := matcher{Image: image}
-	if m.RuledOut != nil {
-		m.reaches, m.furthest = leastReaches(m.Items), &Spot{Index: len(m.Items)} // an earlier reading shows what is wrong
-	}
-	for !m.from(0, 0, -1) {
-		if m.Lost, m.dead = m.furthest, nil; m.RuledOut != nil {
-			return
-		} else if m.tolerates == wrongBytes {
-			m.giveUp()
-			break
+	if m.RuledOut != nil { // a rereading is right, or of no use
+		if m.reaches = leastReaches(m.Items); !m.from(0, 0, -1) {
+			m.Lost = new(Spot)
 		}
-		m.tolerates++
+	} else {
+		m.withLeastFlaw()
 	}
 	if clear(image.Labels); image.Labels == nil {
 		image.Labels = map[int]int{}
@@ -74,6 +69,16 @@ func (image *Image) match() {
 			image.Labels[span.Part.N] = i
 		}
 	}
+}
+
+func (m *matcher) withLeastFlaw() {
+	for ; m.tolerates <= wrongBytes; m.tolerates++ {
+		if m.from(0, 0, -1) {
+			return
+		}
+		m.Lost, m.dead = m.furthest, nil
+	}
+	m.giveUp()
 }
 
 func (m *matcher) push(at, end int, role Role, part Part) {
@@ -131,7 +136,7 @@ func (m *matcher) noteDeadEnd(i, at, group int) {
 	m.dead[[3]int{i, at, group}] = true
 	// Own padding that jumps is, on the way to a dead end, more likely a jmp item.
 	jumps := func(span Span) bool { return span.Part.Own && m.jumpsAt(span.At) }
-	if m.tolerates == noFlaw && (m.furthest == nil || i > m.furthest.Index) && !slices.ContainsFunc(m.Spans, jumps) {
+	if m.tolerates == noFlaw && m.RuledOut == nil && (m.furthest == nil || i > m.furthest.Index) && !slices.ContainsFunc(m.Spans, jumps) {
 		m.furthest, m.furthestSpans = &Spot{i, at}, slices.Clone(m.Spans)
 	}
 }

@@ -70,8 +70,7 @@ var cpus = []struct {
 }
 
 // CPUNames lists the names that ParseCPU knows.
-func CPUNames() []string {
-	var names []string
+func CPUNames() (names []string) {
 	for _, group := range cpus {
 		names = append(names, strings.Fields(group.names)...)
 	}

@@ -60,7 +60,6 @@ type Judge struct {
 	Doubt      *Violation // what a layout breaks, unless the assembler pads where no boundary calls for it
 	PadsFreely bool       // a layout shows that it does
 
-	hooks  hooks
 	pass   pass
 	image  layout.Image // its memory serves each reply with bytes
 	noCode layout.Image // of any other
@@ -115,7 +114,7 @@ func (j *Judge) reply(request layout.Request, reply layout.Reply, reading layout
 	}
 	p := j.begin(image, nil)
 	p.request, p.reply = request, reply
-	for _, rule := range j.hooks.reply {
+	for _, rule := range replyRules {
 		if p.add(rule, rule.reply(p)) {
 			return p.fault
 		}

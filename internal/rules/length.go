@@ -14,11 +14,11 @@ func RightLength(r layout.Request) int {
 	case layout.BundleEnd:
 		return distance(r.Pos+uint64(r.Length), r.Boundary)
 	case layout.Bundle:
-		if !achieves(r, 0) {
+		if layout.Crosses(r.Pos, r.Length, r.Boundary) {
 			return distance(r.Pos, r.Boundary)
 		}
 	case layout.JCC:
-		if !achieves(r, 0) {
+		if layout.Crosses(r.Pos, r.Length+1, layout.JCCWindow) { // ending on the boundary counts too
 			return distance(r.Pos, layout.JCCWindow)
 		}
 	case layout.Nop:
@@ -30,20 +30,12 @@ func RightLength(r layout.Request) int {
 // distance is how far pos is from the next multiple of boundary.
 func distance(pos uint64, boundary int) int { return int(-pos & uint64(boundary-1)) }
 
-// achieves reports whether n bytes of padding do what the request is for.
+// achieves reports whether n bytes of padding do what the request is for: no more is needed after them.
 func achieves(r layout.Request, n int) bool {
-	end := r.Pos + uint64(n)
-	switch r.Op {
-	case layout.Align, layout.Trap:
-		return distance(end, r.Boundary) == 0
-	case layout.BundleEnd:
-		return distance(end+uint64(r.Length), r.Boundary) == 0
-	case layout.Bundle:
-		return !layout.Crosses(end, r.Length, r.Boundary)
-	case layout.JCC:
-		return !layout.Crosses(end, r.Length+1, layout.JCCWindow) // ending on the boundary counts too
+	if r.Pos += uint64(n); r.Op == layout.Nop {
+		return n == r.Length
 	}
-	return n == r.Length
+	return RightLength(r) == 0
 }
 
 // LeastLength is broken by padding that does its job, and is too long.
@@ -64,18 +56,13 @@ var ExactLength = &Rule{Name: "exact-length",
 		if got == want {
 			return nil
 		}
-		var so string
-		switch r.Op {
-		case layout.Align, layout.Trap:
-			if part := s.span.Part; part == nil || part.Kind != layout.AlignOffsetItem {
-				so = fmt.Sprintf(", so what follows is not on a multiple of %d", r.Boundary)
-			}
-		case layout.BundleEnd:
-			so = ", so what follows does not end on a bundle boundary"
-		case layout.Bundle:
-			so = ", so what follows crosses a bundle boundary"
-		case layout.JCC:
-			so = ", so the jump crosses or ends on a 32-byte boundary"
+		so := map[layout.Op]string{
+			layout.BundleEnd: ", so what follows does not end on a bundle boundary",
+			layout.Bundle:    ", so what follows crosses a bundle boundary",
+			layout.JCC:       ", so the jump crosses or ends on a 32-byte boundary",
+		}[r.Op]
+		if part := s.span.Part; (r.Op == layout.Align || r.Op == layout.Trap) && (part == nil || part.Kind != layout.AlignOffsetItem) {
+			so = fmt.Sprintf(", so what follows is not on a multiple of %d", r.Boundary)
 		}
 		return whole(s.lengthCause(), "the padding has length %d, not %d%s", got, want, so)
 	}}

@@ -10,32 +10,29 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// hooks lists the rules that have each kind of function.
-type hooks struct {
-	reply, image               []*Rule
-	span, padding, instruction []stepRule
-}
+// The rules that have each kind of function.
+var (
+	replyRules       = slices.DeleteFunc(slices.Clone(All), func(r *Rule) bool { return r.reply == nil })
+	imageRules       = slices.DeleteFunc(slices.Clone(All), func(r *Rule) bool { return r.image == nil })
+	spanRules        = stepRules(func(r *Rule) stepCheck { return r.span })
+	paddingRules     = stepRules(func(r *Rule) stepCheck { return r.padding })
+	instructionRules = stepRules(func(r *Rule) stepCheck { return r.instruction })
+)
+
+type stepCheck = func(*step) *Violation
 
 type stepRule struct {
 	*Rule
-	check func(*step) *Violation
+	check stepCheck
 }
 
-func listHooks() (h hooks) {
+func stepRules(checkOf func(*Rule) stepCheck) (rules []stepRule) {
 	for _, rule := range All {
-		if rule.reply != nil {
-			h.reply = append(h.reply, rule)
-		}
-		if rule.image != nil {
-			h.image = append(h.image, rule)
-		}
-		for list, check := range map[*[]stepRule]func(*step) *Violation{&h.span: rule.span, &h.padding: rule.padding, &h.instruction: rule.instruction} {
-			if check != nil {
-				*list = append(*list, stepRule{rule, check})
-			}
+		if check := checkOf(rule); check != nil {
+			rules = append(rules, stepRule{rule, check})
 		}
 	}
-	return h
+	return rules
 }
 
 // A pass is one way through an image.
@@ -66,9 +63,6 @@ type step struct {
 }
 
 func (j *Judge) begin(image *layout.Image, report func(*Violation)) *pass {
-	if j.hooks.reply == nil {
-		j.hooks = listHooks()
-	}
 	j.pass = pass{Judge: j, Image: image, report: report}
 	j.pass.step.pass = &j.pass
 	return &j.pass
@@ -112,15 +106,15 @@ func (s *step) try(rules []stepRule, firstOnly bool) (broken bool) {
 func (j *Judge) Span(span *layout.Span) {
 	s := &j.pass.step
 	s.span, s.at, s.count = span, span.At, 0
-	s.try(j.hooks.span, false)
+	s.try(spanRules, false)
 	if span.Role != layout.Padding && span.Role != layout.Instruction && span.Role != layout.Marker {
 		return
 	}
 	for s.at = span.At; s.at < span.End && s.fault == nil; s.at = s.next {
 		s.advance()
-		broken := span.Role == layout.Padding && s.try(j.hooks.padding, true)
+		broken := span.Role == layout.Padding && s.try(paddingRules, true)
 		if s.Length > 0 {
-			s.try(j.hooks.instruction, false)
+			s.try(instructionRules, false)
 		}
 		if s.before, s.beforeEnd = s.Inst, s.next; broken || s.Length == 0 {
 			return
@@ -130,7 +124,7 @@ func (j *Judge) Span(span *layout.Span) {
 
 // End holds the image as a whole to the rules.
 func (j *Judge) End() {
-	for _, rule := range j.hooks.image {
+	for _, rule := range imageRules {
 		if j.pass.fault == nil {
 			for _, v := range rule.image(&j.pass) {
 				j.pass.add(rule, v)

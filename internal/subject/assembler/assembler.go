@@ -44,8 +44,7 @@ func (e *MissingError) Error() string {
 }
 
 // Names returns the name of each driver.
-func Names() []string {
-	var names []string
+func Names() (names []string) {
 	for _, d := range drivers {
 		names = append(names, d.name)
 	}
@@ -65,12 +64,14 @@ func Open(name string, options Options) ([]subject.Subject, error) {
 		return nil, err
 	}
 	variants := append([]variant{{}}, t.variants...)
-	if t.matrix != nil && (options.Matrix || isVariant && !isFlag(variantName)) {
-		matrix := t.matrix(t.output)
-		if len(matrix) == 0 {
-			return nil, fmt.Errorf("%s lists no CPUs for --matrix to go through", t.program)
+	if options.Matrix || isVariant && !isFlag(variantName) {
+		if variants = append(variants, t.switches...); t.cpus != nil {
+			cpus := t.cpus(t.output)
+			if len(cpus) == 0 {
+				return nil, fmt.Errorf("%s lists no CPUs for --matrix to go through", t.program)
+			}
+			variants = append(variants, cpus...)
 		}
-		variants = append(variants, matrix...)
 	}
 	if isVariant {
 		if variants, err = pick(variants, variantName); err != nil {

@@ -48,8 +48,9 @@ type driver struct {
 	maxCases, maxLayouts int
 
 	variants []variant // always checked
-	// matrix returns the variants for --matrix. Output runs the tool.
-	matrix func(output func(args ...string) string) []variant
+	switches []variant // checked with --matrix
+	// cpus, if set, returns more for --matrix: those that the tool lists. Output runs it.
+	cpus func(output func(args ...string) string) []variant
 }
 
 // A variant is a setting of a tool that changes its padding.
@@ -61,8 +62,7 @@ type variant struct {
 }
 
 // flagVariants returns a variant for each value of a flag, named as the flag is written. Spaces divide several flags.
-func flagVariants(prefix string, values ...string) []variant {
-	var variants []variant
+func flagVariants(prefix string, values ...string) (variants []variant) {
 	for _, value := range values {
 		variants = append(variants, variant{name: prefix + value, flags: strings.Fields(prefix + value)})
 	}

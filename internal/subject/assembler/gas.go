@@ -33,21 +33,18 @@ var gas = driver{
 	command: func(mode oracle.Mode, flags []string, in, out string) []string {
 		return slices.Concat([]string{byMode(mode, "--32", "--64")}, flags, []string{in, "-o", out})
 	},
-	matrix: func(output func(...string) string) []variant {
-		var variants []variant
+	switches: slices.Concat(flagVariants("", gasJCC),
+		flagVariants(gasJCC+" -malign-branch-prefix-size=", "0", "1"),
+		flagVariants("-malign-branch=jcc+fused+jmp+call+ret+indirect -malign-branch-boundary=", "16", "32", "64"),
+		flagVariants("-O", "1", "2", "s")),
+	cpus: func(output func(...string) string) (variants []variant) {
 		for _, list := range gasCPULists.FindAllStringSubmatch(output("--help"), -1) {
 			cpus := slices.DeleteFunc(strings.Fields(strings.ReplaceAll(list[2], ",", " ")), func(word string) bool {
 				return word == "default" || word == "push" || word == "pop" // for the .arch directive only
 			})
 			variants = append(variants, flagVariants(list[1], cpus...)...)
 		}
-		if len(variants) == 0 {
-			return nil
-		}
-		return slices.Concat(flagVariants("", gasJCC),
-			flagVariants(gasJCC+" -malign-branch-prefix-size=", "0", "1"),
-			flagVariants("-malign-branch=jcc+fused+jmp+call+ret+indirect -malign-branch-boundary=", "16", "32", "64"),
-			flagVariants("-O", "1", "2", "s"), variants)
+		return variants
 	},
 }
 

@@ -48,9 +48,7 @@ var goAsm = driver{
 		return slices.Concat([]string{"GOOS=linux", "GOARCH=" + byMode(mode, "386", "amd64")}, settings,
 			[]string{"tool", "asm", "-p", "main"}, slices.DeleteFunc(slices.Clone(flags), isSetting), []string{"-o", out, in})
 	},
-	matrix: func(func(...string) string) []variant {
-		return append(flagVariants("GO386=", "softfloat"), flagVariants("GOAMD64=", "v2", "v3", "v4")...)
-	},
+	switches: append(flagVariants("GO386=", "softfloat"), flagVariants("GOAMD64=", "v2", "v3", "v4")...),
 }
 
 // goSpellings has what Go's disassembler prints, then the same without operands.

@@ -10,19 +10,15 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
+// itemFor has the item that asks for the padding of an operation. The others get OpItem, which has no line.
+var itemFor = map[layout.Op]layout.Kind{layout.Nop: layout.NopItem, layout.Align: layout.AlignItem, layout.Trap: layout.TrapItem}
+
 // pad returns the source that asks for a padding and for the code after it, or nothing if the tool does not offer that.
 func (d *driver) pad(r layout.Request) code {
-	it := layout.Item{N: r.Length, Boundary: r.Boundary}
-	switch {
-	case r.Op == layout.Nop:
-		it.Kind = layout.NopItem
-	case r.Op == layout.Align:
-		it.Kind = layout.AlignItem
-	case r.Op == layout.Trap:
-		it.Kind = layout.TrapItem
-	case isBundle(r.Op) && d.group != nil:
+	if isBundle(r.Op) && d.group != nil {
 		return d.group(r)
 	}
+	it := layout.Item{Kind: itemFor[r.Op], N: r.Length, Boundary: r.Boundary}
 	if line := d.line(it, r.Mode); line != "" {
 		return code{string(expand(make([]byte, 0, 32), line, it)) + d.syntax.hlt, hltByte}
 	}

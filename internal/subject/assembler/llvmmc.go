@@ -41,21 +41,21 @@ var llvmMC = driver{
 		return slices.Concat(args, flags, []string{in, "-o", out})
 	},
 	refusal: regexp.MustCompile(`is not a recognized (processor|feature)`),
-	matrix: func(output func(...string) string) []variant {
-		var variants []variant
+	switches: flagVariants("", "-mc-relax-all", "-x86-pad-for-align", "-x86-pad-for-align"+llvmMaxPrefixes, llvmJCC, llvmJCC+llvmMaxPrefixes,
+		llvmJCC+" -x86-pad-for-align"+llvmMaxPrefixes, llvmEveryBranch+"32", llvmEveryBranch+"64"+llvmMaxPrefixes),
+	cpus: func(output func(...string) string) (variants []variant) {
 		for _, cpu := range llvmCPUs.FindAllStringSubmatch(output("-triple=x86_64", "-mcpu=help"), -1) {
 			variants = append(variants, flagVariants("-mcpu=", cpu[1])...)
 		}
-		if len(variants) == 0 {
-			return nil
-		}
-		const prefixes, everyBranch = " -x86-pad-max-prefix-size=5", "-x86-align-branch=fused+jcc+jmp+call+ret+indirect -x86-align-branch-boundary="
-		return append(flagVariants("", "-mc-relax-all", "-x86-pad-for-align", "-x86-pad-for-align"+prefixes,
-			llvmJCC, llvmJCC+prefixes, llvmJCC+" -x86-pad-for-align"+prefixes, everyBranch+"32", everyBranch+"64"+prefixes), variants...)
+		return variants
 	},
 }
 
-const llvmJCC = "-x86-branches-within-32B-boundaries"
+const (
+	llvmJCC         = "-x86-branches-within-32B-boundaries"
+	llvmMaxPrefixes = " -x86-pad-max-prefix-size=5"
+	llvmEveryBranch = "-x86-align-branch=fused+jcc+jmp+call+ret+indirect -x86-align-branch-boundary="
+)
 
 var llvmCPUs = regexp.MustCompile(`Select the (\S+) processor`)
 

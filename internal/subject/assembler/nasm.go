@@ -24,7 +24,7 @@ var nasm = driver{
 	maxLayouts: 48, // a file takes as many passes as its slowest layout
 	command:    nasmCommand,
 	variants:   []variant{smartalign("nop"), smartalign("generic"), smartalign("k7"), smartalign("k8"), smartalign("p6")},
-	matrix:     func(func(...string) string) []variant { return flagVariants("-O", "0", "1") },
+	switches:   flagVariants("-O", "0", "1"),
 }
 
 func smartalign(mode string) variant {

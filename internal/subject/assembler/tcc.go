@@ -29,9 +29,7 @@ func tccSyntax() *syntax {
 	s := gnuSyntax
 	s.begin = func(oracle.Mode) string { return "" }
 	s.section, s.seal = nil, "" // in its one pass, nothing moves
-	for _, kind := range []layout.Kind{layout.NopItem, layout.AlignMaxItem, layout.LockItem, layout.UnlockItem} {
-		s.items[kind] = ""
-	}
-	s.bundles = nil
+	s.bundles, s.items[layout.LockItem], s.items[layout.UnlockItem] = nil, "", ""
+	s.items[layout.NopItem], s.items[layout.AlignMaxItem] = "", ""
 	return &s
 }

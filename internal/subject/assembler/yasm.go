@@ -11,11 +11,7 @@ var yasm = driver{
 	command:    nasmCommand,
 	maxCases:   128, // 1,000 uses of ALIGN with a fill take it 10 s
 	maxLayouts: 32,
-	matrix: func(func(...string) string) []variant {
-		var variants []variant
-		for _, nops := range []string{"basicnop", "intelnop", "amdnop"} {
-			variants = append(variants, variant{name: nops, preamble: "cpu " + nops + "\n"})
-		}
-		return variants
-	},
+	switches:   []variant{yasmNops("basicnop"), yasmNops("intelnop"), yasmNops("amdnop")},
 }
+
+func yasmNops(table string) variant { return variant{name: table, preamble: "cpu " + table + "\n"} }

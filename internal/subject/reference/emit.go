@@ -1,7 +1,6 @@
 package reference
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -15,7 +14,7 @@ import (
 
 // Emit returns the bytes for an operation and its operands, as a person types them: without the mode, and with numbers that may be hex.
 func Emit(words []string, mode oracle.Mode, style encoder.Style, form encoder.MarkForm, jcc builder.JCCPadding) ([]byte, error) {
-	e, err := encoder.New(encoder.Mode(mode), cmp.Or(style, encoder.DefaultStyle(encoder.Mode(mode))))
+	e, err := newEncoder(mode, style)
 	if err != nil {
 		return nil, err
 	}

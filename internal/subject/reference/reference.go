@@ -2,6 +2,8 @@
 package reference
 
 import (
+	"cmp"
+
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/encoder/builder"
 	"github.com/nopdiff/nopdiff/internal/layout"
@@ -20,13 +22,9 @@ func New(style encoder.Style) *subject.Func { return WithJCC(style, builder.JCCO
 // WithJCC is like New, but pads every layout for the JCC erratum, unless jcc is off.
 func WithJCC(style encoder.Style, jcc builder.JCCPadding) *subject.Func {
 	encoders := map[oracle.Mode]*encoder.Encoder{}
-	for _, mode := range []encoder.Mode{encoder.Mode16, encoder.Mode32, encoder.Mode64} {
-		chosen := style
-		if chosen == "" {
-			chosen = encoder.DefaultStyle(mode)
-		}
-		if e, err := encoder.New(mode, chosen); err == nil {
-			encoders[oracle.Mode(mode)] = e
+	for _, mode := range []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64} {
+		if e, err := newEncoder(mode, style); err == nil {
+			encoders[mode] = e
 		}
 	}
 	accepts := func(r layout.Request) bool {
@@ -50,6 +48,10 @@ func WithJCC(style encoder.Style, jcc builder.JCCPadding) *subject.Func {
 			return layout.Reply{Code: buffer}
 		},
 	}
+}
+
+func newEncoder(mode oracle.Mode, style encoder.Style) (*encoder.Encoder, error) {
+	return encoder.New(encoder.Mode(mode), cmp.Or(style, encoder.DefaultStyle(encoder.Mode(mode))))
 }
 
 // Style returns a style, to hold others to. It is for one goroutine.
