@@ -36,7 +36,7 @@ type matcher struct {
 	*Image
 	dead      map[[3]int]bool
 	tolerates flaw
-	reaches   map[int]int // in a rereading: see leastReaches
+	bounds    // in a rereading
 
 	furthest      *Spot // the deepest dead end
 	furthestSpans []Span
@@ -55,7 +55,7 @@ const (
 func (image *Image) match() {
 	m := matcher{Image: image}
 	if m.RuledOut != nil { // a rereading is right, or of no use
-		if m.reaches = leastReaches(m.Items); !m.from(0, 0, -1) {
+		if m.bounds = boundsOf(m.Items); !m.from(0, 0, -1) {
 			m.Lost = new(Spot)
 		}
 	} else {
@@ -122,7 +122,7 @@ func (m *matcher) from(i, at, group int) bool {
 // pushOwn takes some bytes before item i for the assembler's own padding, unless it is more likely that padding which was asked for is too long.
 func (m *matcher) pushOwn(i, at, end int, locked bool) bool {
 	free := !m.explains(i, at, end)
-	if free && !m.Lenient && (i < len(m.Items) && m.Items[i].Kind.BlendsIn() || m.followsPadding()) {
+	if free && !m.Lenient && m.besidePadding(i) {
 		return false
 	}
 	m.push(at, end, Padding, Part{Index: i, Own: true, Free: free, Locked: locked})
@@ -134,6 +134,12 @@ func (m *matcher) noteDeadEnd(i, at, group int) {
 		m.dead = map[[3]int]bool{}
 	}
 	m.dead[[3]int{i, at, group}] = true
+	// If own padding of any length was tried, so was all that starts early within it. To try that again would take cubic time.
+	if m.Lenient || !m.besidePadding(i) {
+		for start := at; start >= 0 && start-at <= mostOwn/2; start = m.afterOwn(i, start, group >= 0) {
+			m.dead[[3]int{i, start, group}] = true
+		}
+	}
 	// Own padding that jumps is, on the way to a dead end, more likely a jmp item.
 	jumps := func(span Span) bool { return span.Part.Own && m.jumpsAt(span.At) }
 	if m.tolerates == noFlaw && m.RuledOut == nil && (m.furthest == nil || i > m.furthest.Index) && !slices.ContainsFunc(m.Spans, jumps) {
@@ -195,11 +201,12 @@ func (m *matcher) jumpsAt(at int) bool {
 }
 
 // afterOwn is afterPadding, where the assembler's own padding may stand before item i.
-// That is next to bytes, or before a locked group.
+// That is next to bytes, or before a locked group, and must leave room for the items.
 func (m *matcher) afterOwn(i, at int, locked bool) int {
-	if i < len(m.Items) && m.Items[i].MostBytes() == 0 && m.Items[i].Kind != LockItem {
-		return -1
-	} else if m.tolerates != wrongLength && locked || m.tolerates != noFlaw && m.jumpsAt(at) {
+	switch {
+	case i < len(m.Items) && m.Items[i].MostBytes() == 0 && m.Items[i].Kind != LockItem,
+		m.tolerates != wrongLength && locked, m.tolerates != noFlaw && m.jumpsAt(at),
+		m.leastFrom != nil && at+m.leastFrom[i] >= len(m.Code):
 		return -1
 	}
 	return m.afterPadding(at, len(m.Code))
@@ -220,8 +227,11 @@ func (m *matcher) explains(i, at, end int) bool {
 	return instructions > 0 && (m.Address+uint64(end))%leastBoundary == 0 && end-at <= room
 }
 
-// followsPadding reports whether the last span with bytes, or an empty one after it, is padding that was asked for.
-func (m *matcher) followsPadding() bool {
+// besidePadding reports whether padding that was asked for is item i, or the last span with bytes, or an empty one after that.
+func (m *matcher) besidePadding(i int) bool {
+	if i < len(m.Items) && m.Items[i].Kind.BlendsIn() {
+		return true
+	}
 	for _, span := range slices.Backward(m.Spans) {
 		if span.Part.Kind.Pads() || span.End > span.At {
 			return span.Part.Kind.BlendsIn()

@@ -1,7 +1,6 @@
 package layout
 
 import (
-	"math"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -29,33 +28,31 @@ func (image *Image) Rereadings(index int) (others []Reading) {
 	return others
 }
 
-// rulesOut also refuses each jump over padding that cannot reach the label of item i, or every one would take a reading.
-func (m *matcher) rulesOut(i, at int) bool {
-	if least, isJmp := m.reaches[i]; isJmp && m.jumpsAt(at) {
-		jump := model.Decode(m.Code[at:], m.Mode)
-		if landing := m.afterPadding(at, len(m.Code)); landing >= 0 && landing-at-int(jump.Length) < least {
-			return true
-		}
-	}
-	return slices.Contains(m.RuledOut, Spot{i, at})
+// bounds show at once that an item is not at some offset. Without them each such place would take a reading.
+type bounds struct {
+	leastFrom []int       // the least bytes of the items from each on
+	binder    map[int]int // the index of each label
 }
 
-// leastReaches gives, for each jmp item, how far forward it must go at least. No distance serves if its label is behind it.
-func leastReaches(items []Item) map[int]int {
-	reaches, labels := map[int]int{}, map[int]int{}
-	rest := 0 // the least bytes after an item
+func boundsOf(items []Item) bounds {
+	b := bounds{make([]int, len(items)+1), map[int]int{}}
 	for i, it := range slices.Backward(items) {
-		switch afterLabel, ahead := labels[it.N]; {
-		case it.Kind == LabelItem:
-			labels[it.N] = rest
-		case it.Kind == JmpItem && ahead:
-			reaches[i] = rest - afterLabel
-		case it.Kind == JmpItem:
-			reaches[i] = math.MaxInt
+		if b.leastFrom[i] = b.leastFrom[i+1] + it.leastBytes(); it.Kind == LabelItem {
+			b.binder[it.N] = i
 		}
-		rest += it.leastBytes()
 	}
-	return reaches
+	return b
+}
+
+func (m *matcher) rulesOut(i, at int) bool {
+	return slices.Contains(m.RuledOut, Spot{i, at}) || m.Items[i].Kind == JmpItem && m.cannotReach(i, at)
+}
+
+// cannotReach reports a forward jump at an offset that goes the wrong way for item i, or not far enough.
+func (m *matcher) cannotReach(i, at int) bool {
+	jump, label := model.Decode(m.Code[at:], m.Mode), m.binder[m.Items[i].N]
+	distance, jumps := JumpDistance(&jump)
+	return jumps && m.afterPadding(at, len(m.Code)) >= 0 && (label < i || distance < m.leastFrom[i+1]-m.leastFrom[label])
 }
 
 func (it Item) leastBytes() int {

@@ -195,6 +195,20 @@ func TestTheJCCOptionHoldsEveryLayout(t *testing.T) {
 	}
 }
 
+// Every NOP could be an item or the assembler's own, so a search of all readings would not end.
+func TestAFaultAfterManyNopsIsFound(t *testing.T) {
+	for _, c := range []struct {
+		nops int
+		jump string
+		want *Rule
+	}{{20000, "\xeb\x01", BranchTarget}, {300, "\xec\x00", ItemOrder}} {
+		request, _ := layout.ParseRequest("layout 64 0" + strings.Repeat(" nop:1", c.nops) + " jmp:0 label:0")
+		if v := new(Judge).Reply(request, layout.Reply{Code: []byte(strings.Repeat("\x90", c.nops) + c.jump)}); v == nil || v.Rule != c.want {
+			t.Errorf("%s: got %+v", c.want.Name, v)
+		}
+	}
+}
+
 func TestEachOfManyJumpsIsToldFromThePaddingBeforeIt(t *testing.T) {
 	text, code := "layout 64 2 jcc", ""
 	for n := range 200 {
