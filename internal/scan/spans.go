@@ -48,9 +48,7 @@ func (a *audit) judgeSections() {
 			if !s.describe(item, &span) {
 				continue
 			}
-			if a.options.Bundle != 0 {
-				_, span.StartsFunction = slices.BinarySearch(m.Starts, item.At)
-			}
+			span.StartsFunction = a.options.Bundle != 0 && m.IsListed(item.At)
 			if strays {
 				span.Landing = m.LandingOf(item)
 			}

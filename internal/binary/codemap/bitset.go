@@ -6,12 +6,19 @@ import "math/bits"
 type bitset []uint64
 
 func newBitset(size int, members ...int) bitset {
+	const wordsInPage = 512
 	b := make(bitset, size/64+1)
-	clear(b) // a fresh page that is read before it is written faults twice
+	for i := 0; i < len(b); i += wordsInPage {
+		b[i] = 0 // a fresh page that is read before it is written faults twice
+	}
+	b.setAll(members)
+	return b
+}
+
+func (b bitset) setAll(members []int) {
 	for _, at := range members {
 		b.set(at)
 	}
-	return b
 }
 
 // has is false outside the section, and in a set that is only made once it has a member.

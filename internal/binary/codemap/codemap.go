@@ -26,7 +26,7 @@ type Map struct {
 	notable   bitset // of those, padding, traps, hints, 16-bit jumps and what may be a mark
 	targets   bitset // where a direct jump or call lands, or a function or label starts
 	entries   bitset // of those, where a call lands or a function starts
-	named     bitset // function starts and labels; nil once the map is complete
+	named     bitset // the listed starts of functions, and until the map is complete its labels
 	relocated bitset // nil if there are no relocations
 	cases     bitset // where an entry of what may be a jump table points; nil if none does
 	data      bitset // jump tables, and what code loads from; nil if there is none
@@ -107,6 +107,9 @@ func (m *Map) Covers(at int) bool { return m.covered.has(at) }
 
 // IsTarget reports whether a direct jump or call lands at an offset, or a function or label starts there.
 func (m *Map) IsTarget(at int) bool { return m.targets.has(at) }
+
+// IsListed reports whether the file says that a function starts at an offset.
+func (m *Map) IsListed(at int) bool { return m.named.has(at) }
 
 // Entered reports whether any byte of an item is a target.
 func (m *Map) Entered(item *Item) bool { return m.targets.next(item.At, item.End) < item.End }

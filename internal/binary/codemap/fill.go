@@ -1,8 +1,6 @@
 package codemap
 
 import (
-	"slices"
-
 	"github.com/nopdiff/nopdiff/internal/binary/object"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -182,10 +180,7 @@ func (m *Map) endsFunction(last *Item) bool {
 }
 
 // StartsFunction reports a listed start, or a prologue.
-func (m *Map) StartsFunction(at int) bool {
-	_, listed := slices.BinarySearch(m.Starts, at)
-	return listed || m.HasPrologue(at)
-}
+func (m *Map) StartsFunction(at int) bool { return m.IsListed(at) || m.HasPrologue(at) }
 
 // IsRealTrap tells an INT3 or HLT that is there to be run from one that fills.
 func (m *Map) IsRealTrap(item *Item, reached Passage) bool {

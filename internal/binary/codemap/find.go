@@ -25,9 +25,9 @@ type finder struct {
 	budget  int             // bytes that failed trials may still read, which keeps the time linear
 	tables  map[uint64]bool // the addresses that were tried as jump tables
 
-	exits          []exit           // of the last sweep
-	plain          [2 << 16]outline // by plainKey, less any REX; 0 until one is met
-	hasRelocations bool             // so that no jump is plain
+	exits          []exit // of the last sweep
+	plain          plainTable
+	hasRelocations bool // so that no jump is plain
 }
 
 // Find maps every section of an object. The evidence is taken strongest first.
@@ -36,6 +36,7 @@ func Find(o *object.Object) []*Map {
 	for _, s := range o.Sections {
 		f.addMap(s)
 	}
+	defer f.borrowTable()()
 	for _, m := range f.maps {
 		for _, function := range m.Functions {
 			f.sweep(m, function)
@@ -64,7 +65,8 @@ func Find(o *object.Object) []*Map {
 		for _, data := range m.Data {
 			m.covered.fill(data.Start, data.End, false)
 		}
-		m.named, m.cases = nil, nil
+		clear(m.named)
+		m.named.setAll(m.Starts)
 	}
 	return f.maps
 }

@@ -2,83 +2,119 @@ package codemap
 
 import (
 	"encoding/binary"
+	"sync"
 
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// An outline is an instruction in one byte: its length, its Passage, and on top whether it is a direct jump or call.
+// An outline is an instruction in one byte: its length, its Passage, and two flags.
 type outline uint8
 
-func outlineOf(in *model.Inst, direct bool) outline {
-	o := outline(in.Length) | outline(PassageOf(in))<<4
-	if direct {
-		o |= 1 << 7
-	}
-	return o
-}
+const (
+	mayBeFiller outline = 1 << 6 // a LEA whose last byte is its displacement, and plain unless that is 0
+	direct      outline = 1 << 7 // a jump or call whose distance is known
+)
+
+func outlineOf(in *model.Inst) outline { return outline(in.Length) | outline(PassageOf(in))<<4 }
 
 func (o outline) length() int      { return int(o & 15) }
 func (o outline) passage() Passage { return Passage(o >> 4 & 3) }
-func (o outline) isDirect() bool   { return o>>7 != 0 }
+func (o outline) isDirect() bool   { return o&direct != 0 }
 
 // longestPlain is the length of REX, opcode, ModRM, SIB, displacement and constant.
 const longestPlain = 12
 
-// plainKey is REX.W, the opcode and the next byte. It takes apart 4 bytes, without a branch that would be hard to predict.
-func plainKey(code []byte, mode oracle.Mode) (key, rexLength uint32) {
-	head := binary.LittleEndian.Uint32(code)
-	hasREX := uint32(int32((head&0xf0^(0x140-uint32(mode>>6)<<8))-1) >> 31) // all ones for 4x in 64-bit mode
-	bare, afterREX := head&0xffff, head>>8&0xffff|head&8<<13
-	return bare ^ (bare^afterREX)&hasREX, hasREX & 1
+// A plainTable has the outlines of instructions that two bytes settle, after any one lead: 0F, or a REX
+// with W or without. They are direct jumps and calls, and those that are of no interest but for their length.
+type plainTable [256]struct { // by the first byte
+	outlines *[1 << 16]outline // by the opcode and the next byte, so that few cache lines are hot; 0 until one is met
+	leadBits uint8
 }
 
-// skipPlain reads on from at for as long as the instructions are remembered. Five in six are:
-// direct jumps and calls, and those that are of no interest but for their length.
+// plainTables keeps what was learned for the next object of its kind, since most are small.
+var plainTables [3][2]sync.Pool
+
+// borrowTable gives the finder a table, until it calls the result.
+func (f *finder) borrowTable() (giveBack func()) {
+	pool := &plainTables[f.Mode/32][0]
+	if f.hasRelocations {
+		pool = &plainTables[f.Mode/32][1]
+	}
+	p, ok := pool.Get().(*plainTable)
+	if !ok {
+		p = newPlainTable(f.Mode)
+	}
+	f.plain = *p
+	return func() { pool.Put(p) }
+}
+
+func newPlainTable(mode oracle.Mode) *plainTable {
+	p := new(plainTable)
+	var bare, escaped, narrow, wide [1 << 16]outline
+	for first := range p {
+		switch entry := &p[first]; {
+		case first == 0x0f:
+			entry.outlines, entry.leadBits = &escaped, 8
+		case first&0xf0 == 0x40 && mode == oracle.Mode64:
+			entry.outlines, entry.leadBits = [...]*[1 << 16]outline{&narrow, &wide}[first>>3&1], 8
+		default:
+			entry.outlines = &bare
+		}
+	}
+	return p
+}
+
+// of takes apart 4 bytes, without a branch that would be hard to predict.
+func (p *plainTable) of(code []byte) *outline {
+	entry := &p[code[0]]
+	return &entry.outlines[binary.BigEndian.Uint32(code)<<(entry.leadBits&31)>>16]
+}
+
+// skipPlain reads on from at for as long as the instructions are remembered, which nine in ten are.
 // Whether one is a branch is hard to predict, so each is noted as an exit, and only a branch is kept.
 func (f *finder) skipPlain(m *Map, at, limit int) int {
-	code, starts, mode, exits := m.Code, m.starts, m.Mode, f.exits
+	code, starts, exits := m.Code, m.starts, f.exits
 	for at >= 4 && at+longestPlain <= len(code) {
-		key, rexLength := plainKey(code[at:at+4], mode)
-		o := f.plain[key]
-		end := at + int(rexLength) + o.length()
-		if o == 0 || end > limit {
-			break
-		}
+		o := *f.plain.of(code[at : at+4])
+		end := at + o.length()
 		distance := int32(binary.LittleEndian.Uint32(code[end-4 : end]))
-		if distance == loaderAddend {
+		if o == 0 || end > limit || distance == loaderAddend || byte(distance>>24)|byte(^o&mayBeFiller) == 0 {
 			break
 		}
-		if o.length() == 2 {
+		if o.length() < 4 {
 			distance >>= 24
 		}
 		starts.set(at)
-		exits = append(exits, exit{end, distance, o + outline(rexLength)})[:len(exits)+int(o>>7)]
+		exits = append(exits, exit{end, distance, o})[:len(exits)+int(o/direct)]
 		at = end
 	}
 	f.exits = exits
 	return at
 }
 
-// learn remembers an instruction if every one with its key has its length and is as plain.
+// learn remembers an instruction if every one with its first bytes has its length and is as plain.
 func (f *finder) learn(in *model.Inst, code []byte) {
 	if len(code) < longestPlain || in.Prefixes&^model.ActiveREX != 0 || in.Encoding != model.Legacy {
 		return
 	}
 	mod, reg, rm := in.ModRM>>6, in.ModRM>>3&7, in.ModRM&7
 	t := traitsOf(in)
-	isPlain, direct := t&^common == 0, t&mayLeave != 0 && IsDirect(in.Flow())
+	isPlain, o := t&^common == 0, outlineOf(in)
 	switch {
-	case direct:
-		isPlain = t&odd == 0 && in.Mode != oracle.Mode16 && !f.hasRelocations
-	case in.Map != 0, mod == 0 && rm == 4: // a byte past the key decides the length
+	case t&mayLeave != 0 && IsDirect(in.Flow()):
+		isPlain, o = t&odd == 0 && in.Mode != oracle.Mode16 && !f.hasRelocations, o|direct
+	case in.SIBAt > 3, mod == 0 && rm == 4: // a later byte decides the length
 		return
+	case in.Map != 0:
 	case in.Opcode >= 0x86 && in.Opcode <= 0x8b:
 		isPlain = mod != 3 || reg != rm
+	case in.Opcode == 0x8d && (reg == rm || rm == 4):
+		isPlain, o = in.Mode != oracle.Mode16 && mod == 1 && code[0] != 0x8d, o|mayBeFiller // without REX it may be a filler of 16-bit code
 	case in.Opcode == 0x8d:
-		isPlain = in.Mode != oracle.Mode16 && reg != rm && rm != 4
+		isPlain = in.Mode != oracle.Mode16
 	}
-	if key, rexLength := plainKey(code, in.Mode); isPlain {
-		f.plain[key] = outlineOf(in, direct) - outline(rexLength)
+	if isPlain {
+		*f.plain.of(code) = o
 	}
 }

@@ -12,21 +12,19 @@ import (
 func TestRememberedLengthsAreTheModels(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, mode := range []oracle.Mode{16, 32, 64} {
-		f := new(finder)
+		f := &finder{plain: *newPlainTable(mode)}
 		remembered := 0
 		for range 1_000_000 {
 			var code [oracle.MaxLength]byte // zeros after the start make many self-assignments
 			for i := range 3 + random.IntN(3) {
 				code[i] = byte(random.Uint32())
 			}
-			if random.IntN(2) == 0 {
-				code[0] = 0x40 | code[0]&0x0f
-			}
+			code[0] = []byte{code[0], 0x40 | code[0]&0x0f, 0x0f}[random.IntN(3)]
 			in := model.Decode(code[:], mode)
-			if key, rexLength := plainKey(code[:], mode); f.plain[key] != 0 && !f.plain[key].isDirect() {
+			if o := *f.plain.of(code[:]); o != 0 && !o.isDirect() && (o&mayBeFiller == 0 || code[o.length()-1] != 0) {
 				remembered++
-				if int(in.Length) != f.plain[key].length()+int(rexLength) || in.SelfAssigns() || in.Class != oracle.Other || PassageOf(&in) != GoesOn {
-					t.Fatalf("%d-bit %x is remembered as plain, of %d bytes after any REX, but is %v", mode, code, f.plain[key], in.Result)
+				if int(in.Length) != o.length() || in.SelfAssigns() || in.Class != oracle.Other || PassageOf(&in) != GoesOn {
+					t.Fatalf("%d-bit %x is remembered as plain, of %d bytes, but is %v", mode, code, o.length(), in.Result)
 				}
 			} else if in.Length != 0 {
 				f.learn(&in, code[:])
@@ -41,7 +39,7 @@ func TestRememberedLengthsAreTheModels(t *testing.T) {
 func TestRememberedBranchesAreTheModels(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{})
 	for _, mode := range []oracle.Mode{32, 64} {
-		f, remembered := new(finder), 0
+		f, remembered := &finder{plain: *newPlainTable(mode)}, 0
 		for i := range 200_000 {
 			const at = 4
 			code := make([]byte, at+longestPlain)
@@ -52,7 +50,7 @@ func TestRememberedBranchesAreTheModels(t *testing.T) {
 			f.exits = nil
 			if f.skipPlain(&Map{Mode: mode, Section: &object.Section{Code: code}, starts: newBitset(len(code))}, at, len(code)); len(f.exits) > 0 {
 				remembered++
-				if !IsDirect(in.Flow()) || f.exits[0] != (exit{at + int(in.Length), in.Disp, outlineOf(&in, true)}) {
+				if !IsDirect(in.Flow()) || f.exits[0] != (exit{at + int(in.Length), in.Disp, outlineOf(&in) | direct}) {
 					t.Fatalf("%d-bit %x is remembered as %+v, but is %+v", mode, code[at:], f.exits[0], in)
 				}
 			} else if in.Length != 0 {

@@ -116,8 +116,11 @@ func (f *finder) noteExit(m *Map, in *model.Inst, at int) bool {
 	if in.Opcode == 0xff && PassageOf(in) == Stops && m.jumpsThroughCode(at) {
 		return false
 	}
-	_, known := m.destination(in, at)
-	f.exits = append(f.exits, exit{at + int(in.Length), in.Disp, outlineOf(in, known)})
+	e := exit{at + int(in.Length), in.Disp, outlineOf(in)}
+	if _, known := m.destination(in, at); known {
+		e.outline |= direct
+	}
+	f.exits = append(f.exits, e)
 	return true
 }
 

@@ -51,16 +51,16 @@ type Section struct {
 	Code    []byte
 
 	Functions   []Span // sorted and disjoint: overlapping ones are joined
-	Starts      []int  // of functions, whether or not their size is known; sorted
+	Starts      []int  // of functions, whether or not their size is known
 	Labels      []int  // places that are named or pointed at, and may be code or data; sorted
 	Data        []Span // declared to be no code
 	Relocations []int  // where the linker has yet to write a value
 	PatchSites  []PatchSite
 
-	jumpFields    []int // of a listing: the 32-bit distances, which may be unlisted relocations
-	symbols       []symbol
-	symbolsSorted bool
-	recent        int // just before the last answer of firstEndingAfter
+	jumpFields []int // of a listing: the 32-bit distances, which may be unlisted relocations
+	symbols    []symbol
+	lookups    int // of symbols
+	recent     int // just before the last answer of firstEndingAfter
 }
 
 // A Span is the offsets from Start up to End.
@@ -200,10 +200,8 @@ func (s *Section) addSymbol(name string, offset, size uint64) {
 }
 
 func (s *Section) sort() {
-	slices.Sort(s.Starts)
 	slices.Sort(s.Labels)
-	s.Starts, s.Labels = slices.Compact(s.Starts), slices.Compact(s.Labels)
-	s.Functions, s.Data = joined(s.Functions), joined(s.Data)
+	s.Labels, s.Functions, s.Data = slices.Compact(s.Labels), joined(s.Functions), joined(s.Data)
 }
 
 func joined(spans []Span) []Span {
@@ -250,16 +248,21 @@ func (s *Section) firstEndingAfter(offset int) int {
 
 // Symbol names the function or label that holds an offset, or is "".
 func (s *Section) Symbol(offset int) string {
-	if !s.symbolsSorted {
-		// Few files have a finding, so the sort waits for the first.
-		slices.SortStableFunc(s.symbols, func(a, b symbol) int { return cmp.Or(a.offset-b.offset, a.size-b.size) })
-		s.symbolsSorted = true
+	const fewLookups = 32 // few files have more findings than this, so the sort waits until then
+	compare := func(a, b symbol) int { return cmp.Or(a.offset-b.offset, a.size-b.size) }
+	candidates := s.symbols
+	if s.lookups++; s.lookups == fewLookups {
+		slices.SortStableFunc(s.symbols, compare)
+	} else if s.lookups > fewLookups {
+		i, _ := slices.BinarySearchFunc(s.symbols, offset+1, func(sym symbol, next int) int { return sym.offset - next })
+		candidates = s.symbols[max(i-1, 0):i]
 	}
-	i, _ := slices.BinarySearchFunc(s.symbols, offset+1, func(sym symbol, next int) int { return sym.offset - next })
-	if i == 0 {
-		return ""
+	var nearest symbol
+	for _, sym := range candidates {
+		if sym.offset <= offset && compare(sym, nearest) >= 0 {
+			nearest = sym
+		}
 	}
-	nearest := s.symbols[i-1]
 	if nearest.size > 0 && offset >= nearest.offset+nearest.size {
 		return ""
 	}
