@@ -44,8 +44,8 @@ that of a named object, as code from gcc -m16 needs.`,
 	flags := cmd.Flags()
 	addFlag(cmd, &options.Mode, "mode", "bits", "", "16, 32 or 64, for dumps, hex (default 64) and named objects", oracle.ParseMode, "16", "32", "64")
 	addFlag(cmd, &options.Base, "base", "address", "0", "the address of a dump's first byte, such as 0x401000", parseAddress)
-	raw := flags.Bool("raw", false, "take every file for a raw dump, whatever it starts with")
-	hex := flags.Bool("hex", false, "take every file for hex text")
+	flags.BoolVar(&options.Raw, "raw", false, "take every file for a raw dump, whatever it starts with")
+	flags.BoolVar(&options.Hex, "hex", false, "take every file for hex text")
 	cmd.MarkFlagsMutuallyExclusive("raw", "hex")
 	addRuleFlags(cmd, &options.Rules)
 	addFlag(cmd, &options.Bundle, "bundle", "size", "", "require that no instruction crosses a bundle of this size, and that functions start on one", parseBundle, "16", "32", "64")
@@ -54,12 +54,6 @@ that of a named object, as code from gcc -m16 needs.`,
 	flags.StringVar(&options.Extract, "extract", "", "write each region between IACA marks into this `folder`, as bytes and as text for llvm-mca")
 
 	job.runs(func(ctx context.Context, paths []string) (*report.Report, error) {
-		switch {
-		case *raw:
-			options.Input = scan.Raw
-		case *hex:
-			options.Input = scan.Hex
-		}
 		if options.Extract != "" {
 			// Without LLVM the bytes are still written, and the report says what is missing.
 			if disassembler, err := llvm.Open(llvmPath(job.Names)); err == nil {

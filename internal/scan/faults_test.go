@@ -205,7 +205,7 @@ func TestDumpWithData(t *testing.T) {
 	for _, program := range []string{"gzip", "dash", "sed"} {
 		dump := filepath.Join(t.TempDir(), "dump")
 		execute(t, "objcopy", "-O", "binary", "-j", ".init", "-j", ".plt*", "-j", ".text", "-j", ".fini", "-j", ".rodata", "-j", ".eh_frame*", testenv.Tool(t, program), dump)
-		if r := scanFiles(t, Options{Input: Raw}, dump); len(r.Findings) > 0 || r.Files[0].Examined < r.Files[0].Code/2 {
+		if r := scanFiles(t, Options{Raw: true}, dump); len(r.Findings) > 0 || r.Files[0].Examined < r.Files[0].Code/2 {
 			t.Errorf("%s: %s, %+v", program, summary(r), r.Files)
 		}
 	}

@@ -18,16 +18,6 @@ import (
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// Input is how files are read.
-type Input uint8
-
-// The ways to read a file.
-const (
-	Detect Input = iota // as an object; else, if it was named, as a listing or hex; else, with a mode, as a dump
-	Raw
-	Hex
-)
-
 // A file is one unit of work.
 type file struct {
 	path  string
@@ -71,7 +61,7 @@ func (w *worker) scanFile(ctx context.Context, f file) error {
 		return nil //nolint:nilerr // the other files are still scanned
 	}
 	defer done()
-	if w.options.Input != Detect {
+	if w.options.Raw || w.options.Hex {
 		return w.scanDump(f.path, content)
 	}
 	for o, err := range object.Read(f.path, content) {
@@ -133,7 +123,7 @@ func interruptible(ctx context.Context, in io.Reader) io.Reader {
 
 func (w *worker) scanDump(path string, content *io.SectionReader) error {
 	objects, err := []*object.Object(nil), object.ErrUnknown
-	if w.options.Input != Raw {
+	if !w.options.Raw {
 		objects, err = object.ReadListing(path, io.NewSectionReader(content, 0, content.Size()), w.options.Mode)
 	}
 	if errors.Is(err, object.ErrUnknown) {
@@ -152,11 +142,11 @@ func (w *worker) scanDump(path string, content *io.SectionReader) error {
 
 func (w *worker) readDump(path string, content *io.SectionReader) (_ []*object.Object, err error) {
 	var code []byte
-	detect, mode, format := w.options.Input == Detect, cmp.Or(w.options.Mode, oracle.Mode64), "raw"
+	detect, mode, format := !w.options.Raw && !w.options.Hex, cmp.Or(w.options.Mode, oracle.Mode64), "raw"
 	switch {
 	case content.Size() > object.MaxSection:
 		err = errors.New("it is no object file, and over 2 GiB, the limit for a dump")
-	case w.options.Input == Hex, detect && isText(content):
+	case w.options.Hex, detect && isText(content):
 		format = "hex"
 		if code, err = hextext.ReadAll(content, int(mode)); err != nil && detect {
 			err = fmt.Errorf("%w, and not hex (%w); --raw takes any bytes for code", object.ErrUnknown, err)

@@ -22,7 +22,9 @@ import (
 
 // Options define a scan.
 type Options struct {
-	Input Input
+	// Without Raw or Hex, a file is read as an object; else, if it was named, as a listing or hex; else, with a mode, as a dump.
+	Raw, Hex bool
+
 	Mode  oracle.Mode // of dumps, hex and some objects; if 0, hex is 64-bit and no dump is detected
 	Base  uint64      // the address of their first byte
 	Stdin io.Reader   // the file "-"

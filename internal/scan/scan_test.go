@@ -36,7 +36,7 @@ func scanFiles(t testing.TB, options Options, paths ...string) *report.Report {
 
 func scanCode(t testing.TB, options Options, code []byte) *report.Report {
 	t.Helper()
-	options.Input, options.Stdin = Raw, bytes.NewReader(code)
+	options.Raw, options.Stdin = true, bytes.NewReader(code)
 	return scanFiles(t, options, "-")
 }
 
@@ -244,7 +244,7 @@ func TestReportDoesNotDependOnJobs(t *testing.T) {
 	for _, jobs := range []int{1, 2, 8, 8, 8} {
 		engine := run.On(panel.New([]oracle.Oracle{model.New()}, nil))
 		engine.Jobs = jobs
-		r, err := Run(t.Context(), engine, []string{dir}, Options{Input: Raw, Styles: []*rules.Style{style}})
+		r, err := Run(t.Context(), engine, []string{dir}, Options{Raw: true, Styles: []*rules.Style{style}})
 		if first = cmp.Or(first, r); err != nil || !reflect.DeepEqual(r.Scan, first.Scan) || !slices.Equal(r.Files[0].Styles, []string{"pairs"}) {
 			t.Fatalf("%d jobs gave %+v, %v; one gave %+v", jobs, r.Scan, err, first.Scan)
 		}
