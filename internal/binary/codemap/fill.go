@@ -86,7 +86,7 @@ func (m *Map) continuesAfter(fill object.Span) bool {
 	if m.isBounded(at) {
 		return true
 	}
-	if m.HasPrologue(at) || m.SavesRegisters(at) || m.guessed.has(at) {
+	if m.HasPrologue(at) || m.savesRegisters(at) || m.guessed.has(at) {
 		return false
 	}
 	const horizon = 3
@@ -104,8 +104,8 @@ func (m *Map) continuesAfter(fill object.Span) bool {
 	return false
 }
 
-// SavesRegisters reports the usual start of a function that has no frame pointer: a PUSH, or room on the stack.
-func (m *Map) SavesRegisters(at int) bool {
+// savesRegisters reports the usual start of a function that has no frame pointer: a PUSH, or room on the stack.
+func (m *Map) savesRegisters(at int) bool {
 	in := model.Decode(m.Code[at:], m.Mode)
 	return in.Map == 0 && (in.Opcode&0xf8 == 0x50 && in.Opcode&7 >= 3 || in.Opcode|2 == 0x83 && in.ModRM == 0xec)
 }

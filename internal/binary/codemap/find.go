@@ -45,7 +45,7 @@ func Find(o *object.Object) []*Map {
 	f.followEntry()
 	for _, m := range f.maps {
 		size := len(m.Code)
-		for at := m.targets.next(0, size); at < size; at = m.targets.next(at+1, size) {
+		for at := m.targets.next(0, size); at < size; at = m.targets.next(m.covered.nextUnset(at+1, size), size) {
 			if !m.covered.has(at) {
 				f.pending[certain] = append(f.pending[certain], place{m, at})
 			}
