@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
@@ -58,20 +57,16 @@ func EmittedIn(mode oracle.Mode) (all []Emitted) {
 	return all
 }
 
-var emitters = sync.OnceValue(func() map[layout.Request]string {
-	by := map[layout.Request]string{}
-	for _, mode := range []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64} {
-		for _, form := range slices.Backward(EmittedIn(mode)) {
-			by[layout.NewDecode(mode, form.Code)] = form.By
-		}
+var emitters = onceForEachMode(func(mode oracle.Mode) map[string]string {
+	by := map[string]string{}
+	for _, form := range slices.Backward(EmittedIn(mode)) {
+		by[string(form.Code)] = form.By
 	}
 	return by
 })
 
 // EmittedBy names the best known toolchains that emit just this code, or is "".
-func EmittedBy(mode oracle.Mode, code string) string {
-	return emitters()[layout.Request{Op: layout.Decode, Mode: mode, Code: code}]
-}
+func EmittedBy(mode oracle.Mode, code string) string { return emitters(mode)[code] }
 
 // DecodeProbes are a few requests of which any decoder of padding answers one.
 func DecodeProbes(mode oracle.Mode) (requests []layout.Request) {

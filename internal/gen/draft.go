@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -24,23 +23,17 @@ type stock struct {
 	byLength [oracle.MaxLength + 1][]Instruction // the ordinary ones
 }
 
-func stockOf(mode oracle.Mode) *stock { return &stocks()[mode/32] }
-
-var stocks = sync.OnceValue(func() *[3]stock {
-	var all [3]stock
-	for i := range all {
-		s := &all[i]
-		s.all = Instructions(16 << i)
-		for _, in := range s.all {
-			if len(in.Code) >= 12 {
-				s.long = append(s.long, in)
-			}
-			if s.byRole[in.role] = append(s.byRole[in.role], in); in.role == ordinary {
-				s.byLength[len(in.Code)] = append(s.byLength[len(in.Code)], in)
-			}
+var stockOf = onceForEachMode(func(mode oracle.Mode) *stock {
+	s := &stock{all: Instructions(mode)}
+	for _, in := range s.all {
+		if len(in.Code) >= 12 {
+			s.long = append(s.long, in)
+		}
+		if s.byRole[in.role] = append(s.byRole[in.role], in); in.role == ordinary {
+			s.byLength[len(in.Code)] = append(s.byLength[len(in.Code)], in)
 		}
 	}
-	return &all
+	return s
 })
 
 // usualLength is that of an item at an address, in the encoding that assemblers choose.

@@ -19,8 +19,10 @@ const lookalikes = `
 	90 9090 90f0 90f390 9041 6690cc 0f1f00f0 419090 f39090 f09090 c390`
 
 // HardIsNop returns the encodings on which IsNop predicates go wrong. In none
-// is the first instruction cut short.
-func HardIsNop(mode oracle.Mode) []string {
+// is the first instruction cut short. Callers share the list.
+var HardIsNop = onceForEachMode(hardIsNop)
+
+func hardIsNop(mode oracle.Mode) []string {
 	var all []string
 	add := func(code string) { all = append(all, string(Complete([]byte(code), mode))) }
 	for field := range strings.FieldsSeq(lookalikes) {

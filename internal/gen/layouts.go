@@ -1,7 +1,7 @@
 package gen
 
 import (
-	"cmp"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -11,34 +11,27 @@ import (
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// defaultLayouts has the default set of 16, 32 and 64-bit mode, the simplest first.
-var defaultLayouts = [...]func() []layout.Request{layoutsOnce(oracle.Mode16), layoutsOnce(oracle.Mode32), layoutsOnce(oracle.Mode64)}
+// defaultLayouts gives the default set, the simplest first.
+var defaultLayouts = onceForEachMode(writeDefaultLayouts)
 
-func layoutsOnce(mode oracle.Mode) func() []layout.Request {
-	return sync.OnceValue(func() []layout.Request {
-		type sized struct {
-			items int
-			layout.Request
-		}
-		var all []sized
-		random := rand.New(rand.NewPCG(uint64(mode), 1))
-		for _, a := range aims {
-			for n := range a.share {
-				basic := false
-				if a.needs == nil { // each case once with the basic items alone, and once with more
-					n, basic = n/2, n%2 == 0
-				}
-				r := a.layout(random, mode, n, basic)
-				all = append(all, sized{strings.Count(r.Code, " "), r})
+func writeDefaultLayouts(mode oracle.Mode) (all []layout.Request) {
+	random := rand.New(rand.NewPCG(uint64(mode), 1))
+	bySize := map[int][]layout.Request{}
+	for _, a := range aims {
+		for n := range a.share {
+			basic := false
+			if a.needs == nil { // each case once with the basic items alone, and once with more
+				n, basic = n/2, n%2 == 0
 			}
+			r := a.layout(random, mode, n, basic)
+			size := strings.Count(r.Code, " ")
+			bySize[size] = append(bySize[size], r)
 		}
-		slices.SortStableFunc(all, func(a, b sized) int { return cmp.Compare(a.items, b.items) })
-		requests := make([]layout.Request, len(all))
-		for i := range all {
-			requests[i] = all[i].Request
-		}
-		return requests
-	})
+	}
+	for _, size := range slices.Sorted(maps.Keys(bySize)) {
+		all = append(all, bySize[size]...)
+	}
+	return all
 }
 
 // RandomLayout draws a valid layout, of the sorts that the default set has.

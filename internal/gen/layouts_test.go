@@ -25,7 +25,7 @@ func usualAddresses(r layout.Request) []uint64 {
 
 func TestDefaultLayoutsSuitSubjectsWithFewItems(t *testing.T) {
 	for _, mode := range modes {
-		all := defaultLayouts[mode/32]()
+		all := defaultLayouts(mode)
 		var basic, added, usual, high int
 		var with [layout.Kinds]int
 		residues := map[uint64]bool{}
@@ -67,7 +67,7 @@ func TestEachInstructionStandsBeforeAJumpAtAWindow(t *testing.T) {
 	}
 	for _, mode := range modes {
 		seen := map[site]bool{}
-		for _, r := range defaultLayouts[mode/32]() {
+		for _, r := range defaultLayouts(mode) {
 			items, addresses := r.Items(), usualAddresses(r)
 			for i := 1; i < len(items); i++ {
 				if items[i].Kind.Branches() && items[i-1].Kind == layout.OpItem {
@@ -130,6 +130,6 @@ func TestBriskRequestsHaveEachAnsweredOperationAndNoOther(t *testing.T) {
 
 func BenchmarkDefaultLayouts(b *testing.B) {
 	for b.Loop() {
-		layoutsOnce(oracle.Mode64)()
+		writeDefaultLayouts(oracle.Mode64)
 	}
 }

@@ -4,6 +4,7 @@ package gen
 import (
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -16,6 +17,16 @@ const (
 	denseTo        = 4096    // the widest boundary with many samples: beyond it they are long, in a reply or a source file
 	longestSample  = 1 << 16 // the longest NOP with several samples near it
 )
+
+// onceForEachMode makes a table when its mode is first asked for.
+func onceForEachMode[T any](build func(oracle.Mode) T) func(oracle.Mode) T {
+	var once [3]sync.Once
+	var tables [3]T
+	return func(mode oracle.Mode) T {
+		once[mode/32].Do(func() { tables[mode/32] = build(mode) })
+		return tables[mode/32]
+	}
+}
 
 // Default returns the requests of the default check, in batches. A program is
 // started anew for each batch.
@@ -57,7 +68,7 @@ func Default(modes []oracle.Mode, wanted func(layout.Request) bool) [][]layout.R
 	}
 	// Layouts come last: they are the likeliest to hang, and a function that hangs is asked nothing more.
 	for _, mode := range modes {
-		for _, r := range defaultLayouts[mode/32]() {
+		for _, r := range defaultLayouts(mode) {
 			if wanted(r) {
 				all = append(all, r)
 			}
