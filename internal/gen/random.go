@@ -135,6 +135,9 @@ func RandomRequest(random *rand.Rand, mode oracle.Mode, ops ...layout.Op) layout
 	switch {
 	case random.IntN(256) == 0:
 		r.Op = layout.IACAStart + layout.Op(random.IntN(2))
+	case r.Op == layout.IsNop && random.IntN(2) == 0: // chance alone seldom meets these
+		hard := HardIsNop(mode)
+		r.Code = hard[random.IntN(len(hard))]
 	case r.Op == layout.IsNop:
 		r.Code = string(AppendFamily(nil, random, mode))
 	case r.Op <= layout.Align && random.IntN(4) == 0:

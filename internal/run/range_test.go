@@ -108,9 +108,6 @@ func TestRandomRequestsReachEachNarrowFault(t *testing.T) {
 		}
 	}
 	for _, f := range narrowFaults() {
-		if f.op == layout.IsNop {
-			continue // these are a few encodings each, and no part of a range
-		}
 		var judge rules.Judge
 		target := twisted(f.twist)
 		caught := false
