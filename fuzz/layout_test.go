@@ -56,8 +56,7 @@ func (h *harness) laidOut(r layout.Request, code []byte) error {
 	if err := h.reply(r, code); err != nil {
 		return err
 	}
-	var image layout.Image
-	r.Image(code, layout.Reading{Lenient: h.judge.Doubt != nil}, &image)
+	image := h.judge.Image()
 	jcc, bundles := has(image.Items, layout.JCCItem), has(image.Items, layout.BundlesItem)
 	for _, span := range image.Spans {
 		if (span.Part.Own || span.Part.Bare != nil) && !jcc && !bundles {

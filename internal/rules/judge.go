@@ -80,6 +80,9 @@ func (j *Judge) Reply(request layout.Request, reply layout.Reply) *Violation {
 	return fault
 }
 
+// Image is how the last reply was read, if that was right.
+func (j *Judge) Image() *layout.Image { return &j.image }
+
 // bestReading returns nil if some reading of a layout is right. Failing that, the best is right for longest.
 func (j *Judge) bestReading(request layout.Request, reply layout.Reply, lenient bool) *Violation {
 	const mostInVain, mostReadings = 32, 1024

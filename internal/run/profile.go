@@ -32,7 +32,7 @@ func (c *Checker) profile(mode oracle.Mode) *profile {
 
 func (p *profile) judged() (n int64) {
 	for _, row := range p.coverage {
-		n += row.Passed + row.Failed
+		n += row.Judged()
 	}
 	return n
 }
