@@ -35,12 +35,16 @@ const mostOwn = 4096
 type matcher struct {
 	*Image
 	dead      map[[3]int]bool
+	decoded   int // instructions of padding, in this search
 	tolerates flaw
 	bounds    // in a rereading
 
 	furthest      *Spot // the deepest dead end
 	furthestSpans []Span
 }
+
+// spent ends a search. Only a wrong reply to hundreds of NOP items comes near that, where any NOP could be any of them.
+func (m *matcher) spent() bool { return m.decoded > 1<<21+16*len(m.Code) }
 
 // A flaw is what a search lets pass, so that the rules can name it.
 type flaw uint8
@@ -76,7 +80,7 @@ func (m *matcher) withLeastFlaw() {
 		if m.from(0, 0, -1) {
 			return
 		}
-		m.Lost, m.dead = m.furthest, nil
+		m.Lost, m.dead, m.decoded = m.furthest, nil, 0
 	}
 	m.giveUp()
 }
@@ -88,11 +92,11 @@ func (m *matcher) push(at, end int, role Role, part Part) {
 
 // from matches the items from i on with the code from an offset to its end. The open locked group starts at group, or that is -1.
 func (m *matcher) from(i, at, group int) bool {
-	if m.dead[[3]int{i, at, group}] {
+	if m.spent() || m.dead[[3]int{i, at, group}] {
 		return false
 	}
 	depth, tried, locked := len(m.Spans), -1, group >= 0
-	for start := at; start >= 0 && start-at <= mostOwn; start = m.afterOwn(i, start, locked) {
+	for start := at; start >= 0 && start-at <= mostOwn && !m.spent(); start = m.afterOwn(i, start, locked) {
 		m.Spans = m.Spans[:depth]
 		if start > at && !m.pushOwn(i, at, start, locked) {
 			continue
@@ -135,7 +139,7 @@ func (m *matcher) noteDeadEnd(i, at, group int) {
 	}
 	m.dead[[3]int{i, at, group}] = true
 	// If own padding of any length was tried, so was all that starts early within it. To try that again would take cubic time.
-	if m.Lenient || !m.besidePadding(i) {
+	if !m.spent() && (m.Lenient || !m.besidePadding(i)) {
 		for start := at; start >= 0 && start-at <= mostOwn/2; start = m.afterOwn(i, start, group >= 0) {
 			m.dead[[3]int{i, start, group}] = true
 		}
@@ -176,7 +180,7 @@ func (m *matcher) take(i, at, group int) bool {
 // wrongEnds lists where padding may end that has the flaw which the search tolerates.
 func (m *matcher) wrongEnds(it *Item, at int) (ends []int) {
 	switch {
-	case m.tolerates == noFlaw || !it.Kind.Pads():
+	case m.tolerates == noFlaw || !it.Kind.Pads() || m.spent():
 		return nil
 	case m.tolerates == wrongBytes:
 		if end := m.rightEnd(it, at); it.role() != Data && end <= len(m.Code) {

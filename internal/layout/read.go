@@ -72,6 +72,7 @@ func (m *matcher) afterPiece(it *Item, at, end int) int {
 
 // afterPadding returns where execution goes from a NOP, a filler or a forward jump that stays before end, or -1 from anything else.
 func (m *matcher) afterPadding(at, end int) int {
+	m.decoded++
 	inst := model.Decode(m.Code[at:end], m.Mode)
 	next := at + int(inst.Length)
 	if distance, jumps := JumpDistance(&inst); jumps && distance >= 0 && next+distance <= end {

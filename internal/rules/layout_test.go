@@ -201,7 +201,7 @@ func TestAFaultAfterManyNopsIsFound(t *testing.T) {
 		nops int
 		jump string
 		want *Rule
-	}{{20000, "\xeb\x01", BranchTarget}, {300, "\xec\x00", ItemOrder}} {
+	}{{20000, "\xeb\x01", BranchTarget}, {20000, "\xec\x00", ItemOrder}} {
 		request, _ := layout.ParseRequest("layout 64 0" + strings.Repeat(" nop:1", c.nops) + " jmp:0 label:0")
 		if v := new(Judge).Reply(request, layout.Reply{Code: []byte(strings.Repeat("\x90", c.nops) + c.jump)}); v == nil || v.Rule != c.want {
 			t.Errorf("%s: got %+v", c.want.Name, v)
