@@ -31,6 +31,8 @@ type span struct {
 	Seed  uint64 `json:"seed,string"`
 	First int64  `json:"first_unit"`
 	Cases int64  `json:"cases"`
+
+	RunFrom int64 `json:"run_from,omitempty"` // the first unit of its run
 }
 
 // unit returns the generator of the nth unit of the span and its number of cases, which is 0 past the end.
@@ -75,7 +77,7 @@ func Run(ctx context.Context, fuzzer Fuzzer, options Options) (*report.Report, e
 		units *= int64(options.Shard.Count)
 	}
 	for least := units; options.Cases == 0 || st.Remaining > 0; {
-		s := span{options.Seed, st.NextUnit, units * size}
+		s := span{options.Seed, st.NextUnit, units * size, st.RunFrom}
 		if options.Cases != 0 {
 			s.Cases = min(s.Cases, st.Remaining)
 		}
@@ -148,6 +150,7 @@ func recheck(ctx context.Context, fuzzer Fuzzer, st *state, shard *report.Shard,
 	st.Fixed = slices.DeleteFunc(st.Fixed, func(f report.Finding) bool { return find(f.ID) >= 0 })
 	var kept []report.Finding
 	for _, f := range saved {
+		f.Message = strings.TrimSuffix(f.Message, notJudged)
 		switch i := find(f.ID); {
 		case i >= 0 && resumed && now.Findings[i].Request == f.Request && now.Findings[i].Bytes == f.Bytes:
 			now.Findings[i] = f // so that an interruption leaves no trace
@@ -156,7 +159,7 @@ func recheck(ctx context.Context, fuzzer Fuzzer, st *state, shard *report.Shard,
 		case passes[f.ID]:
 			fixed = append(fixed, f)
 		default:
-			f.Message = strings.TrimSuffix(f.Message, notJudged) + notJudged
+			f.Message += notJudged
 			kept = append(kept, f)
 		}
 	}

@@ -154,3 +154,23 @@ func TestLaterUnitsAreBriskAndSomeStillAskEverything(t *testing.T) {
 		t.Errorf("NOPs in each unit: %v, their bytes: %v, long ones: %v", asked, bytes, long)
 	}
 }
+
+func TestEachRunStartsWithUnitsThatAskEverything(t *testing.T) {
+	dir := t.TempDir()
+	checked(t, shortWhen(never), dir, 9*4096)
+	if r := checked(t, shortWhen(func(r layout.Request) bool { return r.Length > 70_000 }), dir, 2*4096); r.Failing() == 0 {
+		t.Error("a short run on a cached state misses a new fault in long paddings")
+	}
+}
+
+func TestAFindingThatIsFixedAtLastIsNoLongerCalledUnjudged(t *testing.T) {
+	dir, skipsNops := t.TempDir(), shortWhen(never)
+	skipsNops.(*Encoders).Targets[0].Subject.(*subject.Func).Accepts = func(r layout.Request) bool { return r.Op == layout.Align }
+	checked(t, shortWhen(long), dir, 5000)
+	if r := checked(t, skipsNops, dir, 1); r.Failing() != 1 || !strings.HasSuffix(r.Findings[0].Message, notJudged) {
+		t.Errorf("not kept: %+v", r.Findings)
+	}
+	if r := checked(t, shortWhen(never), dir, 1); len(r.Fixed) != 1 || strings.HasSuffix(r.Fixed[0].Message, notJudged) {
+		t.Errorf("fixed: %+v", r.Fixed)
+	}
+}

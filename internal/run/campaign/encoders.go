@@ -24,7 +24,7 @@ type Encoders struct {
 }
 
 // brisk gives the operations of a unit that spends its time where most cases are won: on short
-// paddings, and on what the target answers. The first units, and then one in 32, ask everything.
+// paddings, and on what the target answers. The first units of a run, and then one in 32, ask everything.
 func (e *Encoders) brisk(target *run.Target, unit int64) map[layout.Op]bool {
 	const thorough, every = 8, 32
 	if unit < thorough || unit%every == 0 {
@@ -50,7 +50,7 @@ func (e *Encoders) run(ctx context.Context, s span, shard *report.Shard, _ *stat
 				if !shard.Owns(s.First + n) {
 					continue
 				}
-				if !yield(gen.RandomRequests(random, e.Modes, int(count), target.Asks, e.brisk(target, s.First+n))) {
+				if !yield(gen.RandomRequests(random, e.Modes, int(count), target.Asks, e.brisk(target, s.First+n-s.RunFrom))) {
 					return
 				}
 				e.Engine.Advance(int(count) / len(e.Targets))
