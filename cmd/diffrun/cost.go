@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/cost"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run/targets"
 	"github.com/nopdiff/nopdiff/internal/subject/assembler"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
@@ -46,16 +48,14 @@ func (j *job) cost(ctx context.Context, names []string, budget time.Duration) (*
 	if given := spell(j.cmd, unheededByCost...); given != "" {
 		return nil, fmt.Errorf("cost does not heed%s", given)
 	}
-	if !j.hasTargets(names) {
+	everyStyle := !j.hasTargets(names)
+	if everyStyle {
 		names = []string{reference.Name}
 	}
 	j.ops = []string{layout.Nop.String(), layout.Align.String()}
 	all, r, err := j.open(names)
 	if err != nil {
 		return nil, err
-	}
-	for i := range r.Scopes {
-		r.Scopes[i].Ops, r.Scopes[i].Requests = nil, []string{} // either operation will do
 	}
 	styles, _, err := targets.Open([]string{reference.Name}, nil, "", false, assembler.Options{})
 	if err != nil {
@@ -69,5 +69,8 @@ func (j *job) cost(ctx context.Context, names []string, budget time.Duration) (*
 		return nil, err
 	}
 	timed.Scopes, timed.Missing = r.Scopes, append(timed.Missing, r.Missing...)
+	if timed.NarrowScopes(); everyStyle { // a style that --cpu lacks is only left untimed: nobody chose it
+		timed.Findings = slices.DeleteFunc(timed.Findings, func(f report.Finding) bool { return f.Rule == rules.CPUSupport.Name })
+	}
 	return timed, nil
 }

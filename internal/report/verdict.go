@@ -59,6 +59,13 @@ func (r *Report) Checks(subject string, op layout.Op, mode oracle.Mode) bool {
 	return r.checks([]string{subject}, op.String(), mode)
 }
 
+// NarrowScopes is for a job in which any one of a scope's operations will do. It keeps those that were checked.
+func (r *Report) NarrowScopes() {
+	for i, scope := range r.Scopes {
+		r.Scopes[i].Ops = slices.DeleteFunc(slices.Clone(scope.Ops), func(op string) bool { return !r.checks(scope.Subjects, op, 0) })
+	}
+}
+
 // Unchecked names, for each target, the modes and operations that it was to be checked for and was not.
 func (r *Report) Unchecked() (gaps []string) {
 	for _, scope := range r.Scopes {
