@@ -12,6 +12,7 @@ import (
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/run/targets"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
@@ -62,7 +63,7 @@ func (j *job) withTargets() *job {
 	addFlag(cmd, &j.contexts, "contexts", "names", "", "for an assembler, only these of "+strings.Join(layout.ContextNames, ", "),
 		listOf(oneOf(layout.ContextNames...)), layout.ContextNames...)
 	addFlag(cmd, &j.expect, "expect", "style", "", "require the bytes of this style", encoder.ParseStyle, styleNames()...)
-	addRuleFlags(cmd, &j.rules)
+	addRuleFlags(cmd, &j.rules, false)
 	return j
 }
 
@@ -72,6 +73,9 @@ func (j *job) hasTargets(names []string) bool { return len(names)+len(j.commands
 func (j *job) open(names []string) ([]run.Target, *report.Report, error) {
 	if given := spell(j.cmd, "cpu", "jcc", "fail-on", "expect", "ops", "contexts", "matrix"); given != "" && !j.hasTargets(names) {
 		return nil, nil, fmt.Errorf("name a target, or a program with --exec: without one, nothing heeds%s", given)
+	}
+	if slices.Contains(j.rules.FailOn, rules.ManyPrefixes.Name) && j.rules.CPU.Name == "" {
+		return nil, nil, errors.New("--fail-on many-prefixes needs the --cpu that is to decode them")
 	}
 	if err := j.checkLabel(len(j.commands)); err != nil {
 		return nil, nil, err

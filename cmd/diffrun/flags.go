@@ -118,10 +118,14 @@ func addModeFlag(cmd *cobra.Command, mode *oracle.Mode) {
 }
 
 // addRuleFlags defines the flags that turn rules on.
-func addRuleFlags(cmd *cobra.Command, options *rules.Options) {
+func addRuleFlags(cmd *cobra.Command, options *rules.Options, ofBinaries bool) {
 	addFlag(cmd, &options.CPU, "cpu", "name", "", "the oldest CPU that must run the code, such as i586", rules.ParseCPU, rules.CPUNames()...)
 	cmd.Flags().BoolVar(&options.JCC, "jcc", false, "require that no jump crosses or ends on a 32-byte boundary")
-	addFlag(cmd, &options.FailOn, "fail-on", "rules", "", "fail on the notes of these rules, such as many-instructions", listOf(oneOf(rules.Names()...)), rules.Names()...)
+	names, example := rules.Names(ofBinaries), rules.ManyInstructions
+	if ofBinaries {
+		example = rules.ZeroGap
+	}
+	addFlag(cmd, &options.FailOn, "fail-on", "rules", "", "fail on the notes of these rules, such as "+example.Name, listOf(oneOf(names...)), names...)
 }
 
 // flagValues is nil for a flag that the command lacks, or was not given.

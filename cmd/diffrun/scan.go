@@ -47,7 +47,7 @@ that of a named object, as code from gcc -m16 needs.`,
 	flags.BoolVar(&options.Raw, "raw", false, "take every file for a raw dump, whatever it starts with")
 	flags.BoolVar(&options.Hex, "hex", false, "take every file for hex text")
 	cmd.MarkFlagsMutuallyExclusive("raw", "hex")
-	addRuleFlags(cmd, &options.Rules)
+	addRuleFlags(cmd, &options.Rules, true)
 	addFlag(cmd, &options.Bundle, "bundle", "size", "", "require that no instruction crosses a bundle of this size, and that functions start on one", parseBundle, "16", "32", "64")
 	addFlag(cmd, &options.MinExamined, "min-examined", "percent", "", "fail a file of whose code less than this is examined", parsePercent)
 	flags.BoolVar(&options.CrossCheck, "cross-check", false, "put every instruction before the oracles, and fail if one is wrong")

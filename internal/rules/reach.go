@@ -73,7 +73,7 @@ var BranchTarget = &Rule{Name: "branch-target",
 	}}
 
 // ZeroGap notes a linker's zeros between functions.
-var ZeroGap = &Rule{Name: "zero-gap", Note: true,
+var ZeroGap = &Rule{Name: "zero-gap", Note: true, ofBinaries: true,
 	Doc: "A note: zeros lie between functions. They never run, but tools that decode a whole section refuse them, as Linux's checks of modules do.",
 	span: func(s *step) *Violation {
 		if s.span.Role != layout.Zeros || !s.span.BeforeFunction {
@@ -83,7 +83,7 @@ var ZeroGap = &Rule{Name: "zero-gap", Note: true,
 	}}
 
 // StrayBytes notes what is left of a patch site under a shorter jump.
-var StrayBytes = &Rule{Name: "stray-bytes", Note: true,
+var StrayBytes = &Rule{Name: "stray-bytes", Note: true, ofBinaries: true,
 	Doc: "A note: a function starts with a jump, and the bytes after it are no instructions, as when the jump was patched over a longer NOP.",
 	span: func(s *step) *Violation {
 		if !s.span.AfterEntryJump {
@@ -93,7 +93,7 @@ var StrayBytes = &Rule{Name: "stray-bytes", Note: true,
 	}}
 
 // NotUnderstood notes code that no rule has seen.
-var NotUnderstood = &Rule{Name: "not-understood", Note: true,
+var NotUnderstood = &Rule{Name: "not-understood", Note: true, ofBinaries: true,
 	Doc: "A note: part of a function could be read neither as code nor as its tables, so a fault there is not found.",
 	span: func(s *step) *Violation {
 		if s.span.Role != layout.Unknown {

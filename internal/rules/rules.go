@@ -20,6 +20,8 @@ type Rule struct {
 
 	// evenUnreached says that in a binary, padding which execution does not reach is held to the rule. For the others that is a note.
 	evenUnreached bool
+	// ofBinaries says that a note is on binaries alone. The other notes are on replies alone.
+	ofBinaries bool
 }
 
 // All lists every rule, in the order in which they are tried.
@@ -32,10 +34,12 @@ var All = []*Rule{
 	SameBoundaries, SameMeaning, DecoderCrash, ModelAgreesWithCPU, ReferenceIsNop, CorpusVector, LostCoverage, MinExamined,
 }
 
-// Names lists the name of each rule.
-func Names() (names []string) {
+// Names lists the rules, without the notes that are only for the other of binaries and replies.
+func Names(ofBinaries bool) (names []string) {
 	for _, rule := range All {
-		names = append(names, rule.Name)
+		if !rule.Note || rule.ofBinaries == ofBinaries {
+			names = append(names, rule.Name)
+		}
 	}
 	return names
 }
