@@ -40,19 +40,24 @@ func manual(t *testing.T) map[string]string {
 	return pages
 }
 
+// shipped lists the files and folders of an archive.
+func shipped(t *testing.T) []string {
+	names, err := os.ReadFile("../../ci/dist.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.Fields(string(names))
+}
+
 // TestManualCommands runs the console blocks of each page in a folder of its own, which has only what an
 // archive has. Each line of output that a page shows, but for "...", must appear in that order.
 // A block marked while=WORD shows another tool's fault, and is compared only while the output has that word.
 func TestManualCommands(t *testing.T) {
-	shipped, err := os.ReadFile("../../ci/dist.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
 	for file, text := range manual(t) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			for name := range strings.FieldsSeq(string(shipped)) {
+			for _, name := range shipped(t) {
 				target, _ := filepath.Abs("../../" + name)
 				link := filepath.Join(dir, name)
 				_, err := os.Stat(target)
@@ -172,6 +177,9 @@ func TestManualLinks(t *testing.T) {
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", file, err)
+			}
+			if !slices.ContainsFunc(shipped(t), func(name string) bool { return strings.HasPrefix(target+"/", "../../"+name+"/") }) {
+				t.Errorf("%s: an archive lacks %s", file, target)
 			}
 			if link[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(pages[target], -1), func(h []string) bool {
 				return strings.ReplaceAll(strings.ToLower(h[1]), " ", "-") == link[2]
