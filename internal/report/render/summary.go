@@ -28,6 +28,15 @@ func summary(r *report.Report) (lines []string) {
 	for _, name := range names {
 		lines = append(lines, checked(name, groups[name], len(names) <= fewTargets)...)
 	}
+	if r.Command == "diffrun" { // the main job, whose other cases are requests
+		vectors := r.Cases
+		for _, s := range r.Subjects {
+			for _, c := range s.Coverage {
+				vectors -= c.Judged()
+			}
+		}
+		lines = append(lines, "Replayed "+plural(vectors, "vector")+" of the corpus")
+	}
 	encodes := slices.ContainsFunc(r.Subjects, func(s report.Subject) bool {
 		return slices.ContainsFunc(s.Coverage, func(c report.Coverage) bool { return c.Op != report.Decode && c.Judged() > 0 })
 	})
