@@ -16,13 +16,18 @@ type Reading struct {
 type Spot struct{ Index, At int }
 
 // Rereadings lists what else to try if an item that refers to a label is at fault. Each item was put at the first
-// place that fits, which may be in the assembler's own padding: so either the item or its label may lie further on.
+// place that fits, which may be in the assembler's own padding: so the item, its label or what follows that may lie further on.
 func (image *Image) Rereadings(index int) (others []Reading) {
 	if image.Lost != nil || !image.Items[index].Kind.UsesLabel() {
 		return nil
 	}
 	item := slices.IndexFunc(image.Spans, func(span Span) bool { return span.Part.Index == index && !span.Part.Own })
-	for _, span := range []Span{image.Spans[item], image.Spans[image.Labels[image.Items[index].N]]} {
+	fromLabel := image.Spans[image.Labels[image.Items[index].N]:]
+	suspects := []Span{image.Spans[item], fromLabel[0]}
+	if next := slices.IndexFunc(fromLabel, func(span Span) bool { return span.End > span.At && !span.Part.Own }); next >= 0 {
+		suspects = append(suspects, fromLabel[next])
+	}
+	for _, span := range suspects {
 		others = append(others, Reading{image.Lenient, append(slices.Clip(image.RuledOut), Spot{span.Part.Index, span.At})})
 	}
 	return others

@@ -62,6 +62,7 @@ const layouts = `
 64 30 jmp:0 align:8 label:0 | eb00 eb05 660f1f440000 | branch-target branch
 64 30 jcc jmp:0 label:0 | eb00 eb00 |
 64 30 jcc jmp:0 label:0 | eb00 90 | jcc-erratum a jump
+64 0 jmp:0 label:0 jmp:1 label:1 | eb06 eb0490909090 eb06 eb0490909090 |
 64 0 jmp:0 jmp:0 label:0 | eb00 eb05 eb0190 eb00 |
 64 0 jmp:0 jmp:0 label:0 | eb00 eb05 eb0190 eb01 | branch-target branch
 32 0 addr:0 jmp:0 label:0 jmp:1 label:1 | b80a000000 eb0190 eb00 eb00 eb00 |
