@@ -16,6 +16,8 @@ type measuredSite struct {
 	m   *codemap.Map
 	end int // of its NOPs
 	own int // the bytes of them that cannot be an alignment or mcount's NOP after the site; 0 if that is not known
+
+	grown int // the length of the first NOP that is longer than the one before it, and not mcount's
 }
 
 // measureSites gives the patch sites of each section. No table states their
@@ -48,6 +50,9 @@ func measureSites(o *object.Object, maps []*codemap.Map) map[*codemap.Map][]layo
 	for i, site := range all {
 		site.Usual = usual[site.Table]
 		site.Intact = o.Compiled && site.Size < site.Usual && site.isIntact(sharesSize(all, i))
+		if site.swallowsCode() {
+			site.Size, site.Intact = site.own, false
+		}
 		sites[site.m] = append(sites[site.m], site.Site)
 	}
 	return sites
@@ -75,6 +80,9 @@ func measureSite(o *object.Object, m *codemap.Map, listed object.PatchSite, call
 		}
 		// Compilers write the longest NOP first. Clang does so before the entry, and again after it.
 		grows := o.Compiled && in.Length > last && (!o.Clang || !m.StartsFunction(s.end) && !m.HasPrologue(max(s.end-endbrLength, 0)))
+		if grows && !calls[s.end] && s.own == 0 {
+			s.grown = int(in.Length)
+		}
 		if function, inside := m.Function(max(s.end-1, s.At)); grows || calls[s.end] || inside && function.End == s.end {
 			s.own = cmp.Or(s.own, s.Size)
 		}
@@ -88,6 +96,12 @@ func measureSite(o *object.Object, m *codemap.Map, listed object.PatchSite, call
 		s.own = cmp.Or(s.own, s.Size)
 	}
 	return s
+}
+
+// swallowsCode reports a NOP that runs on past the usual end of the site and aligns nothing: it is cut off, and code completes it.
+func (s *measuredSite) swallowsCode() bool {
+	aligns := s.m.IsTarget(s.end) || s.m.StartsFunction(s.end) || (s.m.Address+uint64(s.end))%8 == 0
+	return s.own < s.Usual && s.own+s.grown > s.Usual && !aligns
 }
 
 // sharesSize reports whether a site is sized as one beside it in the table, as those of one source file are.
