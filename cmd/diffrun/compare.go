@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +33,7 @@ objdump and ndisasm are slow, so they take part only when they are named.`,
 	job.Bulk = true
 	job.addCommandFlags()
 	var prefixes int
-	addFlag(cmd, &prefixes, "prefixes", "n", "2", "the longest run of prefixes", between(0, gen.MostPrefixes))
+	addFlag(cmd, &prefixes, "prefixes", "n", strconv.Itoa(gen.UsualPrefixes), "the longest run of prefixes", between(0, gen.MostPrefixes))
 	job.runs(func(ctx context.Context, _ []string) (*report.Report, error) {
 		sweep := gen.NewSweep(job.modes, prefixes, job.shard)
 		engine := job.engine(sweep.Size()).With((*panel.Panel).DrawMaps)

@@ -12,8 +12,8 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// MostPrefixes is the deepest sweep. In 64-bit mode it has over 10^12 candidates.
-const MostPrefixes = 6
+// The depth of a sweep. In 64-bit mode the deepest has over 10^12 candidates.
+const UsualPrefixes, MostPrefixes = 2, 6
 
 // batchSize makes the cost of reaching an oracle small, and still fits a core's cache.
 const batchSize = 16384

@@ -17,7 +17,7 @@ func (r *Report) Join(parts ...*Report) {
 	}
 	r.Findings, r.Notes, r.Fixed = findings.list, notes.list, fixed.list
 	for _, part := range parts {
-		r.Partial = r.Partial || part.Partial
+		r.Partial, r.RunFrom = r.Partial || part.Partial, max(r.RunFrom, part.RunFrom)
 		r.Cases, r.Distinct = r.Cases+part.Cases, r.Distinct.Union(part.Distinct)
 		if part.BoundaryDisagreements != nil {
 			r.BoundaryDisagreements = new(*cmp.Or(r.BoundaryDisagreements, new(int64)) + *part.BoundaryDisagreements)

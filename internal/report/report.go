@@ -28,6 +28,7 @@ type Report struct {
 	// Recorded says that the report shows which cases passed, as a baseline needs.
 	Recorded bool    `json:"recorded,omitempty"`
 	Scopes   []Scope `json:"scopes,omitempty"`
+	RunFrom  int64   `json:"run_from,omitempty"` // in a campaign, the first unit of the last run, which the records are of
 
 	Cases                 int64  `json:"cases"`
 	BoundaryDisagreements *int64 `json:"boundary_disagreements,omitempty"` // diff, sweep and fuzz

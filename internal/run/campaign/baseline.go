@@ -5,9 +5,11 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/run"
+	"github.com/nopdiff/nopdiff/oracle"
 )
 
 // DefaultSeed is the seed of a campaign that names none.
@@ -38,10 +40,15 @@ func Retry(ctx context.Context, engine *run.Engine, targets []run.Target, r, bas
 	return nil
 }
 
-// repeat runs the start of the campaign that wrote a report, or else a check, since a record has most requests only as hashes.
+// repeat runs the start of the campaign or the sweep that wrote a report, or else a check, since a record has most requests only as hashes.
 func repeat(ctx context.Context, engine *run.Engine, targets []run.Target, old *report.Report, mostCases int64) (*report.Report, error) {
 	modes := old.Modes()
-	if old.Command != "fuzz" {
+	if old.Command == "sweep" {
+		r, prefixes := new(report.Report), min(old.JobNumber("--prefixes", gen.UsualPrefixes), gen.UsualPrefixes)
+		return r, engine.Decode(ctx, r, targets, run.Decodings{Modes: modes, Feed: func(modes []oracle.Mode) run.Feed {
+			return gen.NewSweep(modes, int(prefixes), nil)
+		}})
+	} else if old.Command != "fuzz" {
 		r, err := engine.Check(ctx, targets, run.DefaultPlan(modes, nil))
 		if err != nil {
 			return nil, err
@@ -54,5 +61,5 @@ func repeat(ctx context.Context, engine *run.Engine, targets []run.Target, old *
 	}
 	size := fuzzer.unitSize()
 	cases := old.JobNumber("--cases", uint64((old.Cases+size-1)/size*size)) // a run for a time has whole units
-	return fuzzer.run(ctx, span{Seed: old.JobNumber("--seed", DefaultSeed), Cases: int64(min(cases, uint64(mostCases)))}, nil, &state{Kept: keptInputs{}})
+	return fuzzer.run(ctx, span{old.JobNumber("--seed", DefaultSeed), old.RunFrom, int64(min(cases, uint64(mostCases))), old.RunFrom}, nil, &state{Kept: keptInputs{}})
 }

@@ -77,7 +77,7 @@ func Run(ctx context.Context, fuzzer Fuzzer, options Options) (*report.Report, e
 		units *= int64(options.Shard.Count)
 	}
 	for least := units; options.Cases == 0 || st.Remaining > 0; {
-		s := span{options.Seed, st.NextUnit, units * size, st.RunFrom}
+		s := span{options.Seed, st.NextUnit, units * size, st.Report.RunFrom}
 		if options.Cases != 0 {
 			s.Cases = min(s.Cases, st.Remaining)
 		}

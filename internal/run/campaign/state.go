@@ -26,8 +26,7 @@ type state struct {
 	Name      string `json:"name"`
 	Seed      uint64 `json:"seed,string"`
 	NextUnit  int64  `json:"next_unit"`
-	RunFrom   int64  `json:"run_from"`  // the first unit of the last run
-	Budget    int64  `json:"budget"`    // its --cases
+	Budget    int64  `json:"budget"`    // the --cases of the last run
 	Remaining int64  `json:"remaining"` // of those
 
 	// Pool is what units start from. It takes in Kept only between runs, so
@@ -101,7 +100,7 @@ func (st *state) begin(options Options) (resumed bool) {
 	if st.Seed != options.Seed {
 		st.Seed, st.NextUnit = options.Seed, 0
 	}
-	st.RunFrom, st.Budget, st.Remaining, st.Pool = st.NextUnit, options.Cases, options.Cases, maps.Clone(st.Kept)
+	st.Report.RunFrom, st.Budget, st.Remaining, st.Pool = st.NextUnit, options.Cases, options.Cases, maps.Clone(st.Kept)
 	return false
 }
 
