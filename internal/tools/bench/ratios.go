@@ -31,7 +31,8 @@ func (w workshop) ratios() {
 	w.run(`cc -O2 "$ROOT"/internal/tools/bench/peers/floor.c -o floor -lcapstone -lZydis &&
 		cc -O2 "$ROOT"/internal/tools/bench/peers/step.c -o step && cc -O2 "$ROOT"/internal/tools/bench/peers/fault.c -o fault &&
 		c++ -O2 "$ROOT"/internal/tools/bench/peers/xbyak.cpp -o xbyak`)
-	w.run(`mkdir first && git -C "$ROOT" archive ` + firstRelease + ` | tar -xC first && go build -C first ./cmd/diffrun`)
+	w.run(`mkdir first && git -C "$ROOT" archive ` + firstRelease + ` | tar -xC first && go build -C first ./cmd/diffrun &&
+		cc -O2 first/adapters/adapter.c -o first/adapter`)
 	family := nopFamily()
 	running := slices.DeleteFunc(slices.Clone(family), func(code []byte) bool { return model.Decode(code, 64).Class == oracle.Invalid })
 	for name, codes := range map[string][][]byte{"family": family, "sorted": slices.SortedFunc(slices.Values(family), bytes.Compare)} {
@@ -85,7 +86,8 @@ func (w workshop) ratios() {
 	row("`explain` on many lines, wall time", "the same on one core", 1.5, w.wall(explain), w.wall("taskset -c 0 "+explain))
 	const campaign = "diffrun fuzz --cases 1000000 --exec "
 	w.run(campaign + "'tee -a asked | ./adapter'")
-	sinceFirst("`fuzz --exec` on the C adapter, wall time", 5, w.wall, campaign+"./adapter")
+	row("`fuzz --exec` on the C adapter, wall time", "the first release and its adapter", 5, w.wall(campaign+"./adapter"), w.wall("first/"+campaign+"first/adapter"))
+	row("the same", "the first release and today's adapter", 0, w.wall(campaign+"./adapter"), w.wall("first/"+campaign+"./adapter"))
 	row("the same", "the adapter alone, into a pipe", 0, w.wall(campaign+"./adapter"), w.wall("./adapter < asked | cat > /dev/null"))
 	for _, tool := range [][3]string{{"gas", "as", ""}, {"llvm-mc", "llvm-mc", "-filetype=obj"}} {
 		ours, sameFiles, processEach := w.layouts(tool[0], tool[1], tool[2])
