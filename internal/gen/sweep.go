@@ -12,8 +12,11 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// The depth of a sweep. In 64-bit mode the deepest has over 10^12 candidates.
-const UsualPrefixes, MostPrefixes = 2, 6
+// The depths of a sweep.
+const (
+	UsualPrefixes = 2
+	MostPrefixes  = 6 // over 10^12 candidates in 64-bit mode
+)
 
 // batchSize makes the cost of reaching an oracle small, and still fits a core's cache.
 const batchSize = 16384
