@@ -20,7 +20,7 @@ import (
 )
 
 // The first bytes on which testdata/faulty.c fails.
-const segfaults, aborts, exits, hangs = 0xd0, 0xd1, 0xd2, 0xd3
+const segfaults, aborts, exits, hangs, stallsOnce = 0xd0, 0xd1, 0xd2, 0xd3, 0xd4
 
 func startFaulty(t *testing.T, limits isolate.Limits) oracle.Oracle {
 	o, err := isolate.Start([]string{workerFlag, "capstone=" + faulty(t)}, limits)
@@ -72,12 +72,14 @@ func TestIsolationChangesNoAnswer(t *testing.T) {
 }
 
 func TestFailureCostsOneAnswer(t *testing.T) {
-	o := startFaulty(t, isolate.Limits{Patience: 400 * time.Millisecond, Crashes: 10, Hangs: 3})
+	t.Setenv("STALL_ONCE", t.TempDir())
+	o := startFaulty(t, isolate.Limits{Patience: 400 * time.Millisecond, Crashes: 10, Hangs: 6})
 	faults := map[int]byte{0: exits, 1500: segfaults, 1501: aborts, 9000: hangs, 17000: segfaults, 19999: aborts}
 	inputs := slices.Repeat([]oracle.Input{oracle.NewInput([]byte{0x90})}, 20000)
 	for i, first := range faults {
 		inputs[i] = oracle.NewInput([]byte{first, byte(i)})
 	}
+	inputs[5000] = oracle.NewInput([]byte{stallsOnce}) // as on a stalled machine, which is no fault
 	for range 3 { // the limits would be passed if each round paid again
 		out := make([]oracle.Result, len(inputs))
 		if err := o.Judge(oracle.Batch{Mode: oracle.Mode64, Inputs: inputs}, out); err != nil {

@@ -136,7 +136,7 @@ func (p *proxy) Judge(batch oracle.Batch, out []oracle.Result) error {
 
 // judge gets results for the inputs, which are also in shared memory, and returns how many it got.
 func (p *proxy) judge(mode oracle.Mode, inputs []oracle.Input) (int, error) {
-	s := p.shared
+	s, failedAt := p.shared, -1
 	for done := 0; done < len(inputs); {
 		end := p.nextFatal(mode, inputs, done)
 		if end == done {
@@ -151,11 +151,12 @@ func (p *proxy) judge(mode oracle.Mode, inputs []oracle.Input) (int, error) {
 			return done, err
 		}
 		if result == crashed || result == hung {
-			if p.step == 1 && done < end {
+			// A stalled machine looks like a hang, so an input is blamed only for its second.
+			if p.step == 1 && done < end && (result == crashed || done == failedAt) {
 				p.fatal[suspect{mode, inputs[done]}] = true
 				p.example = fmt.Sprintf(" (the last input was %x, in %d-bit mode)", inputs[done].Code(), mode)
 			}
-			p.step = 1
+			p.step, failedAt = 1, done
 		}
 	}
 	return len(inputs), nil

@@ -37,6 +37,7 @@ bool cs_disasm_iter(size_t handle, const uint8_t **code, size_t *size, uint64_t 
   case 0xd1: fputs("assertion failed\n", stderr), abort();
   case 0xd2: exit(0);
   case 0xd3: for (;;) {}
+  case 0xd4: if (remove(getenv("STALL_ONCE")) == 0) for (;;) {}
   }
   insn->id = insn->size = 1;
   strcpy(insn->mnemonic, "nop");
