@@ -80,7 +80,7 @@ func TestFailureCostsOneAnswer(t *testing.T) {
 		inputs[i] = oracle.NewInput([]byte{first, byte(i)})
 	}
 	inputs[5000] = oracle.NewInput([]byte{stallsOnce}) // as on a stalled machine, which is no fault
-	for range 3 { // the limits would be passed if each round paid again
+	for range 3 {                                      // the limits would be passed if each round paid again
 		out := make([]oracle.Result, len(inputs))
 		if err := o.Judge(oracle.Batch{Mode: oracle.Mode64, Inputs: inputs}, out); err != nil {
 			t.Fatal(err)
