@@ -40,9 +40,7 @@ objdump and ndisasm are slow, so they take part only when they are named.`,
 		if job.commands == nil {
 			engine = engine.With(watchIsNop)
 		}
-		return job.compare(ctx, engine, job.modes, func([]oracle.Mode) func() run.Feed {
-			return func() run.Feed { return sweep }
-		})
+		return job.compare(ctx, engine, job.modes, func([]oracle.Mode) run.Feed { return sweep })
 	})
 	return cmd
 }
@@ -69,20 +67,18 @@ objdump and ndisasm are slow, so they take part only when they are named.`,
 	addModeFlag(cmd, &mode)
 	job.runs(func(ctx context.Context, files []string) (*report.Report, error) {
 		lines := gen.NewLines(ctx, files, mode, job.shard, job.jobs)
-		return job.compare(ctx, job.engine(-1), []oracle.Mode{mode}, func([]oracle.Mode) func() run.Feed {
-			return func() run.Feed { return &gen.LineFeed{Lines: lines} }
-		})
+		return job.compare(ctx, job.engine(-1), []oracle.Mode{mode}, func([]oracle.Mode) run.Feed { return &gen.LineFeed{Lines: lines} })
 	})
 	return cmd
 }
 
 // compare runs a comparison with the programs of --exec and --emulator.
-func (j *job) compare(ctx context.Context, engine *run.Engine, modes []oracle.Mode, feeds func([]oracle.Mode) func() run.Feed) (*report.Report, error) {
+func (j *job) compare(ctx context.Context, engine *run.Engine, modes []oracle.Mode, feed func([]oracle.Mode) run.Feed) (*report.Report, error) {
 	if err := j.checkLabel(len(j.emulators) + len(j.commands)); err != nil {
 		return nil, err
 	}
 	c := targets.Comparison{
-		Engine: engine, Modes: modes, ModesNamed: j.cmd.Flags().Changed("mode"), Feeds: feeds,
+		Engine: engine, Modes: modes, ModesNamed: j.cmd.Flags().Changed("mode"), Feed: feed,
 		Emulators: j.emulators, Label: j.label, Timeout: j.timeout, Flags: spell(j.cmd, "label", "timeout"),
 	}
 	if j.commands != nil {

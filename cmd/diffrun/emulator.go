@@ -19,10 +19,7 @@ func (j *job) checkEmulators(ctx context.Context) (*report.Report, error) {
 		return nil, fmt.Errorf("an emulator does not heed%s", given)
 	}
 	j.Bulk = true
-	r, err := j.compare(ctx, j.engine(-1), j.modes, func(modes []oracle.Mode) func() run.Feed {
-		decodings := gen.NewDecodings(modes, j.shard)
-		return func() run.Feed { return decodings }
-	})
+	r, err := j.compare(ctx, j.engine(-1), j.modes, run.DefaultDecodings(j.modes, j.shard).Feed)
 	if err != nil {
 		return nil, err
 	}

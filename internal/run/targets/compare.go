@@ -14,6 +14,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
+	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/internal/subject/emulator"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -23,7 +24,7 @@ type Comparison struct {
 	Engine     *run.Engine
 	Modes      []oracle.Mode
 	ModesNamed bool
-	Feeds      func([]oracle.Mode) func() run.Feed // is told which of the modes some subject runs
+	Feed       func([]oracle.Mode) run.Feed // of a worker, for the modes that some subject runs. Beside an emulator there is one worker.
 	Decoders   []run.Target
 
 	Emulators []string      // commands
@@ -41,7 +42,7 @@ func (c Comparison) Run(ctx context.Context) (*report.Report, error) {
 	}
 	var emulators []*emulator.Emulator
 	for _, command := range slices.Compact(slices.Sorted(slices.Values(c.Emulators))) {
-		e, err := emulator.Open(ctx, cmp.Or(c.Label, command), command, c.Modes, cmp.Or(c.Timeout, 10*time.Second))
+		e, err := emulator.Open(ctx, cmp.Or(c.Label, command), command, c.Modes, cmp.Or(c.Timeout, subject.DefaultTimeout))
 		if err != nil {
 			return nil, err
 		}
@@ -54,7 +55,7 @@ func (c Comparison) Run(ctx context.Context) (*report.Report, error) {
 			return !slices.ContainsFunc(emulators, func(e *emulator.Emulator) bool { return e.Unable[mode] == nil })
 		})
 	}
-	r, err := engine.Compare(ctx, panel.OnTrial, c.Feeds(modes))
+	r, err := engine.Compare(ctx, panel.OnTrial, func() run.Feed { return c.Feed(modes) })
 	if err != nil {
 		return nil, err
 	}
