@@ -130,7 +130,8 @@ func (p *Panel) finding(m *member, c cause, g *group, witness []byte) (report.Fi
 	if err != nil {
 		return report.Finding{}, err
 	}
-	id, claim := m.claim(c), m.claim(c)
+	claim := m.claim(c)
+	id := claim
 	if c.known != nil {
 		id, claim = c.known.ID, c.known.Summary
 	}

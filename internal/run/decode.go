@@ -43,7 +43,7 @@ func (e *Engine) Decode(ctx context.Context, r *report.Report, targets []Target,
 func AsCheck(r *report.Report) *report.Report {
 	r.Cases, r.BoundaryDisagreements = 0, nil
 	for _, s := range r.Subjects {
-		r.Cases += s.Coverage[0].Passed + s.Coverage[0].Failed
+		r.Cases += s.Coverage[0].Judged()
 	}
 	return r
 }

@@ -21,7 +21,7 @@ import (
 // replies show which it is, the layout is not judged.
 func (c *Checker) settleDoubts(ctx context.Context, trials []trial) error {
 	var open []*trial
-	var probes []layout.Request
+	var probes [][]layout.Request // for each of those
 	for i := range trials {
 		t := &trials[i]
 		if t.doubt == nil || asksOwnPadding(t.Request) {
@@ -35,12 +35,12 @@ func (c *Checker) settleDoubts(ctx context.Context, trials []trial) error {
 		case padsOnRequest:
 			t.violation = t.doubt
 		case unknownHabit:
-			open, probes = append(open, t), append(probes, c.probesLike(t.Request)...)
+			open, probes = append(open, t), append(probes, c.probesLike(t.Request))
 		}
 	}
-	answers, err := c.ask(ctx, probes, false)
+	answers, err := c.ask(ctx, slices.Concat(probes...), false)
 	for i := 0; i < len(open) && err == nil; i++ {
-		n := len(c.probesLike(open[i].Request))
+		n := len(probes[i])
 		if habit := habitIn(answers[:n], layout.JCCWindow); habit == padsOnRequest {
 			open[i].violation = open[i].doubt
 		} else if habit == unknownHabit && open[i].violation == nil {
@@ -52,7 +52,10 @@ func (c *Checker) settleDoubts(ctx context.Context, trials []trial) error {
 }
 
 // asksOwnPadding reports whether a layout has the item bundles or jcc. What an assembler adds there says nothing of its habits.
-func asksOwnPadding(r layout.Request) bool { return r.Items()[0].Kind >= layout.BundlesItem }
+func asksOwnPadding(r layout.Request) bool {
+	bundle, jcc := layout.Settings(r.Items())
+	return bundle != 0 || jcc
+}
 
 // A paddingHabit says whether a target pads where neither an item nor a boundary calls for it.
 type paddingHabit uint8
