@@ -30,6 +30,8 @@ type Span struct {
 	Role    Role
 	Part    *Part // in a layout
 
+	Confidence Confidence
+
 	Unreached      bool     // execution does not come here
 	StartsFunction bool     // as far as symbols and unwind tables tell
 	BeforeFunction bool     // it is fill that ends where a function starts
@@ -51,6 +53,15 @@ const (
 	Marker                  // the instructions of a mark
 	Data                    // bytes that are no code
 	Unknown                 // part of a function that could not be read
+)
+
+// Confidence is how sure it is that a span is code and has its role.
+type Confidence uint8
+
+// The levels of confidence.
+const (
+	Proven  Confidence = iota // every span of a reply; in a binary, what the file states or control flow shows
+	Guessed                   // the bytes may be data or misread, so a fault in them is only a note
 )
 
 // An Entry is how execution comes into trap fill, which it must not.

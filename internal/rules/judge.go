@@ -16,6 +16,7 @@ type Violation struct {
 	End     int    // of the bytes that show it
 	Message string
 	Note    bool // it fails no run
+	guessed bool // its span may be data
 
 	// In a layout that is read this way, the fault lies in this item, from 1, or in the assembler's Own padding before it.
 	Reading layout.Reading

@@ -76,7 +76,7 @@ func (p *pass) add(rule *Rule, v *Violation) bool {
 		return false
 	}
 	v.Rule, v.Reading = rule, p.Reading
-	v.Note = (v.Note && !rule.evenUnreached || rule.Note) && !slices.Contains(p.FailOn, rule.Name)
+	v.Note = (v.Note && !rule.evenUnreached || rule.Note || v.guessed) && !slices.Contains(p.FailOn, rule.Name)
 	switch {
 	case p.isBinary():
 		p.report(v)
@@ -95,6 +95,10 @@ func (s *step) try(rules []stepRule, firstOnly bool) (broken bool) {
 			if part := s.span.Part; part != nil {
 				v.Item, v.Own = part.Index+1, part.Own
 				v.Message = fmt.Sprintf("%.40s at %#x: %s", part, s.Address+uint64(s.span.At), v.Message)
+			}
+			if s.span.Confidence == layout.Guessed && !rules[i].Note {
+				v.guessed = true
+				v.Message += ", unless these bytes are data"
 			}
 			broken = s.add(rules[i].Rule, v) || broken
 		}
