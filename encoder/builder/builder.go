@@ -13,7 +13,15 @@
 //	code, err := b.Build()
 //
 // Time and memory are linear in the items and bytes, however the jumps depend
-// on each other. A jump starts short and never shrinks once it has grown.
+// on each other, apart from sorting the items by section. A jump starts short
+// and never shrinks once it has grown.
+//
+// # Far targets
+//
+// [Builder.BindAddress] puts a label outside the layout. Addresses wrap at the
+// mode's width, so only in 64-bit mode can one be beyond the reach of a near
+// branch. The branch then goes through a pointer that lies in its own bytes,
+// and changes no register or flag that the plain form would keep.
 //
 // # Padding of its own
 //
@@ -29,8 +37,10 @@
 package builder
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/nopdiff/nopdiff/encoder"
 )
@@ -41,6 +51,11 @@ const MaxSize = 1 << 28
 // ErrNoFit is wrapped by the errors about items that are valid, but that this
 // style, address space or amount of freedom to pad has no room for.
 var ErrNoFit = errors.New("does not fit")
+
+// ErrOutOfRange is wrapped by the errors about a value that its field cannot
+// hold: a pinned jump or a store that does not reach its label, or a difference
+// of labels that is too large. No style or option would make room for it.
+var ErrOutOfRange = errors.New("is out of range")
 
 // JCCPadding is a way to keep each jump, call, return and fused compare and
 // jump from crossing or ending on a multiple of [encoder.JCCBoundary].
@@ -67,42 +82,18 @@ type Options struct {
 	JCC JCCPadding
 }
 
-// A Label is a place in the code, made by [Builder.NewLabel].
-type Label int
-
-// A Condition is the low four bits of a conditional jump's opcode.
-type Condition uint8
-
-// The conditions. Below and Above are unsigned, Less and Greater signed.
-const (
-	Overflow Condition = iota
-	NoOverflow
-	Below
-	AboveOrEqual
-	Equal
-	NotEqual
-	BelowOrEqual
-	Above
-	Sign
-	NoSign
-	Parity
-	NoParity
-	Less
-	GreaterOrEqual
-	LessOrEqual
-	Greater
-)
-
 // A Builder collects the items of one layout. Make one with [New]. It is for one goroutine.
 type Builder struct {
-	e       *encoder.Encoder
-	options Options
-	items   []item
-	bytes   []byte // of the items that have their own
-	labels  []int  // the item of each label, or none
-	locked  bool
-	built   bool
-	err     error
+	e         *encoder.Encoder
+	options   Options
+	items     []item
+	bytes     []byte // of the items that have their own
+	labels    []binding
+	section   int  // the current one
+	sectioned bool // whether Section was called
+	locked    bool
+	built     bool
+	err       error
 }
 
 // New returns an empty layout, in the mode and style of e.
@@ -125,20 +116,6 @@ func (b *Builder) Reset(e *encoder.Encoder, options Options) {
 	}
 }
 
-// NewLabel returns a label, which may be used before it is bound.
-func (b *Builder) NewLabel() Label {
-	b.labels = append(b.labels, none)
-	return Label(len(b.labels)) // so that the zero Label is a mistake
-}
-
-// Bind puts a label here, before any NOPs that the builder adds for the next instruction.
-func (b *Builder) Bind(label Label) {
-	if b.knows(label) && b.require(b.labels[label-1] == none, "label %d is bound twice", int(label)) {
-		b.labels[label-1] = len(b.items)
-		b.add(item{kind: labelItem})
-	}
-}
-
 // Op adds one whole instruction, which must not depend on its address.
 func (b *Builder) Op(code ...byte) {
 	if !b.require(len(code) > 0 && len(code) <= maxInstructionLen, "an instruction has 1 to 15 bytes, not %d", len(code)) {
@@ -152,27 +129,6 @@ func (b *Builder) Op(code ...byte) {
 
 // Data adds bytes that are not code. They may cross a bundle boundary.
 func (b *Builder) Data(data ...byte) { b.addBytes(item{kind: dataItem}, data) }
-
-// Jump adds a JMP to a label.
-func (b *Builder) Jump(to Label) { b.refer(item{kind: jumpItem, traits: branches}, to) }
-
-// JumpIf adds a conditional jump to a label.
-func (b *Builder) JumpIf(condition Condition, to Label) {
-	if b.require(condition <= Greater, "unknown condition %d", int(condition)) {
-		b.refer(item{kind: jumpIfItem, traits: branches, operand: byte(condition)}, to)
-	}
-}
-
-// Call adds a CALL of a label.
-func (b *Builder) Call(to Label) { b.refer(item{kind: callItem, traits: branches}, to) }
-
-// LoadAddress puts a label's address into a register, numbered as in ModRM with
-// 0 for RAX: by a RIP-relative LEA in 64-bit mode, and else by a MOV.
-func (b *Builder) LoadAddress(register int, of Label) {
-	if b.err == nil && b.require(uint(register) < 8 || uint(register) < 16 && b.e.Mode() == encoder.Mode64, "this mode has no register %d", register) {
-		b.refer(item{kind: addressItem, operand: byte(register)}, of)
-	}
-}
 
 // Nop adds n bytes of padding.
 func (b *Builder) Nop(n int) {
@@ -229,6 +185,16 @@ func (b *Builder) Lock() { b.setLocked(true, lockItem) }
 // Unlock ends the group.
 func (b *Builder) Unlock() { b.setLocked(false, unlockItem) }
 
+// Section sends the items that follow to the end of section n. A layout starts
+// in section 0. The sections follow each other in order of number, with no gap.
+func (b *Builder) Section(n int) {
+	if b.require(n >= 0, "section %d is negative", n) && b.require(!b.locked, "section %d starts inside a locked group", n) {
+		b.section = n
+		b.sectioned = true
+		b.add(item{kind: sectionItem})
+	}
+}
+
 // Build returns the code. More items may be added afterwards, for another Build.
 func (b *Builder) Build() ([]byte, error) {
 	b.built = false
@@ -238,14 +204,15 @@ func (b *Builder) Build() ([]byte, error) {
 	if b.locked {
 		return nil, errors.New("builder: the last Lock has no Unlock")
 	}
-	for i := range b.items {
-		it := &b.items[i]
-		if it.long, it.prefixes = false, 0; it.kind.refers() && b.labels[it.n] == none {
-			return nil, itemError(i, fmt.Errorf("label %d is not bound", it.n+1))
-		}
+	b.joinSections()
+	if err := b.findLabels(); err != nil {
+		return nil, err
 	}
-	size, err := b.place()
+	size, err := b.settle()
 	if err != nil {
+		return nil, err
+	}
+	if err := b.checkRanges(); err != nil {
 		return nil, err
 	}
 	if b.options.JCC == JCCPrefixes && b.options.Bundle == 0 {
@@ -255,32 +222,33 @@ func (b *Builder) Build() ([]byte, error) {
 	return b.write(size), nil
 }
 
-// Address returns the address of a label. It is known if the label is bound,
-// and the last call that changed b was a Build that succeeded.
-func (b *Builder) Address(label Label) (address uint64, known bool) {
-	if !b.built || uint(label-1) >= uint(len(b.labels)) || b.labels[label-1] == none {
-		return 0, false
+// joinSections puts the items in the order of their bytes.
+func (b *Builder) joinSections() {
+	if b.sectioned {
+		slices.SortFunc(b.items, func(x, y item) int {
+			return cmp.Or(cmp.Compare(x.section, y.section), cmp.Compare(x.number, y.number))
+		})
 	}
-	return b.address(b.items[b.labels[label-1]].at), true
 }
 
-func (b *Builder) add(it item) { b.items, b.built = append(b.items, it), false }
+func (b *Builder) add(it item) {
+	it.number = len(b.items)
+	it.section = b.section
+	b.items = append(b.items, it)
+	b.built = false
+}
 
 func (b *Builder) addBytes(it item, code []byte) {
 	if b.require(len(code) <= MaxSize-len(b.bytes), "%d more bytes pass MaxSize", len(code)) {
-		it.n, it.size, b.bytes = len(b.bytes), len(code), append(b.bytes, code...)
-		b.add(it)
-	}
-}
-
-func (b *Builder) refer(it item, label Label) {
-	if it.n = int(label - 1); b.knows(label) {
+		it.n, it.size = len(b.bytes), len(code)
+		b.bytes = append(b.bytes, code...)
 		b.add(it)
 	}
 }
 
 func (b *Builder) align(it item, boundary int) {
-	if it.boundary = boundary; b.require(isBoundary(boundary), "boundary %d is not a power of two up to MaxSize", boundary) {
+	if b.require(isBoundary(boundary), "boundary %d is not a power of two up to MaxSize", boundary) {
+		it.boundary = boundary
 		b.add(it)
 	}
 }
@@ -297,10 +265,6 @@ func (b *Builder) setLocked(locked bool, k kind) {
 	}
 	b.locked = locked
 	b.add(item{kind: k})
-}
-
-func (b *Builder) knows(label Label) bool {
-	return b.require(uint(label-1) < uint(len(b.labels)), "label %d is not from this builder's NewLabel", int(label))
 }
 
 // require keeps the first mistake, and reports whether there has been none.

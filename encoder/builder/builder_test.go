@@ -43,9 +43,25 @@ func TestMistakes(t *testing.T) {
 		"does not fit in the 16-bit":            func(b *Builder) { b.Nop(1<<16 + 1) },
 		"item 2: the code does not fit":         func(b *Builder) { b.Nop(MaxSize); b.Nop(1) },
 		"item 2: it does not fit between bound": func(b *Builder) { b.Reset(b.e, Options{Bundle: 16}); b.Lock(); b.Nop(17); b.Unlock() },
+		"item 1: label 2 is not bound":          func(b *Builder) { l := b.NewLabel(); b.Delta(1, l, b.NewLabel()); b.Bind(l) },
+		"item 1: label 3 is not from":           func(b *Builder) { b.SLEB128(b.NewLabel(), 3) },
+		"item 2: label 1 is bound tw":           func(b *Builder) { l := b.NewLabel(); b.BindAddress(l, 0); b.Bind(l) },
+		"more than 16 bits":                     func(b *Builder) { b.BindAddress(b.NewLabel(), 1<<16) },
+		"4 or 8 bytes, not 3":                   func(b *Builder) { l := b.NewLabel(); b.Delta(3, l, l) },
+		"section -1":                            func(b *Builder) { b.Section(-1) },
+		"item 2: section 1 starts inside":       func(b *Builder) { b.Lock(); b.Section(1); b.Unlock() },
+		"item 2: label 1 is not boun":           func(b *Builder) { b.Section(1); b.Pointer(b.NewLabel()); b.Section(0); b.Nop(1) },
 		"bundle size 8":                         func(b *Builder) { b.Reset(b.e, Options{Bundle: 8}) },
 		"unknown JCC padding":                   func(b *Builder) { b.Reset(b.e, Options{JCC: 3}) },
-		"encoder is nil":                        func(b *Builder) { b.Reset(nil, Options{}); b.Op(0xfc); b.Patch(1); b.IACAStart(); b.LoadAddress(9, 1) },
+		"encoder is nil": func(b *Builder) {
+			b.Reset(nil, Options{})
+			b.Op(0xfc)
+			b.Patch(1)
+			b.IACAStart()
+			b.LoadAddress(9, 1)
+			b.Pointer(1)
+			b.BindAddress(1, 0)
+		},
 	} {
 		b := newBuilder(t, encoder.Mode16, Options{})
 		add(b)
@@ -56,7 +72,7 @@ func TestMistakes(t *testing.T) {
 	}
 }
 
-// The protocol has only JNE and RAX.
+// The protocol loads only RAX.
 func TestConditionsAndRegisters(t *testing.T) {
 	b := newBuilder(t, encoder.Mode64, Options{})
 	l := b.NewLabel()
@@ -102,7 +118,8 @@ func chain(b *Builder, n int, grow bool) (jumps int) {
 		b.Data(filler...)
 		earlier = next
 	}
-	if b.Nop(2); grow {
+	b.Nop(2)
+	if grow {
 		b.Nop(1)
 	}
 	b.Bind(earlier)
@@ -137,6 +154,13 @@ func BenchmarkBuild(b *testing.B) {
 		}},
 		{"chain", Options{}, func(b *Builder, n int) { chain(b, n, true) }},
 		{"chain-jcc", Options{JCC: JCCNops}, func(b *Builder, n int) { chain(b, n, true) }},
+		{"leb-chain", Options{}, func(b *Builder, n int) { lebChain(b, n/3) }},
+		{"sections", Options{}, func(b *Builder, n int) {
+			for i := range n / 2 {
+				b.Section(i * 7 % 16)
+				b.Op(0xfc)
+			}
+		}},
 		{"all-grow", Options{}, func(b *Builder, n int) { // the most going back: 64 jumps wait at every item
 			end := b.NewLabel()
 			for range n {

@@ -75,3 +75,44 @@ func ExampleBuilder_Build_unbound() {
 	fmt.Println(err)
 	// Output: builder: item 1: label 1 is not bound
 }
+
+// A jump table in a section of its own, after the code that uses it.
+func ExampleBuilder_Section() {
+	e, err := encoder.New(encoder.Mode64, encoder.Intel)
+	if err != nil {
+		log.Fatal(err)
+	}
+	b := builder.New(e, builder.Options{})
+	table, first := b.NewLabel(), b.NewLabel()
+	b.LoadAddress(0, table)
+	b.Section(1)
+	b.Bind(table)
+	b.Delta(4, first, table)
+	b.Section(0)
+	b.Bind(first)
+	b.Op(0xc3)
+	code, err := b.Build()
+	fmt.Printf("% x %v\n", code, err)
+	// Output: 48 8d 05 01 00 00 00 c3 ff ff ff ff <nil>
+}
+
+// A jump to a distant address goes through a pointer, unless its form is pinned.
+func ExampleBuilder_BindAddress() {
+	e, err := encoder.New(encoder.Mode64, encoder.Intel)
+	if err != nil {
+		log.Fatal(err)
+	}
+	b := builder.New(e, builder.Options{})
+	exit := b.NewLabel()
+	b.BindAddress(exit, 1<<32)
+	b.Jump(exit)
+	code, err := b.Build()
+	fmt.Printf("% x %v\n", code, err)
+
+	b.JumpNear(exit)
+	_, err = b.Build()
+	fmt.Println(err)
+	// Output:
+	// ff 25 00 00 00 00 00 00 00 00 01 00 00 00 <nil>
+	// builder: item 3: label 1, at a distance of 4294967277 bytes, is out of range
+}

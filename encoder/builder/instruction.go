@@ -39,7 +39,8 @@ prefixes:
 		in.prefixes++
 	}
 	var rest [4]byte
-	if copy(rest[:], code[in.prefixes:]); rest[0] == 0x0f {
+	copy(rest[:], code[in.prefixes:])
+	if rest[0] == 0x0f {
 		in.opcode, in.modRM, in.sib = 0x0f00|int(rest[1]), rest[2], rest[3]
 	} else {
 		in.opcode, in.modRM, in.sib = int(rest[0]), rest[1], rest[2]

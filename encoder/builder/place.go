@@ -1,5 +1,14 @@
 package builder
 
+// This file gives each item its offset and size. The difficulty is that sizes
+// depend on addresses, and addresses on sizes.
+//
+// Jumps and padding are settled in one walk, which goes back a little whenever
+// a jump must grow or padding must be added. That stays linear because a short
+// jump sees only 128 bytes. A LEB128 number can span any distance, so its length
+// is fixed during a walk, and the walk is repeated if one turns out too short.
+// Whatever the caller pinned is checked last, when nothing moves any more.
+
 import (
 	"fmt"
 	"math"
@@ -7,59 +16,16 @@ import (
 	"github.com/nopdiff/nopdiff/encoder"
 )
 
-type kind uint8
-
-// The kinds up to markItem are instructions, and those up to addressItem refer to a label.
-const (
-	jumpItem kind = iota
-	jumpIfItem
-	callItem
-	addressItem
-	opItem
-	patchItem
-	markItem
-	dataItem
-	nopItem
-	fillItem
-	trapItem
-	labelItem
-	lockItem
-	unlockItem
-)
-
-func (k kind) relaxes() bool       { return k <= jumpIfItem }
-func (k kind) refers() bool        { return k <= addressItem }
-func (k kind) isInstruction() bool { return k <= markItem }
-
 const (
 	none = -1
 
-	shortJumpLen = 2
 	// Padding repeats within two steps of a bundle and 32 of a byte, so more tries than this go round in a circle.
 	maxTries = 128
 	// A jump that grows is placed again from its site. Past this many with one site, jumps start long, to keep the time linear.
 	maxShortJumps = 64
+	// Each LEB128 number of a chain can make the next one grow. After this many walks all get their longest form, to keep the time linear.
+	maxWalks = 16
 )
-
-type item struct {
-	kind            kind
-	traits          traits
-	operand         byte // a condition, a register or a fill
-	n               int  // an index of labels, an offset into bytes, or the offset of an alignment
-	boundary, limit int  // of an alignment
-
-	long     bool
-	prefixes uint8  // added
-	tries    uint8  // at finding pad
-	pad      int    // bytes of the builder's own, before the item
-	at, size int    // offset and length, without pad
-	site     int    // the last item, up to this one, that may have pad
-	before   cursor // to go back to
-}
-
-func (it *item) end() int { return it.at + it.size }
-
-func (it *item) isShort() bool { return it.kind.relaxes() && !it.long }
 
 // A cursor is all that placing an item needs to know of those before it.
 type cursor struct {
@@ -71,32 +37,98 @@ type cursor struct {
 	waiting int // no short jump before this item has its label still to come
 }
 
-// place gives each item its offset and size, and returns their sum. It walks
-// forward once, and goes back when a jump must grow or padding must be added.
-// A jump grows once, as soon as the walk is 128 bytes past it. At most 64 jumps
-// are that near to an item, which bounds how often the item is placed.
-func (b *Builder) place() (int, error) {
-	c := cursor{last: none, lock: none}
-	for i, retry := 0, false; i < len(b.items); {
-		if it := &b.items[i]; !retry {
-			it.before, it.pad, it.tries = c, 0, 0
-		}
-		if c, retry = b.advance(i), false; c.offset > MaxSize {
-			return 0, itemError(i, fmt.Errorf("the code %w in %d bytes", ErrNoFit, MaxSize))
-		}
-		if jump := b.outOfReach(i, &c); jump != nil {
-			jump.long, i = true, jump.site
-			c = b.items[i].before
-		} else if site, shift := b.misplaced(i, &c); shift == 0 {
-			i++
-		} else if it := &b.items[site]; it.tries < maxTries {
-			it.pad, it.tries = it.pad+shift, it.tries+1
-			i, retry = site, true
-		} else {
-			return 0, itemError(i, fmt.Errorf("it %w between boundaries, however item %d is padded, and no later one may be", ErrNoFit, site+1))
+// settle places the items until each LEB128 number holds its value, and returns the size of the code.
+func (b *Builder) settle() (int, error) {
+	for i := range b.items {
+		if it := &b.items[i]; it.kind.isLEB() {
+			it.size = 1
 		}
 	}
-	if last := uint64(1)<<b.e.Mode() - 1; b.options.Base > last || c.offset > 0 && uint64(c.offset-1) > last-b.options.Base {
+	for walks := 1; ; walks++ {
+		size, err := b.place()
+		if err != nil || !b.growLEBs(walks >= maxWalks) {
+			return size, err
+		}
+	}
+}
+
+// growLEBs reports whether any LEB128 number was too short, and lengthens those that were, or else all.
+func (b *Builder) growLEBs(all bool) (grew bool) {
+	for i := range b.items {
+		it := &b.items[i]
+		if !it.kind.isLEB() {
+			continue
+		}
+		size := b.lebLen(it)
+		if all {
+			size = b.longestLEB(it)
+		}
+		if size > it.size {
+			it.size = size
+			grew = true
+		}
+	}
+	return grew
+}
+
+// checkRanges returns an error for the first field that cannot hold its value.
+func (b *Builder) checkRanges() error {
+	for i := range b.items {
+		switch it := &b.items[i]; {
+		case it.pinned && !b.reaches(it):
+			return itemError(it.number, b.reachError(it))
+		case it.less != 0 && !b.holds(it):
+			return itemError(it.number, b.differenceError(it))
+		}
+	}
+	return nil
+}
+
+// place is one walk, and returns the size of the code. A jump grows once, as
+// soon as the walk is 128 bytes past it. At most 64 jumps are that near to an
+// item, which bounds how often the item is placed.
+func (b *Builder) place() (int, error) {
+	for i := range b.items {
+		it := &b.items[i]
+		it.prefixes = 0
+		if !it.pinned {
+			it.form = leastForm(it.kind)
+		}
+	}
+	c := cursor{last: none, lock: none}
+	retry := false
+	for i := 0; i < len(b.items); {
+		it := &b.items[i]
+		if !retry {
+			it.before = c
+			it.pad, it.tries = 0, 0
+		}
+		c = b.advance(i)
+		retry = false
+		if c.offset > MaxSize {
+			return 0, itemError(it.number, fmt.Errorf("the code %w in %d bytes", ErrNoFit, MaxSize))
+		}
+		if jump := b.outOfReach(i, &c); jump != nil {
+			jump.form = near
+			i = jump.site
+			c = b.items[i].before
+			continue
+		}
+		site, shift := b.misplaced(i, &c)
+		if shift == 0 {
+			i++
+			continue
+		}
+		padded := &b.items[site]
+		if padded.tries == maxTries {
+			return 0, itemError(it.number, fmt.Errorf("it %w between boundaries, however item %d is padded, and no later one may be", ErrNoFit, padded.number+1))
+		}
+		padded.pad += shift
+		padded.tries++
+		i = site
+		retry = true
+	}
+	if last := b.lastAddress(); b.options.Base > last || c.offset > 0 && uint64(c.offset-1) > last-b.options.Base {
 		return 0, fmt.Errorf("builder: code of %d bytes at %#x %w in the %d-bit address space", c.offset, b.options.Base, ErrNoFit, b.e.Mode())
 	}
 	return c.offset, nil
@@ -110,14 +142,15 @@ func (b *Builder) advance(i int) cursor {
 	if c.lock == none && !shadowed || b.options.Bundle == 0 && b.options.JCC == JCCOff {
 		c.site, c.jumps = i, 0
 	}
-	it.site, it.at = c.site, c.offset+it.pad
+	it.site = c.site
+	it.at = c.offset + it.pad
 	switch {
-	case it.kind.refers():
+	case it.kind.isReference():
 		c.jumps++
-		it.long = it.long || c.jumps > maxShortJumps
-		it.size = b.referenceLen(it)
+		b.sizeReference(it, c.jumps > maxShortJumps)
 	case it.boundary != 0:
-		if it.size = b.gap(it.at+it.n&(it.boundary-1), it.boundary); it.size > it.limit {
+		it.size = b.gap(it.at+it.n&(it.boundary-1), it.boundary)
+		if it.size > it.limit {
 			it.size = 0
 		}
 	case it.kind == lockItem:
@@ -125,21 +158,47 @@ func (b *Builder) advance(i int) cursor {
 	case it.kind == unlockItem:
 		c.lock = none
 	}
-	if c.offset = it.end(); it.size > 0 {
+	c.offset = it.end()
+	if it.size > 0 {
 		c.last = i
 	}
 	return c
 }
 
+// sizeReference gives an instruction that refers to a label the size of its form.
+// If the label is outside, the instruction's own address decides the form at once.
+func (b *Builder) sizeReference(it *item, crowded bool) {
+	switch {
+	case it.pinned:
+	case b.binding(it.label).outside:
+		for it.form = leastForm(it.kind); ; it.form++ {
+			it.size = b.referenceLen(it)
+			if b.reaches(it) {
+				return
+			}
+		}
+	case crowded:
+		it.form = near
+	}
+	it.size = b.referenceLen(it)
+}
+
+// mayGrow reports whether an item is a short jump that the walk may yet find too short.
+func (b *Builder) mayGrow(it *item) bool {
+	return it.isShort() && !it.pinned && !b.binding(it.label).outside
+}
+
 // outOfReach returns a short jump that cannot reach its label, now that item i is placed.
 func (b *Builder) outOfReach(i int, c *cursor) *item {
-	if it := &b.items[i]; it.isShort() && b.labels[it.n] < i && b.target(it)-it.end() < math.MinInt8 {
+	if it := &b.items[i]; b.mayGrow(it) && b.binding(it.label).item < i && !b.reaches(it) {
 		return it
 	}
 	for ; c.waiting <= i; c.waiting++ {
-		if first := &b.items[c.waiting]; !first.isShort() || b.labels[first.n] <= i {
+		first := &b.items[c.waiting]
+		if !b.mayGrow(first) || b.binding(first.label).item <= i {
 			continue
-		} else if c.offset-first.end() > math.MaxInt8 {
+		}
+		if c.offset-first.end() > math.MaxInt8 {
 			return first
 		}
 		break
@@ -178,9 +237,6 @@ func (b *Builder) shift(site, boundary, step int) int {
 }
 
 func (b *Builder) address(offset int) uint64 { return b.options.Base + uint64(offset) }
-
-// target returns the offset of the label that an item refers to.
-func (b *Builder) target(it *item) int { return b.items[b.labels[it.n]].at }
 
 // gap returns the distance from an offset up to the next address that is a multiple of boundary.
 func (b *Builder) gap(offset, boundary int) int { return int(-b.address(offset) & uint64(boundary-1)) }

@@ -6,23 +6,21 @@ import "github.com/nopdiff/nopdiff/encoder"
 const maxPrefixes = 5
 
 // padWithPrefixes trades padding for prefixes on the plain instructions just
-// before it. No branch or alignment moves, nor a label that a short jump has to reach forward to.
+// before it. No branch or alignment moves, nor a label that must stay.
 func (b *Builder) padWithPrefixes() {
-	pinned := make([]bool, len(b.items))
+	stays := b.labelsThatStay()
 	for i := range b.items {
 		it := &b.items[i]
-		if it.isShort() && b.labels[it.n] > i {
-			pinned[b.labels[it.n]] = true
-		}
 		keep := 0
 		if last := it.before.last; it.kind == lockItem && last != none && b.items[last].traits&fuses != 0 {
 			keep = 1 // or the group's first jump might fuse, which it was not placed for
 		}
-		for j := i - 1; j >= 0 && it.pad > keep && !pinned[j]; j-- {
+		for j := i - 1; j >= 0 && it.pad > keep && !stays[j]; j-- {
 			earlier := &b.items[j]
-			if earlier.kind == labelItem {
+			if earlier.kind == labelItem || earlier.kind == sectionItem {
 				continue
-			} else if earlier.kind != opItem || earlier.traits&branches != 0 {
+			}
+			if earlier.kind != opItem || earlier.traits&branches != 0 {
 				break
 			}
 			_, room := safePrefix(b.bytes[earlier.n:][:earlier.size], b.e.Mode())
@@ -30,6 +28,27 @@ func (b *Builder) padWithPrefixes() {
 			it.pad -= int(earlier.prefixes)
 		}
 	}
+}
+
+// labelsThatStay marks the items of the labels that a small field might not hold
+// if they moved on: those of a difference, and those ahead of a short jump.
+func (b *Builder) labelsThatStay() []bool {
+	stays := make([]bool, len(b.items))
+	keep := func(label Label) {
+		if to := b.binding(label); !to.outside {
+			stays[to.item] = true
+		}
+	}
+	for i := range b.items {
+		switch it := &b.items[i]; {
+		case it.less != 0:
+			keep(it.label)
+			keep(it.less)
+		case it.isShort() && b.displacement(it.end(), it.label) >= 0:
+			keep(it.label)
+		}
+	}
+	return stays
 }
 
 // safePrefix returns a prefix that changes nothing at the front of an instruction,

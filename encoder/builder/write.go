@@ -1,18 +1,13 @@
 package builder
 
-import (
-	"encoding/binary"
-
-	"github.com/nopdiff/nopdiff/encoder"
-)
-
 // write returns the code of the placed items, and moves them to where added prefixes leave them.
 func (b *Builder) write(size int) []byte {
 	code := make([]byte, 0, size)
 	for i := range b.items {
 		it := &b.items[i]
 		code = b.appendNops(code, it.pad)
-		switch it.at = len(code); it.kind {
+		it.at = len(code)
+		switch it.kind {
 		case opItem, markItem, dataItem:
 			own := b.bytes[it.n:][:it.size]
 			if it.prefixes > 0 {
@@ -31,8 +26,11 @@ func (b *Builder) write(size int) []byte {
 		}
 	}
 	for i := range b.items {
-		if it := &b.items[i]; it.kind.refers() {
+		switch it := &b.items[i]; {
+		case it.kind.isReference():
 			b.appendReference(code[:it.at], it)
+		case it.kind.isValue():
+			b.appendValue(code[:it.at], it)
 		}
 	}
 	return code
@@ -45,7 +43,8 @@ func (b *Builder) appendNops(code []byte, n int) []byte {
 		if b.options.Bundle != 0 {
 			piece = min(n, b.gap(len(code)+1, b.options.Bundle)+1)
 		}
-		code, n = b.e.AppendNop(code, piece), n-piece
+		code = b.e.AppendNop(code, piece)
+		n -= piece
 	}
 	return code
 }
@@ -55,45 +54,4 @@ func appendCopies(code []byte, value byte, n int) []byte {
 		code = append(code, value)
 	}
 	return code
-}
-
-// referenceLen is the length of what appendReference adds.
-func (b *Builder) referenceLen(it *item) int {
-	field := 4
-	if b.e.Mode() == encoder.Mode16 {
-		field = 2
-	}
-	switch {
-	case it.isShort():
-		return shortJumpLen
-	case it.kind == jumpIfItem:
-		return 2 + field
-	case it.kind == addressItem && b.e.Mode() == encoder.Mode64:
-		return 3 + field
-	}
-	return 1 + field
-}
-
-func (b *Builder) appendReference(code []byte, it *item) []byte {
-	value := uint32(b.target(it) - it.end())
-	switch {
-	case it.isShort() && it.kind == jumpItem:
-		return append(code, 0xeb, byte(value))
-	case it.isShort():
-		return append(code, 0x70|it.operand, byte(value))
-	case it.kind == jumpItem:
-		code = append(code, 0xe9)
-	case it.kind == jumpIfItem:
-		code = append(code, 0x0f, 0x80|it.operand)
-	case it.kind == callItem:
-		code = append(code, 0xe8)
-	case b.e.Mode() == encoder.Mode64:
-		code = append(code, 0x48|it.operand>>3<<2, 0x8d, it.operand&7<<3|5)
-	default:
-		code, value = append(code, 0xb8|it.operand), uint32(b.address(b.target(it)))
-	}
-	if b.e.Mode() == encoder.Mode16 {
-		return binary.LittleEndian.AppendUint16(code, uint16(value))
-	}
-	return binary.LittleEndian.AppendUint32(code, value)
 }
