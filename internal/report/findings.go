@@ -45,6 +45,7 @@ func (s *Findings) List() []Finding {
 func compareWitnesses(a, b *Finding) int {
 	return cmp.Or(
 		trueFirst(a.Fails(), b.Fails()),
+		trueFirst(!a.Unshrunk, !b.Unshrunk),
 		cmp.Compare(a.Rank, b.Rank),
 		cmp.Compare(len(a.Bytes), len(b.Bytes)),
 		cmp.Compare(a.Bytes, b.Bytes),

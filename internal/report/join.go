@@ -26,6 +26,7 @@ func (r *Report) Join(parts ...*Report) {
 		r.Subjects = joinRows(r.Subjects, part.Subjects, Subject.key, (*Subject).join)
 		r.Maps = joinRows(r.Maps, part.Maps, Map.key, (*Map).join)
 		r.Missing = union(r.Missing, part.Missing...)
+		r.Remarks = union(r.Remarks, part.Remarks...)
 		r.Stale = union(r.Stale, part.Stale...)
 		r.Errors = append(r.Errors, part.Errors...)
 		if part.Scan != nil {
@@ -80,6 +81,7 @@ func (c *Coverage) addCounts(other *Coverage) {
 	c.Failed += other.Failed
 	c.Skipped += other.Skipped
 	c.Dropped += other.Dropped
+	c.Unexplained += other.Unexplained
 }
 
 func (c *Coverage) add(other Coverage) {

@@ -26,6 +26,7 @@ func (r *Report) Normalize() {
 	sortFindings(r.Notes)
 	sortFindings(r.Fixed)
 	r.Errors = sortedSet(r.Errors, strings.Compare)
+	r.Remarks = sortedSet(r.Remarks, strings.Compare)
 	r.Missing = sortedSet(r.Missing, func(a, b Missing) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Install, b.Install))
 	})

@@ -25,6 +25,9 @@ type Record struct {
 	Failed  map[string]Set `json:"failed,omitempty"` // by the ID of the finding
 }
 
+// NoCause stands in for a finding where a request was dropped although no finding explains that. Such a run is never OK.
+const NoCause = "no known cause"
+
 // Count records the fate of one request: the ID of its finding, or "" if it has none.
 func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding string) {
 	if c.Record == nil {
@@ -34,6 +37,9 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 	record.Asked += mix(uint64(key))
 	var fate Coverage
 	switch {
+	case finding == NoCause:
+		fate.Dropped, fate.Unexplained = 1, 1
+		record.Dropped.Add(key)
 	case finding != "":
 		fate.Failed = 1
 		if record.Failed == nil {

@@ -47,6 +47,9 @@ type Report struct {
 	Errors   []string  `json:"errors,omitempty"` // parts of the job that could not be done
 	Advice   []string  `json:"advice,omitempty"` // on the use of diffrun
 
+	// Remarks are sentences on the limits of the run, which stand just above the verdict. Joining keeps one of each.
+	Remarks []string `json:"remarks,omitempty"`
+
 	Subjects []Subject `json:"subjects,omitempty"`
 	Maps     []Map     `json:"maps,omitempty"`
 
@@ -115,6 +118,11 @@ type Finding struct {
 	EmittedBy string `json:"emitted_by,omitempty"`
 
 	NeedsHistory bool `json:"needs_history,omitempty"` // the request is right when asked alone
+
+	// After lists the requests, in order, that must come before Request for it to fail.
+	After []string `json:"after,omitempty"`
+	// Unshrunk says that the run ended before the witness was shrunk to the end, so its cause is not certain.
+	Unshrunk bool `json:"unshrunk,omitempty"`
 
 	// Rank orders the witnesses of one cause. Merging adds the counts and
 	// keeps everything else from the finding whose rank sorts first.
@@ -229,6 +237,8 @@ type Coverage struct {
 	Failed  int64  `json:"failed"`
 	Skipped int64  `json:"skipped"`
 	Dropped int64  `json:"dropped,omitempty"` // not asked, after too many crashes, hangs or errors
+
+	Unexplained int64 `json:"unexplained,omitempty"` // those of the dropped that share the cause of no finding
 
 	Items  []Coverage `json:"items,omitempty"` // of layouts: for each kind of item, as Op, those that have it
 	Record *Record    `json:"record,omitempty"`

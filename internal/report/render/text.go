@@ -56,7 +56,7 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 	if hidden := len(r.Findings) - failing - len(excused); hidden > 0 {
 		fmt.Fprintf(w, "Known faults of decoders met on the way: %d. --verbose lists them.\n", hidden)
 	}
-	for _, advice := range append(costWords(r), r.Advice...) {
+	for _, advice := range slices.Concat(costWords(r), r.Advice, r.Remarks) {
 		fmt.Fprintln(w, Plain(advice))
 	}
 	v := verdictOf(r)
@@ -119,7 +119,11 @@ func (p page) details(f *report.Finding) {
 	if f.Place != nil {
 		p.field("place", Plain(f.Place.String()))
 	}
+	p.field("after", each(f.After, Plain)...)
 	p.field("request", Plain(request(f)))
+	if f.Unshrunk {
+		p.field("witness", "not shrunk to the end: the run stopped first")
+	}
 	p.field("bytes", p.bytes(f)...)
 	p.field("oracles", marked(p, f.Answers, func(a report.Answer) ([]string, bool) { return []string{a.Oracle, answerWords(a), a.Text}, a.Wrong })...)
 	p.field("output", quoted(f.Output)...)

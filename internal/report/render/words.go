@@ -218,7 +218,7 @@ func missingWords(m report.Missing) string {
 
 // remarks lists what a run has to say besides findings and errors.
 func remarks(r *report.Report) []string {
-	return slices.Concat(costWords(r), r.Advice,
+	return slices.Concat(costWords(r), r.Advice, r.Remarks,
 		each(r.Stale, func(s report.Stale) string { return "Stale: " + staleWords(s) }),
 		each(r.Missing, func(m report.Missing) string { return "Missing " + missingWords(m) }))
 }
