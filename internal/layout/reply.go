@@ -35,7 +35,18 @@ type Reply struct {
 	Length uint8  // for Sized, Inert and Active; 255 stands for any more
 	Code   []byte // for Bytes
 	Text   string // for Error, Crash, Hang and a failed Exit: the encoder's own words, which are not trusted
+
+	Section *Section // for Bytes that were read from an object file
 }
+
+// A Section is what an object file tells a linker about the section that holds a reply.
+type Section struct {
+	Format    string // such as "ELF"
+	Alignment uint64
+}
+
+// UndefinedAlignment stands for a code to which the format gives no meaning.
+const UndefinedAlignment = 0
 
 // Exit tells how an encoder's process ended after it gave a reply.
 type Exit uint8

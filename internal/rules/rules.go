@@ -29,7 +29,7 @@ var All = []*Rule{
 	TargetError, TargetCrash, TargetHang, IsNopAgreement, MarkBytes, LeastLength, ExactLength,
 	WholeInstructions, ValidEncoding, JumpTarget, NoEffect, CPUSupport, BundleCrossing, TrapPadding,
 	ZeroFill, TrapFill, JumpIntoNop, BundleStart, JCCErratum, MarkPairing, ListedSite,
-	PatchSite, LockedGroup, InterruptShadow, PrefixPadding, BranchTarget, ItemOrder,
+	PatchSite, LockedGroup, InterruptShadow, PrefixPadding, BranchTarget, ItemOrder, SectionAlignment,
 	ExpectedStyle, ManyInstructions, ManyPrefixes, BranchHint, SkippedPatch, UnusedLabel, StrayBytes, ZeroGap, NotUnderstood,
 	SameBoundaries, SameMeaning, DecoderCrash, ModelAgreesWithCPU, ReferenceIsNop, CorpusVector, LostCoverage, MinExamined,
 }

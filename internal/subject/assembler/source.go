@@ -171,6 +171,10 @@ func read(output []byte, mode oracle.Mode, cases []*entry) ([]layout.Reply, *fai
 	if origin < 0 {
 		return nil, failed(layout.Error, "its output does not hold the bytes of the source", "")
 	}
+	extents, err := extentsOf(output)
+	if err != nil {
+		return nil, failed(layout.Error, "its object file cannot be read: "+err.Error(), "")
+	}
 	if output = output[origin:]; !bytes.HasPrefix(output[tagSize:], []byte(incEAXBytes[mode])) {
 		return nil, failed(layout.Error, fmt.Sprintf("its output is not %d-bit x86 code", mode), "")
 	}
@@ -194,6 +198,7 @@ func read(output []byte, mode oracle.Mode, cases []*entry) ([]layout.Reply, *fai
 			replies[i] = layout.Reply{Status: layout.Error, Text: "the padding does not start where the source puts it"}
 		default:
 			replies[i].Code = padding[:len(padding):len(padding)]
+			replies[i].Section = sectionAt(extents, origin+start)
 		}
 	}
 	return replies, nil
