@@ -30,7 +30,7 @@ var fields = map[Kind]struct{ must, may string }{
 	Style:      {"request style bytes", "culprit"},
 	Padding:    {"request result", "bytes answer context cpu rule"},
 	Mark:       {"request result bytes", "rule"},
-	Layout:     {"request result bytes", "cpu rule"},
+	Layout:     {"request result", "bytes answer cpu rule"},
 	Fault:      {"request result rule culprit", "bytes answer context cpu"},
 }
 
@@ -109,12 +109,14 @@ func (v *Vector) validateRequest() error {
 	if _, err := rules.ParseCPU(v.CPU); err != nil {
 		return err
 	}
-	switch isNop := request.Op == layout.IsNop; {
+	isNop, isLayout := request.Op == layout.IsNop, request.Op == layout.Layout
+	hasBytes, refuses := v.Bytes != nil && v.Answer == "", v.Bytes == nil && v.Answer == Refusal
+	switch {
 	case request.Op == layout.Decode:
 		return errors.New(`a decoder is asked the vectors of kind encoding: give the "bytes" of one, not a "request"`)
 	case request.Mode != v.Mode:
 		return fmt.Errorf(`"mode" is %d, but the request is in mode %d`, v.Mode, request.Mode)
-	case v.Kind != Request && v.Kind != Fault && (v.Kind == Layout) != (request.Op == layout.Layout):
+	case v.Kind != Request && v.Kind != Fault && (v.Kind == Layout) != isLayout:
 		return fmt.Errorf("a vector of kind %s takes no request for %s", v.Kind, request.Op)
 	case v.Context != "" && !slices.Contains(layout.ContextNames, v.Context):
 		return oneOf("context", v.Context, layout.ContextNames...)
@@ -124,7 +126,9 @@ func (v *Vector) validateRequest() error {
 		return nil
 	case isNop && (v.Bytes != nil || v.Answer != "yes" && v.Answer != "no"):
 		return errors.New(`the reply to isnop is an "answer", yes or no`)
-	case !isNop && (v.Bytes == nil || v.Answer != ""):
+	case isLayout && !hasBytes && !refuses:
+		return fmt.Errorf(`the reply to a layout is either "bytes" or the "answer" %s`, Refusal)
+	case !isNop && !isLayout && !hasBytes:
 		return fmt.Errorf(`the reply to %s is "bytes"`, request.Op)
 	case (v.Result == Invalid) != (v.Rule != ""):
 		return errors.New(`"rule" goes with the "result" invalid, and only with that`)

@@ -22,7 +22,7 @@ type Vector struct {
 	CPU     string `json:"cpu,omitempty"` // the oldest CPU that must run the bytes
 
 	Bytes  Hex    `json:"bytes,omitzero"`   // an encoding, or the reply to Request
-	Answer string `json:"answer,omitempty"` // the reply to an isnop request: "yes" or "no"
+	Answer string `json:"answer,omitempty"` // a reply that is no bytes: "yes" or "no" to isnop, or [Refusal] to a layout
 
 	// Length is that of the first instruction of an encoding, or 0 if there is
 	// none. With a Request it is that of the right padding, or 0 for a mark, a layout or isnop.
@@ -41,6 +41,9 @@ type Vector struct {
 	Why   string   `json:"why"`
 	Truth []Source `json:"truth"`
 }
+
+// Refusal is the Answer of an assembler that reports an error. It is valid for a layout that cannot be written.
+const Refusal = "error"
 
 // Summary gives the case and its expected result in a few words, as in "0f1f00: nop, length 3".
 func (v *Vector) Summary() string {

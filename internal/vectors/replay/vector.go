@@ -26,6 +26,8 @@ func Request(v *corpus.Vector) layout.Request {
 func Judge(v *corpus.Vector, visit func(code []byte, inst *model.Inst, times int)) *rules.Violation {
 	reply := layout.Reply{Code: v.Bytes}
 	switch {
+	case v.Answer == corpus.Refusal:
+		reply = layout.Reply{Status: layout.Error}
 	case v.Answer != "":
 		reply = layout.YesOrNo(v.Answer == "yes")
 	case v.Bytes == nil:
