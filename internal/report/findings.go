@@ -27,9 +27,11 @@ func (s *Findings) Add(found ...Finding) {
 		}
 		kept := &s.list[i]
 		count, places := kept.Count+f.Count, kept.Places.Union(f.Places)
+		listed := slices.Concat(kept.ListedPlaces(), f.ListedPlaces())
 		if compareWitnesses(&f, kept) < 0 {
 			*kept = f
 		}
+		kept.listOtherPlaces(listed)
 		kept.Count, kept.Places = count, places
 	}
 }

@@ -135,6 +135,7 @@ func (s *Scan) joinScan(other *Scan) {
 	s.Padding.ByLength = joinRows(s.Padding.ByLength, other.Padding.ByLength, Share.key, add)
 	s.Padding.ByPlace = joinRows(s.Padding.ByPlace, other.Padding.ByPlace, Share.key, add)
 	s.PassedOver = s.PassedOver.Union(other.PassedOver)
+	s.Compressed += other.Compressed
 	s.Marks = append(s.Marks, other.Marks...)
 	s.Files = append(s.Files, other.Files...)
 }

@@ -114,6 +114,9 @@ type Finding struct {
 	Place   *Place   `json:"place,omitempty"`
 	Places  Set      `json:"places,omitzero"` // each by its symbol and its number there, so that code may move
 
+	// OtherPlaces has the places besides Place, in order, up to MostPlaces in all.
+	OtherPlaces []Place `json:"other_places,omitempty"`
+
 	// EmittedBy names toolchains that emit the witness of a decoder's or emulator's fault. Such findings come first.
 	EmittedBy string `json:"emitted_by,omitempty"`
 

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -12,7 +14,8 @@ type Scan struct {
 	Padding      Padding       `json:"padding"`
 	Marks        []Mark        `json:"marks"`
 	Files        []ScannedFile `json:"files"`
-	PassedOver   Set           `json:"passed_over,omitzero"` // the paths in folders, and the members of archives, that are no x86 objects
+	PassedOver   Set           `json:"passed_over,omitzero"`       // the paths in folders, and the members of archives, that are no x86 objects
+	Compressed   int64         `json:"compressed_files,omitempty"` // how many of those are compressed, and so may hold code
 }
 
 // Padding is how much of the code pads.
@@ -42,7 +45,7 @@ type Mark struct {
 type ScannedFile struct {
 	Name     string   `json:"name"`
 	Format   string   `json:"format"`
-	Code     int64    `json:"code_bytes"`     // in executable sections
+	Code     int64    `json:"code_bytes"`     // in executable sections, and in any part of the file that could not be read
 	Examined int64    `json:"examined_bytes"` // of those, known to be code or padding
 	Padding  int64    `json:"padding_bytes"`
 	Styles   []string `json:"styles,omitempty"` // that wrote its padding
@@ -74,8 +77,29 @@ func (p *Place) String() string {
 	return strings.TrimSpace(name)
 }
 
+// MostPlaces is how many places of one finding a report lists. Its count has them all.
+const MostPlaces = 1000
+
+// ListedPlaces gives Place and OtherPlaces together.
+func (f *Finding) ListedPlaces() []Place {
+	if f.Place == nil {
+		return nil
+	}
+	return append([]Place{*f.Place}, f.OtherPlaces...)
+}
+
+// listOtherPlaces keeps the first of some places, so that the order of merging does not matter.
+func (f *Finding) listOtherPlaces(places []Place) {
+	places = slices.DeleteFunc(places, func(p Place) bool { return p == *f.Place })
+	places = sortedSet(places, func(a, b Place) int { return cmp.Or(comparePlaces(&a, &b), cmp.Compare(a.Symbol, b.Symbol)) })
+	f.OtherPlaces = places[:min(len(places), MostPlaces-1)]
+}
+
 // AddPlace records the nth place of a finding in a symbol.
 func (f *Finding) AddPlace(place Place, symbol string, nth uint64) {
+	if f.Place != nil && place != *f.Place && len(f.OtherPlaces) < MostPlaces-1 {
+		f.OtherPlaces = append(f.OtherPlaces, place)
+	}
 	f.Places.addNamed(placeKey(place.File, symbol, nth), func() caseName { return caseName{place.String(), place.File, symbol, nth} })
 }
 

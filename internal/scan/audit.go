@@ -51,7 +51,7 @@ func (w *worker) audit(path string, o *object.Object) error {
 	err := w.census.Confirm(!w.options.CrossCheck, func() {
 		w.facts = before
 		a = &audit{
-			worker: w, path: path, object: o, maps: maps, file: report.ScannedFile{Name: o.Name, Format: o.Format},
+			worker: w, path: path, object: o, maps: maps, file: report.ScannedFile{Name: o.Name, Format: o.Format, Code: o.Unread},
 			causes: map[cause]*report.Finding{}, sites: map[site]uint64{}, styled: map[styleSet]int64{},
 		}
 		a.judgeSections()

@@ -39,6 +39,14 @@ func (f *facts) report() *report.Scan {
 	return &f.Scan
 }
 
+// passOver counts a file or member that is not read.
+func (f *facts) passOver(name string, compressed bool) {
+	f.PassedOver.Add(report.Hash(name))
+	if compressed {
+		f.Compressed++
+	}
+}
+
 func (f *facts) countForm(item *codemap.Item) { f.byForm.add(formOf(item), item.End-item.At) }
 
 func formOf(item *codemap.Item) string {

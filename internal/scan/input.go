@@ -14,7 +14,6 @@ import (
 
 	"github.com/nopdiff/nopdiff/internal/binary/object"
 	"github.com/nopdiff/nopdiff/internal/hextext"
-	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -67,7 +66,7 @@ func (w *worker) scanFile(ctx context.Context, f file) error {
 	for o, err := range object.Read(f.path, content) {
 		switch other, isOther := errors.AsType[object.OtherMemberError](err); {
 		case isOther:
-			w.facts.PassedOver.Add(report.Hash(filepath.Clean(string(other))))
+			w.facts.passOver(filepath.Clean(other.Name), other.Compressed)
 		case err == nil:
 			o.Assume(w.options.Mode, f.named)
 			if err := w.audit(f.path, o); err != nil {
@@ -78,7 +77,7 @@ func (w *worker) scanFile(ctx context.Context, f file) error {
 		case f.named, !errors.Is(err, object.ErrUnknown) && !errors.Is(err, object.ErrForeign):
 			w.failures = append(w.failures, err.Error())
 		default:
-			w.facts.PassedOver.Add(report.Hash(f.path))
+			w.facts.passOver(f.path, errors.Is(err, object.ErrCompressed))
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -22,10 +23,13 @@ func Read(name string, file *io.SectionReader) iter.Seq2[*Object, error] {
 	return func(yield func(*Object, error) bool) { walk(name, file, 0, yield) }
 }
 
-// An OtherMemberError is the name of a member that is no x86 object, beside some that are.
-type OtherMemberError string
+// An OtherMemberError is for a member that is no x86 object, beside some that are.
+type OtherMemberError struct {
+	Name       string
+	Compressed bool
+}
 
-func (e OtherMemberError) Error() string { return string(e) + ": no x86 object" }
+func (e OtherMemberError) Error() string { return e.Name + ": no x86 object" }
 
 // A member is a file inside an archive or a universal binary.
 type member struct {
@@ -58,7 +62,7 @@ func walk(name string, file *io.SectionReader, depth int, yield func(*Object, er
 				return yield(o, err)
 			}
 			if !strings.HasPrefix(m.name, "__.SYMDEF") { // BSD's index
-				others = append(others, OtherMemberError(name+"("+m.name+")"))
+				others = append(others, OtherMemberError{name + "(" + m.name + ")", errors.Is(err, ErrCompressed)})
 			}
 			return true
 		}
@@ -67,7 +71,11 @@ func walk(name string, file *io.SectionReader, depth int, yield func(*Object, er
 		}
 	}
 	if err == nil && !found {
-		err, others = fmt.Errorf("%w: no member is an x86 object", ErrForeign), nil
+		err = fmt.Errorf("%w: no member is an x86 object", ErrForeign)
+		if slices.ContainsFunc(others, func(other OtherMemberError) bool { return other.Compressed }) {
+			err = compressedError("an archive of compressed files, such as a Debian package: unpack it first")
+		}
+		others = nil
 	}
 	for _, other := range others {
 		if !yield(nil, other) {
@@ -100,27 +108,4 @@ func (m member) walk(archive string, depth int, yield func(*Object, error) bool)
 	}
 	defer file.Close()
 	return walk(name, io.NewSectionReader(file, 0, info.Size()), depth, yield)
-}
-
-// otherFormats are known by their first bytes, so that none is taken for a dump.
-var otherFormats = map[string]string{
-	"\x1f\x8b\x08":      "compressed by gzip: unpack it first",
-	"\xfd7zXZ":          "compressed by xz: unpack it first",
-	"\x28\xb5\x2f\xfd":  "compressed by zstd: unpack it first",
-	"PK\x03\x04":        "a zip file: unpack it first",
-	"BC\xc0\xde":        "LLVM bitcode: scan the linked program",
-	"\xde\xc0\x17\x0b":  "LLVM bitcode: scan the linked program",
-	"\x00asm":           "WebAssembly",
-	"\xca\xfe\xba\xbe":  "a Java class",
-	"PERFILE2":          "a recording by perf: scan the jit-PID.dump that goes with it",
-	jitdumpMagicSwapped: "a jitdump of a big-endian machine",
-}
-
-func unknownFormat(head []byte) error {
-	for magic, what := range otherFormats {
-		if bytes.HasPrefix(head, []byte(magic)) {
-			return fmt.Errorf("%w: it is %s", ErrForeign, what)
-		}
-	}
-	return ErrUnknown
 }

@@ -56,6 +56,9 @@ func (o *Object) readJitdump(file *io.SectionReader) (err error) {
 	o.Dump, o.Format = true, fmt.Sprintf("jitdump, %d-bit", o.Mode)
 	if at != size {
 		o.Format += fmt.Sprintf(", cut off at byte %d", at)
+		if !onlyZeros(bufio.NewReader(io.NewSectionReader(file, at, size-at))) {
+			o.Unread = max(size-at, 0)
+		}
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ package object
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -15,13 +14,6 @@ import (
 
 // MaxSection is the most bytes that one section, table or raw dump may have.
 const MaxSection = 1<<31 - 1
-
-var (
-	// ErrUnknown is for a file in none of the formats.
-	ErrUnknown = errors.New("not an ELF, PE, COFF, Mach-O, ar or jitdump file")
-	// ErrForeign is for a file in a known format that holds no x86 object.
-	ErrForeign = errors.New("not x86 code")
-)
 
 // An Object is one program, library, relocatable object or dump.
 type Object struct {
@@ -40,6 +32,8 @@ type Object struct {
 	Compiled, Clang bool
 	// TableBase is what jump tables may count from: the GOT in ELF, the image in PE.
 	TableBase uint64
+	// Unread counts the bytes that may be code and are in no section, such as the tail of a cut-off jitdump.
+	Unread int64
 
 	memory []mapping
 }
@@ -109,6 +103,8 @@ func (s *source) readFormat() (err error) {
 		return readELF(s)
 	case isMachO(head):
 		return readMachO(s)
+	case isCompressedKernel(s.whole):
+		return errCompressedKernel
 	case isPE(head, s.whole), isCOFF(head, s.whole.Size()):
 		return readPE(s)
 	case isBigCOFF(head):

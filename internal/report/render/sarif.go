@@ -67,9 +67,12 @@ func sarifResult(e entry) object {
 	result := object{
 		"level":               "note",
 		"message":             sarifText(Plain(joinSome(": ", modeName(e.Mode), oneLine(e.Finding))) + "\n" + details),
-		"locations":           []object{sarifLocation(e.Finding)},
+		"locations":           []object{sarifLocation(e.Subject, e.Place)},
 		"partialFingerprints": object{"primaryLocationLineHash": Plain(e.ID)}, // the only one that GitHub reads
 		"occurrenceCount":     max(e.Count, 1),
+	}
+	if e.OtherPlaces != nil {
+		result["relatedLocations"] = each(e.OtherPlaces, func(p report.Place) object { return sarifLocation(e.Subject, &p) })
 	}
 	switch e.Status {
 	case "fail":
@@ -84,11 +87,11 @@ var notInName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 
 // sarifLocation always names a file and a line, since GitHub refuses a result
 // without. An encoder or decoder has neither, and gets a name under nopdiff/.
-func sarifLocation(f *report.Finding) object {
-	uri := url.URL{Path: "nopdiff/" + strings.Trim(notInName.ReplaceAllString(f.Subject, "-"), "-")}
+func sarifLocation(subject string, p *report.Place) object {
+	uri := url.URL{Path: "nopdiff/" + strings.Trim(notInName.ReplaceAllString(subject, "-"), "-")}
 	physical := object{"region": object{"startLine": 1}}
-	name := f.Subject
-	if p := f.Place; p != nil {
+	name := subject
+	if p != nil {
 		if uri.Path = filepath.ToSlash(p.File); filepath.IsAbs(p.File) {
 			uri.Scheme, uri.Path = "file", "/"+strings.TrimLeft(uri.Path, "/")
 		}

@@ -21,11 +21,13 @@ const briefRows = 50
 type page struct {
 	out   io.Writer
 	color bool
+
+	everyPlace bool // of a finding, and not only the first
 }
 
 // writeText puts what matters most last, where a terminal leaves it in view.
 func writeText(w *bufio.Writer, r *report.Report, options Options) error {
-	p := page{w, options.Color}
+	p := page{out: w, color: options.Color, everyPlace: options.Verbose}
 	failing := r.Failing()
 	excused := r.Findings[failing:]
 	if aboutDecoders := r.BoundaryDisagreements != nil && len(r.Subjects) == 0; !aboutDecoders && !options.Verbose {
@@ -117,7 +119,7 @@ func (p page) details(f *report.Finding) {
 	fmt.Fprintf(p.out, "  %s\n", Plain(f.Message))
 	p.field("emitted by", Plain(f.EmittedBy))
 	if f.Place != nil {
-		p.field("place", Plain(f.Place.String()))
+		p.field("place", p.places(f)...)
 	}
 	p.field("after", each(f.After, Plain)...)
 	p.field("request", Plain(request(f)))
@@ -135,6 +137,19 @@ func (p page) details(f *report.Finding) {
 	p.field("known as", Plain(knownAs(f)))
 	p.field("reproduce", Plain(f.Reproduce))
 	p.field("id", Plain(f.ID))
+}
+
+// places gives a line for each place that is shown, and one that counts the rest.
+func (p page) places(f *report.Finding) []string {
+	shown, why := f.ListedPlaces(), "a report lists the first "+number(report.MostPlaces)
+	if !p.everyPlace {
+		shown, why = shown[:1], "--verbose lists them"
+	}
+	lines := each(shown, func(place report.Place) string { return Plain(place.String()) })
+	if rest := f.Count - int64(len(shown)); rest > 0 && f.OtherPlaces != nil {
+		lines = append(lines, "and "+number(rest)+" more: "+why)
+	}
+	return lines
 }
 
 // quoted puts a bar before each foreign line, so that none can pass for ours,

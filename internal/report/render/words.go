@@ -92,6 +92,9 @@ func verdictOf(r *report.Report) verdict {
 	if r.Scan != nil && r.Instructions > 0 {
 		detail += "; " + report.Total(r.Files).ExaminedShare() + " of the code examined"
 	}
+	if r.Scan != nil && r.Compressed > 0 {
+		detail += "; " + plural(r.Compressed, "compressed file") + " not read"
+	}
 	if dropped := r.Dropped(); dropped > 0 {
 		detail += "; " + plural(dropped, "request") + " dropped after too many failures"
 	}
