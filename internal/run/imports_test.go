@@ -16,6 +16,7 @@ var layers = []string{
 	"internal/trial",
 	"internal/native",
 	"oracle/cpu",
+	"internal/link",
 	"internal/layout",
 	"internal/rules",
 	"corpus internal/report internal/binary",
