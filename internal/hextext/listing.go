@@ -10,42 +10,6 @@ import (
 	"unicode/utf8"
 )
 
-// headings matches the lines of a listing or a source file that hold no code.
-var headings = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:` +
-		`[[:xdigit:]]+ <.*>:` + // objdump: a symbol
-		`|\S.*:\s+file format \S.*` +
-		`|Disassembly of section .*:` +
-		`|In archive .*:` +
-		`|[[:xdigit:]]+:\s+(?:R_|IMAGE_REL_|X86_64_RELOC_)\w+\s.*` + // objdump -r
-		`|Dump of assembler code .*:|End of assembler dump\.` + // gdb
-		`|\.text|[A-Za-z_.$][\w.$]*:` + // llvm-mc, and a label
-		`|(?:\w+ )+\w+_len = \d+;` + // xxd -i, and Format
-		`)\s*$`)
-})
-
-// heading reports whether the line is one, and checks a listing's file format against the mode.
-func (p *parser) heading() (bool, error) {
-	// Lines of code, which are nearly all, must not pay for the expression.
-	text := bytes.TrimSpace(p.rest())
-	if bytes.Contains(text, []byte("\u00a0")) {
-		text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" "))
-	}
-	likely := text[len(text)-1] == ':' || string(text) == ".text"
-	for _, hint := range [...]string{"file format ", "R_", "_REL", "_len = ", "End of "} {
-		likely = likely || bytes.Contains(text, []byte(hint))
-	}
-	if !likely || !headings().Match(text) {
-		return false, nil
-	}
-	// A 32-bit file may hold 16-bit code.
-	wide := bytes.HasSuffix(text, []byte("x86-64")) || bytes.HasSuffix(text, []byte("x86_64"))
-	if (wide || bytes.HasSuffix(text, []byte("386"))) && wide != (p.bits == 64) {
-		return true, p.errorAt(p.pos, "the listing is of "+map[bool]string{true: "64-bit code: give --mode 64", false: "32-bit code: give --mode 32"}[wide])
-	}
-	return true, nil
-}
-
 // skipToEncoding moves to the list in llvm-mc's "# encoding: [0x90]".
 func (p *parser) skipToEncoding() bool {
 	const tag = "# encoding: ["

@@ -97,6 +97,10 @@ var listings = []struct {
 	{"with arrows", 0, elf32Heading + " 0:\t/-- eb 00 \tjmp 2\n 2:\t\\-> 66 \tnop\n 3:\t|   90 \n", "listing, 32-bit: f@0=eb006690"},
 	{"in colour", 0, elf32Heading + " 0:\t\x1b[38;5;194m|\x1b[0m c3 \t\x1b[33mret\x1b[0m\n", "listing, 32-bit: f@0=c3"},
 	{"with file offsets", 0, "00000000 <g> (File Offset: 0x34):\n 0:\tc3 \tret\n", "listing, 64-bit: g@0=c3"},
+	{
+		"translated", 0, "a.o:     sorte du fichier elf32-i386\nContenu de .text\u00a0:\n00000000 <f>:\nvoir plus bas:\n 0:\tc3 \tret\n" +
+			"Contenu de .rodata\u00a0:\n00000000 <t> (rang: 0x34):\n 0:\t00 00 \tadd\n", "listing, 32-bit: f@0=c3",
+	},
 	{"16-bit", 16, elf32Heading + " 0:\tc3 \tret\n", "listing, 16-bit: f@0=c3"},
 	{"with source, and a gap", 0, elf32Heading + "int f() {\n 0:\t90 \tnop\n}\n 9:\tc3 \tret\n", "listing, 32-bit: f@0=90 @9=c3"},
 	{"a call that is not yet linked", 0, elf32Heading + " 0:\te8 fc ff ff ff \tcall 1 <f+0x1>\n", "listing, 32-bit: f@0=e8fcffffff[] [1]"},

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -16,6 +17,7 @@ type jitListing struct {
 	open      *listedFunction
 	name      string // of the next function
 	stub      bool   // it may as well be a table of constants
+	size      int64  // that its heading states, or 0
 	wide      bool   // the code is 64-bit
 }
 
@@ -23,13 +25,15 @@ type listedFunction struct {
 	Section
 	name   string
 	stub   bool
-	broken bool // other output fell into a row, so bytes are missing
+	size   int64 // that its heading states, or 0
+	broken bool  // other output fell into a row, so bytes are missing
 }
 
 func (l *jitListing) add(address uint64, code []byte) {
 	if l.open == nil {
-		l.open = &listedFunction{Section: Section{Address: address}, name: l.name, stub: l.stub}
-		l.functions, l.name, l.stub = append(l.functions, l.open), "", false
+		l.open = &listedFunction{Section: Section{Address: address}, name: l.name, stub: l.stub, size: l.size}
+		l.functions = append(l.functions, l.open)
+		l.name, l.stub, l.size = "", false, 0
 	}
 	l.open.broken = l.open.broken || address != l.open.Address+uint64(len(l.open.Code))
 	l.open.Code = append(l.open.Code, code...)
@@ -45,10 +49,12 @@ func (l *jitListing) object(jit string) []*Object {
 	}
 	broken := 0
 	for _, f := range l.functions {
+		o.Unread += max(f.size-int64(len(f.Code)), 0)
 		switch size := uint64(len(f.Code)); {
 		case f.broken:
 			broken++
-			f.Data, f.Labels, o.Sections = []Span{{0, len(f.Code)}}, nil, append(o.Sections, &f.Section)
+			f.Data, f.Labels = []Span{{0, len(f.Code)}}, nil
+			o.Sections = append(o.Sections, &f.Section)
 		case f.stub:
 			f.addSymbol(f.name, 0, size)
 			o.Sections = append(o.Sections, &f.Section)
@@ -56,10 +62,23 @@ func (l *jitListing) object(jit string) []*Object {
 			o.addJITFunction(&f.Section, f.name)
 		}
 	}
-	if o.Format = fmt.Sprintf("%s listing, %d-bit", jit, o.Mode); broken > 0 {
+	o.Format = fmt.Sprintf("%s listing, %d-bit", jit, o.Mode)
+	if broken > 0 {
 		o.Format += fmt.Sprintf(", rows missing in %d of %d functions", broken, len(l.functions))
 	}
 	return []*Object{o}
+}
+
+var sizeInHeading = pattern(` = (\d{1,9})\b`)
+
+// statedSize reads the size in a function's heading, which shows if rows are missing.
+func statedSize(heading []byte) int64 {
+	m := sizeInHeading().FindSubmatch(heading)
+	if m == nil {
+		return 0
+	}
+	size, _ := strconv.ParseInt(string(m[1]), 10, 64)
+	return size
 }
 
 // A v8Listing is the output of --print-opt-code, --print-code and their like.
@@ -81,7 +100,7 @@ func (l *v8Listing) read(line []byte, _ int) error {
 		}
 		return nil
 	case bytes.HasPrefix(line, []byte("Instructions (size")):
-		l.open = nil
+		l.open, l.size = nil, statedSize(line)
 		return nil
 	case !bytes.HasPrefix(line, []byte("0")) || bytes.IndexByte(line[:min(len(line), 20)], ':') >= 0:
 		return nil
@@ -133,7 +152,10 @@ var (
 func (l *hotSpotListing) read(line []byte, _ int) error {
 	switch {
 	case bytes.HasPrefix(line, []byte("Compiled method (")):
-		l.seen, l.open, l.name = true, nil, string(hotSpotName().Find(line))
+		l.seen = true
+		l.open, l.name, l.size = nil, string(hotSpotName().Find(line)), 0
+	case bytes.HasPrefix(line, []byte("main code ")), bytes.HasPrefix(line, []byte("stub code ")):
+		l.size += statedSize(line)
 	case bytes.HasSuffix(line, []byte(" bytes")), bytes.HasSuffix(line, []byte(" bytes)")):
 		if name, _, found := bytes.Cut(line, []byte(" [0x")); found {
 			l.name, l.stub = string(bytes.TrimSpace(name)), true

@@ -79,9 +79,8 @@ func hexNumber(digits []byte) uint64 {
 
 var (
 	colour         = pattern(`\x1b\[[0-9;]*m`)
-	fileHeading    = pattern(`^(\S.*):\s+file format (\S.*)$`)
 	sectionHeading = pattern(`^Disassembly of section (.*):$`)
-	symbolHeading  = pattern(`^(?:[0-9a-f]{8,16} <(.*)>(?: \(File Offset: \w+\))?|Dump of assembler code (?:for function (.*)|from .*)):$`)
+	symbolHeading  = pattern(`^(?:[0-9a-f]{8,16} <(.*)>(?: \(.*0x\w+\))?|Dump of assembler code (?:for function (.*)|from .*)):$`)
 	relocationRow  = pattern(`(?:^|\s)([0-9a-f]{1,16}):\s+(?:R_|IMAGE_REL_|X86_64_RELOC_|GENERIC_RELOC_|DISP32|dir32)`)
 	// dataSection matches what objdump -D lists besides code.
 	dataSection = pattern(`^\.(?:[rtpx]?data|rodata|t?bss|eh_fram|gcc_except|note|comment|z?debug|dyn|got|rel|interp|gnu[._](?:hash|version|debug)|` +
@@ -100,6 +99,9 @@ type disassembly struct {
 	headed  bool  // a heading has shown that this is a listing, which may have source between its rows
 	mixed   bool  // some line is no row, so without a heading the text is no listing
 	noBytes error // the first row without bytes
+
+	// phrase is the name in the last line, if that may be a translated heading. It is a section's if a symbol's follows.
+	phrase string
 }
 
 // A listedFile is the part of a disassembly that is about one file.
@@ -154,21 +156,24 @@ func (d *disassembly) read(line []byte, number int) error {
 }
 
 func (d *disassembly) readHeading(line []byte) bool {
-	u := &d.unit
+	u, phrase := &d.unit, d.phrase
+	d.phrase, _ = hextext.PhraseHeading(line)
 	if string(line) == "..." {
 		u.zeros = true
 		return true
 	}
-	if line[len(line)-1] != ':' && !bytes.Contains(line, []byte("file format")) {
-		return false
-	}
-	if m := fileHeading().FindSubmatch(line); m != nil {
+	if name, format, ok := hextext.FileHeading(line); ok {
 		d.endFile()
-		u.Name, u.Format = string(m[1]), string(m[2])
+		u.Name, u.Format = name, format
+	} else if line[len(line)-1] != ':' {
+		return false
 	} else if m := sectionHeading().FindSubmatch(line); m != nil {
-		u.endSymbol()
-		u.section, u.sectionName = nil, string(m[1])
+		d.phrase = ""
+		u.startSection(string(m[1]))
 	} else if m := symbolHeading().FindSubmatch(line); m != nil {
+		if phrase != "" && m[1] != nil {
+			u.startSection(phrase)
+		}
 		u.endSymbol()
 		u.opening, u.symbol = true, string(m[1])+string(m[2])
 		u.doubtful = m[1] != nil && u.Format != "binary"
@@ -177,6 +182,11 @@ func (d *disassembly) readHeading(line []byte) bool {
 	}
 	d.headed = true
 	return true
+}
+
+func (u *listedFile) startSection(name string) {
+	u.endSymbol()
+	u.section, u.sectionName = nil, name
 }
 
 // mostZeros bounds what "..." may stand for, and so the memory. A longer run is cut to it.
@@ -196,7 +206,8 @@ func (u *listedFile) add(row hextext.Row, code []byte) error {
 		u.start = len(s.Code)
 	}
 	at := len(s.Code)
-	if s.Code = append(s.Code, code...); len(s.Code) > MaxSection {
+	s.Code = append(s.Code, code...)
+	if len(s.Code) > MaxSection {
 		return errors.New("a section is over 2 GiB, the limit")
 	}
 	if u.opening && u.symbol != u.sectionName {
@@ -233,7 +244,8 @@ func (u *listedFile) endSymbol() {
 func (d *disassembly) endFile() {
 	u := d.unit
 	d.unit = listedFile{}
-	if u.endSymbol(); len(u.Sections) == 0 && u.Format == "" {
+	u.endSymbol()
+	if len(u.Sections) == 0 && u.Format == "" {
 		return
 	}
 	o := &u.Object
@@ -272,7 +284,8 @@ func (d *disassembly) finish() ([]*Object, error) {
 			return nil, fmt.Errorf("%w: it is a listing of a file in the format %q", ErrForeign, o.Format)
 		}
 		hasCode = hasCode || len(o.Sections) > 0
-		if o.Format = fmt.Sprintf("listing, %d-bit", o.Mode); len(d.objects) > 1 {
+		o.Format = fmt.Sprintf("listing, %d-bit", o.Mode)
+		if len(d.objects) > 1 {
 			o.Name = d.name + "(" + o.Name + ")"
 		} else {
 			o.Name = d.name
