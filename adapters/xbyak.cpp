@@ -1,62 +1,118 @@
 // A nopdiff target for Xbyak, which writes code for the mode that it is compiled in.
 //   c++ -O2 xbyak.cpp -o xbyak && diffrun check --exec ./xbyak
 #include <cstdio>
+#include <cstring>
 #include <iostream>
-#include <map>
 #include <sstream>
 #include <string>
+#include <unordered_map>
 #include <vector>
 #include <xbyak/xbyak.h>
 
-// Adds each item, or returns false at one that Xbyak has no call for.
-static bool assemble(Xbyak::CodeGenerator &code, std::istream &items) {
-    std::map<std::string, Xbyak::Label> labels;
-    code.setDefaultJmpNEAR(true); // Xbyak cannot make a forward jump grow
-    for (std::string item; items >> item;) {
-        const std::string kind = item.substr(0, item.find(':')), arg = item.substr(item.find(':') + 1);
-        if (kind == "op" || kind == "data")
-            for (size_t i = 0; i < arg.size(); i += 2) code.db(std::stoi(arg.substr(i, 2), nullptr, 16));
-        else if (kind == "label") code.L(labels[arg]);
-        else if (kind == "jmp") code.jmp(labels[arg]);
-        else if (kind == "jne") code.jne(labels[arg]);
-        else if (kind == "call") code.call(labels[arg]);
-#ifdef XBYAK64
-        else if (kind == "addr") code.lea(code.rax, code.ptr[code.rip + labels[arg]]);
-#endif
-        else if (kind == "nop" || (kind == "patch" && std::stoul(arg) <= 9)) code.nop(std::stoul(arg));
-        else if (kind == "align") code.align(std::stoul(arg));
-        else if (kind != "lock" && kind != "unlock") return false; // it adds nothing of its own
+struct Item {
+    std::string kind, hex;
+    unsigned long long n = 0, value = 0; // its first two numbers
+    explicit Item(const std::string &text) : kind(text.substr(0, text.find(':'))) {
+        if (kind == "op" || kind == "data") hex = text.substr(kind.size() + 1);
+        else std::sscanf(text.c_str() + kind.size(), ":%llu:%llu", &n, &value);
     }
+};
+
+// Adds an item that Xbyak can aim at a label or at an address, or returns false.
+template <class Target> static bool refer(Xbyak::CodeGenerator &code, const Item &item, Target &to) {
+#define BRANCH(name) if (item.kind == #name) { code.name(to); return true; }
+    BRANCH(jmp) BRANCH(call) BRANCH(jo) BRANCH(jno) BRANCH(jb) BRANCH(jae) BRANCH(je) BRANCH(jne) BRANCH(jbe)
+    BRANCH(ja) BRANCH(js) BRANCH(jns) BRANCH(jp) BRANCH(jnp) BRANCH(jl) BRANCH(jge) BRANCH(jle) BRANCH(jg)
+    if (item.kind == "jmp-short") code.jmp(to, code.T_SHORT);
+    else if (item.kind == "jmp-near") code.jmp(to, code.T_NEAR);
+#ifdef XBYAK64
+    else if (item.kind == "addr") code.lea(code.rax, code.ptr[code.rip + to]);
+    else if (item.kind == "store") code.mov(code.dword[code.rip + to], item.value);
+#endif
+    else return false;
     return true;
 }
 
-int main() try {
-    const size_t most = 1 << 20; // no request has more bytes, or a larger boundary
-    std::vector<uint8_t> memory(2 * most);
-    for (std::string line; std::getline(std::cin, line);) {
-        std::string id, op, n;
-        unsigned long long mode = 0, address = 0;
-        std::stringstream in(line);
-        in >> id >> op >> mode;
-        const bool oneItem = op == "nop" || op == "align";
-        if (oneItem) in >> n;
-        in >> address;
-        if (oneItem) in = std::stringstream(op.append(":").append(n));
-        // Xbyak writes code where it will run, so start at an address that every boundary sees as the one asked for.
-        Xbyak::CodeGenerator code(most, &memory[(address - reinterpret_cast<size_t>(memory.data())) % most]);
-        try {
-            if (mode != 8 * sizeof(void *) || (!oneItem && op != "layout") || !assemble(code, in)) {
-                std::printf("%s skip\n", id.c_str());
-                continue;
-            }
-            std::printf("%s %s", id.c_str(), code.getSize() == 0 ? "-" : "");
-            for (size_t i = 0; i < code.getSize(); i++) std::printf("%02x", code.getCode()[i]);
-            std::putchar('\n');
-        } catch (const Xbyak::Error &error) {
-            std::printf("%s error %s\n", id.c_str(), error.what());
+// Returns the reply to a layout.
+static std::string assemble(size_t base, const std::vector<Item> &items) {
+    // Xbyak writes code where it will run. So it gets an address that every boundary sees
+    // as the base, and each absolute address is moved by the difference.
+    static uint8_t memory[5 << 20];
+    uint8_t *start = memory + (base - reinterpret_cast<size_t>(memory)) % (1 << 20);
+    const size_t shift = reinterpret_cast<size_t>(start) - base;
+    Xbyak::CodeGenerator code(4 << 20, start);
+    code.setDefaultJmpNEAR(true); // Xbyak cannot make a forward jump grow
+    std::unordered_map<size_t, Xbyak::Label> labels;
+    std::unordered_map<size_t, const void *> outside;
+    std::vector<size_t> pointers;
+    for (const Item &item : items)
+        if (item.kind == "extern") outside[item.n] = reinterpret_cast<const void *>(item.value + shift);
+    const auto digit = [](char c) { return c <= '9' ? c - '0' : c - 'a' + 10; };
+    for (const Item &item : items) {
+        const std::string &kind = item.kind;
+        if (kind == "op" || kind == "data")
+            for (size_t i = 0; i < item.hex.size(); i += 2) code.db(digit(item.hex[i]) << 4 | digit(item.hex[i + 1]));
+        else if (kind == "label") code.L(labels[item.n]);
+        else if (kind == "nop" || (kind == "patch" && item.n <= 9)) code.nop(item.n);
+        else if (kind == "align") code.align(item.n);
+        else if (kind == "extern" || kind == "lock" || kind == "unlock") continue; // it adds nothing of its own
+        else if (kind == "pointer") {
+            pointers.push_back(code.getSize());
+            if (outside.count(item.n)) code.db(reinterpret_cast<size_t>(outside[item.n]), sizeof(size_t));
+            else code.putL(labels[item.n]);
+        } else if (outside.count(item.n)) {
+            if (kind == "jne-near") code.jne(outside[item.n]); // which is always near
+            else if (!refer(code, item, outside[item.n])) return "skip";
+        } else if (kind == "jne-short") code.jne(labels[item.n], code.T_SHORT);
+        else if (kind == "jne-near") code.jne(labels[item.n], code.T_NEAR);
+        else if (kind == "loop") code.loop(labels[item.n]);
+#ifdef XBYAK64
+        else if (kind == "jcxz") code.jrcxz(labels[item.n]);
+#else
+        else if (kind == "jcxz") code.jecxz(labels[item.n]);
+        else if (kind == "addr") {
+            code.mov(code.eax, labels[item.n]);
+            pointers.push_back(code.getSize() - 4);
         }
+#endif
+        else if (!refer(code, item, labels[item.n])) return "skip";
+    }
+    code.ready();
+    for (size_t at : pointers) {
+        size_t address = 0;
+        std::memcpy(&address, start + at, sizeof address);
+        address -= shift;
+        std::memcpy(start + at, &address, sizeof address);
+    }
+    std::string hex;
+    for (size_t i = 0; i < code.getSize(); i++)
+        for (int half : {start[i] >> 4, start[i] & 15}) hex += "0123456789abcdef"[half];
+    return hex.empty() ? "-" : hex;
+}
+
+int main() try {
+    std::ios::sync_with_stdio(false);
+    std::cin.tie(nullptr);
+    for (std::string line; std::getline(std::cin, line);) {
+        std::istringstream in(line);
+        std::string id, op, text;
+        size_t mode = 0, base = 0;
+        std::vector<Item> items;
+        in >> id >> op >> mode;
+        if (mode != 8 * sizeof(void *) || (op != "nop" && op != "align" && op != "layout")) {
+            std::cout << id << " skip\n";
+            continue;
+        }
+        if (op != "layout" && in >> text) items.emplace_back(op.append(":").append(text)); // a layout of one item
+        for (in >> base; in >> text;) items.emplace_back(text);
+        try {
+            text = assemble(base, items);
+        } catch (const Xbyak::Error &error) {
+            text = std::string("error ") + error.what();
+        }
+        std::cout << id << ' ' << text << '\n';
     }
 } catch (const std::exception &error) {
-    std::fprintf(stderr, "%s\n", error.what());
+    std::cerr << error.what() << '\n';
     return 1;
 }
