@@ -9,7 +9,6 @@ import (
 	"html/template"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/nopdiff/nopdiff/internal/report"
 )
@@ -32,8 +31,8 @@ var (
 	pageScript string
 )
 
-// pageTemplate is parsed on first use, to keep it out of every command's start-up.
-var pageTemplate = sync.OnceValue(func() *template.Template {
+// pageTemplate is no variable, since that would link html/template into every program that uses this package.
+func pageTemplate() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"plain": short, "brief": func(text string) string { return Plain(clip(text, 200)) },
 		"lines":   func(text string) string { return strings.Join(plainLines(clip(text, 2*longestField)), "\n") },
@@ -42,7 +41,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"diagram": diagramOf, "listing": listingOf,
 		"claim": func(f *report.Finding) string { return strings.TrimPrefix(f.Message, f.Subject+" ") },
 	}).Parse(pageSource))
-})
+}
 
 // A part is a list that has been cut to its share of the page.
 type part struct {
@@ -84,14 +83,16 @@ type htmlPage struct {
 	Script     template.JS
 	ScriptHash string
 
-	err error // the first of any template
+	templates *template.Template
+	err       error // the first of any template
 }
 
 func writeHTML(w *bufio.Writer, r *report.Report, options Options) error {
 	hash := sha256.Sum256([]byte(pageScript))
 	p := &htmlPage{
 		Verdict: verdictOf(r), Job: r.Job, Totals: totals(r), Version: options.Version,
-		Style: template.CSS(pageStyle), Script: template.JS(pageScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+		templates: pageTemplate(),
+		Style:     template.CSS(pageStyle), Script: template.JS(pageScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
 	var cards []card
 	for i, e := range entries(r) {
@@ -116,14 +117,14 @@ func writeHTML(w *bufio.Writer, r *report.Report, options Options) error {
 	if p.err != nil {
 		return p.err
 	}
-	return pageTemplate().Execute(w, p)
+	return p.templates.Execute(w, p)
 }
 
 // fitPart runs the named template on each item that fits.
 func fitPart[T any](p *htmlPage, name, noun string, limit int, items []T) part {
 	text, omitted := fit(items, limit, noun, func(item T) string {
 		var out strings.Builder
-		p.err = cmp.Or(p.err, pageTemplate().ExecuteTemplate(&out, name, item))
+		p.err = cmp.Or(p.err, p.templates.ExecuteTemplate(&out, name, item))
 		return out.String()
 	})
 	return part{template.HTML(text), omitted}

@@ -29,17 +29,25 @@ type Options struct {
 // A writer need not check its writes: the buffer keeps the first error for Flush.
 type writer func(*bufio.Writer, *report.Report, Options) error
 
-var writers = map[string]writer{
-	"text": writeText, "junit": writeJUnit, "sarif": writeSARIF, "html": writeHTML, "markdown": writeMarkdown,
-	"json": func(w *bufio.Writer, r *report.Report, _ Options) error { return writeJSON(w, r) },
-}
-
 // Write normalizes the report and writes it in one of the Formats.
 func Write(w io.Writer, r *report.Report, format string, options Options) error {
-	write, ok := writers[format]
+	write, ok := map[string]writer{
+		"text": writeText, "json": writeReport, "junit": writeJUnit, "sarif": writeSARIF, "html": writeHTML, "markdown": writeMarkdown,
+	}[format]
 	if !ok {
 		return fmt.Errorf("unknown format %q: use one of %s", format, strings.Join(Formats, ", "))
 	}
+	return write.to(w, r, options)
+}
+
+// Text is Write in one format, so that a program links no other. That matters in a
+// user's fuzz test, where each execution pays for all the code that is linked.
+func Text(w io.Writer, r *report.Report) error { return writer(writeText).to(w, r, Options{}) }
+
+// JSON is like [Text].
+func JSON(w io.Writer, r *report.Report) error { return writer(writeReport).to(w, r, Options{}) }
+
+func (write writer) to(w io.Writer, r *report.Report, options Options) error {
 	r.Normalize()
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	if err := write(buffered, r, options); err != nil {
@@ -56,6 +64,8 @@ func WriteFile(path string, r *report.Report, format string, options Options) er
 	}
 	return safefile.Write(path, file.Bytes())
 }
+
+func writeReport(w *bufio.Writer, r *report.Report, _ Options) error { return writeJSON(w, r) }
 
 // writeJSON writes indented JSON that is safe to print, with each list of numbers on one line.
 func writeJSON(w *bufio.Writer, value any) error {

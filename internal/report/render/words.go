@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
-
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
@@ -18,9 +15,14 @@ import (
 
 // This file has the phrases that every format shares. They may hold untrusted text.
 
-var english = sync.OnceValue(func() *message.Printer { return message.NewPrinter(language.English) })
-
-func number[N int | int64](n N) string { return english().Sprint(n) }
+// number puts commas between the thousands.
+func number[N int | int64](n N) string {
+	text := strconv.FormatInt(int64(n), 10)
+	for at := len(text) - 3; at > 0 && text[at-1] != '-'; at -= 3 {
+		text = text[:at] + "," + text[at:]
+	}
+	return text
+}
 
 func plural[N int | int64](n N, noun string) string { return number(n) + " " + inflect(n, noun) }
 

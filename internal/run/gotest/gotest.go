@@ -2,6 +2,7 @@
 package gotest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/report/render"
+	"github.com/nopdiff/nopdiff/internal/safefile"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 	"github.com/nopdiff/nopdiff/oracle/xarch"
@@ -71,7 +73,11 @@ func (k Kit) Accept(path string, check func() (*report.Report, error)) error {
 	if err != nil {
 		return err
 	}
-	return render.WriteFile(path, r, "json", render.Options{})
+	var file bytes.Buffer
+	if err := render.JSON(&file, r); err != nil {
+		return err
+	}
+	return safefile.Write(path, file.Bytes())
 }
 
 // Failing returns the findings that fail beside a baseline, which may be nil, and the text that diffrun check gives for them.
@@ -91,7 +97,7 @@ func (k Kit) Failing(r, baseline *report.Report) ([]report.Finding, string, erro
 		return nil, "", nil
 	}
 	var text strings.Builder
-	if err := render.Write(&text, failing, "text", render.Options{}); err != nil {
+	if err := render.Text(&text, failing); err != nil {
 		return nil, "", err
 	}
 	return failing.Findings, strings.TrimSpace(text.String()), nil
