@@ -160,7 +160,7 @@ func (h *harness) padding(c fuzzcase.Case) error {
 
 // nops checks what a style promises of code, a right reply to a request for NOPs.
 func (h *harness) nops(e *encoder.Encoder, r layout.Request, code []byte) error {
-	if v := recorded().styles[styled{e.Style(), r}]; v != nil && !bytes.Equal(code, v.Bytes) {
+	if v := recorded().styles[styled{e.Style(), r.Key()}]; v != nil && !bytes.Equal(code, v.Bytes) {
 		return fmt.Errorf("the vector %s records %s", v.Name, v.Bytes)
 	}
 	longest := e.MaxNopLen()

@@ -10,7 +10,6 @@ import (
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
-	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -18,7 +17,7 @@ import (
 // layout holds the builder to the rules, and to its own promises where those go further.
 func (h *harness) layout(c fuzzcase.Case) error {
 	e, r := encoderFor(c), c.Requests[0]
-	items := r.Items()
+	items := r.Items
 	code, err := h.build(e, r.Pos, items)
 	if err == nil {
 		err = h.laidOut(r, code)
@@ -31,7 +30,7 @@ func (h *harness) layout(c fuzzcase.Case) error {
 	return nil
 }
 
-func has(items []layout.Item, kind layout.Kind) bool {
+func has(items []layout.Item, kind *layout.Kind) bool {
 	return slices.ContainsFunc(items, func(it layout.Item) bool { return it.Kind == kind })
 }
 
@@ -82,12 +81,12 @@ func (h *harness) laidOut(r layout.Request, code []byte) error {
 // program has the encoder alone assemble into one buffer, and judges that as a layout.
 func (h *harness) program(p fuzzcase.Program) error {
 	e := encoderFor(p.Case)
-	kinds := map[layout.Op]layout.Kind{layout.Trap: layout.TrapItem, layout.IACAStart: layout.IACAStartItem, layout.IACAEnd: layout.IACAEndItem}
+	kinds := map[layout.Op]*layout.Kind{layout.Trap: layout.TrapItem, layout.IACAStart: layout.IACAStartItem, layout.IACAEnd: layout.IACAEndItem}
 	var code []byte
 	var items []layout.Item
 	for _, step := range p.Steps {
 		code = h.append(code, e, step.Request)
-		it := layout.Item{Kind: layout.NopItem, N: rules.RightLength(step.Request)}
+		it := layout.Item{Kind: layout.NopItem, N: step.Request.RightLength()}
 		if kind, ok := kinds[step.Request.Op]; ok {
 			it = layout.Item{Kind: kind, Boundary: step.Request.Boundary}
 		}

@@ -68,7 +68,7 @@ func building(change func([]layout.Item) []layout.Item) func(*harness) {
 	}
 }
 
-func without(kinds ...layout.Kind) func(*harness) {
+func without(kinds ...*layout.Kind) func(*harness) {
 	return building(func(items []layout.Item) []layout.Item {
 		return slices.DeleteFunc(items, func(it layout.Item) bool { return slices.Contains(kinds, it.Kind) })
 	})

@@ -27,7 +27,7 @@ type encoded struct {
 
 type styled struct {
 	encoder.Style
-	layout.Request
+	layout.Key
 }
 
 var recorded = sync.OnceValue(func() record {
@@ -36,7 +36,7 @@ var recorded = sync.OnceValue(func() record {
 		if v := &vectors[i]; v.Kind.IsEncoding() {
 			r.encodings[encoded{v.Mode, string(v.Bytes)}] = v
 		} else if v.Kind == corpus.Style {
-			r.styles[styled{encoder.Style(v.Style), replay.Request(v)}] = v
+			r.styles[styled{encoder.Style(v.Style), replay.Request(v).Key()}] = v
 		}
 	}
 	return r

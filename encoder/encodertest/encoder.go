@@ -120,9 +120,9 @@ func (e *Encoder) inRange(r layout.Request) bool {
 	case layout.Nop:
 		return r.Length >= e.MinNopLength && r.Length <= cmp.Or(e.MaxNopLength, defaultMaxNopLength)
 	case layout.Layout:
-		return !slices.ContainsFunc(r.Items(), e.lacks)
+		return !slices.ContainsFunc(r.Items, e.lacks)
 	}
-	return r.Boundary <= cmp.Or(e.MaxBoundary, layout.MaxLength) && rules.RightLength(r) <= max(e.MaxNopLength, defaultMaxNopLength)
+	return r.Boundary <= cmp.Or(e.MaxBoundary, layout.MaxLength) && r.RightLength() <= max(e.MaxNopLength, defaultMaxNopLength)
 }
 
 func (e *Encoder) validate(modes []oracle.Mode) error {

@@ -157,10 +157,10 @@ func seeds(target *run.Target, modes []oracle.Mode) (drawn []layout.Request) {
 	const each = 16
 	all := gen.Default(modes, target.Asks)[0]
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
-	counts := map[layout.Request]int{}
+	counts := map[layout.Key]int{}
 	for _, r := range all {
 		kind := layout.Request{Op: r.Op, Mode: r.Mode}
-		if counts[kind]++; counts[kind] <= each {
+		if counts[kind.Key()]++; counts[kind.Key()] <= each {
 			drawn = append(drawn, r)
 		}
 	}

@@ -46,7 +46,7 @@ const (
 
 func (e *Encoder) layOut(r layout.Request) layout.Reply {
 	var items []Item
-	for _, it := range r.Items() {
+	for _, it := range r.Items {
 		item := Item{Kind: Kind(it.Kind.String()), N: it.N, Boundary: it.Boundary}
 		if it.Code != "" {
 			item.Code = slices.Clip([]byte(it.Code))
@@ -74,7 +74,7 @@ func (e *Encoder) validateItems() error {
 		return errors.New("set both Layout and its Items, or neither")
 	}
 	unknown := slices.Clone(e.Items)
-	for kind := range layout.Kinds {
+	for _, kind := range layout.Kinds {
 		unknown = slices.DeleteFunc(unknown, func(k Kind) bool { return string(k) == kind.String() })
 	}
 	if len(unknown) > 0 {

@@ -12,8 +12,8 @@ import (
 // covered in full from n, which counts up in the default set, and draws the rest.
 type aim struct {
 	write func(d *draft, n int)
-	share int           // layouts in the default set of a mode
-	needs []layout.Kind // beyond op, label, jmp and align
+	share int            // layouts in the default set of a mode
+	needs []*layout.Kind // beyond op, label, jmp and align
 }
 
 var aims = []aim{
@@ -26,21 +26,21 @@ var aims = []aim{
 	{write: (*draft).labels, share: 120},
 	{write: (*draft).farApart, share: 48},
 	{write: func(d *draft, _ int) { d.noise(4 + d.IntN(40)) }, share: 200},
-	{write: (*draft).limits, share: 72, needs: []layout.Kind{layout.AlignMaxItem}},
-	{write: (*draft).offsets, share: 48, needs: []layout.Kind{layout.AlignOffsetItem}},
-	{write: (*draft).fills, share: 30, needs: []layout.Kind{layout.AlignFillItem}},
-	{write: (*draft).nops, share: 48, needs: []layout.Kind{layout.NopItem}},
-	{write: (*draft).patches, share: 60, needs: []layout.Kind{layout.PatchItem}},
-	{write: (*draft).lockedEdge, share: 16, needs: []layout.Kind{layout.LockItem}},
-	{write: large(layout.NopItem), share: 12, needs: []layout.Kind{layout.NopItem}},
-	{write: large(layout.DataItem), share: 12, needs: []layout.Kind{layout.DataItem}},
-	{write: large(layout.AlignMaxItem), share: 12, needs: []layout.Kind{layout.AlignMaxItem}},
-	{write: large(layout.AlignOffsetItem), share: 12, needs: []layout.Kind{layout.AlignOffsetItem}},
-	{write: farthest(layout.CallItem), share: 4, needs: []layout.Kind{layout.CallItem}},
-	{write: farthest(layout.AddrItem), share: 4, needs: []layout.Kind{layout.AddrItem}},
-	{write: (*draft).lockedJumps, share: 100, needs: []layout.Kind{layout.LockItem}},
-	{write: (*draft).lockedLabels, share: 24, needs: []layout.Kind{layout.LockItem, layout.BundlesItem}},
-	{write: (*draft).neighbours, share: 162, needs: []layout.Kind{layout.AlignItem}},
+	{write: (*draft).limits, share: 72, needs: []*layout.Kind{layout.AlignMaxItem}},
+	{write: (*draft).offsets, share: 48, needs: []*layout.Kind{layout.AlignOffsetItem}},
+	{write: (*draft).fills, share: 30, needs: []*layout.Kind{layout.AlignFillItem}},
+	{write: (*draft).nops, share: 48, needs: []*layout.Kind{layout.NopItem}},
+	{write: (*draft).patches, share: 60, needs: []*layout.Kind{layout.PatchItem}},
+	{write: (*draft).lockedEdge, share: 16, needs: []*layout.Kind{layout.LockItem}},
+	{write: large(layout.NopItem), share: 12, needs: []*layout.Kind{layout.NopItem}},
+	{write: large(layout.DataItem), share: 12, needs: []*layout.Kind{layout.DataItem}},
+	{write: large(layout.AlignMaxItem), share: 12, needs: []*layout.Kind{layout.AlignMaxItem}},
+	{write: large(layout.AlignOffsetItem), share: 12, needs: []*layout.Kind{layout.AlignOffsetItem}},
+	{write: farthest(layout.CallItem), share: 4, needs: []*layout.Kind{layout.CallItem}},
+	{write: farthest(layout.AddrItem), share: 4, needs: []*layout.Kind{layout.AddrItem}},
+	{write: (*draft).lockedJumps, share: 100, needs: []*layout.Kind{layout.LockItem}},
+	{write: (*draft).lockedLabels, share: 24, needs: []*layout.Kind{layout.LockItem, layout.BundlesItem}},
+	{write: (*draft).neighbours, share: 162, needs: []*layout.Kind{layout.AlignItem}},
 }
 
 // span adds exactly n bytes, with alignments and labels among them.
@@ -111,7 +111,9 @@ func (d *draft) chain(n int) {
 		events = append(events, event{from - shortJump*(1-backwards), jump}, event{to, layout.Item{Kind: layout.LabelItem, N: jump.N}})
 	}
 	sign := 1 - 2*backwards
-	slices.SortStableFunc(events, func(a, b event) int { return cmp.Or(sign*(a.at-b.at), int(a.Kind)-int(b.Kind)) })
+	slices.SortStableFunc(events, func(a, b event) int {
+		return cmp.Or(sign*(a.at-b.at), slices.Index(layout.Kinds, a.Kind)-slices.Index(layout.Kinds, b.Kind))
+	})
 	at := sign * events[0].at
 	for _, e := range events {
 		d.gap(sign*e.at - at)
@@ -289,7 +291,7 @@ func (d *draft) farApart(n int) {
 }
 
 // farthest has a kind of reference, in both directions over 64 KiB where the mode has room.
-func farthest(kind layout.Kind) func(*draft, int) {
+func farthest(kind *layout.Kind) func(*draft, int) {
 	return func(d *draft, n int) {
 		boundary := 1 << 16 << (n % 2)
 		if d.mode == oracle.Mode16 || n >= 4 && !d.oneIn(8) {
@@ -305,7 +307,7 @@ func farthest(kind layout.Kind) func(*draft, int) {
 }
 
 // large has an item whose length, limit or offset outgrows a byte.
-func large(kind layout.Kind) func(*draft, int) {
+func large(kind *layout.Kind) func(*draft, int) {
 	return func(d *draft, n int) {
 		it := layout.Item{Kind: kind, N: []int{256, 257, 255, 300, 511, 256 + d.IntN(768)}[n%6]}
 		if kind == layout.AlignMaxItem || kind == layout.AlignOffsetItem {
@@ -404,7 +406,7 @@ func (d *draft) lockedLabels(n int) {
 
 // neighbours has each of the common kinds of item straight after each.
 func (d *draft) neighbours(n int) {
-	kinds := []layout.Kind{
+	kinds := []*layout.Kind{
 		layout.LabelItem, layout.JmpItem, layout.JneItem, layout.CallItem, layout.AddrItem,
 		layout.AlignItem, layout.DataItem, layout.NopItem, layout.PatchItem,
 	}

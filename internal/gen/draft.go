@@ -60,7 +60,7 @@ type draft struct {
 	*rand.Rand
 	*stock
 	mode     oracle.Mode
-	has      [layout.Kinds]bool // the items that it may use
+	has      map[*layout.Kind]bool // the items that it may use
 	items    []layout.Item
 	base, at uint64
 	places   []uint64 // of each label, or unbound
@@ -74,7 +74,7 @@ func oneOf[T any](d *draft, choices ...T) T { return choices[d.IntN(len(choices)
 func (d *draft) oneIn(n int) bool { return d.IntN(n) == 0 }
 
 // kind draws one of the kinds that the draft may use, or gives the first.
-func (d *draft) kind(kinds ...layout.Kind) layout.Kind {
+func (d *draft) kind(kinds ...*layout.Kind) *layout.Kind {
 	for range 2 * len(kinds) {
 		if kind := oneOf(d, kinds...); d.has[kind] {
 			return kind
@@ -92,7 +92,7 @@ func (d *draft) add(it layout.Item) {
 	d.at += uint64(usualLength(it, d.mode, d.at, long))
 }
 
-func (d *draft) put(kind layout.Kind, n int) { d.add(layout.Item{Kind: kind, N: n}) }
+func (d *draft) put(kind *layout.Kind, n int) { d.add(layout.Item{Kind: kind, N: n}) }
 
 // op leaves out what casts an interrupt shadow under bundles, where it may leave no right place for padding.
 func (d *draft) op(in Instruction) {
@@ -139,7 +139,7 @@ func (d *draft) anyLabel() int {
 }
 
 // jump is a kind of branch that has a short form.
-func (d *draft) jump() layout.Kind { return d.kind(layout.JmpItem, layout.JneItem, layout.JneItem) }
+func (d *draft) jump() *layout.Kind { return d.kind(layout.JmpItem, layout.JneItem, layout.JneItem) }
 
 // use refers to a label in any way.
 func (d *draft) use(label int) {
@@ -221,7 +221,7 @@ func (d *draft) align(boundary int) {
 // fillBytes are those that an assembler may take for no fill, for NOPs or for a negative number, and the traps.
 var fillBytes = []int{0x00, 0x90, 0xff, 0xcc, 0xf4}
 
-func (d *draft) alignAs(kind layout.Kind, boundary int) {
+func (d *draft) alignAs(kind *layout.Kind, boundary int) {
 	it := layout.Item{Kind: kind, Boundary: boundary}
 	switch need := int(-d.at & uint64(boundary-1)); kind {
 	case layout.AlignMaxItem: // at its limit now, or once a jump has grown
@@ -264,7 +264,7 @@ func (d *draft) noise(n int) {
 }
 
 // item adds any one of noiseKinds.
-func (d *draft) item(kind layout.Kind) {
+func (d *draft) item(kind *layout.Kind) {
 	switch kind {
 	case layout.OpItem:
 		d.op(d.anyInstruction())
@@ -287,7 +287,7 @@ func (d *draft) item(kind layout.Kind) {
 	}
 }
 
-var noiseKinds = []layout.Kind{
+var noiseKinds = []*layout.Kind{
 	layout.OpItem, layout.OpItem, layout.OpItem, layout.OpItem, layout.OpItem, layout.LabelItem, layout.LabelItem,
 	layout.JmpItem, layout.JmpItem, layout.JneItem, layout.JneItem, layout.CallItem, layout.AddrItem, layout.AlignItem, layout.AlignItem,
 	layout.DataItem, layout.NopItem, layout.PatchItem, layout.LockItem, layout.IACAStartItem, layout.IACAEndItem,

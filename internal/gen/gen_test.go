@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
-	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -19,13 +18,13 @@ func checkValid(t *testing.T, r layout.Request) {
 	t.Helper()
 	text := string(layout.AppendRequest(nil, r))
 	parsed, err := layout.ParseRequest(text)
-	if parsed.Context = r.Context; err != nil || parsed != r {
+	if parsed.Context = r.Context; err != nil || !parsed.Equal(r) {
 		t.Fatalf("%s: %v", text, err)
 	}
 	if r.Op == layout.IsNop && model.Decode([]byte(r.Code), r.Mode).Class == oracle.Truncated {
 		t.Fatalf("%s is cut short", text)
 	}
-	if end := r.Pos + uint64(rules.RightLength(r)+r.Length); r.Op != layout.Nop && (end < r.Pos || end>>r.Mode != 0) {
+	if end := r.Pos + uint64(r.RightLength()+r.Length); r.Op != layout.Nop && (end < r.Pos || end>>r.Mode != 0) {
 		t.Fatalf("%s lies outside the address space", text)
 	}
 }
@@ -83,7 +82,7 @@ func TestRandomRequestsAndTheirSimplificationsAreValid(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range 3000 {
 		r := RandomRequest(random, modes[i%3])
-		if checkValid(t, r); Fit(r) != r {
+		if checkValid(t, r); !Fit(r).Equal(r) {
 			t.Fatalf("Fit changes the valid %+v", r)
 		}
 		for _, simpler := range Simplify(r) {

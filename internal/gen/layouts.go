@@ -4,7 +4,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
@@ -24,7 +23,7 @@ func writeDefaultLayouts(mode oracle.Mode) (all []layout.Request) {
 				n, basic = n/2, n%2 == 0
 			}
 			r := a.layout(random, mode, n, basic)
-			size := strings.Count(r.Code, " ")
+			size := len(r.Items)
 			bySize[size] = append(bySize[size], r)
 		}
 	}
@@ -56,7 +55,7 @@ var drafts = sync.Pool{New: func() any { return new(draft) }}
 func (a *aim) layout(random *rand.Rand, mode oracle.Mode, n int, basic bool) layout.Request {
 	d := drafts.Get().(*draft)
 	defer drafts.Put(d)
-	*d = draft{Rand: random, stock: stockOf(mode), mode: mode, items: d.items[:0], places: d.places[:0]}
+	*d = draft{Rand: random, stock: stockOf(mode), mode: mode, has: map[*layout.Kind]bool{}, items: d.items[:0], places: d.places[:0]}
 	d.chooseKinds(basic, a.needs)
 	d.base = oneOf(d, 0, 0, d.Uint64N(64), d.Uint64N(64), d.Uint64N(256), 4096+d.Uint64N(64))
 	d.at = d.base
@@ -87,11 +86,11 @@ func (a *aim) layout(random *rand.Rand, mode oracle.Mode, n int, basic bool) lay
 	if d.oneIn(8) {
 		d.moveHigh()
 	}
-	return layout.NewLayout(mode, d.base, d.items)
+	return layout.NewLayout(mode, d.base, slices.Clone(d.items))
 }
 
 // chooseKinds draws the items of one layout, so that a subject that lacks some still gets many.
-func (d *draft) chooseKinds(basic bool, needs []layout.Kind) {
+func (d *draft) chooseKinds(basic bool, needs []*layout.Kind) {
 	d.has[layout.OpItem], d.has[layout.LabelItem], d.has[layout.JmpItem], d.has[layout.AlignItem] = true, true, true, !d.oneIn(10)
 	for _, kind := range needs {
 		d.has[kind] = true
@@ -100,7 +99,7 @@ func (d *draft) chooseKinds(basic bool, needs []layout.Kind) {
 		return
 	}
 	rarity := oneOf(d, 2, 3, 8)
-	for _, kind := range []layout.Kind{
+	for _, kind := range []*layout.Kind{
 		layout.DataItem, layout.JneItem, layout.JneItem, layout.CallItem, layout.AddrItem, layout.NopItem, layout.PatchItem,
 		layout.AlignMaxItem, layout.AlignOffsetItem, layout.LockItem,
 	} {

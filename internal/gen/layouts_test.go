@@ -10,9 +10,9 @@ import (
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-func only(kinds ...layout.Kind) func(layout.Request) bool {
+func only(kinds ...*layout.Kind) func(layout.Request) bool {
 	return func(r layout.Request) bool {
-		return r.Op == layout.Layout && !slices.ContainsFunc(r.Items(), func(it layout.Item) bool { return !slices.Contains(kinds, it.Kind) })
+		return r.Op == layout.Layout && !slices.ContainsFunc(r.Items, func(it layout.Item) bool { return !slices.Contains(kinds, it.Kind) })
 	}
 }
 
@@ -20,25 +20,27 @@ var isBasic = only(layout.OpItem, layout.LabelItem, layout.JmpItem, layout.Align
 
 // usualAddresses are those of the items and the end, with the shortest jumps.
 func usualAddresses(r layout.Request) []uint64 {
-	return (&simplifier{Request: r, items: r.Items()}).place(false, mostPasses)
+	return (&simplifier{Request: r, items: r.Items}).place(false, mostPasses)
 }
 
 func TestDefaultLayoutsSuitSubjectsWithFewItems(t *testing.T) {
 	for _, mode := range modes {
 		all := defaultLayouts(mode)
 		var basic, added, usual, high int
-		var with [layout.Kinds]int
+		with := map[*layout.Kind]int{}
 		residues := map[uint64]bool{}
 		for _, r := range all {
-			items, addresses := r.Items(), usualAddresses(r)
-			var has [layout.Kinds]int
+			items, addresses := r.Items, usualAddresses(r)
+			has := map[*layout.Kind]int{}
 			for _, it := range items {
 				has[it.Kind] = 1
 			}
-			for kind := range with {
+			for _, kind := range layout.Kinds[:20] {
 				with[kind] += has[kind]
 			}
-			added += slices.Max(has[layout.TrapItem:])
+			if slices.ContainsFunc(layout.Kinds[14:], func(k *layout.Kind) bool { return has[k] > 0 }) {
+				added++
+			}
 			if residues[r.Pos%64] = true; isBasic(r) {
 				basic++
 			}
@@ -53,7 +55,7 @@ func TestDefaultLayoutsSuitSubjectsWithFewItems(t *testing.T) {
 			t.Errorf("%d-bit: of %d, %d basic, %d with added items, %d of the usual size, %d high; %d residues", mode, n, basic, added, usual, high, len(residues))
 		}
 		for kind, n := range with {
-			if kind := layout.Kind(kind); n < 15 && (mode != oracle.Mode16 || kind != layout.IACAStartItem && kind != layout.IACAEndItem) {
+			if n < 15 && (mode != oracle.Mode16 || kind != layout.IACAStartItem && kind != layout.IACAEndItem) {
 				t.Errorf("%d-bit: %d layouts have %s", mode, n, kind)
 			}
 		}
@@ -68,7 +70,7 @@ func TestEachInstructionStandsBeforeAJumpAtAWindow(t *testing.T) {
 	for _, mode := range modes {
 		seen := map[site]bool{}
 		for _, r := range defaultLayouts(mode) {
-			items, addresses := r.Items(), usualAddresses(r)
+			items, addresses := r.Items, usualAddresses(r)
 			for i := 1; i < len(items); i++ {
 				if items[i].Kind.Branches() && items[i-1].Kind == layout.OpItem {
 					seen[site{items[i-1].Code, -addresses[i] % layout.JCCWindow}] = true

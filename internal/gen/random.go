@@ -77,7 +77,7 @@ func Fit(r layout.Request) layout.Request {
 func RandomRequests(random *rand.Rand, modes []oracle.Mode, count int, wanted func(layout.Request) bool, brisk map[layout.Op]bool) []layout.Request {
 	const short = 64 // beyond it, a brisk request is kept so seldom that each size costs as many bytes
 	keep := func(r layout.Request) bool {
-		return (brisk == nil || brisk[r.Op] && random.IntN(rules.RightLength(r)+1) <= short) && wanted(r)
+		return (brisk == nil || brisk[r.Op] && random.IntN(r.RightLength()+1) <= short) && wanted(r)
 	}
 	requests := make([]layout.Request, 0, count)
 	fillTo := func(n int, draw func(*rand.Rand, oracle.Mode) layout.Request, patience int) {
@@ -130,7 +130,7 @@ func RandomRequest(random *rand.Rand, mode oracle.Mode, ops ...layout.Op) layout
 	case r.Op == layout.Nop:
 	case rules.RightLength(Fit(r)) > denseTo:
 		r = Fit(r)
-		r.Pos += uint64(rules.RightLength(r) - random.IntN(1<<random.IntN(13)))
+		r.Pos += uint64(r.RightLength() - random.IntN(1<<random.IntN(13)))
 	}
 	switch {
 	case random.IntN(256) == 0:
@@ -181,5 +181,5 @@ func Simplify(r layout.Request) []layout.Request {
 		add(func(s *layout.Request) { s.Code = r.Code[:i] + r.Code[i+1:] })
 		add(func(s *layout.Request) { s.Code = r.Code[:i] + "\x00" + r.Code[i+1:] })
 	}
-	return slices.DeleteFunc(all, func(s layout.Request) bool { return s == r })
+	return slices.DeleteFunc(all, func(s layout.Request) bool { return s.Equal(r) })
 }

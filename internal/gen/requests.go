@@ -125,7 +125,7 @@ func place(r layout.Request, add func(layout.Request)) {
 	seen := map[[2]uint64]bool{}
 	visit := func(pos uint64, length int) {
 		r.Pos, r.Length = pos, length
-		if key := [2]uint64{pos, uint64(length)}; !seen[key] && Fit(r) == r {
+		if key := [2]uint64{pos, uint64(length)}; !seen[key] && Fit(r).Equal(r) {
 			seen[key] = true
 			add(r)
 		}

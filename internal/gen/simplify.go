@@ -34,12 +34,12 @@ type simplifier struct {
 	items []layout.Item
 	// addresses has that of each item and of the end: before relaxation, after it, and with every jump long.
 	addresses [][]uint64
-	seen      map[layout.Request]bool
+	seen      map[layout.Key]bool
 	all       []layout.Request
 }
 
 func simplifyLayout(r layout.Request) []layout.Request {
-	s := &simplifier{Request: r, items: r.Items(), seen: map[layout.Request]bool{r: true}}
+	s := &simplifier{Request: r, items: r.Items, seen: map[layout.Key]bool{r.Key(): true}}
 	s.addresses = [][]uint64{s.place(false, mostPasses)}
 	if len(s.items) <= 2*fewItems {
 		s.addresses = slices.CompactFunc([][]uint64{s.place(false, 1), s.addresses[0], s.place(true, 1)}, slices.Equal)
@@ -60,9 +60,9 @@ func (s *simplifier) offer(base uint64, items []layout.Item) {
 	if len(items) > len(s.items) {
 		return
 	}
-	if r := layout.NewLayout(s.Mode, base, items); !s.seen[r] {
-		if s.seen[r] = true; layout.CheckItems(s.Mode, base, items) == nil {
-			s.all = append(s.all, r)
+	if r := layout.NewLayout(s.Mode, base, items); !s.seen[r.Key()] {
+		if s.seen[r.Key()] = true; layout.CheckItems(s.Mode, base, items) == nil {
+			s.all = append(s.all, layout.NewLayout(s.Mode, base, slices.Clone(items)))
 		}
 	}
 }
@@ -134,7 +134,7 @@ func (s *simplifier) atWindow(use int) {
 // cuts drop all items of a kind, a chunk, or all but a chunk.
 func (s *simplifier) cuts() {
 	n := len(s.items)
-	for kind := range layout.Kinds {
+	for _, kind := range layout.Kinds {
 		if slices.ContainsFunc(s.items, func(it layout.Item) bool { return it.Kind == kind }) {
 			s.keep(func(i int) bool { return s.items[i].Kind != kind })
 		}
@@ -241,7 +241,7 @@ func (s *simplifier) smallerItems() {
 		return
 	}
 	for i, it := range s.items {
-		try := func(kind layout.Kind, n, boundary int, code string) {
+		try := func(kind *layout.Kind, n, boundary int, code string) {
 			items := slices.Clone(s.items)
 			items[i] = layout.Item{Kind: kind, N: n, Boundary: boundary, Code: code}
 			s.offer(s.Pos, items)

@@ -103,11 +103,11 @@ type Site struct {
 // Image makes an image of the reply to the request, in the memory of an earlier one.
 func (r *Request) Image(code []byte, reading Reading, image *Image) {
 	span := Span{End: len(code)}
-	*image = Image{Mode: r.Mode, Address: r.Pos, Code: code, Bundle: r.BundleSize(), Spans: image.Spans[:0], Items: image.Items[:0],
+	*image = Image{Mode: r.Mode, Address: r.Pos, Code: code, Bundle: r.BundleSize(), Spans: image.Spans[:0],
 		Labels: image.Labels, parts: image.parts[:0]}
 	switch r.Op {
 	case Layout:
-		image.Items, image.Reading = r.AppendItems(image.Items), reading
+		image.Items, image.Reading = r.Items, reading
 		image.Bundle, image.AsksJCC = Settings(image.Items)
 		image.match()
 		return
@@ -118,26 +118,3 @@ func (r *Request) Image(code []byte, reading Reading, image *Image) {
 	}
 	image.Spans = append(image.Spans, span)
 }
-
-// BundleSize is the size of the bundles that the reply is laid out in, or 0.
-func (r *Request) BundleSize() int {
-	if r.Op == Bundle || r.Op == BundleEnd {
-		return r.Boundary
-	} else if r.Context == Bundled {
-		return BundledSize
-	}
-	return 0
-}
-
-// Crosses reports whether length bytes at pos lie on both sides of a multiple of boundary.
-func Crosses(pos uint64, length, boundary int) bool {
-	return int(pos&uint64(boundary-1))+length > boundary
-}
-
-// Pads reports whether the operation gives one padding that execution passes through.
-func (op Op) Pads() bool {
-	return op == Nop || op == Align || op == Bundle || op == BundleEnd || op == JCC
-}
-
-// ShowsStyle reports whether the reply comes straight from an encoder's table of NOPs.
-func (r *Request) ShowsStyle() bool { return (r.Op == Nop || r.Op == Align) && r.Context == Plain }

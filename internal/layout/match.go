@@ -129,7 +129,7 @@ func (m *matcher) pushOwn(i, at, end int, locked bool) bool {
 	if free && !m.Lenient && m.besidePadding(i) {
 		return false
 	}
-	m.push(at, end, Padding, Part{Index: i, Own: true, Free: free, Locked: locked})
+	m.push(at, end, Padding, Part{Item: Item{Kind: OpItem}, Index: i, Own: true, Free: free, Locked: locked})
 	return true
 }
 
@@ -255,7 +255,7 @@ func (m *matcher) giveUp() {
 	} else if first := model.Decode(m.Code[at:], m.Mode); first.Family() != model.Outside || m.Code[at] == 0 {
 		for end := at + 1; end <= min(len(m.Code), at+JCCWindow); end++ {
 			if m.read(&Part{Item: it}, end) >= 0 {
-				m.push(at, end, Padding, Part{Index: i, Own: true})
+				m.push(at, end, Padding, Part{Item: Item{Kind: OpItem}, Index: i, Own: true})
 				return
 			}
 		}

@@ -121,8 +121,8 @@ func (m *matcher) readInstruction(part *Part, at int, head string, operand int) 
 
 // The opcodes that reach a label, by the size of their operand: a byte, or a word of the mode.
 var (
-	byteForms = [Kinds][]string{JmpItem: {"\xeb"}, JneItem: {"\x75"}}
-	wordForms = [Kinds][]string{JmpItem: {"\xe9"}, JneItem: {"\x0f\x85"}, CallItem: {"\xe8"}, AddrItem: {"\xb8", "\xc7\xc0"}}
+	byteForms = map[*Kind][]string{JmpItem: {"\xeb"}, JneItem: {"\x75"}}
+	wordForms = map[*Kind][]string{JmpItem: {"\xe9"}, JneItem: {"\x0f\x85"}, CallItem: {"\xe8"}, AddrItem: {"\xb8", "\xc7\xc0"}}
 )
 
 // readReference recognises a branch or an addr item, and the address that it holds.
@@ -138,7 +138,7 @@ func (m *matcher) readReference(part *Part, at int) int {
 	try := func(size int, heads ...string) int {
 		for _, head := range heads {
 			if end := m.readInstruction(part, at, resized+head, size); end >= 0 {
-				if part.Target = signExtend(m.Code[end-size : end]); part.Kind != AddrItem || m.Mode == oracle.Mode64 {
+				if part.Target = signExtendBytes(m.Code[end-size : end]); part.Kind != AddrItem || m.Mode == oracle.Mode64 {
 					part.Target += m.Address + uint64(end)
 				}
 				part.Target &= 1<<bits - 1
@@ -162,7 +162,7 @@ func (m *matcher) readReference(part *Part, at int) int {
 	return -1
 }
 
-func signExtend(littleEndian []byte) uint64 {
+func signExtendBytes(littleEndian []byte) uint64 {
 	var value int64
 	for _, b := range littleEndian {
 		value = int64(uint64(value)>>8) | int64(b)<<56

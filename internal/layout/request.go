@@ -24,7 +24,7 @@ const (
 	IACAEnd
 	IsNop  // Code
 	JCC    // Pos, Length
-	Layout // Pos, and in Code the text of its items: see NewLayout and Items
+	Layout // Pos, Items
 	Decode // Code. It is the one operation of a decoder, and goes before the panel and not the rules.
 )
 
@@ -69,7 +69,52 @@ type Request struct {
 	Boundary int    // or the size of a bundle: a power of two
 	Pos      uint64 // the address of the first byte of the padding
 	Code     string // raw bytes
+	Items    []Item // which nobody changes once the request is made
 }
+
+// String returns the request as the protocol has it. That leaves out its context.
+func (r Request) String() string { return string(AppendRequest(nil, r)) }
+
+// A Key stands for a request in a map: equal requests have equal keys.
+type Key struct {
+	op       Op
+	mode     oracle.Mode
+	context  Context
+	length   int
+	boundary int
+	pos      uint64
+	code     string
+}
+
+// Key returns the key of the request.
+func (r Request) Key() Key {
+	key := Key{r.Op, r.Mode, r.Context, r.Length, r.Boundary, r.Pos, r.Code}
+	if r.Op == Layout {
+		key.code = r.ItemsText()
+	}
+	return key
+}
+
+// Equal reports whether two requests ask the same.
+func (r Request) Equal(other Request) bool { return r.Key() == other.Key() }
+
+// ItemsText returns the items of a layout as the protocol has them.
+func (r *Request) ItemsText() string {
+	return string(appendItems(make([]byte, 0, 12*len(r.Items)), r.Items))
+}
+
+// NewLayout returns the request for some items, which must be valid: see CheckItems. It keeps the slice.
+func NewLayout(mode oracle.Mode, base uint64, items []Item) Request {
+	return Request{Op: Layout, Mode: mode, Pos: base, Items: items}
+}
+
+// Pads reports whether the operation gives one padding that execution passes through.
+func (op Op) Pads() bool {
+	return op == Nop || op == Align || op == Bundle || op == BundleEnd || op == JCC
+}
+
+// ShowsStyle reports whether the reply comes straight from an encoder's table of NOPs.
+func (r *Request) ShowsStyle() bool { return (r.Op == Nop || r.Op == Align) && r.Context == Plain }
 
 // MaxDecoding is the most bytes that a Decode request has.
 const MaxDecoding = len(oracle.Input{}.Bytes)

@@ -49,12 +49,22 @@ func AppendRequest(dst []byte, r Request) []byte {
 		case "BOUNDARY", "SIZE":
 			dst = strconv.AppendInt(dst, int64(r.Boundary), 10)
 		case "ITEM...":
-			dst = append(dst, r.Code...)
+			dst = appendItems(dst, r.Items)
 		case "POS", "BASE":
 			dst = strconv.AppendUint(dst, r.Pos, 10)
 		case "HEX":
 			dst = hex.AppendEncode(dst, []byte(r.Code))
 		}
+	}
+	return dst
+}
+
+func appendItems(dst []byte, items []Item) []byte {
+	for i := range items {
+		if i > 0 {
+			dst = append(dst, ' ')
+		}
+		dst = items[i].appendText(dst)
 	}
 	return dst
 }
@@ -94,13 +104,15 @@ func setOperands(r *Request, text string) error {
 	}
 	for _, name := range operands[r.Op] {
 		if name == "ITEM..." {
-			items, err := parseItems(nil, text)
-			if err == nil {
-				*r, err = NewLayout(r.Mode, r.Pos, items), CheckItems(r.Mode, r.Pos, items)
+			items, err := ParseItems(text)
+			if err != nil {
+				return err
 			}
-			return err
+			r.Items = items
+			return CheckItems(r.Mode, r.Pos, items)
 		}
-		if word, text = cutField(text); word == "" {
+		word, text = cutField(text)
+		if word == "" {
 			return UsageError(r.Op)
 		}
 		if err := setOperand(r, name, word); err != nil {

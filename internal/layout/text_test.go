@@ -29,7 +29,7 @@ func TestRequests(t *testing.T) {
 			t.Errorf("wrote %q, want %q", got, text)
 		}
 		for _, form := range []string{text, " " + strings.ToUpper(strings.ReplaceAll(text, " ", " \t")) + "\r\n"} {
-			if got, err := ParseRequest(form); err != nil || got != want {
+			if got, err := ParseRequest(form); err != nil || !got.Equal(want) {
 				t.Errorf("%q: got %+v, %v", form, got, err)
 			}
 		}
@@ -147,7 +147,7 @@ func FuzzParseRequest(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if r, err := ParseRequest(text); err == nil {
-			if again, err := ParseRequest(string(AppendRequest(nil, r))); err != nil || again != r {
+			if again, err := ParseRequest(string(AppendRequest(nil, r))); err != nil || !again.Equal(r) {
 				t.Errorf("%+v came back as %+v, %v", r, again, err)
 			}
 		}

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -11,7 +12,7 @@ import (
 // If it does not, the first missing answer need not be the cause: a buffer or
 // an output file dies with the program. So the cause is the last case of the
 // shortest prefix of the batch that is not answered in full.
-type batch[C comparable, A any] struct {
+type batch[C, A any] struct {
 	*Worker[C, A]
 	run     Runner[C, A]
 	cases   []C
@@ -150,7 +151,7 @@ func (b *batch[C, A]) confirm(ctx context.Context, i int, t trial[A]) error {
 func (b *batch[C, A]) confirmHang(ctx context.Context, i int) (err error) {
 	if b.hangs >= b.Hangs {
 		if b.culprit, b.penalty = i, maxPenalty; !b.Stateful {
-			b.hung[b.cases[i]], b.penalty = nil, suspectPenalty
+			b.hung[fmt.Sprintf("%#v", b.cases[i])], b.penalty = nil, suspectPenalty
 		}
 		return nil
 	}
@@ -201,7 +202,7 @@ func (b *batch[C, A]) blameExit(ctx context.Context, n int, failed trial[A]) err
 func (b *batch[C, A]) blameHang(i int, t trial[A], alone bool) {
 	b.hangs++
 	if b.blame(i, Hangs, t, hangPenalty); alone {
-		b.hung[b.cases[i]] = b.answers[i]
+		b.hung[fmt.Sprintf("%#v", b.cases[i])] = b.answers[i]
 	}
 }
 

@@ -2,13 +2,14 @@ package proc
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 )
 
 // A Worker gets answers of type A to cases of type C from a program that takes many cases in
 // one run. If a run fails, it finds the case to blame and goes on with the rest.
-type Worker[C comparable, A any] struct {
+type Worker[C, A any] struct {
 	Timeout time.Duration // for one case: only a silence this long is a hang
 	Hangs   int           // how many to wait out. Later cases that seem to hang get no answer.
 
@@ -28,7 +29,7 @@ type Worker[C comparable, A any] struct {
 	window    int           // how many cases a run gets, or 0 for all
 	hangs     int
 	penalties map[any]float64 // by Kind
-	hung      map[C]*A        // cases that hang it alone, and need not be waited for again
+	hung      map[string]*A   // cases that hang it alone, and need not be waited for again
 }
 
 // Haste spares a Worker some waiting.
@@ -84,7 +85,7 @@ func (w *Worker[C, A]) Ask(ctx context.Context, cases []C, run Runner[C, A]) ([]
 		pending[i] = i
 	}
 	if w.hung == nil {
-		w.hung, w.penalties = map[C]*A{}, map[any]float64{}
+		w.hung, w.penalties = map[string]*A{}, map[any]float64{}
 	}
 	penalties := w.penalties
 	if w.Stateful {
@@ -94,7 +95,7 @@ func (w *Worker[C, A]) Ask(ctx context.Context, cases []C, run Runner[C, A]) ([]
 		penalties[kind] = min(penalty, maxPenalty-freshPoints)
 	}
 	settled := func(i int) bool {
-		if answer, ok := w.hung[cases[i]]; ok {
+		if answer, ok := w.hungOn(cases[i]); ok {
 			answers[i] = answer
 			return true
 		}
@@ -134,4 +135,12 @@ func (w *Worker[C, A]) Ask(ctx context.Context, cases []C, run Runner[C, A]) ([]
 		}
 	}
 	return answers, nil
+}
+
+func (w *Worker[C, A]) hungOn(c C) (*A, bool) {
+	if len(w.hung) == 0 {
+		return nil, false
+	}
+	answer, ok := w.hung[fmt.Sprintf("%#v", c)]
+	return answer, ok
 }

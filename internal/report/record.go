@@ -59,7 +59,7 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 		record.Passed.Add(key)
 	}
 	if c.addCounts(&fate); request.Op == layout.Layout {
-		c.countItems(request.Kinds(), &fate)
+		c.countItems(request.Items, &fate)
 	}
 	if reply.Status == layout.Skip || fate.Dropped > 0 { // a finding may be on how the target ends, whatever it replied
 		return
@@ -71,13 +71,13 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 }
 
 // countItems adds the fate of a layout to each kind among its items.
-func (c *Coverage) countItems(has [layout.Kinds]bool, fate *Coverage) {
-	for kind := range layout.Kinds {
-		if int(kind) == len(c.Items) {
+func (c *Coverage) countItems(items []layout.Item, fate *Coverage) {
+	for i, kind := range layout.Kinds {
+		if i == len(c.Items) {
 			c.Items = append(c.Items, Coverage{Op: kind.String()})
 		}
-		if has[kind] {
-			c.Items[kind].addCounts(fate)
+		if layout.Has(items, kind) {
+			c.Items[i].addCounts(fate)
 		}
 	}
 }
@@ -88,6 +88,9 @@ const lengthBits, posBits, powerBits = 13, 9, 5
 // keyOf spells a simple request so that neighbours make runs. The operation and mode are those of the Coverage.
 func keyOf(r *layout.Request) Key {
 	const longestGroup = 64
+	if r.Op == layout.Layout {
+		return Hash(r.ItemsText(), uint64(r.Context), 0, r.Pos, 0)
+	}
 	if r.Code != "" || r.Pos>>posBits != 0 || r.Length>>lengthBits != 0 || r.Op != layout.Nop && (r.Length > longestGroup || r.Pos > uint64(max(r.Boundary, 32))) {
 		return Hash(r.Code, uint64(r.Context), uint64(r.Boundary), r.Pos, uint64(r.Length))
 	}

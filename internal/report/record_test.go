@@ -85,7 +85,7 @@ func TestKeysNeverChange(t *testing.T) {
 	}
 	for _, text := range []string{"nop 64 8191", "align 64 1048576 511", "bundle 64 64 63 64", "jcc 64 31 5"} {
 		want, _ := layout.ParseRequestIn(text, "bundled")
-		if got, ok := (&Coverage{Op: want.Op.String()}).request(keyOf(&want), 64); !ok || got != want {
+		if got, ok := (&Coverage{Op: want.Op.String()}).request(keyOf(&want), 64); !ok || !got.Equal(want) {
 			t.Errorf("%s: %+v", text, got)
 		}
 	}

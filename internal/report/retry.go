@@ -27,15 +27,15 @@ func (r *Report) Doubts(old *Report) bool {
 
 // Unretried lists the requests that passed in a baseline, as far as its records spell them, and that r has not judged.
 func (r *Report) Unretried(old *Report) (requests []layout.Request) {
-	c, seen := compare(r, old), map[layout.Request]bool{}
+	c, seen := compare(r, old), map[layout.Key]bool{}
 	for s, row := range r.rows() {
 		before := c.oldRow(s, row).record()
 		if before.Asked == row.record().Asked {
 			continue
 		}
 		for _, key := range before.Passed.tidy() {
-			if request, ok := row.request(key, s.Mode); ok && !seen[request] && !row.record().judged(key) {
-				seen[request], requests = true, append(requests, request)
+			if request, ok := row.request(key, s.Mode); ok && !seen[request.Key()] && !row.record().judged(key) {
+				seen[request.Key()], requests = true, append(requests, request)
 			}
 		}
 	}

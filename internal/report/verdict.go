@@ -105,7 +105,7 @@ func (r *Report) Unchecked() (gaps []string) {
 
 // uncheckedItems lists the kinds of item that were in no judged layout, if any layout was judged.
 func (r *Report) uncheckedItems(subjects []string) (names []string) {
-	for kind := range layout.Kinds {
+	for _, kind := range layout.Kinds {
 		if r.checks(subjects, layout.Layout.String(), 0) && !r.some(subjects, func(_ oracle.Mode, c *Coverage) bool {
 			return slices.ContainsFunc(c.Items, func(item Coverage) bool { return item.Op == kind.String() && item.checked() })
 		}) {

@@ -36,11 +36,15 @@ func whole(cause, format string, args ...any) *Violation {
 type Options struct {
 	CPU        CPU
 	JCC        bool     // the rule jcc-erratum
+	OwnPadding bool     // the assembler may add NOPs even beside a padding that was asked for
 	ExactIsNop bool     // IsNop is true for the class nop, and for no other
 	Expect     *Style   // whose bytes a reply must have
 	Advise     bool     // give notes on replies
 	FailOn     []string // the notes that are faults
 }
+
+// Policy is what the options say of the padding that an assembler adds.
+func (o *Options) Policy() layout.Policy { return layout.Policy{JCC: o.JCC, OwnPadding: o.OwnPadding} }
 
 // A Style is a known way to pad. Answer may reuse the memory of its reply.
 type Style struct {

@@ -181,7 +181,7 @@ func FuzzLayoutReply(f *testing.F) {
 				items++
 			}
 		}
-		if end != len(code) || items != len(request.Items()) {
+		if end != len(code) || items != len(request.Items) {
 			t.Errorf("%d bytes and %d items", end, items)
 		}
 	})

@@ -21,8 +21,8 @@ type Decoder struct {
 
 	mu      sync.Mutex
 	checker *Checker
-	seen    map[layout.Request]oracle.Result // in experiments, which ask much again
-	hang    *trial                           // the last
+	seen    map[layout.Key]oracle.Result // in experiments, which ask much again
+	hang    *trial                       // the last
 }
 
 // mostSeen keeps the memory of a long campaign flat.
@@ -31,7 +31,7 @@ const mostSeen = 1 << 18
 // NewDecoder returns a decoder that asks the target until ctx ends.
 func NewDecoder(ctx context.Context, target Target) *Decoder {
 	target.Shrink, target.Wants = true, nil
-	return &Decoder{ctx: ctx, target: target, checker: NewChecker(target, panel.New(nil, nil)), seen: map[layout.Request]oracle.Result{}}
+	return &Decoder{ctx: ctx, target: target, checker: NewChecker(target, panel.New(nil, nil)), seen: map[layout.Key]oracle.Result{}}
 }
 
 // Probe returns the modes in which the target does not skip a few requests. That costs
@@ -100,15 +100,15 @@ func (d *Decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
 		clear(d.seen)
 	}
 	fresh := slices.DeleteFunc(slices.Clone(requests), func(r layout.Request) bool {
-		_, seen := d.seen[r]
+		_, seen := d.seen[r.Key()]
 		return r.Code == "" || seen && len(requests) > 1
 	})
 	replies, err := d.ask(fresh)
 	for i := range replies {
-		d.seen[fresh[i]] = resultOf(&replies[i])
+		d.seen[fresh[i].Key()] = resultOf(&replies[i])
 	}
 	for i, r := range requests {
-		out[i] = d.seen[r]
+		out[i] = d.seen[r.Key()]
 	}
 	if d.ctx.Err() != nil {
 		return nil

@@ -29,7 +29,7 @@ func faults(stop <-chan struct{}) []fault {
 		{"length in 16 bits", rules.ExactLength, misreads(layout.Nop, func(r *request) { r.Length &= 0xffff })},
 		{"only 997 is wrong", rules.ExactLength, on(layout.Nop, length(997), gives("90"))},
 
-		{"a whole boundary when aligned", rules.LeastLength, on(layout.Align, func(r request) bool { return rules.RightLength(r) == 0 },
+		{"a whole boundary when aligned", rules.LeastLength, on(layout.Align, func(r request) bool { return r.RightLength() == 0 },
 			func(r request) reply { return reply{Code: nops(r.Boundary)} })},
 		{"boundary capped at 2048", rules.ExactLength, misreads(layout.Align, func(r *request) { r.Boundary = min(r.Boundary, 2048) })},
 		{"position in a signed int", rules.ExactLength, on(layout.Align, func(r request) bool { return int32(r.Pos) < 0 }, gives(""))},
@@ -77,7 +77,7 @@ func faults(stop <-chan struct{}) []fault {
 		{"bundle-end in one run", rules.BundleCrossing, misreads(layout.BundleEnd, func(r *request) { *r = request{Mode: r.Mode, Length: rules.RightLength(*r)} })},
 		{"JCC may end on the boundary", rules.ExactLength, misreads(layout.JCC, func(r *request) { r.Op, r.Boundary = layout.Bundle, 32 })},
 		{"trap padding of NOPs", rules.TrapPadding, misreads(layout.Trap, func(r *request) { r.Op = layout.Align })},
-		{"trap padding of UD2", rules.TrapPadding, on(layout.Trap, func(r request) bool { return rules.RightLength(r) == 4 }, gives("0f0b0f0b"))},
+		{"trap padding of UD2", rules.TrapPadding, on(layout.Trap, func(r request) bool { return r.RightLength() == 4 }, gives("0f0b0f0b"))},
 
 		{"marks swapped", rules.MarkBytes, misreads(layout.IACAEnd, func(r *request) { r.Op = layout.IACAStart })},
 		{"UD2 inside", rules.MarkBytes, on(layout.IACAStart, always, gives("bb6f000000646790 0f0b"))},
@@ -102,7 +102,7 @@ func faults(stop <-chan struct{}) []fault {
 		})},
 		{"a repeated request gets nothing", rules.ExactLength, func(r request, right func(request) reply) reply {
 			defer func() { last = r }()
-			if r == last && r.Op == layout.Nop {
+			if r.Equal(last) && r.Op == layout.Nop {
 				return reply{}
 			}
 			return right(r)
@@ -169,7 +169,7 @@ func TestUnusualRightEncodersRaiseNoAlarm(t *testing.T) {
 			counter++
 			return reply{Code: binary.LittleEndian.AppendUint32(unhex("0f1f80"), counter)}
 		}),
-		"INT3 as trap":           on(layout.Trap, always, func(r request) reply { return reply{Code: bytes.Repeat([]byte{0xcc}, rules.RightLength(r))} }),
+		"INT3 as trap":           on(layout.Trap, always, func(r request) reply { return reply{Code: bytes.Repeat([]byte{0xcc}, r.RightLength())} }),
 		"the MSVC mark":          on(layout.IACAStart, always, gives("65c604256f0000006f")),
 		"the plain mark":         on(layout.IACAEnd, always, gives("bbde000000646790")),
 		"IsNop takes fillers":    isNopAlso(starts("6687c0")),

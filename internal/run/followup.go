@@ -17,21 +17,21 @@ import (
 // NOP request for the same length, where that fails in the same way: it is one cause.
 func (c *Checker) blameNop(ctx context.Context, trials []trial) error {
 	nopFor := func(t *trial) (layout.Request, bool) {
-		nop := layout.Request{Op: layout.Nop, Mode: t.Mode, Context: t.Context, Length: rules.RightLength(t.Request)}
+		nop := layout.Request{Op: layout.Nop, Mode: t.Mode, Context: t.Context, Length: t.RightLength()}
 		return nop, t.violation != nil && t.violation.Cause == t.Op.String() && t.Op != layout.Nop && t.Op.Pads() &&
 			subject.Takes(c.target.Subject, nop)
 	}
-	nops := map[layout.Request]*trial{}
+	nops := map[layout.Key]*trial{}
 	for i := range trials {
 		if trials[i].Op == layout.Nop {
-			nops[trials[i].Request] = &trials[i]
+			nops[trials[i].Key()] = &trials[i]
 		}
 	}
 	var unasked []layout.Request
 	for i := range trials {
 		if nop, ok := nopFor(&trials[i]); ok {
-			if _, have := nops[nop]; !have {
-				nops[nop], unasked = nil, append(unasked, nop)
+			if _, have := nops[nop.Key()]; !have {
+				nops[nop.Key()], unasked = nil, append(unasked, nop)
 			}
 		}
 	}
@@ -40,12 +40,12 @@ func (c *Checker) blameNop(ctx context.Context, trials []trial) error {
 		return err
 	}
 	for i := range extra {
-		nops[extra[i].Request] = &extra[i]
+		nops[extra[i].Key()] = &extra[i]
 	}
 	for i := range trials {
 		t := &trials[i]
 		if request, ok := nopFor(t); ok {
-			nop := nops[request]
+			nop := nops[request.Key()]
 			if nop.violation != nil && nop.reply.Status == t.reply.Status && len(nop.reply.Code) == len(t.reply.Code) {
 				t.violation.Rule, t.violation.Cause = nop.violation.Rule, nop.violation.Cause
 			}

@@ -65,9 +65,9 @@ func narrowFaults() []narrowFault {
 		{"an empty group is padded", layout.Bundle, on(layout.Bundle, length(0), gives("90"))},
 		{"an empty group is not aligned", layout.BundleEnd, on(layout.BundleEnd, length(0), gives(""))},
 		{"bundle padding in 16 bits", layout.Bundle, on(layout.Bundle, always, func(r request) reply {
-			return reply{Code: nops(rules.RightLength(r) & 0xffff)}
+			return reply{Code: nops(r.RightLength() & 0xffff)}
 		})},
-		{"UD2 for a jump's padding", layout.JCC, on(layout.JCC, func(r request) bool { return rules.RightLength(r) == 2 }, gives("0f0b"))},
+		{"UD2 for a jump's padding", layout.JCC, on(layout.JCC, func(r request) bool { return r.RightLength() == 2 }, gives("0f0b"))},
 		{"IsNop is never true", layout.IsNop, on(layout.IsNop, always, says(layout.No))},
 	}
 	for _, op := range []layout.Op{layout.Align, layout.Trap, layout.Bundle, layout.BundleEnd} {

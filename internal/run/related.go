@@ -53,7 +53,7 @@ func (c *Checker) settleDoubts(ctx context.Context, trials []trial) error {
 
 // asksOwnPadding reports whether a layout has the item bundles or jcc. What an assembler adds there says nothing of its habits.
 func asksOwnPadding(r layout.Request) bool {
-	bundle, jcc := layout.Settings(r.Items())
+	bundle, jcc := layout.Settings(r.Items)
 	return bundle != 0 || jcc
 }
 
@@ -82,7 +82,7 @@ func habitIn(trials []trial, enough int) paddingHabit {
 }
 
 func withoutPadding(r *layout.Request) []layout.Item {
-	return slices.DeleteFunc(r.Items(), func(it layout.Item) bool { return it.Kind.BlendsIn() })
+	return slices.DeleteFunc(slices.Clone(r.Items), func(it layout.Item) bool { return it.Kind.BlendsIn() })
 }
 
 // usualHabit asks the default layouts without their padding, once for each mode. If the target skips those, it asks them as they are.
@@ -92,7 +92,7 @@ func (c *Checker) usualHabit(ctx context.Context, mode oracle.Mode) (paddingHabi
 		return habit, nil
 	}
 	habit := unknownHabit
-	for _, itemsOf := range []func(*layout.Request) []layout.Item{withoutPadding, (*layout.Request).Items} {
+	for _, itemsOf := range []func(*layout.Request) []layout.Item{withoutPadding, func(r *layout.Request) []layout.Item { return r.Items }} {
 		var requests []layout.Request
 		for _, r := range gen.Default([]oracle.Mode{mode}, func(r layout.Request) bool { return r.Op == layout.Layout })[0] {
 			items := itemsOf(&r)
@@ -136,10 +136,10 @@ func (c *Checker) addUnusedLabels(ctx context.Context, trials []trial) error {
 	var requests []layout.Request
 	for i := 0; i < len(trials) && (c.judge.Advise || fails); i++ {
 		t := &trials[i]
-		if t.Op != layout.Layout || t.violation != nil || t.reply.Status != layout.Bytes || report.Hash(t.Code)%oneIn != 0 && (!fails || len(t.Code) > shrunk) {
+		if t.Op != layout.Layout || t.violation != nil || t.reply.Status != layout.Bytes || report.Hash(t.ItemsText())%oneIn != 0 && (!fails || len(t.ItemsText()) > shrunk) {
 			continue
 		}
-		old, unused := t.Items(), 0
+		old, unused := t.Items, 0
 		items := make([]layout.Item, 0, 2*len(old))
 		for _, it := range old {
 			if it.Kind == layout.LabelItem {

@@ -14,7 +14,6 @@ import (
 	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/panel/registry"
 	"github.com/nopdiff/nopdiff/internal/report"
-	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
@@ -53,7 +52,7 @@ func entry(mode oracle.Mode, text string) twist {
 func fill(with func(r request, n int) []byte) twist {
 	return func(r request, right func(request) reply) reply {
 		if pads(r) {
-			if code := with(r, rules.RightLength(r)); code != nil {
+			if code := with(r, r.RightLength()); code != nil {
 				return reply{Code: code}
 			}
 		}

@@ -38,7 +38,7 @@ const (
 )
 
 func assembleToy(r request, h habit, quirk string) reply {
-	a := &toy{habit: h, quirk: quirk, mode: r.Mode, base: r.Pos, items: r.Items(), bound: map[int]int{}}
+	a := &toy{habit: h, quirk: quirk, mode: r.Mode, base: r.Pos, items: r.Items, bound: map[int]int{}}
 	n := len(a.items)
 	a.starts, a.ends, a.long = make([]int, n), make([]int, n), make([]bool, n)
 	for i, it := range a.items {
@@ -77,9 +77,11 @@ func (a *toy) number(label int) int {
 	return label
 }
 
-func (a *toy) kind(i int) layout.Kind {
+var noItem = new(layout.Kind)
+
+func (a *toy) kind(i int) *layout.Kind {
 	if i < 0 || i >= len(a.items) {
-		return layout.Kinds
+		return noItem
 	}
 	return a.items[i].Kind
 }
@@ -113,7 +115,7 @@ func (a *toy) target(i int) int {
 		return a.starts[at] + moved
 	case a.is("jumps skip padding") && branches, a.is("addresses skip padding"), a.is("jumps skip data") && branches:
 		for at+1 < len(a.items) && (a.kind(at+1) == layout.AlignItem || a.kind(at+1) == layout.NopItem || a.kind(at+1) == layout.LabelItem ||
-			a.kind(at+1) == layout.DataItem && a.is("jumps skip data")) && a.kind(at+2) != layout.Kinds {
+			a.kind(at+1) == layout.DataItem && a.is("jumps skip data")) && a.kind(at+2) != noItem {
 			at++
 		}
 		return a.ends[at]

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/kballard/go-shellquote"
 
@@ -55,10 +54,11 @@ func rankOf(r layout.Request) string {
 		return fmt.Sprintf("- %02x %x", len(r.Code), r.Code)
 	}
 	if r.Op == layout.Layout {
-		return fmt.Sprintf("9 %05x %06x %016x %s", strings.Count(r.Code, " "), len(r.Code), r.Pos, r.Code)
+		text := r.ItemsText()
+		return fmt.Sprintf("9 %05x %06x %016x %s", len(r.Items)-1, len(text), r.Pos, text)
 	}
 	return fmt.Sprintf("%d %06x %d %06x %016x %06x %x",
-		r.Context, rules.RightLength(r)+len(r.Code), r.Op, r.Boundary, r.Pos, r.Length, r.Code)
+		r.Context, r.RightLength()+len(r.Code), r.Op, r.Boundary, r.Pos, r.Length, r.Code)
 }
 
 func (c *Checker) plainFinding(w *witness) report.Finding {

@@ -102,7 +102,7 @@ func Seed(r layout.Request, style encoder.Style) (target string, args []any) {
 	switch {
 	case r.Op == layout.Layout && r.Context == layout.Plain:
 		return LayoutTarget, LayoutSeed(r, style)
-	case r.Context != layout.Plain || gen.Fit(r) != r:
+	case r.Context != layout.Plain || !gen.Fit(r).Equal(r):
 		return "", nil
 	case r.Op == layout.Nop:
 		return NopTarget, []any{mode, index, uint32(r.Length)}

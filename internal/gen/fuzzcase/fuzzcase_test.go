@@ -20,7 +20,7 @@ func TestARequestSurvivesItsFile(t *testing.T) {
 		name, args := Seed(r, style)
 		for want, args := range map[string][]any{name: args, RequestTarget: RequestSeed(r)} {
 			target, c, err := Read("crasher", Marshal(args))
-			if err != nil || target != want || c.Requests[0] != r && c.Requests[len(c.Requests)-1] != r || c.Style != "" && c.Style != style {
+			if err != nil || target != want || !c.Requests[0].Equal(r) && !c.Requests[len(c.Requests)-1].Equal(r) || c.Style != "" && c.Style != style {
 				t.Fatalf("%+v for %s comes back as %+v for %s: %v", r, want, c, target, err)
 			}
 		}
@@ -75,7 +75,7 @@ func TestProgramsHoldEveryOperation(t *testing.T) {
 			t.Fatal(target, c, err)
 		}
 		for _, r := range c.Requests {
-			if ops[r.Op] = true; gen.Fit(r) != r {
+			if ops[r.Op] = true; !gen.Fit(r).Equal(r) {
 				t.Errorf("%+v is not valid", r)
 			}
 		}
@@ -90,7 +90,7 @@ const sample = "go test fuzz v1\nbyte('\\x01')\nbyte('Z')\nuint32(37)\n"
 func TestRead(t *testing.T) {
 	for _, text := range []string{sample, bom + "\n" + strings.ReplaceAll(sample, "\n", "\r\n\r\n")} {
 		_, c, err := Read("crasher", []byte(text))
-		if err != nil || !IsFile([]byte(text)) || c.Requests[0] != (layout.Request{Mode: 32, Length: 37}) {
+		if err != nil || !IsFile([]byte(text)) || !c.Requests[0].Equal(layout.Request{Mode: 32, Length: 37}) {
 			t.Errorf("%q: %+v, %v", text, c, err)
 		}
 	}

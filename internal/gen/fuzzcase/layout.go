@@ -3,6 +3,7 @@ package fuzzcase
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/layout"
@@ -42,8 +43,8 @@ func LayoutSeed(r layout.Request, style encoder.Style) []any {
 
 func layoutData(r layout.Request) []byte {
 	data := binary.LittleEndian.AppendUint64(nil, r.Pos)
-	for _, it := range r.Items() {
-		data = append(data, byte(it.Kind))
+	for _, it := range r.Items {
+		data = append(data, byte(slices.Index(layout.Kinds, it.Kind)))
 		code, boundary, n := fieldsOf(it.Kind)
 		if code {
 			length := min(len(it.Code), 256)
@@ -61,7 +62,7 @@ func layoutData(r layout.Request) []byte {
 	return data
 }
 
-func fieldsOf(kind layout.Kind) (code, boundary, n bool) {
+func fieldsOf(kind *layout.Kind) (code, boundary, n bool) {
 	switch kind {
 	case layout.OpItem, layout.DataItem:
 		return true, false, false
@@ -80,7 +81,7 @@ func readItem(rest *bytes.Reader) (it layout.Item) {
 		b, _ := rest.ReadByte() // zero, past the end
 		return int(b)
 	}
-	it.Kind = layout.Kind(next() % layoutKinds)
+	it.Kind = layout.Kinds[next()%layoutKinds]
 	code, hasBoundary, n := fieldsOf(it.Kind)
 	if code {
 		data := make([]byte, next()+1)

@@ -29,7 +29,7 @@ func placed(r layout.Request, place []byte) layout.Request {
 // placeOf is the shortest place with which a target asks r.
 func placeOf(r layout.Request) []byte {
 	place := binary.LittleEndian.AppendUint64(nil, r.Pos)
-	if placed(r, place) == r && r.Boundary <= boundary(powerOf(r.Boundary)) {
+	if placed(r, place).Equal(r) && r.Boundary <= boundary(powerOf(r.Boundary)) {
 		return bytes.TrimRight(place, "\x00")
 	}
 	return binary.LittleEndian.AppendUint32(append(place, anySize, powerOf(r.Boundary)), uint32(r.Length))

@@ -8,7 +8,6 @@ import (
 
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
-	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -85,7 +84,7 @@ func (d draw) step(mode oracle.Mode, pos uint64) (step Step, length int) {
 	if op := step.Request.Op; op == layout.IACAStart || op == layout.IACAEnd {
 		return step, length + ud2MarkSize
 	}
-	return step, length + rules.RightLength(step.Request)
+	return step, length + step.Request.RightLength()
 }
 
 // A generator feeds gofuzz from the fuzzer's bytes, then zeros. It is kept for

@@ -125,7 +125,7 @@ func assemblerTargets(name string, options assembler.Options) ([]run.Target, err
 func ShareLayouts(targets []run.Target) {
 	for i := range targets {
 		targets[i].Wants = func(r layout.Request) bool {
-			return r.Op != layout.Layout || report.Hash(r.Code)%report.Key(len(targets)) == report.Key(i)
+			return r.Op != layout.Layout || report.Hash(r.ItemsText())%report.Key(len(targets)) == report.Key(i)
 		}
 	}
 }

@@ -74,7 +74,7 @@ func (a *assembler) ask(ctx context.Context, requests []layout.Request, h haste)
 // deal puts the entries that the tool can be asked into files. One whose source is that of an earlier one is replaced by it.
 func (a *assembler) deal(entries []*entry) (files []*file) {
 	open := map[setting]*file{}
-	firsts := make(map[layout.Request]*entry, len(entries))
+	firsts := make(map[layout.Key]*entry, len(entries))
 	for i, e := range entries {
 		most := cmp.Or(a.maxCases, maxCases)
 		if e.setting.layouts {
@@ -86,11 +86,11 @@ func (a *assembler) deal(entries []*entry) (files []*file) {
 			e.answer = &skip
 			continue
 		}
-		if first := firsts[e.Request]; first != nil {
+		if first := firsts[e.Key()]; first != nil {
 			entries[i] = first
 			continue
 		}
-		firsts[e.Request] = e
+		firsts[e.Key()] = e
 		s := e.setting
 		if s.layouts && a.rebundles {
 			s.bundleSize = 0

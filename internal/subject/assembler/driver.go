@@ -78,7 +78,7 @@ type syntax struct {
 	bundles  func(size int) string    // for the bundled context and the bundle operations
 
 	// items has the line for each kind of item that is one, in which # stands for N, @ for the boundary and ^ for its logarithm.
-	items [layout.Kinds]string
+	items map[*layout.Kind]string
 	addr  map[oracle.Mode]string // the same for addr
 	// spell returns ways in which an instruction may be written, the likeliest first, each without its line end.
 	spell func(x86asm.Inst) []string

@@ -25,6 +25,7 @@ var fasm = driver{
 // fasmSyntax is a dialect of NASM's.
 func fasmSyntax() *syntax {
 	s := nasmSyntax
+	s.items = maps.Clone(s.items)
 	s.begin = func(mode oracle.Mode) string { return fmt.Sprintf("use%d\n", mode) }
 	s.switchTo = s.begin
 	s.items[layout.TrapItem], s.items[layout.AlignFillItem] = "", "" // its ALIGN takes no fill

@@ -64,7 +64,7 @@ var gnuSyntax = syntax{
 	},
 	switchTo: func(mode oracle.Mode) string { return fmt.Sprintf(".code%d\n", mode) },
 	bundles:  func(size int) string { return fmt.Sprintf(".bundle_align_mode %d\n", log2(size)) },
-	items: [layout.Kinds]string{
+	items: map[*layout.Kind]string{
 		layout.LabelItem: ".L#:\n", layout.JmpItem: "jmp .L#\n", layout.JneItem: "jne .L#\n", layout.CallItem: "call .L#\n",
 		layout.NopItem: ".nops #\n", layout.AlignItem: ".p2align ^\n", layout.AlignMaxItem: ".p2align ^,,#\n",
 		layout.TrapItem: ".p2align ^,0xcc\n", layout.AlignFillItem: ".p2align ^,#\n",

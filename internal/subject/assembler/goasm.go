@@ -22,7 +22,7 @@ var goAsm = driver{
 		source: "case.s",
 		output: "case.o",
 		begin:  func(oracle.Mode) string { return "TEXT f(SB),4,$0\n" }, // 4 is NOSPLIT: no prologue
-		items: [layout.Kinds]string{ // it calls only functions, and takes the address of no label
+		items: map[*layout.Kind]string{ // it calls only functions, and takes the address of no label
 			layout.LabelItem: "L#:\n", layout.JmpItem: "JMP L#\n", layout.JneItem: "JNE L#\n", layout.AlignItem: "PCALIGN $@\n",
 		},
 		spell:    goSpellings,

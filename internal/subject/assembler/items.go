@@ -11,7 +11,7 @@ import (
 )
 
 // itemFor has the item that asks for the padding of an operation. The others get OpItem, which has no line.
-var itemFor = map[layout.Op]layout.Kind{layout.Nop: layout.NopItem, layout.Align: layout.AlignItem, layout.Trap: layout.TrapItem}
+var itemFor = map[layout.Op]*layout.Kind{layout.Nop: layout.NopItem, layout.Align: layout.AlignItem, layout.Trap: layout.TrapItem}
 
 // pad returns the source that asks for a padding and for the code after it, or nothing if the tool does not offer that.
 func (d *driver) pad(r layout.Request) code {

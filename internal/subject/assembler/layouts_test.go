@@ -23,7 +23,7 @@ func isLayout(r layout.Request) bool { return r.Op == layout.Layout }
 // oneIn picks a sample of the layouts, and all that are as short as a witness.
 func oneIn(n report.Key) func(layout.Request) bool {
 	return func(r layout.Request) bool {
-		return isLayout(r) && (report.Hash(r.Code)%n == 0 || strings.Count(r.Code, " ") < 4)
+		return isLayout(r) && (report.Hash(r.ItemsText())%n == 0 || len(r.Items) <= 4)
 	}
 }
 
@@ -43,7 +43,7 @@ func TestLayoutsAreRightAndIndependentOfTheirNeighbours(t *testing.T) {
 			s := open(t, name, Options{})[0]
 			requests := gen.Default([]oracle.Mode{32, 64}, func(r layout.Request) bool {
 				// Go may hang on an alignment right after a label.
-				return oneIn(10)(r) && subject.Takes(s, r) && (name != "go" || !labelsAnAlignment(r.Items()))
+				return oneIn(10)(r) && subject.Takes(s, r) && (name != "go" || !labelsAnAlignment(r.Items))
 			})[0]
 			replies := ask(t, s, requests...)
 			slices.Reverse(requests)
@@ -52,17 +52,17 @@ func TestLayoutsAreRightAndIndependentOfTheirNeighbours(t *testing.T) {
 			for i, again := range ask(t, open(t, name, Options{})[0], requests...) {
 				r, reply := requests[i], replies[i]
 				if again.Status != reply.Status || !bytes.Equal(again.Code, reply.Code) {
-					t.Fatalf("%s: %+v among some, %+v among others", r.Code, reply, again)
+					t.Fatalf("%s: %+v among some, %+v among others", r.ItemsText(), reply, again)
 				}
 				if reply.Status == layout.Skip {
 					continue
 				}
 				if v := new(rules.Judge).Reply(r, reply); v != nil && !slices.Contains(knownFaults[name], v.Rule) {
-					t.Errorf("%d %d %s: %x %s: %s", r.Mode, r.Pos, r.Code, reply.Code, reply.Text, v.Message)
+					t.Errorf("%d %d %s: %x %s: %s", r.Mode, r.Pos, r.ItemsText(), reply.Code, reply.Text, v.Message)
 				}
 				if answered++; answered%50 == 0 {
 					if _, err := s.(subject.Demonstrator).Demonstrate(t.Context(), r, reply); err != nil {
-						t.Errorf("%d %d %s: %v", r.Mode, r.Pos, r.Code, err)
+						t.Errorf("%d %d %s: %v", r.Mode, r.Pos, r.ItemsText(), err)
 					}
 				}
 			}
@@ -186,7 +186,7 @@ func TestBundlesOfEachSizeShareAFileOfGas(t *testing.T) {
 func TestHangsAndCrashesAreShrunkAndLoseNoOtherLayout(t *testing.T) {
 	const onPair = `grep -sA1 '^jne' "$in" | grep -q '^call' && `
 	wants := func(r layout.Request) bool {
-		return isLayout(r) && (report.Hash(r.Code)%8 == 0 || strings.Count(r.Code, " ") < 12)
+		return isLayout(r) && (report.Hash(r.ItemsText())%8 == 0 || len(r.Items) <= 12)
 	}
 	right := verdict(t, run.Target{Subject: twistedGas(t, "", 0), Wants: wants}, 64)
 	for script, want := range map[string]*rules.Rule{

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
-	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -38,10 +37,10 @@ func smartalign(mode string) variant {
 func smartalignTakes(r layout.Request) bool {
 	const long = 256
 	if r.Op == layout.Layout {
-		return strings.Count(r.Code, " ") < 12 && r.Kinds()[layout.AlignItem] &&
-			!slices.ContainsFunc(r.Items(), func(it layout.Item) bool { return it.Boundary > long })
+		return len(r.Items) <= 12 && layout.Has(r.Items, layout.AlignItem) &&
+			!slices.ContainsFunc(r.Items, func(it layout.Item) bool { return it.Boundary > long })
 	}
-	length := rules.RightLength(r)
+	length := r.RightLength()
 	return r.Op == layout.Align && r.Context != layout.AfterData && (length <= long || length == r.Boundary-1)
 }
 
@@ -50,7 +49,7 @@ var nasmSyntax = syntax{
 	output:   "case.bin",
 	begin:    nasmBits,
 	switchTo: nasmBits,
-	items: [layout.Kinds]string{
+	items: map[*layout.Kind]string{
 		layout.LabelItem: "L#:\n", layout.JmpItem: "jmp L#\n", layout.JneItem: "jne L#\n", layout.CallItem: "call L#\n",
 		layout.AlignItem: "align @\n", layout.TrapItem: "align @, int3\n", layout.AlignFillItem: "align @, db #\n",
 	},

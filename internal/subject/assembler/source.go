@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
-	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -63,7 +62,7 @@ func (a *assembler) entriesIn(items *[]layout.Item, requests []layout.Request) [
 	entries := make([]*entry, len(requests))
 	for i, r := range requests {
 		first := len(*items)
-		*items = r.AppendItems(*items)
+		*items = append(*items, r.Items...)
 		e := &entry{Request: r, items: (*items)[first:], pad: a.pad(r), index: i}
 		e.setting = setting{mode: r.Mode, context: r.Context, bundleSize: r.BundleSize(), layouts: r.Op == layout.Layout}
 		if e.setting.layouts {
@@ -129,7 +128,7 @@ func (a *assembler) fill(n int) string {
 func (a *assembler) write(s setting, entries []*entry) []byte {
 	room := 0
 	for _, e := range entries {
-		room += 128 + 3*len(e.Code)
+		room += 128 + 32*len(e.items)
 	}
 	source := appendNumber(append(make([]byte, 0, room), a.header(s)...), a.syntax.quadData, tag(0))
 	source = append(source, a.syntax.incEAX...)
@@ -150,7 +149,7 @@ func (a *assembler) write(s setting, entries []*entry) []byte {
 		source = appendNumber(source, a.syntax.quadData, tag(2*i+1))
 		source = append(append(source, lead...), e.pad.source...)
 		source, labels = a.appendItems(source, e, labels)
-		offset += gap + leadSize + rules.RightLength(e.Request) + len(e.pad.after) + tagSize
+		offset += gap + leadSize + e.RightLength() + len(e.pad.after) + tagSize
 		source = appendNumber(source, a.syntax.quadData, tag(2*i+2))
 	}
 	return append(source, a.footer(s)...)

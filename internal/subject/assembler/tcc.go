@@ -1,6 +1,7 @@
 package assembler
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
@@ -27,6 +28,7 @@ var tcc = driver{
 // tccSyntax does not name itself: tcc has no other, and no directive for it.
 func tccSyntax() *syntax {
 	s := gnuSyntax
+	s.items = maps.Clone(s.items)
 	s.begin = func(oracle.Mode) string { return "" }
 	s.section, s.seal = nil, "" // in its one pass, nothing moves
 	s.bundles, s.items[layout.LockItem], s.items[layout.UnlockItem] = nil, "", ""

@@ -12,7 +12,9 @@ import (
 // read lines into a buffer of that size, so it is not sent the long ones.
 const shortItems = 200
 
-func isLong(r layout.Request) bool { return r.Op == layout.Layout && len(r.Code) > shortItems }
+func isLong(r layout.Request) bool {
+	return r.Op == layout.Layout && (len(r.Items) > shortItems/4 || len(r.ItemsText()) > shortItems)
+}
 
 // Ask sends the requests that the program can read. The others it would skip.
 func (p *program) Ask(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
@@ -46,8 +48,9 @@ func (p *program) Ask(ctx context.Context, requests []layout.Request) ([]layout.
 // plainLayouts has some that any adapter with layouts answers.
 func plainLayouts() (requests []layout.Request) {
 	for _, mode := range []oracle.Mode{oracle.Mode64, oracle.Mode32, oracle.Mode16} {
-		for _, items := range []string{"op:fc", "data:00", "nop:1", "align:2", "label:0 jmp:0", "label:0 op:fc align:2 jmp:0"} {
-			requests = append(requests, layout.Request{Op: layout.Layout, Mode: mode, Code: items}, layout.Request{Op: layout.Layout, Mode: mode, Pos: 4096, Code: items})
+		for _, text := range []string{"op:fc", "data:00", "nop:1", "align:2", "label:0 jmp:0", "label:0 op:fc align:2 jmp:0"} {
+			items, _ := layout.ParseItems(text)
+			requests = append(requests, layout.NewLayout(mode, 0, items), layout.NewLayout(mode, 4096, items))
 		}
 	}
 	return requests

@@ -49,7 +49,7 @@ func Emit(words []string, mode oracle.Mode, style encoder.Style, form encoder.Ma
 	case request.Op == layout.IACAEnd:
 		return encoder.AppendMark(nil, form, encoder.MarkEnd), nil
 	case request.Op == layout.Layout:
-		return (&Layouts{JCC: jcc}).Build(e, request.Pos, request.Items())
+		return (&Layouts{JCC: jcc}).Build(e, request.Pos, request.Items)
 	}
 	return Append(nil, e, request), nil
 }

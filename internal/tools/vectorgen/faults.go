@@ -46,7 +46,7 @@ func (b *builder) faults() {
 		r := ask(f.mode, "%s", f.request)
 		r.Context = f.context
 		v := about(corpus.Fault, f.name, r, f.why, b.toolSource(f.tool))
-		if v.Bytes = b.assemble(f.tool, r)[r]; !strings.HasPrefix(v.Bytes.String(), f.starts) {
+		if v.Bytes = b.assemble(f.tool, r)[r.Key()]; !strings.HasPrefix(v.Bytes.String(), f.starts) {
 			continue // this release is right, and the recorded vector stays
 		}
 		demo, err := b.tool(f.tool).(subject.Demonstrator).Demonstrate(context.Background(), r, layout.Reply{Code: v.Bytes})

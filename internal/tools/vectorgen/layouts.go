@@ -90,7 +90,7 @@ func (b *builder) layouts() {
 		for _, mode := range allModes {
 			r := ask(mode, "layout %s", l.request)
 			v := about(corpus.Layout, "right/"+l.name, r, l.why, b.toolSource(l.tool))
-			if v.Bytes, v.Result = b.assemble(l.tool, r)[r], corpus.Valid; v.Bytes != nil {
+			if v.Bytes, v.Result = b.assemble(l.tool, r)[r.Key()], corpus.Valid; v.Bytes != nil {
 				b.vectors = append(b.vectors, v)
 			}
 		}

@@ -114,7 +114,7 @@ func (b *builder) paddings(mode oracle.Mode) {
 	for _, tool := range []string{"gas", "yasm", "nasm/smartalign-generic", "nasm/smartalign-k7", "nasm/smartalign-k8", "nasm/smartalign-p6"} {
 		codes := b.assemble(tool, requests...)
 		for _, r := range requests {
-			if code, ok := codes[r]; ok {
+			if code, ok := codes[r.Key()]; ok {
 				b.addHarmless(rightPadding(curate.Slug(tool), r, code, "", "what a real assembler gives", b.toolSource(tool)))
 			}
 		}

@@ -64,7 +64,7 @@ func (b *builder) requests(mode oracle.Mode) {
 	}
 	for _, tool := range []string{"gas", "llvm-mc"} {
 		for r, code := range b.assemble(tool, requests...) {
-			v := &vectors[slices.Index(requests, r)]
+			v := &vectors[slices.IndexFunc(requests, func(asked layout.Request) bool { return asked.Key() == r })]
 			if len(code) != v.Length {
 				b.failf("%s: %s gives %d bytes, not %d", v.Name, tool, len(code), v.Length)
 			}

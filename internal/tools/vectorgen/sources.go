@@ -78,16 +78,16 @@ func (b *builder) toolSource(tool string) corpus.Source {
 }
 
 // assemble returns an assembler's bytes for those of the requests that it takes.
-func (b *builder) assemble(tool string, requests ...layout.Request) map[layout.Request]corpus.Hex {
+func (b *builder) assemble(tool string, requests ...layout.Request) map[layout.Key]corpus.Hex {
 	taken := slices.DeleteFunc(slices.Clone(requests), func(r layout.Request) bool { return !subject.Takes(b.tool(tool), r) })
 	replies, err := b.tool(tool).Ask(context.Background(), taken)
 	if err != nil {
 		b.failf("%s: %w", tool, err)
 	}
-	codes := map[layout.Request]corpus.Hex{}
+	codes := map[layout.Key]corpus.Hex{}
 	for i, reply := range replies {
 		if reply.Status == layout.Bytes {
-			codes[taken[i]] = append(corpus.Hex{}, reply.Code...)
+			codes[taken[i].Key()] = append(corpus.Hex{}, reply.Code...)
 		}
 	}
 	return codes

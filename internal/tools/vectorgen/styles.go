@@ -56,10 +56,10 @@ func (b *builder) styles(mode oracle.Mode) {
 			continue
 		}
 		var requests []layout.Request
-		whys := map[layout.Request]string{}
+		whys := map[layout.Key]string{}
 		add := func(why, format string, args ...any) {
-			if r := ask(mode, format, args...); whys[r] == "" {
-				requests, whys[r] = append(requests, r), why
+			if r := ask(mode, format, args...); whys[r.Key()] == "" {
+				requests, whys[r.Key()] = append(requests, r), why
 			}
 		}
 		longest := len(s.table)
@@ -74,18 +74,18 @@ func (b *builder) styles(mode oracle.Mode) {
 		add("bundle padding uses the same table", "bundle 32 20 15")
 		add("padding that spans a bundle boundary is split there", "bundle-end 32 30 7")
 
-		var assembled map[layout.Request]corpus.Hex
+		var assembled map[layout.Key]corpus.Hex
 		if s.tool != "" {
 			assembled = b.assemble(s.tool, requests...)
 		}
 		for _, r := range requests {
-			v := about(corpus.Style, s.name, r, whys[r], slices.Clone(s.sources)...)
+			v := about(corpus.Style, s.name, r, whys[r.Key()], slices.Clone(s.sources)...)
 			v.Style, v.Bytes = s.name, s.fill(v.Length)
 			if r.Op == layout.BundleEnd {
 				first := r.Boundary - int(r.Pos)
 				v.Bytes, v.Truth = append(s.fill(first), s.fill(v.Length-first)...), append(v.Truth, subzeroNode)
 			}
-			if code, ok := assembled[r]; ok {
+			if code, ok := assembled[r.Key()]; ok {
 				if v.Truth = append(v.Truth, b.toolSource(s.tool)); !slices.Equal(code, v.Bytes) {
 					b.failf("%s: %s gives %s, not %s", v.Name, s.tool, code, v.Bytes)
 				}

@@ -14,7 +14,6 @@ import (
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
-	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/vectors/replay"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -30,7 +29,7 @@ func Request(r layout.Request, why string) corpus.Vector {
 		return draftEncoding(r.Mode, []byte(r.Code), why)
 	}
 	v := corpus.Vector{
-		Kind: corpus.Request, Mode: r.Mode, Request: string(layout.AppendRequest(nil, r)), Length: rules.RightLength(r), Why: why,
+		Kind: corpus.Request, Mode: r.Mode, Request: string(layout.AppendRequest(nil, r)), Length: r.RightLength(), Why: why,
 	}
 	if r.Context != layout.Plain {
 		v.Context = r.Context.String()

@@ -89,7 +89,7 @@ func Behaviour(v *corpus.Vector) string {
 		return text.String()
 	}
 	if request.Op == layout.Layout { // any item may be the point
-		fmt.Fprintln(&text, request.Code, request.Pos%period(request.Items()), v.Bytes)
+		fmt.Fprintln(&text, request.ItemsText(), request.Pos%period(request.Items), v.Bytes)
 	}
 	fmt.Fprintln(&text, request.Op, request.Context, request.Boundary, request.Length, request.Pos%64, bits.Len64(request.Pos>>16), len(v.Bytes))
 	if v.Kind == corpus.Style || v.Kind == corpus.Mark {

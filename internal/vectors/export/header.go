@@ -47,7 +47,7 @@ func Header(vectors []corpus.Vector) []byte {
 		r := replay.Request(v)
 		code, class, items := cmp.Or(r.Code, string(v.Bytes)), "", ""
 		if r.Op == layout.Layout {
-			code, items = string(v.Bytes), r.Code
+			code, items = string(v.Bytes), r.ItemsText()
 		}
 		if v.Class != oracle.Unknown {
 			class = v.Class.String()

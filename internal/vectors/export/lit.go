@@ -37,7 +37,7 @@ func Lit(vectors []corpus.Vector) Files {
 	files := Files{}
 	type asked struct {
 		file    string
-		request layout.Request
+		request layout.Key
 	}
 	seen := map[asked]bool{}
 	for i := range vectors {
@@ -51,10 +51,10 @@ func Lit(vectors []corpus.Vector) Files {
 		} else if r.Context == layout.Plain {
 			name, start, test = paddingTest(v, r)
 		}
-		if test == "" || seen[asked{name, r}] {
+		if test == "" || seen[asked{name, r.Key()}] {
 			continue
 		}
-		if seen[asked{name, r}] = true; files[name] == nil {
+		if seen[asked{name, r.Key()}] = true; files[name] == nil {
 			files[name] = []byte(start)
 		}
 		files[name] = append(files[name], test...)
@@ -162,7 +162,7 @@ func layoutTest(v *corpus.Vector, r layout.Request) (file, start, test string) {
 	const longestLead = 4096 // and the widest boundary
 	var source, checks strings.Builder
 	apart := true
-	for _, it := range r.Items() {
+	for _, it := range r.Items {
 		label := fmt.Sprintf("%s/%d", v.Name, it.N)
 		switch {
 		case it.Kind == layout.OpItem:

@@ -102,25 +102,25 @@ func (rp *Replay) command(target string, v *corpus.Vector) string {
 // vectors of that style come before the reference.
 func (rp *Replay) Encoders(ctx context.Context, targets []run.Target) (*report.Report, error) {
 	var requests []layout.Request
-	askers := map[layout.Request]*corpus.Vector{}
+	askers := map[layout.Key]*corpus.Vector{}
 	styles := map[styled]*corpus.Vector{}
 	for i := range rp.Vectors {
 		v := &rp.Vectors[i]
 		request := Request(v)
 		if v.Kind == corpus.Style {
-			styles[styled{v.Style, request}] = v
+			styles[styled{v.Style, request.Key()}] = v
 		}
-		if have := askers[request]; have == nil {
-			askers[request], requests = v, append(requests, request)
+		if have := askers[request.Key()]; have == nil {
+			askers[request.Key()], requests = v, append(requests, request)
 		} else if v.Regression && !have.Regression {
-			askers[request] = v
+			askers[request.Key()] = v
 		}
 	}
 	targets = slices.Clone(targets)
 	for i := range targets {
 		if style := cmp.Or(targets[i].Rules.Expect, targets[i].OwnStyle); style != nil {
 			targets[i].Rules.Expect = &rules.Style{Name: style.Name, Answer: func(request layout.Request) layout.Reply {
-				if v := styles[styled{style.Name, request}]; v != nil {
+				if v := styles[styled{style.Name, request.Key()}]; v != nil {
 					return layout.Reply{Code: v.Bytes}
 				}
 				return style.Answer(request)
@@ -142,9 +142,9 @@ func (rp *Replay) Encoders(ctx context.Context, targets []run.Target) (*report.R
 		if at < 0 || err != nil {
 			continue // on an oracle
 		}
-		v := askers[request]
-		if t := &targets[at]; f.Rule == rules.ExpectedStyle.Name && styles[styled{t.Rules.Expect.Name, request}] != nil {
-			v = styles[styled{t.Rules.Expect.Name, request}]
+		v := askers[request.Key()]
+		if t := &targets[at]; f.Rule == rules.ExpectedStyle.Name && styles[styled{t.Rules.Expect.Name, request.Key()}] != nil {
+			v = styles[styled{t.Rules.Expect.Name, request.Key()}]
 			f.Reproduce = rp.command(strings.TrimPrefix(t.Command, "diffrun check"), v) // check knows only the reference's bytes
 		}
 		if v != nil {
@@ -156,7 +156,7 @@ func (rp *Replay) Encoders(ctx context.Context, targets []run.Target) (*report.R
 
 type styled struct {
 	style   string
-	request layout.Request
+	request layout.Key
 }
 
 // isCutShort reports whether a request breaks the protocol's promise that an instruction is whole.

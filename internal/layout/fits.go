@@ -1,0 +1,112 @@
+package layout
+
+// This file decides whether an assembler may refuse a layout. It may if a value could be too
+// large for its field, such as the distance of a short jump. Distances depend on the forms that
+// the assembler chooses, so we take each item at its shortest and at its longest, and ask
+// whether the value fits at both extremes.
+
+// SurelyFits reports whether every value of a valid case fits its field, whichever right forms
+// an assembler chooses. If so, a refusal is a fault.
+func (c *Case) SurelyFits(policy Policy) bool {
+	e := extremesOf(c, policy)
+	for i := range e.items {
+		if it := &e.items[i]; it.Kind.Reach != nil && !e.fits(i, it.Kind.Reach(it, c.Mode)) {
+			return false
+		}
+	}
+	return true
+}
+
+// extremes bound where each item of a case starts. Each slice has one more entry, for the end of the code.
+type extremes struct {
+	*Case
+	binders
+	items       []Item // in the order of their code
+	first, last []int  // the offset if all before it are at their shortest, and at their longest
+}
+
+// ownRoom is what we allow before each item for the padding of an assembler that is known to add its own.
+const ownRoom = 64
+
+func extremesOf(c *Case, policy Policy) *extremes {
+	e := &extremes{Case: c, items: c.InCodeOrder()}
+	e.find(e.items)
+	own := 0
+	if policy.OwnPadding || policy.JCC || c.JCC || c.Bundle != 0 {
+		own = ownRoom
+	}
+	n := len(e.items) + 1
+	e.first, e.last = make([]int, n), make([]int, n)
+	for i := range e.items {
+		it := &e.items[i]
+		least, _, most := it.Sizes(c.Mode)
+		switch addressIsKnown := e.first[i] == e.last[i] && own == 0; {
+		case it.Kind == SectionItem:
+			most = it.Boundary - 1
+		case it.Kind.Pads() && addressIsKnown:
+			least = it.PaddingAt(c.Base + uint64(e.first[i]))
+			most = least
+		}
+		e.first[i+1] = e.first[i] + least
+		e.last[i+1] = e.last[i] + most + own
+	}
+	return e
+}
+
+// fits reports whether the value of item i always fits in so many signed bits.
+func (e *extremes) fits(i, bits int) bool {
+	if bits == 0 {
+		return true
+	}
+	it := &e.items[i]
+	var least, most int64
+	if it.Kind.Refers == Difference {
+		least, most = e.between(e.pointOf(it.Minus), e.pointOf(it.N))
+	} else {
+		least, most = e.between(point{item: i + 1}, e.pointOf(it.N))
+		least, most = e.wrapped(least), e.wrapped(most)
+	}
+	limit := int64(1)<<(bits-1) - 1
+	if bits == 32 && it.Kind.Refers != Difference {
+		limit -= 16 // an assembler may measure from either end of an instruction, before it knows its length
+	}
+	return -limit-1 <= least && least <= most && most <= limit
+}
+
+// A point is the start of an item, or an address outside the code.
+type point struct {
+	item    int
+	outside bool
+	address uint64
+}
+
+func (e *extremes) pointOf(label int) point {
+	i := e.of(label)
+	return point{item: i, outside: e.items[i].Kind == ExternItem, address: e.items[i].Value}
+}
+
+// between bounds the address of one point less that of another.
+func (e *extremes) between(from, to point) (least, most int64) {
+	if from.outside || to.outside {
+		fromLeast, fromMost := e.addresses(from)
+		toLeast, toMost := e.addresses(to)
+		return int64(toLeast - fromMost), int64(toMost - fromLeast)
+	}
+	shortest := int64(e.first[to.item] - e.first[from.item])
+	longest := int64(e.last[to.item] - e.last[from.item])
+	return min(shortest, longest), max(shortest, longest)
+}
+
+func (e *extremes) addresses(p point) (least, most uint64) {
+	if p.outside {
+		return p.address, p.address
+	}
+	return e.Base + uint64(e.first[p.item]), e.Base + uint64(e.last[p.item])
+}
+
+// wrapped is the shortest distance that ends at the same address, since addresses wrap at the mode's width.
+func (e *extremes) wrapped(distance int64) int64 {
+	return int64(signExtend(uint64(distance), int(e.Mode)))
+}
+
+func signExtend(value uint64, bits int) uint64 { return uint64(int64(value<<(64-bits)) >> (64 - bits)) }
