@@ -18,22 +18,6 @@ import (
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// Bounds on one source file, which keep a tool far below its timeout and its own limits.
-const (
-	maxCases   = 8192
-	maxLayouts = 2048
-	maxBytes   = 6 << 20
-)
-
-// A file is the requests that go to one process.
-type file struct {
-	setting
-	cases []*entry
-	size  int // at most, of a right output
-}
-
-var skip = layout.Reply{Status: layout.Skip}
-
 func (a *assembler) Ask(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
 	return a.ask(ctx, requests, haste{})
 }
@@ -44,11 +28,10 @@ func (a *assembler) AskHastily(ctx context.Context, requests []layout.Request, o
 
 // ask assembles many cases in each file, side by side. Then it searches the files that failed.
 func (a *assembler) ask(ctx context.Context, requests []layout.Request, h haste) ([]layout.Reply, error) {
-	a.items = a.items[:0]
-	entries := a.entriesIn(&a.items, requests)
+	entries := a.newEntries(requests...)
 	for _, e := range entries {
 		if !a.Takes(e.Request) {
-			e.answer, e.items = &skip, nil
+			e.answer = &skip
 		}
 	}
 	if err := a.learnSpellings(ctx, entries); err != nil {
@@ -69,40 +52,6 @@ func (a *assembler) ask(ctx context.Context, requests []layout.Request, h haste)
 		answers[i] = e.answer
 	}
 	return subject.Replies(answers), err
-}
-
-// deal puts the entries that the tool can be asked into files. One whose source is that of an earlier one is replaced by it.
-func (a *assembler) deal(entries []*entry) (files []*file) {
-	open := map[setting]*file{}
-	firsts := make(map[layout.Key]*entry, len(entries))
-	for i, e := range entries {
-		most := cmp.Or(a.maxCases, maxCases)
-		if e.setting.layouts {
-			most = cmp.Or(a.maxLayouts, maxLayouts)
-		} else {
-			e.Pos &= uint64(e.period - 1)
-		}
-		if e.answer != nil || e.setting.layouts && !a.canLayOut(e) {
-			e.answer = &skip
-			continue
-		}
-		if first := firsts[e.Key()]; first != nil {
-			entries[i] = first
-			continue
-		}
-		firsts[e.Key()] = e
-		s := e.setting
-		if s.layouts && a.rebundles {
-			s.bundleSize = 0
-		}
-		f := open[s]
-		if f == nil || len(f.cases) == most || f.size > maxBytes {
-			f = &file{setting: s}
-			open[s], files = f, append(files, f)
-		}
-		f.cases, f.size = append(f.cases, e), f.size+e.size
-	}
-	return files
 }
 
 // askWhole is the quick way. Once the tool has seemed to hang, it is too costly to try on many cases.
@@ -129,7 +78,7 @@ type lane struct {
 const lanes, laneRun = 3, 256
 
 func (e *entry) lane() lane {
-	if e.setting.layouts {
+	if e.Op == layout.Layout {
 		return lane{subject.Kind(e.Request), e.index / laneRun % lanes}
 	}
 	return lane{kind: subject.Kind(e.Request)}
@@ -187,7 +136,6 @@ func (a *assembler) search(ctx context.Context, w *worker, cases []*entry) error
 
 // runner skips what the tool cannot do at all.
 func (a *assembler) runner(s setting) proc.Runner[layout.Request, layout.Reply] {
-	s.realign = true
 	return func(ctx context.Context, cases []layout.Request, patience time.Duration) (proc.Life[layout.Reply], error) {
 		ok, err := a.canDo(ctx, s.mode)
 		if ok {

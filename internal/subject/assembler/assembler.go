@@ -80,10 +80,12 @@ func Open(name string, options Options) ([]subject.Subject, error) {
 	}
 	var subjects []subject.Subject
 	for _, v := range variants {
-		subjects = append(subjects, &assembler{
-			tool: t, variant: v, swept: options.Matrix && !isVariant && v.name != "", refusals: map[oracle.Mode]*failure{},
-			workers: map[lane]*worker{}, spellings: noSpellings(),
-		})
+		if v.format != nil && !isVariant && slices.ContainsFunc(t.flags, isTriple) {
+			continue // the user has chosen the format
+		}
+		a := t.in(v)
+		a.swept = options.Matrix && !isVariant && v.name != ""
+		subjects = append(subjects, a)
 	}
 	return subjects, nil
 }
@@ -149,18 +151,34 @@ func (t *tool) output(args ...string) string {
 // An assembler is a tool in one variant.
 type assembler struct {
 	*tool
+	switches
+	syntax  *syntax  // for the object format
+	lines   [3]lines // by mode
 	variant variant
 	swept   bool // one of many in a matrix, which the user did not name
 
 	workers   map[lane]*worker     // which search side by side
 	spellings [3]map[string]string // by mode, the line for the bytes of an instruction, or "" if it has none
-	items     []layout.Item        // of the requests being asked: the memory serves every call
 	pace      pace
 	stalled   [3]atomic.Bool // by mode, a whole file has taken too long
 
 	mu       sync.Mutex               // guards what follows while they search
 	refusals map[oracle.Mode]*failure // nil for a mode that was tried and works
 	excuse   string                   // for the last requests that it skipped
+}
+
+// in returns the tool in a variant.
+func (t *tool) in(v variant) *assembler {
+	a := &assembler{tool: t, variant: v, syntax: t.syntax, refusals: map[oracle.Mode]*failure{}, workers: map[lane]*worker{}, spellings: noSpellings()}
+	a.switches = t.switchesOf(a.allFlags())
+	a.format = cmp.Or(v.format, a.format)
+	if a.format != nil {
+		a.syntax = a.format.syntax
+	}
+	for _, mode := range a.modes {
+		a.lines[mode/32] = a.linesIn(mode)
+	}
+	return a
 }
 
 type (
@@ -184,7 +202,7 @@ func (a *assembler) Takes(r layout.Request) bool {
 	switch {
 	case !slices.Contains(a.modes, r.Mode) || !slices.Contains(a.contexts, r.Context):
 		return false
-	case r.Pos > layout.MaxLength && (r.Op != layout.Layout || !a.syntax.absolute): // a source file cannot get there
+	case r.Pos > layout.MaxLength && r.Op != layout.Layout: // the same source has been asked at a lower address
 		return false
 	case a.variant.takes != nil && !a.variant.takes(r):
 		return false
@@ -196,7 +214,8 @@ func (a *assembler) Takes(r layout.Request) bool {
 	if r.Op == layout.Layout { // Ask skips one that has an item which the tool lacks
 		return r.Context == layout.Plain
 	}
-	return a.pad(r).source != ""
+	it := r.Item()
+	return a.hasLine(&entry{Request: r}, &it)
 }
 
 // refuses leaves an error for Ask to report.

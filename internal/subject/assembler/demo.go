@@ -19,7 +19,7 @@ import (
 // Demonstrate tries the plainest source first, and ends with the lines that the request has among others.
 func (a *assembler) Demonstrate(ctx context.Context, r layout.Request, reply layout.Reply) (subject.Demo, error) {
 	e := a.newEntries(r)[0]
-	if !a.Takes(r) || e.setting.layouts && !a.canLayOut(e) {
+	if !a.Takes(r) || a.unsayable(e) != nil {
 		return subject.Demo{}, fmt.Errorf("%s does not take the request", a.Name())
 	}
 	demo, watch := subject.Demo{File: a.syntax.source, Command: a.shellCommand(e.setting)}, proc.Watch{Patience: a.timeout}
@@ -54,31 +54,28 @@ func (a *assembler) Demonstrate(ctx context.Context, r layout.Request, reply lay
 	return subject.Demo{}, why
 }
 
-// A lone is a whole source file for one request, and the bytes that it puts before the reply.
-type lone struct {
-	code
-	before string
-}
+// A lone is a whole source file for one request, and the bytes that it puts around the reply.
+type lone struct{ source, before, after string }
 
-// sourcesOf puts the entry at the lowest offset that is right for it.
+// sourcesOf puts the entry at the lowest offset that is right for it: by itself, and then after its lead.
 func (a *assembler) sourcesOf(e *entry) []lone {
-	s := e.setting
-	if !s.layouts {
-		source := a.header(s) + a.fill(e.distance(len(cldByte))) + a.lead(s) + e.pad.source + a.footer(s)
-		return []lone{{code{source, e.pad.after}, cldByte}}
-	}
-	items, _ := a.appendItems(nil, e, 0)
-	place := func(lead int) string { // all but the last byte of a lead is fill
-		fill := a.fill(e.distance(lead) + max(0, lead-len(cldByte)))
-		if origin := e.origin(lead); a.syntax.absolute && origin != 0 {
-			return a.header(s) + a.syntax.section(1, origin) + fill
+	whole := func(lead int, end string) string {
+		w := a.newWriter(e.Mode)
+		w.add(a.header(e.setting))
+		if p := e.placement(1, lead); a.syntax.absolute && (p.origin != 0 || e.hasSections) {
+			w.add(w.open(p))
 		}
-		return a.header(s) + fill
+		w.addFill(e.gap(lead))
+		if lead > 0 {
+			w.addLead(e.Context)
+		}
+		w.addCase(&e.asked, 1)
+		return string(w.text) + end + a.footer(e.setting)
 	}
 	// The HLT shows where the items end, and gives a last label something to stand on.
 	return []lone{
-		{code{place(0) + string(items) + a.syntax.hlt, hltByte}, strings.Repeat("\xcc", e.distance(0))},
-		{code{place(leadSize) + a.lead(s) + string(items) + a.fill(1), "\xcc"}, cldByte},
+		{whole(0, a.syntax.hlt), strings.Repeat("\xcc", e.gap(0)), e.after() + hltByte},
+		{whole(len(cldByte), a.syntax.fill(1, 0xcc)), cldByte, e.after() + "\xcc"},
 	}
 }
 

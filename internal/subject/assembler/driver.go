@@ -24,28 +24,34 @@ type driver struct {
 	contexts []layout.Context
 	syntax   *syntax
 
-	// lacks, if set, reports an item for which the syntax has a line that this tool does not take.
-	lacks func(layout.Item) bool
+	// lacks lists the kinds of item that the tool does not have. Its syntax must have a line for each of the others.
+	lacks []*layout.Kind
+	// cannot, if set, reports an item whose line the tool does not take, or takes to mean something else.
+	cannot func(e *entry, it *layout.Item) bool
+	// recodes, if set, reports an instruction whose encoding depends on what is near it, under these flags.
+	recodes func(inst x86asm.Inst, flags []string) bool
+	// truncates says that the tool's manual promises only a warning for data that is too large for its field.
+	truncates bool
+
 	// jccFlag makes it keep direct jumps from crossing or ending on a multiple of 32.
 	jccFlag string
-	// rebundles says that the size of bundles may change within a file, so that layouts of all sizes can share a process.
+	// rebundles says that the size of bundles may change within a file, so that cases of all sizes can share a process.
 	rebundles bool
 	// bundlesStopJCC says that under bundles, no switch aligns branches.
 	bundlesStopJCC bool
-	// recodes, if set, reports an instruction whose encoding depends on what is near it, under these flags.
-	recodes func(inst x86asm.Inst, flags []string) bool
-	// group, if set, returns the source of a bundle operation, or nothing if the tool does not offer that one.
-	group func(layout.Request) code
 
 	// command returns the arguments that assemble in to out. Leading words of
 	// the form NAME=VALUE set the environment.
-	command     func(mode oracle.Mode, flags []string, in, out string) []string
-	layoutFlags []string // come after the user's, for a file of layouts
+	command   func(mode oracle.Mode, flags []string, in, out string) []string
+	linkFlags []string // come after the user's, for a file that refers to labels
 	// refusal matches the message of a tool that ignores a flag and still exits 0.
 	refusal *regexp.Regexp
+	// formats are the object formats that its flags may choose, beside the usual one.
+	formats []*format
 
-	// These bound a file, if the tool's time grows faster than its input.
-	maxCases, maxLayouts int
+	// These bound the cases of a file, if the tool's time grows faster than its input: those that refer
+	// to no label, those that do, and those that it may refuse.
+	maxPlain, maxReferring, maxDoubtful int
 
 	variants []variant // always checked
 	switches []variant // checked with --matrix
@@ -57,6 +63,7 @@ type driver struct {
 type variant struct {
 	name     string
 	flags    []string
+	format   *format                   // if it asks for another than the usual one
 	preamble string                    // source lines
 	takes    func(layout.Request) bool // narrows the requests, if set
 }
@@ -69,55 +76,15 @@ func flagVariants(prefix string, values ...string) (variants []variant) {
 	return variants
 }
 
-// A syntax is a source language. Each string is whole lines.
-type syntax struct {
-	source, output string // file names
+// A format is a kind of object file that needs a source of its own.
+type format struct {
+	flag     func(oracle.Mode) string // asks for it
+	chosenBy *regexp.Regexp           // matches the user's flags if they do
+	syntax   *syntax
 
-	begin    func(oracle.Mode) string // starts the code, in a mode
-	switchTo func(oracle.Mode) string // for the mixed-mode context
-	bundles  func(size int) string    // for the bundled context and the bundle operations
-
-	// items has the line for each kind of item that is one, in which # stands for N, @ for the boundary and ^ for its logarithm.
-	items map[*layout.Kind]string
-	addr  map[oracle.Mode]string // the same for addr
-	// spell returns ways in which an instruction may be written, the likeliest first, each without its line end.
-	spell func(x86asm.Inst) []string
-
-	// section, if set, starts the nth layout of a file where no other can move it. The origin is a multiple of all its boundaries.
-	section  func(n int, origin uint64) string
-	absolute bool   // the section really is at the origin
-	seal     string // keeps the tool from putting prefixes on the instruction before it
-	unthread string // between a label and a jump, keeps the tool from sending a branch straight on to where that goes
-
-	cld, hlt, incEAX string
-	byteData         string                     // starts a line with one byte
-	quadData         string                     // and with eight
-	fill             func(n int, b byte) string // n times one byte
-	alignAnyhow      func(boundary int) string  // with any bytes
-
-	// show returns the shell command that prints the bytes in the output file.
-	show func(mode oracle.Mode, output string) string
-	// listFlag, in place of show, makes the tool itself print them.
-	listFlag string
+	maxSections  int // in a file, or 0 for plenty
+	maxAlignment int // that it can record, or 0 for any
 }
-
-// code is source lines that ask for padding, and the bytes that they put after it.
-type code struct {
-	source string
-	after  string
-}
-
-// The bytes of the instructions around padding.
-const (
-	cldByte = "\xfc"
-	hltByte = "\xf4"
-)
-
-// everyByte, times a byte, is eight of it.
-const everyByte = 0x0101010101010101
-
-// incEAXBytes differ in each mode, so they show which mode a tool really assembled for.
-var incEAXBytes = map[oracle.Mode]string{oracle.Mode16: "\x66\x40", oracle.Mode32: "\x40", oracle.Mode64: "\xff\xc0"}
 
 var (
 	allModes        = []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64}
@@ -127,13 +94,13 @@ var (
 	oneModeContexts = allContexts[:2]
 )
 
-// byMode picks the value for 64-bit mode or for the others.
-func byMode(mode oracle.Mode, legacy, long string) string {
-	if mode == oracle.Mode64 {
-		return long
+// Groups of kinds that tools lack.
+var (
+	// libraryKinds are those that no assembler has a directive for.
+	libraryKinds = []*layout.Kind{layout.PatchItem, layout.AlignOffsetItem, layout.IACAStartItem, layout.IACAEndItem, layout.JCCPadding}
+	// gnuKinds are those that only GNU as and llvm-mc have.
+	gnuKinds = []*layout.Kind{
+		layout.NopItem, layout.AlignMaxItem, layout.ULEBItem, layout.SLEBItem, layout.JCCItem,
+		layout.BundlesItem, layout.LockItem, layout.UnlockItem, layout.BundlePadding, layout.BundleEndPadding,
 	}
-	return legacy
-}
-
-// dumpFlat shows a file that holds nothing but code.
-func dumpFlat(_ oracle.Mode, output string) string { return "od -Ax -v -tx1 " + output }
+)

@@ -2,23 +2,26 @@ package assembler
 
 import (
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
 var fasm = driver{
-	name:       "fasm",
-	tool:       "fasm",
-	install:    "apt-get install fasm",
-	modes:      allModes,
-	contexts:   withoutBundles,
-	syntax:     fasmSyntax(),
-	maxLayouts: 256, // its memory is fixed
+	name:         "fasm",
+	tool:         "fasm",
+	install:      "apt-get install fasm",
+	modes:        allModes,
+	contexts:     withoutBundles,
+	syntax:       fasmSyntax(),
+	lacks:        slices.Concat(libraryKinds, gnuKinds, []*layout.Kind{layout.TrapItem, layout.AlignFillItem, layout.SectionItem}),
+	maxReferring: 256,
+	maxDoubtful:  8, // it stops at the first error
 	command: func(_ oracle.Mode, flags []string, in, out string) []string {
-		return slices.Concat(flags, []string{in, out})
+		// Its default limits on memory and passes are too low for the largest layouts.
+		return slices.Concat([]string{"-m", "262144", "-p", "65536"}, flags, []string{in, out})
 	},
 }
 
@@ -28,12 +31,16 @@ func fasmSyntax() *syntax {
 	s.items = maps.Clone(s.items)
 	s.begin = func(mode oracle.Mode) string { return fmt.Sprintf("use%d\n", mode) }
 	s.switchTo = s.begin
-	s.items[layout.TrapItem], s.items[layout.AlignFillItem] = "", "" // its ALIGN takes no fill
-	s.addr = maps.Clone(s.addr)
-	s.addr[oracle.Mode64] = "lea rax, [L#]\n"
 	// It predicts a label from how far the last one moved, which must not be a neighbour's.
-	s.section = func(n int, origin uint64) string { return fmt.Sprintf("org %#x\ns%d:\n", origin, n) }
+	s.open = func(p placement) string { return fmt.Sprintf("org %#x\ns%d:\n", p.origin, p.number) }
+	s.lines = func(mode oracle.Mode) lines {
+		all := nasmLines(mode)
+		all[layout.ExternItem] = "<label> = " + byMode(mode, "<value>", "<outside>") + "\n"
+		for kind, line := range all { // in 64-bit mode an address is relative by default
+			all[kind] = strings.Replace(line, "[rel ", "[", 1)
+		}
+		return all
+	}
 	s.fill = func(n int, b byte) string { return fmt.Sprintf("db %d dup %#x\n", n, b) }
-	s.alignAnyhow = func(boundary int) string { return fmt.Sprintf("align %d\n", boundary) }
 	return &s
 }

@@ -19,27 +19,29 @@ var goAsm = driver{
 	modes:    flatModes,
 	contexts: oneModeContexts,
 	syntax: &syntax{
-		source: "case.s",
-		output: "case.o",
-		begin:  func(oracle.Mode) string { return "TEXT f(SB),4,$0\n" }, // 4 is NOSPLIT: no prologue
-		items: map[*layout.Kind]string{ // it calls only functions, and takes the address of no label
-			layout.LabelItem: "L#:\n", layout.JmpItem: "JMP L#\n", layout.JneItem: "JNE L#\n", layout.AlignItem: "PCALIGN $@\n",
-		},
+		source:   "case.s",
+		output:   "case.o",
+		begin:    func(oracle.Mode) string { return "TEXT f(SB),4,$0\n" }, // 4 is NOSPLIT: no prologue
+		open:     func(p placement) string { return fmt.Sprintf("TEXT f%d(SB),4,$0\n", p.number) },
+		lines:    goLines,
 		spell:    goSpellings,
-		section:  func(n int, _ uint64) string { return fmt.Sprintf("TEXT f%d(SB),4,$0\n", n) },
+		local:    "L",
 		unthread: "NOP\n", // which has no bytes
 		cld:      "CLD\n",
 		hlt:      "HLT\n",
 		incEAX:   "INCL AX\n",
-		byteData: "BYTE $",
-		quadData: "QUAD $",
+		data:     [...]string{1: "BYTE $", 8: "QUAD $"},
 		fill: func(n int, b byte) string {
 			return strings.Repeat(fmt.Sprintf("QUAD $%#x\n", uint64(b)*everyByte), n/8) + strings.Repeat(fmt.Sprintf("BYTE $%#x\n", b), n%8)
 		},
-		alignAnyhow: func(boundary int) string { return fmt.Sprintf("PCALIGN $%d\n", boundary) },
-		listFlag:    "-S", // go tool objdump would first have to be built
+		listFlag: "-S", // go tool objdump would first have to be built
 	},
-	lacks: func(it layout.Item) bool {
+	// It calls only functions, and a label is no value.
+	lacks: slices.Concat(libraryKinds, gnuKinds, pinnedShort, []*layout.Kind{
+		layout.JmpNearItem, layout.JneNearItem, layout.CallItem, layout.AddrItem, layout.StoreItem, layout.PointerItem, layout.DeltaItem,
+		layout.ExternItem, layout.SectionItem, layout.TrapItem, layout.AlignFillItem,
+	}),
+	cannot: func(_ *entry, it *layout.Item) bool {
 		return it.Kind == layout.AlignItem && (it.Boundary < 8 || it.Boundary > 2048)
 	},
 	// Go takes its CPU from the environment, as in GO386=softfloat.
@@ -49,6 +51,20 @@ var goAsm = driver{
 			[]string{"tool", "asm", "-p", "main"}, slices.DeleteFunc(slices.Clone(flags), isSetting), []string{"-o", out, in})
 	},
 	switches: append(flagVariants("GO386=", "softfloat"), flagVariants("GOAMD64=", "v2", "v3", "v4")...),
+}
+
+func goLines(mode oracle.Mode) lines {
+	all := lines{
+		layout.LabelItem: "<label>:\n",
+		layout.JmpItem:   "JMP <label>\n",
+		layout.LoopItem:  "LOOP <label>\n",
+		layout.JcxzItem:  byMode(mode, "JCXZL", "JCXZQ") + " <label>\n",
+		layout.AlignItem: "PCALIGN $<boundary>\n",
+	}
+	for i, name := range strings.Fields("JOS JOC JCS JCC JEQ JNE JLS JHI JMI JPL JPS JPC JLT JGE JLE JGT") {
+		all[layout.Conditions[i]] = name + " <label>\n"
+	}
+	return all
 }
 
 // goSpellings has what Go's disassembler prints, then the same without operands.

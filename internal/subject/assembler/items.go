@@ -1,142 +1,216 @@
 package assembler
 
 import (
-	"slices"
+	"math/bits"
 	"strconv"
 	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
-	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// itemFor has the item that asks for the padding of an operation. The others get OpItem, which has no line.
-var itemFor = map[layout.Op]*layout.Kind{layout.Nop: layout.NopItem, layout.Align: layout.AlignItem, layout.Trap: layout.TrapItem}
+// A writer builds a source file. It gives the labels of each case numbers that no earlier case has.
+type writer struct {
+	*syntax
+	mode      oracle.Mode
+	lines     lines
+	spellings map[string]string // the line for the bytes of an instruction; one without is written as data
+	text      []byte
 
-// pad returns the source that asks for a padding and for the code after it, or nothing if the tool does not offer that.
-func (d *driver) pad(r layout.Request) code {
-	if isBundle(r.Op) && d.group != nil {
-		return d.group(r)
-	}
-	it := layout.Item{Kind: itemFor[r.Op], N: r.Length, Boundary: r.Boundary}
-	if line := d.line(it, r.Mode); line != "" {
-		return code{string(expand(make([]byte, 0, 32), line, it)) + d.syntax.hlt, hltByte}
-	}
-	return code{}
+	// These are of the case that is being written.
+	number     int
+	base       uint64
+	externs    map[int]uint64 // the address of each outside label
+	firstLabel int
+	nextLabel  int // the first of the next case
 }
 
-// line returns the form of the line for an item, or "" if it has none.
-func (d *driver) line(it layout.Item, mode oracle.Mode) string {
-	switch {
-	case d.lacks != nil && d.lacks(it):
-		return ""
-	case it.Kind == layout.AddrItem:
-		return d.syntax.addr[mode]
+func (a *assembler) newWriter(mode oracle.Mode) *writer {
+	return &writer{syntax: a.syntax, mode: mode, lines: a.lines[mode/32], spellings: a.spelled(mode), externs: map[int]uint64{}}
+}
+
+func (w *writer) add(text string) { w.text = append(w.text, text...) }
+
+func (w *writer) addDecimal(n int) { w.text = strconv.AppendInt(w.text, int64(n), 10) }
+
+func (w *writer) addHex(n uint64) { w.text = strconv.AppendUint(append(w.text, "0x"...), n, 16) }
+
+// addData writes a line with one number of so many bytes.
+func (w *writer) addData(size int, value uint64) {
+	w.add(w.data[size])
+	w.addHex(value)
+	w.add("\n")
+}
+
+func (w *writer) addFill(n int) {
+	if n > 0 {
+		w.add(w.fill(n, 0xcc))
 	}
-	return d.syntax.items[it.Kind]
 }
 
-func expand(dst []byte, line string, it layout.Item) []byte {
-	for i := range len(line) {
-		switch line[i] {
-		case '#':
-			dst = strconv.AppendInt(dst, int64(it.N), 10)
-		case '@':
-			dst = strconv.AppendInt(dst, int64(it.Boundary), 10)
-		case '^':
-			dst = strconv.AppendInt(dst, int64(log2(it.Boundary)), 10)
-		default:
-			dst = append(dst, line[i])
-		}
-	}
-	return dst
-}
-
-// appendItems writes a layout whose labels are numbered from first, and returns the number after its last.
-func (a *assembler) appendItems(dst []byte, e *entry, first int) (_ []byte, next int) {
-	next, spellings := first, a.spelled(e.Mode)
-	for i, it := range e.items {
-		if it.Kind == layout.JmpItem && i > 0 && e.items[i-1].Kind == layout.LabelItem {
-			dst = append(dst, a.syntax.unthread...)
-		}
-		if it.Kind == layout.LabelItem || it.Kind.UsesLabel() {
-			it.N += first
-			next = max(next, it.N+1)
-		}
-		if it.Kind == layout.OpItem {
-			if line := spellings[it.Code]; line != "" {
-				dst = append(append(dst, line...), '\n')
-				continue
-			}
-		}
-		dst = expand(a.syntax.appendData(dst, it.Code), a.line(it, e.Mode), it)
-	}
-	return dst, next
-}
-
-// appendNumber writes a line of data: its start, and the value in hex.
-func appendNumber(dst []byte, start string, value uint64) []byte {
-	return append(strconv.AppendUint(append(append(dst, start...), "0x"...), value, 16), '\n')
-}
-
-func (s *syntax) appendData(dst []byte, data string) []byte {
+func (w *writer) addBytes(data string) {
 	for data != "" {
 		run := 1
 		for run < len(data) && data[run] == data[0] {
 			run++
 		}
 		if run > 2 {
-			dst, data = append(dst, s.fill(run, data[0])...), data[run:]
+			w.add(w.fill(run, data[0]))
 		} else {
-			dst, data = appendNumber(dst, s.byteData, uint64(data[0])), data[1:]
+			run = 1
+			w.addData(1, uint64(data[0]))
+		}
+		data = data[run:]
+	}
+}
+
+// addCase writes the items of a case, and ends after the last byte of its last section.
+func (w *writer) addCase(c *layout.Case, number int) {
+	w.number, w.base, w.firstLabel = number, c.Base, w.nextLabel
+	clear(w.externs)
+	needsAnchor, hasSections := false, false
+	for i := range c.Items {
+		switch it := &c.Items[i]; {
+		case it.Kind == layout.ExternItem:
+			w.externs[it.N] = it.Value
+			needsAnchor = true
+		case it.Kind == layout.SectionItem:
+			hasSections = true
+		case it.Kind.Refers == layout.Address && !w.absolute:
+			needsAnchor = needsAnchor || strings.Contains(w.lines[it.Kind], "<address>")
 		}
 	}
-	return dst
-}
-
-// canLayOut reports whether the tool can be told all that a layout means. If not, the excuse says why.
-func (a *assembler) canLayOut(e *entry) bool {
-	bundle, jcc, locked := e.setting.bundleSize, false, false
-	mustSee := bundle != 0 || a.jcc && len(a.branchFlags()) > 0 // each instruction, or it cannot pad rightly
-	for i, it := range e.items {
-		var can bool
-		switch it.Kind {
-		case layout.BundlesItem:
-			can = a.syntax.bundles != nil && (!a.jcc || !a.bundlesStopJCC)
-		case layout.JCCItem:
-			jcc, can = true, (bundle == 0 || !a.bundlesStopJCC) && slices.Equal(a.branchFlags(), []string{a.jccFlag})
-		case layout.DataItem:
-			can = !locked
-		case layout.OpItem: // one with no spelling is data to the tool, and the switch aligns only direct jumps
-			can = !mustSee && !jcc || a.spelled(e.Mode)[it.Code] != "" && (!jcc || isStraight(it, e.Mode))
-		case layout.CallItem:
-			can = !jcc && a.line(it, e.Mode) != ""
-		case layout.AddrItem:
-			can = a.line(it, e.Mode) != "" && (e.Mode == oracle.Mode64 || e.Pos >= uint64(leadSize))
-		case layout.LockItem: // it forbids only the padding of bundles
-			locked, can = true, bundle != 0 && len(a.branchFlags()) == 0 && e.items[i+1].Kind != layout.UnlockItem
-		case layout.UnlockItem:
-			locked, can = false, true
-		default: // a padding that may cross a bundle is asked in the bundled context
-			crosses := bundle != 0 && (it.Kind == layout.NopItem || it.Boundary > bundle)
-			can = a.line(it, e.Mode) != "" && !crosses && (!locked || !it.Kind.Pads())
-		}
-		if !can {
-			a.excuse = "it has no way to say " + it.Kind.String() + " here"
-			return false
-		}
+	if needsAnchor {
+		w.addAnchor()
+		w.add(":\n")
 	}
-	return true
+	for i := range c.Items {
+		if c.Items[i].Kind == layout.JmpItem && i > 0 && c.Items[i-1].Kind == layout.LabelItem {
+			w.add(w.unthread)
+		}
+		w.addItem(&c.Items[i])
+	}
+	if hasSections {
+		w.addItem(&layout.Item{Kind: layout.SectionItem, N: closingSection})
+	}
 }
 
-func isStraight(op layout.Item, mode oracle.Mode) bool {
-	inst := model.Decode([]byte(op.Code), mode)
-	return inst.Flow() == model.Straight
+// closingSection comes after each section of a case.
+const closingSection = layout.MaxSections
+
+func (w *writer) addItem(it *layout.Item) {
+	switch it.Kind {
+	case layout.OpItem:
+		if line := w.spellings[it.Code]; line != "" {
+			w.add(line)
+			w.add("\n")
+		} else {
+			w.addBytes(it.Code)
+		}
+	case layout.DataItem:
+		w.addBytes(it.Code)
+	default:
+		w.expand(w.lines[it.Kind], it)
+	}
 }
 
-// branchFlags returns the switches that make the tool align branches, or choose which.
-func (a *assembler) branchFlags() []string {
-	return slices.DeleteFunc(a.allFlags(), func(flag string) bool {
-		return !strings.Contains(flag, "branch") || strings.Contains(flag, "prefix-size")
-	})
+// expand writes the line of an item, with what each word in angle brackets stands for.
+func (w *writer) expand(line string, it *layout.Item) {
+	for {
+		open := strings.IndexByte(line, '<')
+		if open < 0 {
+			w.add(line)
+			return
+		}
+		end := open + strings.IndexByte(line[open:], '>')
+		w.add(line[:open])
+		switch word := line[open+1 : end]; word {
+		case "label":
+			w.addLabel(it.N)
+		case "n":
+			w.addDecimal(it.N)
+		case "boundary":
+			w.addDecimal(it.Boundary)
+		case "log2":
+			w.addDecimal(log2(it.Boundary))
+		case "value":
+			w.addHex(it.Value)
+		case "case":
+			w.addDecimal(w.number)
+		case "data": // the directive for a delta
+			w.add(w.data[it.Width])
+		case "word": // and for a pointer
+			w.add(w.data[w.mode/8])
+		case "address": // of the label, as a number
+			w.addAddress(it.N)
+		case "outside": // the place of an extern, by the shorter way round the address space
+			unused := 64 - int(w.mode)
+			w.addFromAnchor(int64(it.Value-w.base) << unused >> unused)
+		case "difference":
+			w.addTerm(it.N)
+			w.add("-")
+			w.addTerm(it.Minus)
+		case "group": // the code for which a bundle padding makes way
+			source, _ := groupOf(it.N, w.mode)
+			w.add(source)
+		default:
+			panic("a line has the unknown word " + word)
+		}
+		line = line[end+1:]
+	}
 }
+
+func (w *writer) addLabel(n int) {
+	w.nextLabel = max(w.nextLabel, w.firstLabel+n+1)
+	w.add(w.local)
+	w.addDecimal(w.firstLabel + n)
+}
+
+// addAnchor names the label at the first byte of the case. An object file has no addresses until it is
+// linked, so they are written as distances from there, which the assembler must work out by itself.
+func (w *writer) addAnchor() {
+	w.add(w.local)
+	w.add("base")
+	w.addDecimal(w.number)
+}
+
+func (w *writer) addFromAnchor(distance int64) {
+	w.addAnchor()
+	if distance < 0 {
+		w.add("-")
+		w.addHex(-uint64(distance))
+	} else {
+		w.add("+")
+		w.addHex(uint64(distance))
+	}
+}
+
+func (w *writer) addAddress(label int) {
+	address, isOutside := w.externs[label]
+	switch {
+	case isOutside:
+		w.addHex(address)
+	case w.absolute:
+		w.addLabel(label)
+	default:
+		w.addLabel(label)
+		w.add("-")
+		w.addAnchor()
+		w.add("+")
+		w.addHex(w.base)
+	}
+}
+
+// addTerm writes one side of a difference. Unlike a jump, that does not go round the address space.
+func (w *writer) addTerm(label int) {
+	address, isOutside := w.externs[label]
+	if !isOutside {
+		w.addLabel(label)
+		return
+	}
+	w.add("(")
+	w.addFromAnchor(int64(address - w.base))
+	w.add(")")
+}
+
+func log2(powerOfTwo int) int { return bits.TrailingZeros(uint(powerOfTwo)) }

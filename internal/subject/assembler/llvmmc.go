@@ -1,6 +1,7 @@
 package assembler
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,7 +20,8 @@ var llvmMC = driver{
 	modes:    allModes,
 	contexts: allContexts,
 	syntax:   &gnuSyntax,
-	lacks:    func(it layout.Item) bool { return gnuLacks(it) || it.Kind == layout.NopItem && it.N == 0 },
+	lacks:    slices.Concat(libraryKinds, pinnedShort),
+	cannot:   llvmCannot,
 	jccFlag:  llvmJCC,
 
 	bundlesStopJCC: true,
@@ -27,20 +29,16 @@ var llvmMC = driver{
 	recodes: func(inst x86asm.Inst, flags []string) bool {
 		return slices.Contains([]uint32{0x6a, 0x6b, 0x83}, inst.Opcode>>24) && padsWithPrefixes(flags)
 	},
-	group: func(r layout.Request) code {
-		if r.Length == 0 || r.Boundary > 256 { // it refuses an empty group, and keeps a group's padding in a byte
-			return code{}
-		}
-		return lockedGroup(r)
-	},
 	command: func(mode oracle.Mode, flags []string, in, out string) []string {
 		args := []string{"-filetype=obj"}
-		if !slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(strings.TrimLeft(flag, "-"), "triple") }) {
+		if !slices.ContainsFunc(flags, isTriple) {
 			args = append(args, byMode(mode, "-triple=i386", "-triple=x86_64"))
 		}
 		return slices.Concat(args, flags, []string{in, "-o", out})
 	},
-	refusal: regexp.MustCompile(`is not a recognized (processor|feature)`),
+	refusal:  regexp.MustCompile(`is not a recognized (processor|feature)`),
+	formats:  []*format{&coff, &machO},
+	variants: []variant{{name: "coff", format: &coff, takes: isPlainAlignment}, {name: "macho", format: &machO, takes: isPlainAlignment}},
 	switches: flagVariants("", "-mc-relax-all", "-x86-pad-for-align", "-x86-pad-for-align"+llvmMaxPrefixes, llvmJCC, llvmJCC+llvmMaxPrefixes,
 		llvmJCC+" -x86-pad-for-align"+llvmMaxPrefixes, llvmEveryBranch+"32", llvmEveryBranch+"64"+llvmMaxPrefixes),
 	cpus: func(output func(...string) string) (variants []variant) {
@@ -59,7 +57,49 @@ const (
 
 var llvmCPUs = regexp.MustCompile(`Select the (\S+) processor`)
 
-// padsWithPrefixes reports the switch with which llvm-mc may change any instruction before a padding.
-func padsWithPrefixes(flags []string) bool {
-	return strings.Contains(strings.Join(flags, " "), "pad-max-prefix-size")
+func isTriple(flag string) bool { return strings.HasPrefix(strings.TrimLeft(flag, "-"), "triple") }
+
+func llvmCannot(e *entry, it *layout.Item) bool {
+	switch it.Kind {
+	case layout.NopItem:
+		return it.N == 0
+	case layout.JmpNearItem, layout.JneNearItem: // it has no {disp16}
+		return e.Mode == oracle.Mode16
+	case layout.BundlePadding, layout.BundleEndPadding: // it refuses an empty group, and keeps a group's padding in a byte
+		return it.N == 0 || it.Boundary > 256 || gnuCannot(e, it)
+	}
+	return gnuCannot(e, it)
+}
+
+// isPlainAlignment picks what another object format can change: whether the section keeps an alignment.
+func isPlainAlignment(r layout.Request) bool {
+	return r.Op == layout.Align && r.Context == layout.Plain
+}
+
+var coff = format{
+	flag:         func(mode oracle.Mode) string { return "-triple=" + byMode(mode, "i386", "x86_64") + "-pc-windows-msvc" },
+	chosenBy:     regexp.MustCompile(`triple[= ]\S*-(windows(-msvc|-gnu|-itanium|-cygnus)?|win32|mingw32|cygwin|coff|uefi)[\d.]*( |$)`),
+	syntax:       withoutSubsections(".L", ".section .text$%d,\"xr\"\n"),
+	maxAlignment: 8192,
+}
+
+var machO = format{
+	flag:        func(mode oracle.Mode) string { return "-triple=" + byMode(mode, "i386", "x86_64") + "-apple-darwin" },
+	chosenBy:    regexp.MustCompile(`triple[= ]\S*-(darwin|macos|ios|macho)`),
+	syntax:      withoutSubsections("L", ".section __TEXT,__text%d,regular,pure_instructions\n"),
+	maxSections: 250, // a symbol names its section in one byte
+}
+
+// withoutSubsections is GNU's syntax for a format other than ELF, with its own names for labels and sections.
+func withoutSubsections(local, section string) *syntax {
+	s := gnuSyntax
+	s.local = local
+	s.open = func(p placement) string { return fmt.Sprintf(section, p.number) }
+	s.lines = func(mode oracle.Mode) lines {
+		all := gnuLines(mode)
+		delete(all, layout.SectionItem)
+		return all
+	}
+	s.show = func(_ oracle.Mode, output string) string { return "llvm-readobj --sections --section-data " + output }
+	return &s
 }

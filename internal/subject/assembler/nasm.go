@@ -13,17 +13,21 @@ import (
 )
 
 var nasm = driver{
-	name:       "nasm",
-	tool:       "nasm",
-	install:    "apt-get install nasm",
-	version:    []string{"-v"},
-	modes:      allModes,
-	contexts:   withoutBundles,
-	syntax:     &nasmSyntax,
-	maxLayouts: 48, // a file takes as many passes as its slowest layout
-	command:    nasmCommand,
-	variants:   []variant{smartalign("nop"), smartalign("generic"), smartalign("k7"), smartalign("k8"), smartalign("p6")},
-	switches:   flagVariants("-O", "0", "1"),
+	name:         "nasm",
+	tool:         "nasm",
+	install:      "apt-get install nasm",
+	version:      []string{"-v"},
+	modes:        allModes,
+	contexts:     withoutBundles,
+	syntax:       &nasmSyntax,
+	lacks:        slices.Concat(libraryKinds, gnuKinds),
+	cannot:       nasmCannot,
+	truncates:    true, // the warning number-overflow
+	maxPlain:     512,
+	maxReferring: 48, // a file takes as many passes as its slowest layout
+	command:      nasmCommand,
+	variants:     []variant{smartalign("nop"), smartalign("generic"), smartalign("k7"), smartalign("k8"), smartalign("p6")},
+	switches:     flagVariants("-O", "0", "1"),
 }
 
 func smartalign(mode string) variant {
@@ -49,23 +53,71 @@ var nasmSyntax = syntax{
 	output:   "case.bin",
 	begin:    nasmBits,
 	switchTo: nasmBits,
-	items: map[*layout.Kind]string{
-		layout.LabelItem: "L#:\n", layout.JmpItem: "jmp L#\n", layout.JneItem: "jne L#\n", layout.CallItem: "call L#\n",
-		layout.AlignItem: "align @\n", layout.TrapItem: "align @, int3\n", layout.AlignFillItem: "align @, db #\n",
-	},
-	addr:     map[oracle.Mode]string{oracle.Mode16: "mov ax, L#\n", oracle.Mode32: "mov eax, L#\n", oracle.Mode64: "lea rax, [rel L#]\n"},
+	open:     nasmSections,
+	lines:    nasmLines,
 	spell:    nasmSpellings,
-	section:  func(n int, origin uint64) string { return fmt.Sprintf("section s%d vstart=%#x\n", n, origin) },
+	local:    "L",
 	absolute: true,
 	cld:      "cld\n",
 	hlt:      "hlt\n",
 	incEAX:   "inc eax\n",
-	byteData: "db ",
-	quadData: "dq ",
+	data:     [...]string{1: "db ", 2: "dw ", 4: "dd ", 8: "dq "},
 	fill:     nasmFill,
-	// ALIGN is a macro, and far slower.
-	alignAnyhow: func(boundary int) string { return fmt.Sprintf("times ($$-$)&%d db 0xcc\n", boundary-1) },
-	show:        dumpFlat,
+	show:     func(_ oracle.Mode, output string) string { return "od -Ax -v -tx1 " + output },
+}
+
+func nasmLines(mode oracle.Mode) lines {
+	addr, place := "mov eax, <address>\n", "[<address>]"
+	switch mode {
+	case oracle.Mode16:
+		addr = "mov ax, <address>\n"
+	case oracle.Mode64:
+		addr, place = "lea rax, [rel <label>]\n", "[rel <label>]"
+	}
+	return lines{
+		layout.LabelItem:   "<label>:\n",
+		layout.ExternItem:  "<label> equ <outside>\n",
+		layout.SectionItem: "section s<case>_<n>\n",
+
+		layout.JmpItem:      "jmp <label>\n",
+		layout.CallItem:     "call <label>\n",
+		layout.LoopItem:     "loop <label>\n",
+		layout.JcxzItem:     counterJumps[mode] + " <label>\n",
+		layout.JmpShortItem: "jmp short <label>\n",
+		layout.JneShortItem: "jne short <label>\n",
+		layout.JmpNearItem:  "jmp near <label>\n",
+		layout.JneNearItem:  "jne near <label>\n",
+
+		layout.AddrItem:    addr,
+		layout.StoreItem:   "mov dword " + place + ", <value>\n",
+		layout.PointerItem: "<word><address>\n",
+		layout.DeltaItem:   "<data><difference>\n",
+
+		layout.AlignItem:     "align <boundary>\n",
+		layout.TrapItem:      "align <boundary>, int3\n",
+		layout.AlignFillItem: "align <boundary>, db <n>\n",
+	}.withConditions()
+}
+
+// nasmSections declares the sections of a case, each after the one before it, in the file and in memory.
+// ALIGN counts from the start of a section, so each starts on its largest boundary.
+func nasmSections(p placement) string {
+	first := fmt.Sprintf("s%d_0", p.number)
+	if p.sections == nil {
+		return fmt.Sprintf("section %s vstart=%#x\n", first, p.origin)
+	}
+	text, previous := fmt.Sprintf("section %s vstart=%#x align=%d\n", first, p.origin, p.period), first
+	for _, s := range append(p.sections[1:], layout.Item{N: closingSection, Boundary: 1}) {
+		name := fmt.Sprintf("s%d_%d", p.number, s.N)
+		text += fmt.Sprintf("section %s follows=%[2]s vfollows=%[2]s align=%[3]d valign=%[3]d\n", name, previous, s.Boundary)
+		previous = name
+	}
+	return text + "section " + first + "\n"
+}
+
+// nasmCannot reports a difference of labels in two sections, which its manual calls no scalar.
+func nasmCannot(e *entry, it *layout.Item) bool {
+	return it.Kind == layout.DeltaItem && e.hasSections && e.sectionOfLabel(it.N) != e.sectionOfLabel(it.Minus)
 }
 
 // nasmFill takes large steps in a long fill, since each costs a repetition in every pass.

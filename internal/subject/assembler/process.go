@@ -63,8 +63,11 @@ func (a *assembler) allFlags() []string { return slices.Concat(a.flags, a.varian
 
 // commandLine returns the settings of the environment, and the program with its arguments.
 func (a *assembler) commandLine(s setting, in, out string, moreFlags ...string) (settings, argv []string) {
-	if s.layouts {
-		moreFlags = slices.Concat(a.layoutFlags, moreFlags)
+	if s.refers {
+		moreFlags = slices.Concat(a.linkFlags, moreFlags)
+	}
+	if a.variant.format != nil {
+		moreFlags = append(moreFlags, a.variant.format.flag(s.mode))
 	}
 	words := a.command(s.mode, append(a.allFlags(), moreFlags...), in, out)
 	n := 0
@@ -82,10 +85,10 @@ type outcome struct {
 	printed        string
 }
 
-// assemble runs the tool on one file of cases. A case that went wrong may be another's victim, so it has an answer only alone.
-func (a *assembler) assemble(ctx context.Context, s setting, cases []*entry, patience time.Duration) (outcome, error) {
+// assembleOnce runs the tool on one file of cases. A case that went wrong may be another's victim, so it has an answer only alone.
+func (a *assembler) assembleOnce(ctx context.Context, s setting, cases []*entry, patience time.Duration) (outcome, error) {
 	watch := proc.Watch{Patience: patience}
-	if a.stalled[s.mode/32].Load() && s.layouts && patience < a.timeout {
+	if a.stalled[s.mode/32].Load() && s.refers && patience < a.timeout {
 		watch.Work = a.pace.limit(len(cases), patience)
 	} else if patience < a.timeout {
 		watch.Work = patience
@@ -99,7 +102,7 @@ func (a *assembler) assemble(ctx context.Context, s setting, cases []*entry, pat
 	var replies []layout.Reply
 	if o.fail == nil && err == nil {
 		replies, o.fail = read(o.output, s.mode, cases)
-		if s.layouts || len(cases) == 0 {
+		if s.refers || len(cases) == 0 {
 			a.pace.record(len(cases), o.Work)
 		}
 	}

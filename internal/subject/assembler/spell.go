@@ -1,12 +1,8 @@
 package assembler
 
 import (
-	"bytes"
 	"context"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"golang.org/x/arch/x86/x86asm"
 
@@ -25,8 +21,9 @@ func (a *assembler) spelled(mode oracle.Mode) map[string]string { return a.spell
 func (a *assembler) learnSpellings(ctx context.Context, entries []*entry) error {
 	var fresh [len(a.spellings)][]string
 	for _, e := range entries {
-		for _, it := range e.items {
-			if it.Kind != layout.OpItem {
+		for i := range e.Items {
+			it := &e.Items[i]
+			if it.Kind != layout.OpItem || e.answer != nil {
 				continue
 			}
 			if _, known := a.spelled(e.Mode)[it.Code]; !known {
@@ -67,7 +64,7 @@ func (a *assembler) candidates(code string, mode oracle.Mode) []string {
 
 // dropWrongSpellings keeps one on which the tool crashes or hangs, so that the layouts report it.
 func (a *assembler) dropWrongSpellings(ctx context.Context, mode oracle.Mode, codes []string) error {
-	spelled, s := a.spelled(mode), setting{mode: mode, layouts: true}
+	spelled, s := a.spelled(mode), setting{mode: mode}
 	var probes []layout.Request
 	var answers []*layout.Reply
 	// The lines that the tool complains of save a search for each.
@@ -102,21 +99,14 @@ func (a *assembler) dropWrongSpellings(ctx context.Context, mode oracle.Mode, co
 	return nil
 }
 
-// lineNumber matches the place in a message, as in "case.s:12" and "case.asm [12]".
-var lineNumber = regexp.MustCompile(`case\.\w+(?::| \[)(\d+)`)
-
 // linesComplainedOf returns the text of the source lines that the tool names as it refuses a file.
 func (o *outcome) linesComplainedOf() map[string]bool {
 	if o.fail == nil || o.fail.Status != layout.Error {
 		return nil
 	}
-	named, lines := map[string]bool{}, bytes.Split(o.source, []byte("\n"))
-	for message := range strings.Lines(o.printed) {
-		if match := lineNumber.FindStringSubmatch(message); match != nil && !strings.Contains(strings.ToLower(message), "warning") {
-			if n, _ := strconv.Atoi(match[1]); n > 0 && n <= len(lines) {
-				named[string(lines[n-1])] = true
-			}
-		}
+	named := map[string]bool{}
+	for _, c := range o.complaints() {
+		named[c.line] = named[c.line] || !c.isWarning
 	}
 	return named
 }

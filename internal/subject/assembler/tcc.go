@@ -1,7 +1,7 @@
 package assembler
 
 import (
-	"maps"
+	"fmt"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
@@ -16,7 +16,10 @@ var tcc = driver{
 	modes:       flatModes,
 	contexts:    oneModeContexts,
 	syntax:      tccSyntax(),
-	layoutFlags: []string{"-shared", "-nostdlib"}, // only its linker fills in a forward jump
+	lacks:       slices.Concat(libraryKinds, gnuKinds, pinnedShort, []*layout.Kind{layout.JmpNearItem, layout.JneNearItem, layout.SectionItem, layout.PointerItem}),
+	cannot:      tccCannot,
+	maxDoubtful: 8,                                // it stops at the first error
+	linkFlags:   []string{"-shared", "-nostdlib"}, // only its linker fills in a forward jump
 	command: func(mode oracle.Mode, flags []string, in, out string) []string {
 		if !slices.Contains(flags, "-shared") {
 			flags = append(flags, "-c")
@@ -30,8 +33,18 @@ func tccSyntax() *syntax {
 	s := gnuSyntax
 	s.items = maps.Clone(s.items)
 	s.begin = func(oracle.Mode) string { return "" }
-	s.section, s.seal = nil, "" // in its one pass, nothing moves
-	s.bundles, s.items[layout.LockItem], s.items[layout.UnlockItem] = nil, "", ""
-	s.items[layout.NopItem], s.items[layout.AlignMaxItem] = "", ""
+	// In its one pass nothing moves, so the cases can share a section.
+	s.open = func(p placement) string { return fmt.Sprintf(".balign %d,0xcc\n", p.period) }
+	s.seal = ""
 	return &s
+}
+
+func tccCannot(e *entry, it *layout.Item) bool {
+	switch it.Kind {
+	case layout.JcxzItem: // it has no JRCXZ
+		return e.Mode == oracle.Mode64
+	case layout.AddrItem, layout.StoreItem: // only its linker knows an absolute address
+		return e.Mode != oracle.Mode64
+	}
+	return gnuCannot(e, it)
 }

@@ -1,0 +1,85 @@
+package assembler
+
+import (
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// An entry is a request as it stands in a file.
+type entry struct {
+	layout.Request
+	asked       layout.Case
+	setting     setting
+	hasSections bool
+	period      int // the power of two modulo which its address matters
+	size        int // at most, of its right output
+
+	sourceAt int // where its lines start in the file that was last written
+
+	index  int // among the requests that were asked together
+	answer *layout.Reply
+}
+
+// A setting is what all cases in one file share.
+type setting struct {
+	mode       oracle.Mode
+	context    layout.Context
+	bundleSize int  // or 0
+	refers     bool // they refer to labels, which costs a tool far more than padding does
+	doubtful   bool // the tool may be right to refuse them
+}
+
+// Every case is placed modulo leastPeriod, on which nasm starts a section.
+// One with instructions is placed modulo branchPeriod, the widest boundary to which a variant aligns branches.
+const (
+	leastPeriod  = 4
+	branchPeriod = 64
+)
+
+func (a *assembler) newEntries(requests ...layout.Request) []*entry {
+	memory, entries := make([]entry, len(requests)), make([]*entry, len(requests))
+	for i := range requests {
+		e := &memory[i]
+		e.Request, e.asked, e.index = requests[i], requests[i].Case(), i
+		e.setting = setting{mode: e.Mode, context: e.Context, bundleSize: e.asked.Bundle}
+		e.period = max(leastPeriod, e.asked.Bundle)
+		if !e.asked.Bare {
+			e.period = max(e.period, branchPeriod)
+		}
+		for j := range e.asked.Items {
+			it := &e.asked.Items[j]
+			e.period = max(e.period, it.Boundary)
+			e.size += it.MostBytes()
+			e.hasSections = e.hasSections || it.Kind == layout.SectionItem
+			e.setting.refers = e.setting.refers || it.Kind.UsesLabel()
+		}
+		e.size += 2 * e.period
+		e.setting.doubtful = a.formatCannotAlign(e) || e.setting.refers && !e.asked.SurelyFits(a.Policy())
+		entries[i] = e
+	}
+	return entries
+}
+
+// gap is the fill that puts the entry at its address, in a section that has lead more bytes before it.
+func (e *entry) gap(lead int) int { return int((e.Pos - uint64(lead)) & uint64(e.period-1)) }
+
+func (e *entry) placement(number, lead int) placement {
+	p := placement{number: number, origin: int64(e.Pos) - int64(lead+e.gap(lead)), period: e.period}
+	if e.hasSections {
+		for _, it := range e.asked.InCodeOrder() {
+			if it.Kind == layout.SectionItem {
+				p.sections = append(p.sections, it)
+			}
+		}
+	}
+	return p
+}
+
+// after is the bytes that the lines of the entry put after its reply.
+func (e *entry) after() string {
+	if kind := e.Item().Kind; kind != layout.BundlePadding && kind != layout.BundleEndPadding {
+		return ""
+	}
+	_, code := groupOf(e.Length, e.Mode)
+	return code
+}
