@@ -116,7 +116,8 @@ func assemblerTargets(name string, options assembler.Options) ([]run.Target, err
 		if options.Flags != "" {
 			words = append(words, "--flags="+options.Flags)
 		}
-		targets = append(targets, run.Target{Subject: s, Command: shellquote.Join(words...), Rules: rules.Options{Advise: true}})
+		judging := rules.Options{Advise: true, OwnPadding: assembler.PolicyOf(s).OwnPadding}
+		targets = append(targets, run.Target{Subject: s, Command: shellquote.Join(words...), Rules: judging})
 	}
 	return targets, err
 }

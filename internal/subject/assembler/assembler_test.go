@@ -31,12 +31,18 @@ func open(t *testing.T, name string, options Options) []subject.Subject {
 // twistedGas is GNU as behind a script, in which $in is the source file.
 func twistedGas(t *testing.T, script string, timeout time.Duration) subject.Subject {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "twisted as")
-	text := "#!/bin/sh\nin=$2\n" + script + "\nexec " + testenv.Tool(t, "as") + " \"$@\"\n"
+	return twisted(t, "gas", "in=$2\n"+script, timeout)
+}
+
+// twisted is an assembler behind a script.
+func twisted(t *testing.T, name, script string, timeout time.Duration) subject.Subject {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "twisted tool")
+	text := "#!/bin/sh\n" + script + "\nexec " + testenv.Tool(t, open(t, name, Options{})[0].(*assembler).program) + " \"$@\"\n"
 	if err := os.WriteFile(path, []byte(text), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	return open(t, "gas", Options{Tool: path, Timeout: timeout})[0]
+	return open(t, name, Options{Tool: path, Timeout: timeout})[0]
 }
 
 func nop(mode oracle.Mode, n int) layout.Request {
@@ -64,7 +70,7 @@ func TestOneOddCaseLosesNoOther(t *testing.T) {
 		onSeven + `exec sleep 60`:                                    {Status: layout.Hang, Text: "no result in 2s"},
 		`sed -i 's/^.nops 7$//' "$in"`:                               {},
 		`sed -i 's/^.nops 7$/.byte 0xfc,0xf4,0xcc,0xfc,0xf4/' "$in"`: {Code: []byte{0xfc, 0xf4, 0xcc, 0xfc, 0xf4}},
-		`sed -i '/^.nops 7$/{n;d}' "$in"`:                            {Status: layout.Error, Text: "next to the padding"},
+		`sed -i '/^.nops 7$/{n;d}' "$in"`:                            {Status: layout.Error, Text: "lacks the data around"},
 	} {
 		for i, got := range ask(t, twistedGas(t, script, 2*time.Second), requests...) {
 			if i != odd && (got.Status != layout.Bytes || len(got.Code) != i/2) {
@@ -199,7 +205,7 @@ func TestEveryDriverDemonstrates(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add([]byte("ELF\x00\x00\x00\x00\xa7\x7a\xd1\x5e\x40\x01\x00\x00\x00\xa7\x7a\xd1\x5e\xfc\x90\xf4\x02\x00\x00\x00\xa7\x7a\xd1\x5e"))
 	f.Fuzz(func(t *testing.T, output []byte) {
-		replies, fail := read(output, 32, (&assembler{tool: &tool{driver: &gas}}).newEntries(nop(32, 1)))
+		replies, fail := read(output, 32, (&tool{driver: &gas}).in(variant{}).newEntries(nop(32, 1)))
 		if fail == nil && replies[0].Status == layout.Bytes && !bytes.Contains(output, slices.Concat([]byte(cldByte), replies[0].Code, []byte(hltByte))) {
 			t.Errorf("%x is not in the output", replies[0].Code)
 		}

@@ -65,11 +65,12 @@ func (a *assembler) sourcesOf(e *entry) []lone {
 		if p := e.placement(1, lead); a.syntax.absolute && (p.origin != 0 || e.hasSections) {
 			w.add(w.open(p))
 		}
+		w.beginCase(&e.asked, 1, lead+e.gap(lead))
 		w.addFill(e.gap(lead))
 		if lead > 0 {
 			w.addLead(e.Context)
 		}
-		w.addCase(&e.asked, 1)
+		w.addItems(&e.asked)
 		return string(w.text) + end + a.footer(e.setting)
 	}
 	// The HLT shows where the items end, and gives a last label something to stand on.

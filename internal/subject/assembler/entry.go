@@ -11,8 +11,9 @@ type entry struct {
 	asked       layout.Case
 	setting     setting
 	hasSections bool
-	period      int // the power of two modulo which its address matters
-	size        int // at most, of its right output
+	period      int    // the power of two modulo which its address matters
+	spread      uint64 // at most, between two of its labels
+	size        int    // at most, of its right output
 
 	sourceAt int // where its lines start in the file that was last written
 
@@ -54,10 +55,21 @@ func (a *assembler) newEntries(requests ...layout.Request) []*entry {
 			e.setting.refers = e.setting.refers || it.Kind.UsesLabel()
 		}
 		e.size += 2 * e.period
-		e.setting.doubtful = a.formatCannotAlign(e) || e.setting.refers && !e.asked.SurelyFits(a.Policy())
+		e.spread = spreadOf(&e.asked, e.size)
+		e.setting.doubtful = a.formatCannotAlign(e) || e.setting.refers && !e.asked.SurelyFits(a.policy())
 		entries[i] = e
 	}
 	return entries
+}
+
+func spreadOf(c *layout.Case, size int) uint64 {
+	lowest, highest := c.Base, c.Base
+	for i := range c.Items {
+		if it := &c.Items[i]; it.Kind == layout.ExternItem {
+			lowest, highest = min(lowest, it.Value), max(highest, it.Value)
+		}
+	}
+	return highest - lowest + uint64(size)
 }
 
 // gap is the fill that puts the entry at its address, in a section that has lead more bytes before it.

@@ -28,7 +28,6 @@ var fasm = driver{
 // fasmSyntax is a dialect of NASM's.
 func fasmSyntax() *syntax {
 	s := nasmSyntax
-	s.items = maps.Clone(s.items)
 	s.begin = func(mode oracle.Mode) string { return fmt.Sprintf("use%d\n", mode) }
 	s.switchTo = s.begin
 	// It predicts a label from how far the last one moved, which must not be a neighbour's.

@@ -18,7 +18,7 @@ var gas = driver{
 	contexts:  allContexts,
 	syntax:    &gnuSyntax,
 	lacks:     slices.Concat(libraryKinds, pinnedShort, []*layout.Kind{layout.BundleEndPadding}),
-	cannot:    gnuCannot,
+	cannot:    gasCannot,
 	truncates: true, // as its manual says of .2byte
 	jccFlag:   gasJCC,
 	rebundles: true,
@@ -38,6 +38,14 @@ var gas = driver{
 		}
 		return variants
 	},
+}
+
+// gasCannot reports a difference that may not fit in 32 signed bits, with which it computes for a 32-bit object.
+func gasCannot(e *entry, it *layout.Item) bool {
+	if it.Kind.Refers == layout.Difference && e.Mode == oracle.Mode32 {
+		return e.spread >= 1<<31
+	}
+	return gnuCannot(e, it)
 }
 
 const gasJCC = "-mbranches-within-32B-boundaries"

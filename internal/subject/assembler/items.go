@@ -20,6 +20,7 @@ type writer struct {
 	// These are of the case that is being written.
 	number     int
 	base       uint64
+	lead       int64          // the bytes from its anchor to its base
 	externs    map[int]uint64 // the address of each outside label
 	firstLabel int
 	nextLabel  int // the first of the next case
@@ -64,18 +65,19 @@ func (w *writer) addBytes(data string) {
 	}
 }
 
-// addCase writes the items of a case, and ends after the last byte of its last section.
-func (w *writer) addCase(c *layout.Case, number int) {
-	w.number, w.base, w.firstLabel = number, c.Base, w.nextLabel
+// beginCase comes lead bytes before the items of a case, at a place that the tool cannot move.
+// If the case has addresses, it puts there the anchor from which they are counted: an object file has no
+// addresses until it is linked, and a distance from the anchor is one that the tool must work out by itself.
+func (w *writer) beginCase(c *layout.Case, number, lead int) {
+	w.number, w.base, w.lead = number, c.Base, int64(lead)
+	w.firstLabel = w.nextLabel
 	clear(w.externs)
-	needsAnchor, hasSections := false, false
+	needsAnchor := false
 	for i := range c.Items {
 		switch it := &c.Items[i]; {
 		case it.Kind == layout.ExternItem:
 			w.externs[it.N] = it.Value
 			needsAnchor = true
-		case it.Kind == layout.SectionItem:
-			hasSections = true
 		case it.Kind.Refers == layout.Address && !w.absolute:
 			needsAnchor = needsAnchor || strings.Contains(w.lines[it.Kind], "<address>")
 		}
@@ -84,13 +86,17 @@ func (w *writer) addCase(c *layout.Case, number int) {
 		w.addAnchor()
 		w.add(":\n")
 	}
+}
+
+// addItems writes the items of the case, and ends after the last byte of its last section.
+func (w *writer) addItems(c *layout.Case) {
 	for i := range c.Items {
 		if c.Items[i].Kind == layout.JmpItem && i > 0 && c.Items[i-1].Kind == layout.LabelItem {
 			w.add(w.unthread)
 		}
 		w.addItem(&c.Items[i])
 	}
-	if hasSections {
+	if layout.Has(c.Items, layout.SectionItem) {
 		w.addItem(&layout.Item{Kind: layout.SectionItem, N: closingSection})
 	}
 }
@@ -145,7 +151,7 @@ func (w *writer) expand(line string, it *layout.Item) {
 			w.addAddress(it.N)
 		case "outside": // the place of an extern, by the shorter way round the address space
 			unused := 64 - int(w.mode)
-			w.addFromAnchor(int64(it.Value-w.base) << unused >> unused)
+			w.addFromBase(int64(it.Value-w.base) << unused >> unused)
 		case "difference":
 			w.addTerm(it.N)
 			w.add("-")
@@ -166,22 +172,25 @@ func (w *writer) addLabel(n int) {
 	w.addDecimal(w.firstLabel + n)
 }
 
-// addAnchor names the label at the first byte of the case. An object file has no addresses until it is
-// linked, so they are written as distances from there, which the assembler must work out by itself.
 func (w *writer) addAnchor() {
 	w.add(w.local)
-	w.add("base")
+	w.add("anchor")
 	w.addDecimal(w.number)
 }
 
-func (w *writer) addFromAnchor(distance int64) {
+// addFromBase writes the place at a distance from the first byte of the case.
+func (w *writer) addFromBase(distance int64) {
 	w.addAnchor()
-	if distance < 0 {
+	w.addSigned(w.lead + distance)
+}
+
+func (w *writer) addSigned(n int64) {
+	if n < 0 {
 		w.add("-")
-		w.addHex(-uint64(distance))
+		w.addHex(-uint64(n))
 	} else {
 		w.add("+")
-		w.addHex(uint64(distance))
+		w.addHex(uint64(n))
 	}
 }
 
@@ -196,8 +205,7 @@ func (w *writer) addAddress(label int) {
 		w.addLabel(label)
 		w.add("-")
 		w.addAnchor()
-		w.add("+")
-		w.addHex(w.base)
+		w.addSigned(int64(w.base) - w.lead)
 	}
 }
 
@@ -209,7 +217,7 @@ func (w *writer) addTerm(label int) {
 		return
 	}
 	w.add("(")
-	w.addFromAnchor(int64(address - w.base))
+	w.addFromBase(int64(address - w.base))
 	w.add(")")
 }
 

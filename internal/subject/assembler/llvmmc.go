@@ -38,7 +38,7 @@ var llvmMC = driver{
 	},
 	refusal:  regexp.MustCompile(`is not a recognized (processor|feature)`),
 	formats:  []*format{&coff, &machO},
-	variants: []variant{{name: "coff", format: &coff, takes: isPlainAlignment}, {name: "macho", format: &machO, takes: isPlainAlignment}},
+	variants: []variant{{name: "coff", format: &coff, takes: showsAlignment}, {name: "macho", format: &machO, takes: showsAlignment}},
 	switches: flagVariants("", "-mc-relax-all", "-x86-pad-for-align", "-x86-pad-for-align"+llvmMaxPrefixes, llvmJCC, llvmJCC+llvmMaxPrefixes,
 		llvmJCC+" -x86-pad-for-align"+llvmMaxPrefixes, llvmEveryBranch+"32", llvmEveryBranch+"64"+llvmMaxPrefixes),
 	cpus: func(output func(...string) string) (variants []variant) {
@@ -71,9 +71,10 @@ func llvmCannot(e *entry, it *layout.Item) bool {
 	return gnuCannot(e, it)
 }
 
-// isPlainAlignment picks what another object format can change: whether the section keeps an alignment.
-func isPlainAlignment(r layout.Request) bool {
-	return r.Op == layout.Align && r.Context == layout.Plain
+// showsAlignment picks a few paddings of each boundary. Another object format changes only whether the section keeps it.
+func showsAlignment(r layout.Request) bool {
+	const short, large = 4, 4096
+	return r.Op == layout.Align && r.Context == layout.Plain && (r.RightLength() <= short || r.Pos <= 1 || r.Boundary > large)
 }
 
 var coff = format{

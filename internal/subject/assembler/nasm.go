@@ -23,8 +23,8 @@ var nasm = driver{
 	lacks:        slices.Concat(libraryKinds, gnuKinds),
 	cannot:       nasmCannot,
 	truncates:    true, // the warning number-overflow
-	maxPlain:     512,
-	maxReferring: 48, // a file takes as many passes as its slowest layout
+	maxPlain:     64,   // it searches the sections for each byte that it writes
+	maxReferring: 48,   // a file takes as many passes as its slowest layout
 	command:      nasmCommand,
 	variants:     []variant{smartalign("nop"), smartalign("generic"), smartalign("k7"), smartalign("k8"), smartalign("p6")},
 	switches:     flagVariants("-O", "0", "1"),

@@ -33,11 +33,30 @@ func TestACapOnTheAlignmentOfSectionsIsCaught(t *testing.T) {
 }
 
 func TestEachObjectFormatGivesTheAlignment(t *testing.T) {
-	for name, format := range map[string]string{"gas": "ELF", "llvm-mc": "ELF", "tcc": "ELF", "go": "Go"} {
+	for name, format := range map[string]string{
+		"gas": "ELF", "llvm-mc": "ELF", "tcc": "ELF", "go": "Go",
+		"llvm-mc/coff": "COFF", "llvm-mc/macho": "Mach-O", "llvm-mc/-triple=x86_64-w64-mingw32": "COFF", "llvm-mc/-triple x86_64-apple-macos11": "Mach-O",
+	} {
 		got := ask(t, open(t, name, Options{})[0], align(256))[0].Section
 		if got == nil || *got != (layout.Section{Format: format, Alignment: 256}) {
 			t.Errorf("%s: got %+v", name, got)
 		}
+	}
+}
+
+// COFF has no code for an alignment over 8192. Release 14 of llvm-mc writes that of 8192, and release 22 one that is not defined.
+func TestAnAlignmentThatCOFFCannotRecordIsRefusedOrAFinding(t *testing.T) {
+	requests := []layout.Request{align(8192), align(16384)}
+	s := open(t, "llvm-mc/coff", Options{})[0]
+	refuses := ask(t, s, requests[1])[0].Status == layout.Skip
+	findings := verdictOn(t, run.Target{Subject: s}, run.ListPlan(requests, nil)).Findings
+	if !refuses && (len(findings) != 1 || findings[0].Rule != rules.SectionAlignment.Name || findings[0].Count != 1) {
+		t.Errorf("got %+v", findings)
+	}
+
+	careful := twisted(t, "llvm-mc/coff", `grep -qs 'p2align 14' "$3" && { echo 'error: too large' >&2; exit 1; }`, 0)
+	if got := ask(t, careful, requests...); got[0].Status != layout.Bytes || got[1].Status != layout.Skip {
+		t.Errorf("got %+v", got)
 	}
 }
 

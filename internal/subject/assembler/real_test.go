@@ -128,7 +128,7 @@ func TestRightAssemblersPass(t *testing.T) {
 				wants := func(r layout.Request) bool {
 					return slices.Contains(contexts, r.Context) && r.Boundary <= 256 && !isLayout(r)
 				}
-				if r := verdict(t, run.Target{Subject: s, Wants: wants}, 32, 64); len(r.Findings) > 0 || r.Cases < 1000 {
+				if r := verdict(t, run.Target{Subject: s, Wants: wants}, 32, 64); len(r.Findings) > 0 || r.Cases < 500 {
 					t.Errorf("%s: %d cases, findings %+v", s.Name(), r.Cases, r.Findings)
 				}
 			}

@@ -69,10 +69,11 @@ func (a *assembler) write(s setting, entries []*entry) []byte {
 			s.bundleSize = e.setting.bundleSize
 			w.add(w.bundles(max(1, s.bundleSize))) // a size of 1 turns them off
 		}
+		w.beginCase(&e.asked, i+1, leadSize+e.gap(leadSize))
 		w.addData(tagSize, tag(2*i+1))
 		w.addFill(e.gap(leadSize))
 		w.addLead(s.context)
-		w.addCase(&e.asked, i+1)
+		w.addItems(&e.asked)
 		w.addData(tagSize, tag(2*i+2))
 	}
 	w.add(a.footer(s))

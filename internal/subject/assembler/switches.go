@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/subject"
 )
 
 // switches are what the flags of the user and of the variant make a tool do.
@@ -29,10 +30,13 @@ func (d *driver) switchesOf(flags []string) (s switches) {
 	return s
 }
 
-// Policy says where the tool may add NOPs that were not asked for. A switch that aligns branches gives OwnPadding
+// PolicyOf returns the policy to judge an assembler by, which must come from Open.
+func PolicyOf(s subject.Subject) layout.Policy { return s.(*assembler).policy() }
+
+// policy says where the tool may add NOPs that were not asked for. A switch that aligns branches gives OwnPadding
 // and not JCC, since it leaves some branches alone and may keep the others off any boundary.
 // The switches that pad with prefixes alone need neither: any assembler may add harmless prefixes.
-func (a *assembler) Policy() layout.Policy {
+func (a *assembler) policy() layout.Policy {
 	return layout.Policy{JCC: a.jcc, OwnPadding: a.alignsBranches}
 }
 

@@ -31,7 +31,6 @@ var tcc = driver{
 // tccSyntax does not name itself: tcc has no other, and no directive for it.
 func tccSyntax() *syntax {
 	s := gnuSyntax
-	s.items = maps.Clone(s.items)
 	s.begin = func(oracle.Mode) string { return "" }
 	// In its one pass nothing moves, so the cases can share a section.
 	s.open = func(p placement) string { return fmt.Sprintf(".balign %d,0xcc\n", p.period) }
