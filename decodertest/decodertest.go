@@ -35,6 +35,9 @@ type Decoder struct {
 
 	// Modes are those to check. The default is 32 and 64.
 	Modes []int
+	// ValidOnly is for a length decoder that promises nothing on what faults. It is then
+	// asked only about whole instructions that run, and held to their lengths and meanings.
+	ValidOnly bool
 	// Timeout is how long a call may take. The default is 5 seconds. A call
 	// that hangs cannot be stopped, and no more are made.
 	Timeout time.Duration
@@ -96,7 +99,7 @@ func (d *Decoder) run(more []oracle.Oracle) (*report.Report, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", kit, err)
 	}
-	target := run.Target{Decodes: true, Subject: &subject.Func{Label: "decoder", Answer: d.answer, Timeout: cmp.Or(d.Timeout, gotest.DefaultTimeout)}}
+	target := run.Target{Decodes: true, ValidOnly: d.ValidOnly, Subject: &subject.Func{Label: "decoder", Answer: d.answer, Timeout: cmp.Or(d.Timeout, gotest.DefaultTimeout)}}
 	panel, plan := gotest.Panel(more), run.DefaultDecodings(modes, nil)
 	panel.SparesWitnesses, plan.Probe = true, false
 	r := &report.Report{Command: "check", Recorded: true}

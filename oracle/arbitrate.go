@@ -63,9 +63,10 @@ const (
 	HidesEffect             // calls harmless what changes state or traps
 	InventsEffect           // sees an effect in what changes nothing
 	Crashes                 // dies or hangs
+	Misplaces               // an emulator faults as it should, but reports another address
 )
 
-var departureNames = []string{"agrees", "refuses", "accepts", "missizes", "hides-effect", "invents-effect", "crashes"}
+var departureNames = []string{"agrees", "refuses", "accepts", "missizes", "hides-effect", "invents-effect", "crashes", "misplaces"}
 
 func (d Departure) String() string { return departureNames[d] }
 
@@ -96,6 +97,8 @@ func depart(truth, decoder *Result) Departure {
 			return Agrees
 		}
 		return depart(&first, decoder)
+	case decoder.Effect&FaultsElsewhere != 0 && (truth.Status == Refused || truth.Class == Trap && decoder.Class == Trap):
+		return Misplaces
 	case decoder.Status != Accepted:
 		if decoder.Status == Refused && truth.Status == Accepted {
 			return Refuses

@@ -89,6 +89,8 @@ const (
 	CutsIP // the jump keeps only 16 bits of the address, so where it lands depends on where it is
 	Varies // CPUs differ on validity, length or effect, so two answers are right: see Result.Answers
 
+	FaultsElsewhere // an emulator raises a fault, but not with the address of the first byte
+
 	ChangesState = ChangesRegisters | ChangesFlags | ChangesMemory
 )
 

@@ -77,14 +77,15 @@ func (j *job) open(names []string) ([]run.Target, *report.Report, error) {
 	if slices.Contains(j.rules.FailOn, rules.ManyPrefixes.Name) && j.rules.CPU.Name == "" {
 		return nil, nil, errors.New("--fail-on many-prefixes needs the --cpu that is to decode them")
 	}
-	if err := j.checkLabel(len(j.commands)); err != nil {
+	if err := j.checkCommandFlags(len(j.commands)); err != nil {
 		return nil, nil, err
 	}
 	j.assembler.Timeout = j.timeout
 	all, missing, err := targets.Open(names, j.commands, j.label, j.rules.JCC, j.assembler)
 	for i := range all {
 		target := &all[i]
-		target.Command = "diffrun check " + target.Command + spell(j.cmd, "label", "cpu", "jcc", "fail-on", "expect", "oracles", "timeout")
+		target.Command = "diffrun check " + target.Command + spell(j.cmd, "label", "cpu", "jcc", "fail-on", "expect", "oracles", "timeout", "valid-only")
+		target.ValidOnly = j.validOnly
 		target.Rerun = j.commandLine(names)
 		target.Rules.CPU, target.Rules.JCC, target.Rules.FailOn = j.rules.CPU, j.rules.JCC, j.rules.FailOn
 		target.Styles, target.Wants = reference.Styles(), j.wants
@@ -129,6 +130,7 @@ func (j *job) check(ctx context.Context, names []string, adjust func([]run.Targe
 func (j *job) addCommandFlags() {
 	j.cmd.Flags().StringArrayVar(&j.commands, "exec", nil, "a shell `command` that speaks the protocol; may be repeated")
 	j.cmd.Flags().StringVar(&j.label, "label", "", "the `name` of the one --exec or --emulator in reports and baselines (default: its command)")
+	j.cmd.Flags().BoolVar(&j.validOnly, "valid-only", false, "ask a decoder only about instructions that run, as it promises nothing on the rest")
 	addFlag(j.cmd, &j.timeout, "timeout", "duration", "", "how long a target may be silent (default 10s)", parseDuration)
 }
 
@@ -136,7 +138,10 @@ func (j *job) addEmulatorFlag() {
 	j.cmd.Flags().StringArrayVar(&j.emulators, "emulator", nil, "a shell `command` that runs the Linux program whose path follows it; may be repeated")
 }
 
-func (j *job) checkLabel(commands int) error {
+func (j *job) checkCommandFlags(commands int) error {
+	if j.validOnly && (j.commands == nil || j.emulators != nil) {
+		return errors.New("--valid-only is for a decoder that is named with --exec")
+	}
 	if j.label != "" && commands != 1 {
 		return errors.New("--label needs exactly one --exec or --emulator")
 	}

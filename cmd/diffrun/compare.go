@@ -74,7 +74,7 @@ objdump and ndisasm are slow, so they take part only when they are named.`,
 
 // compare runs a comparison with the programs of --exec and --emulator.
 func (j *job) compare(ctx context.Context, engine *run.Engine, modes []oracle.Mode, feed func([]oracle.Mode) run.Feed) (*report.Report, error) {
-	if err := j.checkLabel(len(j.emulators) + len(j.commands)); err != nil {
+	if err := j.checkCommandFlags(len(j.emulators) + len(j.commands)); err != nil {
 		return nil, err
 	}
 	c := targets.Comparison{

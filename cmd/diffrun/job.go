@@ -41,6 +41,7 @@ type job struct {
 	// These choose the targets, and what they are held to.
 	commands, emulators     []string
 	label                   string // of the one --exec or --emulator
+	validOnly               bool
 	timeout                 time.Duration
 	assembler               assembler.Options
 	ops, contexts, requests []string

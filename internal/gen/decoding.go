@@ -1,9 +1,7 @@
 package gen
 
 import (
-	"encoding/hex"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
@@ -12,65 +10,9 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// An Emitted is an instruction that real toolchains put in padding.
-type Emitted struct {
-	Code []byte
-	By   string // the best known of them
-}
-
-// emitted lists the commonest first. Each line is for the modes before its colon.
-var emitted = []struct{ by, forms string }{
-	{"every assembler", "16 32 64: 90 6690"},
-	{"GNU as and LLVM", "32 64: 0f1f00 0f1f4000 0f1f440000 660f1f440000 0f1f8000000000 0f1f840000000000 660f1f840000000000"},
-	{"GNU as and LLVM", "32 64: 662e0f1f840000000000 66662e0f1f840000000000"},
-	{"LLVM", "32 64: 6666662e0f1f840000000000 666666662e0f1f840000000000 66666666662e0f1f840000000000 6666666666662e0f1f840000000000"},
-	{"GCC and Clang", "32: f30f1efb"},
-	{"GCC and Clang", "64: f30f1efa"},
-	{"GNU as", "32: 8d7600 8d742600 2e8d742600 8db600000000 8db42600000000 2e8db42600000000 89f6"},
-	{"GNU as", "64: 4889f6 488d7600 488d742600 2e488d742600 488db600000000 488db42600000000 2e488db42600000000"},
-	{"GNU as and LLVM", "16: 8d7400 8db40000"},
-	{"GNU as", "16: 89f6 2e8db40000 66e97c000000"},
-	{"GNU as", "16 32 64: eb13 eb56 eb7f"},
-	{"GNU as", "32 64: e97d000000 e9fb000000"},
-	{"V8 and HotSpot", "32 64: 66660f1f840000000000 6666660f1f840000000000"},
-	{"Xbyak", "32 64: 666666660f1f840000000000 66666666660f1f840000000000 6666666666660f1f840000000000 666666666666660f1f840000000000"},
-	{"HotSpot", "32 64: 666690 66666690"},
-	{"NASM", "16: 666690 66666690 8d7d00 8dbd0000 0f1f00 0f1f4000"},
-	{"NASM", "32: 8dbc2700000000"},
-	{"Linux", "32: 3e8d742600 3e8db42600000000"},
-	{"Linux", "64: 2e0f1f840000000000"},
-	{"JavaScriptCore", "64: 0f1f4008 0f1f440008 660f1f440008 0f1f8000020000 0f1f840000020000 660f1f840000020000 662e0f1f840000020000"},
-	{"linkers and JITs", "16 32 64: cc f4 0f0b"},
-	{"IACA marks", "32 64: bb6f000000 bbde000000 646790"},
-}
-
-// EmittedIn lists what real toolchains emit as padding in a mode, the commonest first.
-func EmittedIn(mode oracle.Mode) (all []Emitted) {
-	for _, line := range emitted {
-		modes, forms, _ := strings.Cut(line.forms, ":")
-		for form := range strings.FieldsSeq(forms) {
-			if code, _ := hex.DecodeString(form); strings.Contains(modes, strconv.Itoa(int(mode))) {
-				all = append(all, Emitted{code, line.by})
-			}
-		}
-	}
-	return all
-}
-
-var emitters = onceForEachMode(func(mode oracle.Mode) map[string]string {
-	by := map[string]string{}
-	for _, form := range slices.Backward(EmittedIn(mode)) {
-		by[string(form.Code)] = form.By
-	}
-	return by
-})
-
-// EmittedBy names the best known toolchains that emit just this code, or is "".
-func EmittedBy(mode oracle.Mode, code string) string { return emitters(mode)[code] }
-
 // DecodeProbes are a few requests of which any decoder of padding answers one.
 func DecodeProbes(mode oracle.Mode) (requests []layout.Request) {
-	for _, form := range EmittedIn(mode) {
+	for _, form := range fillsIn(mode) {
 		requests = append(requests, layout.NewDecode(mode, form.Code))
 	}
 	for _, prefix := range []string{"", "\xf0", "\xf3", "\x41"} {
@@ -82,7 +24,7 @@ func DecodeProbes(mode oracle.Mode) (requests []layout.Request) {
 }
 
 // NewDecodings is what a decoder or emulator is asked by default: all that real
-// toolchains emit, and a thinning of the sweep that keeps each kind of encoding.
+// toolchains emit, a thinning of the sweep that keeps each kind of encoding, and what the sweep lacks.
 func NewDecodings(modes []oracle.Mode, shard *report.Shard) *Sweep {
 	s, all := &Sweep{shard: shard}, familyBodies()
 	some, few, displaced := thin(all, 8), thin(all, 1), displacedBodies()
@@ -123,6 +65,10 @@ func NewDecodings(modes []oracle.Mode, shard *report.Shard) *Sweep {
 		add(runs(alphabet, 1), func(inputs []oracle.Input, run []byte) []oracle.Input {
 			return appendLongRuns(appendTruncations(inputs, run, few, mode), string(run), mode)
 		})
+		for _, appendSome := range []func([]oracle.Input, oracle.Mode) []oracle.Input{appendMixedRuns, appendEverySIB, appendEveryByte, appendAfterInvalid} {
+			add([]string{""}, func(inputs []oracle.Input, _ []byte) []oracle.Input { return appendSome(inputs, mode) })
+		}
+		whole(runs(kinds, 3), []body{{0x0f, 0x1f, 0x04}})
 	}
 	return s
 }

@@ -75,7 +75,7 @@ func TestSubjectsAreHeldToTheRecord(t *testing.T) {
 		"a decoder as AMD":  {decoder, model.AMD, none, "66e90000", ""},
 		"a decoder as none": {decoder, model.AMD, refuses(func(in *model.Inst) bool { return in.Effect&oracle.Varies != 0 }), "f34190", "on Intel it is PAUSE"},
 		"without APX":       {decoder, model.Intel, refuses((*model.Inst).NeedsAPX), "d5801f00", ""},
-		"with half of APX":  {decoder, model.Intel, refuses(func(in *model.Inst) bool { return in.REX2 >= 0x80 }), "d5801f00", "refuses 0F 1F with a REX2"},
+		"with half of APX":  {decoder, model.Intel, refuses(func(in *model.Inst) bool { return in.REX2 >= 0x80 }), "d5801f00", "refuses an instruction with a REX2"},
 		"without B4":        {decoder, model.Intel, callsNop(func(in *model.Inst) bool { return in.REX2&0x10 != 0 }), "d51890", "exchanges EAX with R16D"},
 		"without MPX":       {decoder, model.Intel, callsNop(func(in *model.Inst) bool { return in.Map == 1 }), "660f1b0424", ""},
 		"with half of MPX":  {decoder, model.Intel, callsNop(func(in *model.Inst) bool { return in.Is(1, 0x1b) }), "660f1b0424", "calls an MPX instruction harmless; it knows"},

@@ -1,6 +1,8 @@
 package panel
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,43 +45,92 @@ func (p *Panel) counts() *report.Report {
 	return r
 }
 
-// Report adds the oracles, the subjects and their faults to r.
+// Report adds the oracles, the subjects and their faults to r. An oracle that breaks meanwhile loses no finding.
 func (p *Panel) Report(r *report.Report, stance Stance) error {
-	err := p.Settle()
+	errs := []error{p.Settle()}
 	r.Join(p.counts(), &p.absorbed)
-	for i := 0; err == nil && i < len(p.members); i++ {
-		err = p.reportMember(r, p.members[i], stance)
+	for _, m := range p.members {
+		for _, mode := range modes {
+			errs = append(errs, p.reportFaults(r, m, mode, stance))
+		}
+		if m.isRespondent() {
+			own, err := m.trial.respondent.Drain()
+			if err == nil {
+				r.Join(own)
+			}
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (p *Panel) reportFaults(r *report.Report, m *member, mode oracle.Mode, stance Stance) error {
+	witnesses, err := m.witnesses(mode)
+	for c, witness := range witnesses {
+		f, findingErr := p.finding(m, c, witness)
+		f.Advisory = !f.Known && stance.excuses(m, f.Rule, p.list)
+		r.Findings = append(r.Findings, f)
+		err = cmp.Or(err, findingErr)
 	}
 	return err
 }
 
-func (p *Panel) reportMember(r *report.Report, m *member, stance Stance) error {
-	if m.trial != nil && m.trial.respondent != nil {
-		own, err := m.trial.respondent.Drain()
-		if err != nil {
-			return err
-		}
-		r.Join(own)
-	}
-	emitted, err := m.emittedCauses()
-	if err != nil {
-		return err
-	}
+// witnesses picks what shows each cause of a mode: the commonest that real toolchains emit, or else the smallest of any.
+func (m *member) witnesses(mode oracle.Mode) (map[cause]symptom, error) {
+	witnesses := map[cause]symptom{}
+	var open []cause
 	for c, g := range m.causes {
-		var witness gen.Emitted // the commonest that real toolchains emit, or else the smallest of any
-		if i := slices.Index(emitted[c.mode], c); i >= 0 {
-			witness = gen.EmittedIn(c.mode)[i]
-		} else if witness.Code, err = m.shrink(g.least, c); err != nil {
-			return err
+		if c.mode != mode {
+			continue
 		}
-		f, err := p.finding(m, c, g, witness.Code)
-		if err != nil {
-			return err
+		witnesses[c] = g.least
+		if !m.keepsWitnesses && c.what != afterEarlierRequests && c.what != untraced {
+			open = append(open, c)
 		}
-		f.EmittedBy, f.Advisory = witness.By, !f.Known && stance.excuses(m, f.Rule, p.list)
-		r.Findings = append(r.Findings, f)
 	}
-	return nil
+	if open == nil {
+		return witnesses, nil
+	}
+	// The order is fixed for the sake of a decoder whose answers depend on it.
+	slices.SortFunc(open, func(a, b cause) int { return cmp.Compare(m.causes[a].rank(), m.causes[b].rank()) })
+	small := make([]symptom, len(open))
+	for i, c := range open {
+		small[i] = witnesses[c]
+	}
+	err := m.shrink(mode, small)
+	emitted, emittedErr := m.emittedWitnesses(mode)
+	for i, c := range open {
+		witnesses[c] = cmp.Or(emitted[c], small[i])
+	}
+	return witnesses, cmp.Or(err, emittedErr)
+}
+
+// emittedWitnesses gives, for each cause that a subject shows on what real toolchains emit, the commonest such instruction.
+func (m *member) emittedWitnesses(mode oracle.Mode) (map[cause]symptom, error) {
+	if m.trial == nil {
+		return nil, nil
+	}
+	var inputs []oracle.Input
+	for _, form := range gen.EmittedIn(mode) {
+		inputs = append(inputs, oracle.NewInput(form.Code), oracle.NewInput(form.Code))
+		if form.Unpadded != nil {
+			inputs[len(inputs)-1] = oracle.NewInput(form.Unpadded)
+		}
+	}
+	seen, err := m.examine(mode, inputs...)
+	var symptoms []symptom
+	for pair := range slices.Chunk(seen, 2) {
+		// A fault on an ordinary instruction is not one on padding, even if it stays when the instruction is padded.
+		if padded, unpadded := pair[0], pair[1]; padded.fault != noFault && (unpadded.input == padded.input || unpadded.fault == noFault) {
+			symptoms = append(symptoms, padded)
+		}
+	}
+	causes, _, diagnoseErr := m.diagnose(mode, symptoms)
+	witnesses := map[cause]symptom{}
+	for i, c := range slices.Backward(causes) {
+		witnesses[c] = symptoms[i]
+	}
+	return witnesses, cmp.Or(err, diagnoseErr)
 }
 
 // ReportStale adds to r the known divergences whose witness a decoder now gets right.
@@ -112,6 +163,7 @@ var verdicts = [faultKinds]struct {
 	oracle.HidesEffect:   {rules.SameMeaning, "calls %s harmless", "the CPU changes registers", "by the model it has an effect"},
 	oracle.InventsEffect: {rules.SameMeaning, "calls %s an exchange", "the CPU changes nothing", "by the model it changes nothing"},
 	oracle.Crashes:       {rules.DecoderCrash, "crashes or hangs on %s", "", ""},
+	oracle.Misplaces:     {rules.SameBoundaries, "reports the wrong address for the fault on %s", "the CPU reports the first byte", "a CPU reports the first byte"},
 	conflicts:            {rules.ModelAgreesWithCPU, "and the model differ on %s", "", ""},
 	falseYes:             {rules.ReferenceIsNop, "is true for %s", "", ""},
 	falseNo:              {rules.ReferenceIsNop, "is false for %s", "", ""},
@@ -119,33 +171,71 @@ var verdicts = [faultKinds]struct {
 
 // claim says what a member does wrong, and so names the finding.
 func (m *member) claim(c cause) string {
-	if m.trial != nil && c.fault == fault(oracle.InventsEffect) { // not only on 90
+	switch {
+	case c.what == afterEarlierRequests && c.fault.isAboutMeaning():
+		return "gives a meaning that depends on what it was asked before"
+	case c.what == afterEarlierRequests:
+		return "gives a length or a refusal that depends on what it was asked before"
+	case m.trial != nil && c.fault == fault(oracle.InventsEffect): // not only on 90
 		return "gives an effect to " + c.what
 	}
 	return fmt.Sprintf(verdicts[c.fault].claim, c.what)
 }
 
-func (p *Panel) finding(m *member, c cause, g *group, witness []byte) (report.Finding, error) {
-	answers, err := p.Answers(c.mode, witness)
-	if err != nil {
-		return report.Finding{}, err
+func (p *Panel) finding(m *member, c cause, witness symptom) (report.Finding, error) {
+	g := m.causes[c]
+	rightAlone, err := p.show(m, c.mode, &witness)
+	if rightAlone && witness != g.least { // What else was asked has misled the shrinking.
+		witness = g.least
+		rightAlone, err = p.show(m, c.mode, &witness)
 	}
-	claim := m.claim(c)
+	code, claim := witness.input.Code(), m.claim(c)
 	id := claim
 	if c.known != nil {
 		id, claim = c.known.ID, c.known.Summary
 	}
-	message := strings.TrimSpace(m.label+" "+m.info.Version) + " " + claim + p.grounds(m, witness)
-	f := report.NewFinding(verdicts[c.fault].rule, m.label, c.mode, id, witness, message)
-	f.Subject, f.Count, f.Answers, f.Rank = m.info.Name, g.count, answers, fmt.Sprintf("%02d %x", g.size, g.least.Code())
+	message := strings.TrimSpace(m.label+" "+m.info.Version) + " " + claim
+	if c.what != afterEarlierRequests {
+		message += p.grounds(m, code)
+	}
+	f := report.NewFinding(verdicts[c.fault].rule, m.label, c.mode, id, code, message)
+	f.Subject, f.Count, f.Rank, f.Unshrunk = m.info.Name, g.count, g.rank(), m.broken && !m.keepsWitnesses
+	f.Answers = p.AppendAnswers(nil, 0)
+	p.AddWords(f.Answers, c.mode, code)
 	f.Reproduce = fmt.Sprintf("echo %s | diffrun diff - --mode %d%s", f.Bytes, c.mode, p.Flags)
 	if c.known != nil {
 		f.Known, f.KnownAs, f.Reason = true, c.known.ID, c.known.Reason
 	}
-	if m.trial != nil {
-		m.cite(&f, witness, p.truth[0])
+	if m.trial == nil {
+		return f, err
 	}
-	return f, nil
+	f.Reproduce += m.trial.flags
+	f.EmittedBy = gen.EmittedBy(c.mode, string(code))
+	if d, ok := m.oracle.(Demonstrator); ok && !m.broken {
+		f.Demo = d.Demonstrate(c.mode, code, p.truth[0])
+	}
+	if m.isRespondent() && (rightAlone || m.broken && c.what == afterEarlierRequests) {
+		m.trial.respondent.CiteHistory(&f, g.before, code, witness.answer)
+	} else if m.isRespondent() {
+		m.trial.respondent.Cite(&f, code)
+	}
+	return f, err
+}
+
+// show makes a witness the last batch, with the member's wrong answer even if it no longer gives that.
+func (p *Panel) show(m *member, mode oracle.Mode, witness *symptom) (rightAlone bool, err error) {
+	batch := oracle.Batch{Mode: mode, Inputs: []oracle.Input{witness.input}}
+	for {
+		// Each oracle that fails here abstains from then on, so this ends.
+		_, askErr := p.Ask(batch)
+		if askErr == nil {
+			break
+		}
+		err = errors.Join(err, askErr)
+	}
+	rightAlone = m.faults[0] == noFault && m.results[0].Status != oracle.Abstained
+	m.results[0], m.faults[0] = witness.answer, witness.fault
+	return rightAlone, err
 }
 
 // grounds says on what a member's fault on a witness rests. That was the last batch.

@@ -2,6 +2,7 @@ package panel
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/panel/shape"
@@ -14,14 +15,15 @@ type fault uint8
 
 const (
 	noFault   = fault(oracle.Agrees)
-	conflicts = fault(oracle.Crashes) + iota // the CPU and the model differ
-	falseYes                                 // of IsNop
+	conflicts = fault(oracle.Misplaces) + iota // the CPU and the model differ
+	falseYes                                   // of IsNop
 	falseNo
 	faultKinds
 )
 
-// maxSymptoms keeps memory flat: past it, a member folds its symptoms into their causes.
-const maxSymptoms = 24_000
+func (f fault) isAboutMeaning() bool {
+	return f == fault(oracle.HidesEffect) || f == fault(oracle.InventsEffect) || f == falseYes || f == falseNo
+}
 
 // A member is one oracle and its tally.
 type member struct {
@@ -38,16 +40,21 @@ type member struct {
 	faults  []fault         // of those
 	broken  bool
 
-	judged   int64
-	symptoms groups[symptomKey] // not yet traced to a cause
-	causes   groups[cause]
-	maps     *opcodeMaps
+	keepsWitnesses bool // see Panel.KeepWitnesses
+
+	judged     int64
+	causes     groups
+	excused    map[shapeKey]*group // of the known divergence that covers it, or nil
+	waiting    [3][]failure        // by mode/32
+	keptInputs int                 // how many the waiting failures hold as what was asked before them
+	maps       *opcodeMaps
 }
 
 func newMember(o oracle.Oracle, list *known.List) *member {
-	m := &member{oracle: o, info: o.Info(), symptoms: groups[symptomKey]{}, causes: groups[cause]{}}
+	m := &member{oracle: o, info: o.Info(), causes: groups{}, excused: map[shapeKey]*group{}}
 	m.label, m.known = m.info.Name, list.For(m.info)
-	if m.claims.Decoder = o; m.info.Role == oracle.Hardware {
+	m.claims.Decoder = o
+	if m.info.Role == oracle.Hardware {
 		m.vendor = model.VendorOf(m.info)
 	}
 	return m
@@ -59,7 +66,11 @@ func (m *member) ask(judge func(oracle.Batch, []oracle.Result) error, batch orac
 		clear(out)
 		return nil
 	}
-	return m.breaksOn(judge(batch, out))
+	err := judge(batch, out)
+	if err != nil {
+		clear(out)
+	}
+	return m.breaksOn(err)
 }
 
 func (m *member) judge(batch oracle.Batch) ([]oracle.Result, error) {
@@ -71,27 +82,29 @@ func (m *member) breaksOn(err error) error {
 	if err == nil || m.broken {
 		return nil
 	}
-	if m.broken = true; m.trial != nil {
+	m.broken = true
+	if m.trial != nil {
 		return fmt.Errorf("%s: %w", m.info.Name, err)
 	}
 	return fmt.Errorf("oracle %s: %w", m.info, err)
 }
 
 // arbitrate makes the model's answers the truth by what the CPU saw, and finds the CPU's faults.
-func (m *member) arbitrate(insts []model.Inst, truth []oracle.Result) {
+func (m *member) arbitrate(inputs []oracle.Input, insts []model.Inst, truth []oracle.Result) {
 	for i, seen := range m.results {
 		var conflict bool
-		if truth[i], conflict = oracle.Arbitrate(truth[i], seen); conflict || insts[i].Effect&oracle.Varies != 0 {
-			m.faults[i] = m.fault(&insts[i], &truth[i], &m.results[i])
+		truth[i], conflict = oracle.Arbitrate(truth[i], seen)
+		if conflict || insts[i].Effect&oracle.Varies != 0 {
+			m.faults[i] = m.fault(&inputs[i], &insts[i], &truth[i], &m.results[i])
 		}
 	}
 }
 
-func (m *member) findFaults(insts []model.Inst, truth []oracle.Result) {
+func (m *member) findFaults(inputs []oracle.Input, insts []model.Inst, truth []oracle.Result) {
 	isDecoder, results := m.info.Role == oracle.Decoder && !m.predicate, m.results[:len(insts)]
 	for i := range truth[:len(insts)] {
 		if !isDecoder || !plainlyAgrees(&insts[i], &truth[i], &results[i]) {
-			m.faults[i] = m.fault(&insts[i], &truth[i], &results[i])
+			m.faults[i] = m.fault(&inputs[i], &insts[i], &truth[i], &results[i])
 		}
 	}
 }
@@ -102,12 +115,14 @@ func plainlyAgrees(inst *model.Inst, truth, got *oracle.Result) bool {
 		(got.Class == oracle.Unknown || got.Class == truth.Class || got.Class == oracle.Nop && truth.Class == oracle.Hint && !inst.MayBeClaimed())
 }
 
-func (m *member) fault(inst *model.Inst, truth, got *oracle.Result) fault {
+func (m *member) fault(input *oracle.Input, inst *model.Inst, truth, got *oracle.Result) fault {
 	switch {
 	case m.predicate:
 		return isNopFault(truth, got.Class == oracle.Nop)
 	case got.Status == oracle.Abstained:
-	case m.trial != nil && m.trial.respondent != nil && isFairReading(inst, got):
+	case m.isRespondent() && isFairReading(inst, got):
+	case m.isRespondent() && truth.Status == oracle.Sized && got.Status == oracle.Refused && m.knowsUnpadded(input, inst):
+		return fault(oracle.Refuses)
 	case m.info.Role == oracle.Decoder:
 		return fault(m.claims.Depart(inst, truth, got))
 	case m.info.Role == oracle.Hardware:
@@ -121,6 +136,8 @@ func (m *member) fault(inst *model.Inst, truth, got *oracle.Result) fault {
 // tally counts the answers to the panel's last batch.
 func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 	testifies, results, judged := p.testifies(m), m.results, int64(0)
+	waiting := &m.waiting[batch.Mode/32]
+	var asked []oracle.Input // a copy of the batch, once a respondent has failed in it
 	for i, f := range m.faults[:len(results)] {
 		weight := int64(1)
 		if weights != nil {
@@ -129,24 +146,61 @@ func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 		if results[i].Status != oracle.Abstained {
 			judged += weight
 		}
-		if f != noFault && !testifies {
-			inst, input := &p.insts[i], &batch.Inputs[i]
-			key := symptomKey(shape.KeyOf(inst))<<4 | symptomKey(f)
-			if m.symptoms.add(key, weight, sizeOf(inst, input), input); m.trial != nil {
-				m.trial.failed[key], m.trial.waiting = append(m.trial.failed[key], *input), m.trial.waiting+1
-			}
-		} else if m.trial != nil {
+		switch {
+		case f == noFault && m.trial != nil:
 			m.trial.recordFaultless(batch.Mode, &batch.Inputs[i], p.truth[i].Status, results[i].Status)
+		case f == noFault, testifies, m.countIfKnown(i, &batch.Inputs[i], &p.insts[i], weight):
+		default:
+			if asked == nil && m.isRespondent() {
+				asked = slices.Clone(batch.Inputs)
+				m.keptInputs += len(asked)
+			}
+			*waiting = append(*waiting, failure{symptom{input: batch.Inputs[i], answer: results[i], fault: f}, weight, asked[:min(i, len(asked))]})
 		}
 	}
 	m.judged += judged
 	if err := m.breaksOn(m.claims.Err); err != nil {
 		return err
 	}
-	if len(m.symptoms) > maxSymptoms || m.trial != nil && m.trial.waiting > mostWaiting {
+	if m.trial != nil && m.trial.err != nil {
+		return m.trial.err
+	}
+	if len(*waiting) > mostWaiting || m.keptInputs > mostKeptInputs {
 		return m.settle()
 	}
 	return nil
+}
+
+// A shapeKey is a fault on a shape in one word, which a map takes quickly: the key of the shape, and 4 bits of fault.
+type shapeKey uint64
+
+// These keep memory flat.
+const mostShapes, mostKeptInputs = 24_000, 1 << 19
+
+// countIfKnown counts failure i of the last batch if a known divergence covers it. Nearly
+// all the failures of a sweep are such, so they need no experiment, and the list is searched once a shape.
+func (m *member) countIfKnown(i int, input *oracle.Input, inst *model.Inst, weight int64) bool {
+	if len(m.known) == 0 {
+		return false
+	}
+	key := shapeKey(shape.KeyOf(inst))<<4 | shapeKey(m.faults[i])
+	g, searched := m.excused[key]
+	grade := gradeOf(inst, input)
+	switch {
+	case searched && g == nil:
+		return false
+	case searched && !g.comesAfter(grade, input):
+		g.count += weight
+		return true
+	case len(m.excused) > mostShapes:
+		clear(m.excused)
+	}
+	s := symptom{*input, m.results[i], m.faults[i], m.known.Find(oracle.Departure(m.faults[i]), shape.Of(inst))}
+	if s.known != nil {
+		g = m.causes.add(m.causeOf(inst.Mode, &s), group{count: weight, grade: grade, least: s})
+	}
+	m.excused[key] = g
+	return g != nil
 }
 
 // WatchIsNop holds the reference's IsNop to the truth on every input from now on.

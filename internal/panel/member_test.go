@@ -27,7 +27,7 @@ func TestWhatPlainlyAgreesHasNoFault(t *testing.T) {
 				if !plainlyAgrees(&inst, &inst.Result, &got) {
 					continue
 				}
-				if spared++; m.fault(&inst, &inst.Result, &got) != noFault {
+				if spared++; m.fault(&input, &inst, &inst.Result, &got) != noFault {
 					t.Fatalf("%d-bit % x: the wrong answer %v is spared a closer look", mode, input.Code(), got)
 				}
 			}

@@ -3,6 +3,7 @@
 package panel
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -84,17 +85,18 @@ func (p *Panel) ask(batch oracle.Batch, tallied bool) (truth []oracle.Result, er
 		p.insts[i].Decode(batch.Inputs[i].Code(), batch.Mode)
 	}
 	for i := range p.insts { // apart, since a wide load of fresh narrow stores would stall
-		p.truth[i] = p.insts[i].Result
+		p.truth[i] = p.insts[i].Verdict(batch.Inputs[i].Code())
 	}
 	spares := tallied && p.SparesWitnesses && p.hasSubject
 	for _, m := range p.members {
 		m.results, m.faults = resize(m.results, n), resize(m.faults, n)
-		switch clear(m.faults); {
+		clear(m.faults)
+		switch {
 		case m.info.Role == oracle.Model:
 			copy(m.results, p.truth) // the same decoding, done once
 		case spares && (p.testifies(m) || m == p.hardware):
 			clear(m.results)
-		case tallied && m.trial != nil && m.trial.respondent != nil:
+		case tallied && m.isRespondent():
 			err = m.ask(m.trial.respondent.Respond, batch, m.results)
 		default:
 			err = m.ask(m.oracle.Judge, batch, m.results)
@@ -109,11 +111,11 @@ func (p *Panel) ask(batch oracle.Batch, tallied bool) (truth []oracle.Result, er
 				return nil, err
 			}
 		}
-		p.hardware.arbitrate(p.insts, p.truth)
+		p.hardware.arbitrate(batch.Inputs, p.insts, p.truth)
 	}
 	for _, m := range p.members {
 		if m != p.hardware && m.info.Role != oracle.Model {
-			m.findFaults(p.insts, p.truth)
+			m.findFaults(batch.Inputs, p.insts, p.truth)
 		}
 	}
 	return p.truth, nil
@@ -165,27 +167,24 @@ func (p *Panel) Signature(i int) uint64 {
 
 // Absorb adds the tally of another panel of the same oracles.
 func (p *Panel) Absorb(other *Panel) error {
-	if err := other.Settle(); err != nil {
-		return err
-	}
+	err := other.Settle()
 	p.disagreed += other.disagreed
 	p.absorbed.Join(other.counts())
 	for i, m := range other.members {
 		for c, g := range m.causes {
-			p.members[i].causes.add(c, g.count, g.size, &g.least)
+			p.members[i].causes.add(c, *g)
 		}
 	}
-	return nil
+	return err
 }
 
-// Settle traces each symptom so far to its cause.
+// Settle traces each failure so far to its cause. Those of an oracle that breaks meanwhile are still counted.
 func (p *Panel) Settle() error {
+	var errs []error
 	for _, m := range p.members {
-		if err := m.settle(); err != nil {
-			return err
-		}
+		errs = append(errs, m.settle())
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

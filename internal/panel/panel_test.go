@@ -78,13 +78,13 @@ func TestOneFaultIsOneFindingWithItsCauseAndSmallestWitness(t *testing.T) {
 		decoder                flawed
 		rule, message, witness string
 	}{
-		{refusesLongNopWith(model.AddressSize), "same-boundaries", "refuses 0F 1F with 67; by the model it runs", "670f1f00"},
+		{refusesLongNopWith(model.AddressSize), "same-boundaries", "refuses an instruction with 67; by the model it runs", "670f1f00"},
 		{spoil(func(in *model.Inst) bool { return in.Flaw == model.IllegalLock && in.Family() == model.LongNop }, oracle.Result{Status: oracle.Accepted, Length: 4}),
-			"same-boundaries", "accepts LOCK on 0F 1F; by the model it faults", "f00f1f00"},
+			"same-boundaries", "accepts LOCK on padding; by the model it faults", "f00f1f00"},
 		{spoil(func(in *model.Inst) bool { return in.Class == oracle.Nop && in.ModRM >= 0xc0 }, oracle.Result{Status: oracle.Accepted, Length: 1}),
 			"same-boundaries", "gives the wrong length for register forms of 0F 1F", "0f1fc0"},
 		{spoil(func(in *model.Inst) bool { return in.Is(0, 0x90) && in.Length == 2 && in.REX&1 != 0 }, oracle.Result{Status: oracle.Accepted, Length: 2, Class: oracle.Nop}),
-			"same-meaning", "calls 90 with REX.B harmless", "4190"},
+			"same-meaning", "calls an instruction with REX.R, REX.X or REX.B harmless", "4190"},
 		{spoil(func(in *model.Inst) bool { return in.Class == oracle.Trap }, oracle.Result{Status: oracle.Crashed}),
 			"decoder-crash", "crashes or hangs on traps", "cc"},
 	} {

@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/gen"
@@ -15,9 +16,16 @@ import (
 // then only testify beside it. Flags name it in a command, as in " --emulator=env".
 func (p *Panel) AddSubject(o oracle.Oracle, flags string) {
 	m := newMember(o, nil)
-	m.trial = &trial{flags: flags, failed: map[symptomKey][]oracle.Input{}}
+	m.trial = &trial{flags: flags, ids: map[cause]string{}}
 	m.trial.respondent, _ = o.(Respondent)
 	p.members, p.hasSubject = append(p.members, m), true
+}
+
+// KeepWitnesses makes each finding on a subject show one of the cases as it was asked, and not a plainer form of it.
+func (p *Panel) KeepWitnesses() {
+	for _, m := range p.members {
+		m.keepsWitnesses = m.trial != nil
+	}
 }
 
 // A Demonstrator is a subject that can show its fault on some code without nopdiff.
@@ -30,7 +38,9 @@ type Respondent interface {
 	// Respond is Judge for cases. Judge is for the experiments on them.
 	Respond(batch oracle.Batch, out []oracle.Result) error
 	// Cite gives a finding its request, and the command that repeats it.
-	Cite(f *report.Finding, witness []byte, rightAlone bool)
+	Cite(f *report.Finding, witness []byte)
+	// CiteHistory is Cite for a witness that is right alone, and was given a wrong answer after some other inputs.
+	CiteHistory(f *report.Finding, before []oracle.Input, witness []byte, wrong oracle.Result)
 	// Drain returns its own count, and starts anew.
 	Drain() (*report.Report, error)
 }
@@ -60,47 +70,38 @@ func (p *Panel) askHardwareInDoubt(batch oracle.Batch) error {
 	return err
 }
 
-// emittedCauses diagnoses a subject on each of [gen.EmittedIn], in the modes in which it has any fault.
-func (m *member) emittedCauses() (map[oracle.Mode][]cause, error) {
-	causes := map[oracle.Mode][]cause{}
-	for c := range m.causes {
-		if m.trial == nil || causes[c.mode] != nil {
-			continue
-		}
-		symptoms, err := m.examine(c.mode, gen.DecodingsIn(c.mode, true)...)
-		if err == nil {
-			causes[c.mode], err = m.diagnose(symptoms)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return causes, nil
-}
-
-// cite adds to a subject's finding how to repeat it. The witness was the last batch.
-func (m *member) cite(f *report.Finding, witness []byte, truth oracle.Result) {
-	f.Reproduce += m.trial.flags
-	if d, ok := m.oracle.(Demonstrator); ok {
-		f.Demo = d.Demonstrate(f.Mode, witness, truth)
-	}
-	if m.trial.respondent != nil {
-		m.trial.respondent.Cite(f, witness, m.results[0].Status != oracle.Abstained && m.faults[0] == noFault)
-	}
-}
+func (m *member) isRespondent() bool { return m.trial != nil && m.trial.respondent != nil }
 
 // A trial is what only a subject has: a record of each case, for baselines.
 type trial struct {
 	flags      string
 	respondent Respondent // or nil
 
-	coverage [3]report.Coverage            // by mode/32
-	failed   map[symptomKey][]oracle.Input // which wait for the cause that names their finding
-	waiting  int
+	coverage [3]report.Coverage // by mode/32
+	ids      map[cause]string   // of the findings
+	knows    [3]map[string]bool // by mode/32: which of gen.UnpaddedIn it accepts, once that has been asked
+	err      error              // with which it broke when it was asked that
 }
 
-// mostWaiting keeps memory flat: past it, the causes are sought.
-const mostWaiting = 1 << 18
+// knowsUnpadded reports whether an input is an ordinary instruction that toolchains pad with
+// prefixes, and the subject accepts it without them. A decoder need not know the instruction at all.
+func (m *member) knowsUnpadded(input *oracle.Input, inst *model.Inst) bool {
+	unpadded := gen.Unpadded(input.Code(), inst)
+	if unpadded == "" {
+		return false
+	}
+	knows := &m.trial.knows[inst.Mode/32]
+	if *knows == nil {
+		*knows = map[string]bool{}
+		batch := oracle.Batch{Mode: inst.Mode, Inputs: gen.UnpaddedIn(inst.Mode)}
+		results, err := m.judge(batch)
+		m.trial.err = cmp.Or(m.trial.err, err)
+		for i, got := range results {
+			(*knows)[string(batch.Inputs[i].Code())] = got.Status == oracle.Accepted
+		}
+	}
+	return (*knows)[unpadded]
+}
 
 // record counts a case. Any status that is an answer will do for one that passed or has a finding.
 func (t *trial) record(mode oracle.Mode, input *oracle.Input, status layout.Status, finding string) {
@@ -119,15 +120,12 @@ func (t *trial) recordFaultless(mode oracle.Mode, input *oracle.Input, truth, go
 	}
 }
 
-// recordFailures records the cases of a symptom, now that its cause is known.
-func (m *member) recordFailures(key symptomKey, c cause) {
-	cases := m.trial.failed[key]
-	delete(m.trial.failed, key)
-	id := report.ID(verdicts[c.fault].rule.Name, m.label, c.mode, m.claim(c))
-	for i := range cases {
-		m.trial.record(c.mode, &cases[i], layout.Sized, id)
+// recordFailure records a case, now that its cause is known.
+func (m *member) recordFailure(input *oracle.Input, c cause) {
+	if m.trial.ids[c] == "" {
+		m.trial.ids[c] = report.ID(verdicts[c.fault].rule.Name, m.label, c.mode, m.claim(c))
 	}
-	m.trial.waiting -= len(cases)
+	m.trial.record(c.mode, input, layout.Sized, m.trial.ids[c])
 }
 
 // isFairReading reports an answer that departs from the model only in how it reads the words of the protocol.

@@ -26,7 +26,7 @@ func try(t *testing.T, jobs int, subject oracle.Oracle, feed run.Feed) *report.R
 
 func TestASubjectsFaultsFailAndThoseOnRealPaddingComeFirst(t *testing.T) {
 	subject := flawed{model.New(), func(inst *model.Inst, r *oracle.Result) {
-		if inst.Family() == model.HintSpace || inst.Family() == model.Move && inst.REX&1 != 0 {
+		if inst.Status == oracle.Accepted && inst.Is(1, 0x1e) || inst.Family() == model.Move && inst.REX&1 != 0 {
 			*r = oracle.Result{Status: oracle.Refused}
 		} else if inst.Flaw == model.CutOff {
 			*r = oracle.Result{}

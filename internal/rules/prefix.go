@@ -24,11 +24,10 @@ var PrefixPadding = &Rule{Name: "prefix-padding",
 // PrefixHarm says how the prefixes of an instruction break it, or is "".
 // It goes by the bytes alone, so it knows only what no one would write on purpose.
 func PrefixHarm(code []byte, in *model.Inst) string {
-	const forbiddenBeforeVEX = model.OperandSize | model.Rep | model.RepNE | model.Lock | model.ActiveREX
 	switch {
 	case in.Flaw == model.TooLong:
 		return "is over 15 bytes with its prefixes, which faults"
-	case in.Encoding != model.Legacy && in.Prefixes&forbiddenBeforeVEX != 0:
+	case in.HasPrefixThatVEXForbids():
 		return "has a prefix that VEX, EVEX and XOP forbid, which faults"
 	case in.Prefixes&model.StaleREX == 0 || in.Class == oracle.Nop:
 		return ""

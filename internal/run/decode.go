@@ -28,6 +28,9 @@ func (e *Engine) Decode(ctx context.Context, r *report.Report, targets []Target,
 			}
 		}
 		trying := e.Trying(d)
+		if plan.AsAsked {
+			trying = trying.With((*panel.Panel).KeepWitnesses)
+		}
 		trying.Jobs = 1 // so that the batches, and what a crash drops of them, are always the same
 		verdict, err := trying.Compare(ctx, panel.Witnesses, func() Feed { return plan.Feed(modes) })
 		if err != nil {
@@ -54,11 +57,13 @@ type Decodings struct {
 	Shard *report.Shard
 	Probe bool
 	Feed  func([]oracle.Mode) Feed // of the shard
+
+	AsAsked bool // a finding shows one of the candidates, and not a plainer form of it
 }
 
 // DefaultDecodings is the default coverage, or one shard of it.
 func DefaultDecodings(modes []oracle.Mode, shard *report.Shard) Decodings {
-	return Decodings{modes, shard, true, func(modes []oracle.Mode) Feed {
+	return Decodings{Modes: modes, Shard: shard, Probe: true, Feed: func(modes []oracle.Mode) Feed {
 		if modes == nil { // which spares an encoder the making of it
 			return new(gen.List)
 		}
@@ -68,7 +73,7 @@ func DefaultDecodings(modes []oracle.Mode, shard *report.Shard) Decodings {
 
 // ListDecodings is the decode requests among some, or one shard of them.
 func ListDecodings(requests []layout.Request, shard *report.Shard) Decodings {
-	return Decodings{Feed: func([]oracle.Mode) Feed {
+	return Decodings{AsAsked: true, Feed: func([]oracle.Mode) Feed {
 		list := new(gen.List)
 		for i, r := range requests {
 			if r.Op == layout.Decode && shard.Owns(int64(i)) {

@@ -10,6 +10,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
 // A Decoder seats a target in the panel, which judges its answers to decode.
@@ -21,8 +22,15 @@ type Decoder struct {
 
 	mu      sync.Mutex
 	checker *Checker
-	seen    map[layout.Key]oracle.Result // in experiments, which ask much again
+	seen    map[experiment]oracle.Result // since experiments ask much again
 	hang    *trial                       // the last
+}
+
+// An experiment is one input. Its answer in a batch of its own is kept apart, since a target may keep state.
+type experiment struct {
+	oracle.Input
+	mode  oracle.Mode
+	alone bool
 }
 
 // mostSeen keeps the memory of a long campaign flat.
@@ -31,7 +39,7 @@ const mostSeen = 1 << 18
 // NewDecoder returns a decoder that asks the target until ctx ends.
 func NewDecoder(ctx context.Context, target Target) *Decoder {
 	target.Shrink, target.Wants = true, nil
-	return &Decoder{ctx: ctx, target: target, checker: NewChecker(target, panel.New(nil, nil)), seen: map[layout.Key]oracle.Result{}}
+	return &Decoder{ctx: ctx, target: target, checker: NewChecker(target, panel.New(nil, nil)), seen: map[experiment]oracle.Result{}}
 }
 
 // Probe returns the modes in which the target does not skip a few requests. That costs
@@ -55,7 +63,39 @@ func (d *Decoder) Probe(modes []oracle.Mode, shard *report.Shard) (answered []or
 	return answered, err
 }
 
+// ask gives a reply to each request. One that the target is not held to counts as skipped, and is not sent.
 func (d *Decoder) ask(requests []layout.Request) ([]layout.Reply, error) {
+	if !d.target.ValidOnly {
+		return d.send(requests)
+	}
+	replies := make([]layout.Reply, len(requests))
+	var valid []layout.Request
+	var places []int
+	for i, request := range requests {
+		replies[i].Status = layout.Skip
+		if runsEverywhere([]byte(request.Code), request.Mode) {
+			valid, places = append(valid, request), append(places, i)
+		}
+	}
+	given, err := d.send(valid)
+	if err != nil {
+		return nil, err
+	}
+	for n, i := range places {
+		replies[i] = given[n]
+	}
+	return replies, nil
+}
+
+// runsEverywhere reports whether the model knows of no CPU on which an instruction faults on decoding.
+func runsEverywhere(code []byte, mode oracle.Mode) bool {
+	inst := model.Decode(code, mode)
+	first, second := inst.Verdict(code).Answers()
+	isUndefined := inst.Is(1, 0x0b) || inst.Is(1, 0xb9) || inst.Is(1, 0xff) // UD2, UD1 and UD0
+	return first.Length > 0 && second.Length > 0 && !isUndefined && !inst.NeedsAPX()
+}
+
+func (d *Decoder) send(requests []layout.Request) ([]layout.Reply, error) {
 	if len(requests) == 0 {
 		return nil, nil
 	}
@@ -76,7 +116,8 @@ func (d *Decoder) Respond(batch oracle.Batch, out []oracle.Result) error {
 	defer d.mu.Unlock()
 	replies, err := d.ask(requests)
 	for i := range replies {
-		if out[i] = resultOf(&replies[i]); out[i].Status == oracle.Abstained || replies[i].Exit != layout.NoFailure {
+		out[i] = resultOf(&replies[i])
+		if out[i].Status == oracle.Abstained || replies[i].Exit != layout.NoFailure {
 			out[i] = oracle.Result{}
 			d.count(trial{Request: requests[i], reply: replies[i]})
 		}
@@ -91,27 +132,26 @@ func (d *Decoder) count(t trial) {
 	d.checker.count(&t)
 }
 
-// Judge answers an experiment. One input is always asked anew, and alone. After Ctrl-C it abstains.
+// Judge answers a batch of experiments.
 func (d *Decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
-	requests := requestsOf(batch)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.seen) > mostSeen {
 		clear(d.seen)
 	}
-	fresh := slices.DeleteFunc(slices.Clone(requests), func(r layout.Request) bool {
-		_, seen := d.seen[r.Key()]
-		return r.Code == "" || seen && len(requests) > 1
-	})
-	replies, err := d.ask(fresh)
+	keyOf := func(input oracle.Input) experiment { return experiment{input, batch.Mode, len(batch.Inputs) == 1} }
+	fresh := oracle.Batch{Mode: batch.Mode}
+	for _, input := range batch.Inputs {
+		if _, seen := d.seen[keyOf(input)]; !seen {
+			fresh.Inputs = append(fresh.Inputs, input)
+		}
+	}
+	replies, err := d.ask(requestsOf(fresh))
 	for i := range replies {
-		d.seen[fresh[i].Key()] = resultOf(&replies[i])
+		d.seen[keyOf(fresh.Inputs[i])] = resultOf(&replies[i])
 	}
-	for i, r := range requests {
-		out[i] = d.seen[r.Key()]
-	}
-	if d.ctx.Err() != nil {
-		return nil
+	for i, input := range batch.Inputs {
+		out[i] = d.seen[keyOf(input)]
 	}
 	return err
 }
@@ -147,11 +187,25 @@ func resultOf(reply *layout.Reply) oracle.Result {
 }
 
 // Cite gives a finding of the panel its request, and the command that repeats it.
-func (d *Decoder) Cite(f *report.Finding, witness []byte, rightAlone bool) {
+func (d *Decoder) Cite(f *report.Finding, witness []byte) {
 	f.Request = string(layout.AppendRequest(nil, layout.NewDecode(f.Mode, witness)))
-	if d.target.cite(f); rightAlone {
-		d.target.needsHistory(f)
+	d.target.cite(f)
+}
+
+// CiteHistory is Cite for a witness that gets a wrong answer only after some of the inputs before it. It finds out which.
+func (d *Decoder) CiteHistory(f *report.Finding, before []oracle.Input, witness []byte, wrong oracle.Result) {
+	d.Cite(f, witness)
+	d.target.needsHistory(f)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	failsAfter := func(earlier []layout.Request) bool {
+		replies, err := d.ask(append(slices.Clip(earlier), layout.NewDecode(f.Mode, witness)))
+		return err == nil && resultOf(&replies[len(earlier)]) == wrong
 	}
+	if earlier := requestsOf(oracle.Batch{Mode: f.Mode, Inputs: before}); failsAfter(earlier) {
+		d.target.citeSequence(f, shrinkSequence(earlier, failsAfter))
+	}
+	f.Unshrunk = d.ctx.Err() != nil
 }
 
 // Drain returns what has been counted here since the last call. Its Cases are for the caller to set.

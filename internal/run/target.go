@@ -28,7 +28,11 @@ type Target struct {
 	Styles   []*rules.Style // to recognise
 	OwnStyle *rules.Style   // of the reference, which must give the bytes that the corpus has for it
 	Decodes  bool           // it may be a decoder too
-	Shrink   bool           // look for a smaller request than those that were asked
+
+	// ValidOnly says that as a decoder it promises nothing on what faults.
+	ValidOnly bool
+
+	Shrink bool // look for a smaller request than those that were asked
 }
 
 // Asks reports whether the request is one for this target.

@@ -51,7 +51,9 @@ const (
 	XOP
 )
 
-func (e Encoding) String() string { return [...]string{"legacy", "VEX", "EVEX", "XOP"}[e] }
+var encodingNames = []string{"legacy", "VEX", "EVEX", "XOP"}
+
+func (e Encoding) String() string { return encodingNames[e] }
 
 // A Flaw is why some bytes are no instruction.
 type Flaw uint8
@@ -102,6 +104,21 @@ func (in *Inst) AddressBits() int {
 		return 16
 	}
 	return 32
+}
+
+// AddressesStack reports whether the ModRM names memory with BP or SP as its base, so that the segment is SS by default.
+func (in *Inst) AddressesStack() bool {
+	const sp, bp = 4, 5
+	mod, base := in.ModRM>>6, in.ModRM&7
+	switch {
+	case !in.HasModRM(), mod == 3:
+		return false
+	case in.AddressBits() == 16:
+		return base == 2 || base == 3 || base == 6 && mod != 0
+	case base == sp:
+		base = in.SIB & 7
+	}
+	return in.extend(base, rexB) == sp || in.extend(base, rexB) == bp && mod != 0
 }
 
 // Flow is how an instruction passes control on.

@@ -4,7 +4,8 @@
 //
 // The padding family is 90, 0F 0D, 0F 18..1F, LEA, MOV and XCHG between
 // registers, HLT, INT3, UD2, the marks' MOV to EBX and direct JMP, with any
-// prefixes. Outside it the model gives a length and abstains on validity.
+// prefixes. Outside it the model gives a length and abstains on validity. As an
+// oracle it abstains altogether on an opcode that does not exist: see [Inst.Exists].
 //
 // Where CPUs differ it gives both answers: see [Inst.Records]. Padding with
 // APX's REX2 prefix is such a case, since it faults on a CPU without APX.
@@ -28,12 +29,18 @@ func (judge) Judge(batch oracle.Batch, out []oracle.Result) error {
 		// Field by field: one wide load of these fresh narrow stores would stall.
 		r := &out[i]
 		r.Status, r.Length, r.Class, r.Effect, r.Next = inst.Status, inst.Length, inst.Class, inst.Effect, inst.Next
+		if inst.Status != oracle.Accepted {
+			*r = inst.Verdict(batch.Inputs[i].Code())
+		}
 	}
 	return nil
 }
 
 func (judge) Describe(mode oracle.Mode, code []byte) string {
 	inst := Decode(code, mode)
+	if inst.Flaw != UnknownOpcode && !inst.Exists(code) {
+		return "is no instruction that the model knows"
+	}
 	return inst.Describe()
 }
 

@@ -1,10 +1,11 @@
-// Package shape reduces an encoding to the few features on which decoders go
-// wrong, so that millions of encodings fall into a few thousand shapes.
+// Package shape reduces an encoding to the few features by which known divergences
+// are described, so that millions of encodings fall into a few thousand shapes.
 package shape
 
 import (
 	"fmt"
 	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/nopdiff/nopdiff/oracle"
@@ -61,130 +62,28 @@ type Traits uint16
 const (
 	rexShift        = 10
 	repeated Traits = 1 << (rexShift + 4) // more prefixes than kinds of them
-	rexW     Traits = 8 << rexShift
 	b4              = repeated << 1
 )
 
-// traitTable is in the order of the bits.
-var traitTable = []struct{ name, phrase, bytes string }{
-	{"66", "66", "\x66"},
-	{"67", "67", "\x67"},
-	{"segment", "a segment prefix", "\x2e"},
-	{"lock", "LOCK", "\xf0"},
-	{"f2", "F2", "\xf2"},
-	{"f3", "F3", "\xf3"},
-	{"f2+f3", "both F2 and F3", ""},
-	{"rex", "a REX", ""},
-	{"stale-rex", "a REX before another prefix", ""},
-	{"rex2", "a REX2", ""},
-	{"rex.b", "REX.B", ""},
-	{"rex.x", "REX.X", ""},
-	{"rex.r", "REX.R", ""},
-	{"rex.w", "REX.W", ""},
-	{"repeated", "a repeated prefix", ""},
-	{"b4", "APX's B4", ""},
-}
+// traitNames are in the order of the bits.
+var traitNames = strings.Fields("66 67 segment lock f2 f3 f2+f3 rex stale-rex rex2 rex.b rex.x rex.r rex.w repeated b4")
 
 // UnmarshalText reads names separated by spaces, as in "f3 rex.w".
 func (t *Traits) UnmarshalText(text []byte) error {
 	*t = 0
-next:
 	for name := range strings.FieldsSeq(string(text)) {
-		for bit, trait := range traitTable {
-			if strings.EqualFold(name, trait.name) {
-				*t |= 1 << bit
-				continue next
-			}
+		bit := slices.Index(traitNames, strings.ToLower(name))
+		if bit < 0 {
+			return fmt.Errorf("unknown prefix trait %q", name)
 		}
-		return fmt.Errorf("unknown prefix trait %q", name)
+		*t |= 1 << bit
 	}
 	return nil
-}
-
-// String names the traits for a sentence, as in "F3 and REX.W".
-func (t Traits) String() string {
-	var phrases []string
-	for bit, trait := range traitTable {
-		if t>>bit&1 != 0 {
-			phrases = append(phrases, trait.phrase)
-		}
-	}
-	return strings.Join(phrases, " and ")
-}
-
-// Keeping lists the shapes that have just count of the traits of s, in a fixed order.
-func (s Shape) Keeping(count int) (shapes []Shape) {
-	all := s.Traits
-	for s.Traits = 0; ; s.Traits = (s.Traits - all) & all {
-		if bits.OnesCount16(uint16(s.Traits)) == count {
-			shapes = append(shapes, s)
-		}
-		if s.Traits == all {
-			return shapes
-		}
-	}
-}
-
-// Instance builds the plainest encoding of a shape. It is empty for VEX, EVEX
-// and XOP, whose prefix holds more than a shape keeps.
-func (s Shape) Instance() oracle.Input {
-	if s.Encoding != model.Legacy {
-		return oracle.Input{}
-	}
-	has := func(p model.Prefixes) bool { return s.Traits&Traits(p) != 0 }
-	code := make([]byte, 0, 32)
-	if has(model.StaleREX) {
-		code = append(code, 0x48)
-		if s.Traits == Traits(model.StaleREX) {
-			code = append(code, 0x2e)
-		}
-	}
-	if has(model.OverruledRep) && has(model.RepNE) {
-		code = append(code, 0xf3)
-	} else if has(model.OverruledRep) {
-		code = append(code, 0xf2, 0xf3)
-	}
-	for bit, trait := range traitTable {
-		if s.Traits>>bit&1 != 0 {
-			code = append(code, trait.bytes...)
-		}
-	}
-	if s.Traits&repeated != 0 {
-		if code = append(code, code...); len(code) == 0 {
-			code = append(code, 0x2e, 0x2e)
-		}
-	}
-	switch rex := byte(s.Traits >> rexShift & 0x0f); {
-	case has(model.REX2) || s.Traits&b4 != 0:
-		code = append(code, 0xd5, s.Map<<7|byte(s.Traits/b4)<<4|rex, s.Opcode)
-	case rex != 0 || has(model.ActiveREX):
-		code = s.AppendOpcode(append(code, 0x40|rex))
-	default:
-		code = s.AppendOpcode(code)
-	}
-	if code = append(code, s.ModRM); s.LacksBase() {
-		code = append(code, 0x25)
-	}
-	return oracle.NewInput(code[:oracle.MaxLength])
 }
 
 // AppendOpcode appends the escape bytes and the opcode, as a legacy encoding has them.
 func (s Shape) AppendOpcode(code []byte) []byte {
 	return append(append(code, [...]string{"", "\x0f", "\x0f\x38", "\x0f\x3a"}[s.Map&3]...), s.Opcode)
-}
-
-// Family tells which part of the padding family the shape is in.
-func (s Shape) Family() model.Family {
-	inst := model.Inst{Encoding: s.Encoding, Map: s.Map, Opcode: s.Opcode, ModRM: s.ModRM}
-	return inst.Family()
-}
-
-// HintName is that of the shape's encodings.
-func (s Shape) HintName() string {
-	s.Traits &= Traits(model.OperandSize|model.Rep|model.RepNE) | rexW // the rest select no hint
-	input := s.Instance()
-	inst := model.Decode(input.Code(), s.Mode)
-	return inst.HintName()
 }
 
 // LacksBase reports a SIB byte that names no base. Only shapes with B4 keep that, which could be taken to name one.
