@@ -9,10 +9,10 @@ import (
 
 // This file has what a decoder is asked beyond the sweep, which has short runs of prefixes, few SIB bytes and only zeros after them.
 
-// padded cuts code to 15 bytes or fills it with zeros, so that a decoder may find it longer than it is.
+// padded follows code with zeros: enough for any displacement, and up to 15 bytes, so that a decoder may find it longer than it is.
 func padded(code string) oracle.Input {
-	in := oracle.NewInput([]byte(code[:min(len(code), oracle.MaxLength)]))
-	in.Len = oracle.MaxLength
+	in := oracle.NewInput([]byte(code + "\x00\x00\x00\x00"))
+	in.Len = max(in.Len, oracle.MaxLength)
 	return in
 }
 

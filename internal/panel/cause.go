@@ -116,7 +116,7 @@ func (m *member) blameHistory(causes []cause, forms []symptom) error {
 			return err
 		}
 		blamed[c] = c
-		if alone[0].fault == noFault && alone[0].answer.Status != oracle.Abstained {
+		if alone[0].fault == noFault {
 			blamed[c] = historyOf(c)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
+	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
 // Oracles lists the members that judge. Without a subject, that is the order of their answers.
@@ -121,7 +122,9 @@ func (m *member) emittedWitnesses(mode oracle.Mode) (map[cause]symptom, error) {
 	var symptoms []symptom
 	for pair := range slices.Chunk(seen, 2) {
 		// A fault on an ordinary instruction is not one on padding, even if it stays when the instruction is padded.
-		if padded, unpadded := pair[0], pair[1]; padded.fault != noFault && (unpadded.input == padded.input || unpadded.fault == noFault) {
+		padded, unpadded := pair[0], pair[1]
+		isOwnFinding := m.isRespondent() && padded.fault == fault(oracle.Crashes)
+		if padded.fault != noFault && !isOwnFinding && (unpadded.input == padded.input || unpadded.fault == noFault) {
 			symptoms = append(symptoms, padded)
 		}
 	}
@@ -140,11 +143,14 @@ func (p *Panel) ReportStale(r *report.Report) error {
 			if p.testifies(m) {
 				break
 			}
-			symptoms, err := m.examine(d.Mode, oracle.NewInput(d.WitnessBytes()))
+			input := oracle.NewInput(d.WitnessBytes())
+			answers, err := m.judge(oracle.Batch{Mode: d.Mode, Inputs: []oracle.Input{input}})
 			if err != nil {
 				return err
 			}
-			if symptoms[0].fault != fault(d.Departures[0]) && !m.broken {
+			// A witness may have an operand that its opcode does not take, so the model's length is used even then.
+			inst := model.Decode(input.Code(), d.Mode)
+			if m.fault(&input, &inst, &inst.Result, &answers[0]) != fault(d.Departures[0]) && !m.broken {
 				r.Stale = append(r.Stale, report.Stale{ID: d.ID, Oracle: m.label, Version: m.info.Version})
 			}
 		}
@@ -233,7 +239,7 @@ func (p *Panel) show(m *member, mode oracle.Mode, witness *symptom) (rightAlone 
 		}
 		err = errors.Join(err, askErr)
 	}
-	rightAlone = m.faults[0] == noFault && m.results[0].Status != oracle.Abstained
+	rightAlone = m.faults[0] == noFault && !m.broken
 	m.results[0], m.faults[0] = witness.answer, witness.fault
 	return rightAlone, err
 }

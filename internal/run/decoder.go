@@ -132,7 +132,7 @@ func (d *Decoder) count(t trial) {
 	d.checker.count(&t)
 }
 
-// Judge answers a batch of experiments.
+// Judge answers a batch of experiments. Only a skip abstains: any other lack of an answer is given as a crash.
 func (d *Decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -148,7 +148,11 @@ func (d *Decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
 	}
 	replies, err := d.ask(requestsOf(fresh))
 	for i := range replies {
-		d.seen[keyOf(fresh.Inputs[i])] = resultOf(&replies[i])
+		result := resultOf(&replies[i])
+		if result.Status == oracle.Abstained && replies[i].Status != layout.Skip {
+			result.Status = oracle.Crashed
+		}
+		d.seen[keyOf(fresh.Inputs[i])] = result
 	}
 	for i, input := range batch.Inputs {
 		out[i] = d.seen[keyOf(input)]

@@ -52,7 +52,8 @@ func (p parts) trial() Trial { return Trial{Input: p.join()} }
 // instruction for shorter than it is accepts both, and that is no second fault.
 func mend(trials []Trial, input *oracle.Input, mode oracle.Mode) []Trial {
 	code := input.Code()
-	if flaw := model.Decode(code, mode).Flaw; flaw != model.CutOff && flaw != model.TooLong {
+	flaw := model.Decode(code, mode).Flaw
+	if flaw != model.CutOff && flaw != model.TooLong {
 		return trials
 	}
 	at := layout.CountPrefixes(code, mode)
@@ -68,6 +69,9 @@ func mend(trials []Trial, input *oracle.Input, mode oracle.Mode) []Trial {
 		if whole := filled(mended); whole != *input {
 			trials = append(trials, Trial{Input: whole, OnlyForLength: true})
 		}
+	}
+	if flaw == model.TooLong {
+		trials = append(trials, Trial{Input: oracle.NewInput(append(bytes.Repeat([]byte{0x66}, oracle.MaxLength), 0x90))})
 	}
 	return trials
 }

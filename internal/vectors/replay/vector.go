@@ -56,7 +56,11 @@ type mismatch struct{ judge, field, got, want string }
 // checkEncoding takes the truth that the model and the CPU give together.
 func checkEncoding(v *corpus.Vector, truth oracle.Result) *mismatch {
 	want := oracle.Result{Class: v.Class, Length: uint8(min(v.Length, 255))}
-	for i, got := range []oracle.Result{model.Decode(v.Bytes, v.Mode).Result, truth} {
+	modelled := model.Decode(v.Bytes, v.Mode).Result
+	if truth.Status == oracle.Abstained { // The opcode does not exist, and only the model gives it a length.
+		truth = modelled
+	}
+	for i, got := range []oracle.Result{modelled, truth} {
 		if v.Result != corpus.Acceptable && (got.Class != want.Class || got.Length != want.Length) {
 			const form = "class %s and length %d"
 			return &mismatch{[]string{"model", "cpu"}[i], v.Class.String() + " " + got.Class.String(),
