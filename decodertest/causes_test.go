@@ -31,8 +31,8 @@ func fuzzed(t *testing.T, d Decoder, seed uint64, cases int64) []report.Finding 
 	t.Helper()
 	target := run.Target{Decodes: true, Subject: &subject.Func{Label: "decoder", Answer: d.answer, Timeout: time.Minute}}
 	engine := &run.Engine{Jobs: 1, NewPanel: func(int) (*panel.Panel, error) { return panel.New(nil, nil), nil }}
-	fuzzer := &campaign.Oracles{Engine: engine.Trying(run.NewDecoder(t.Context(), target)), Modes: []oracle.Mode{oracle.Mode(d.Modes[0])}}
-	r, err := campaign.Run(t.Context(), fuzzer, campaign.Options{Seed: seed, Cases: cases, Jobs: 1, Elapsed: func(time.Duration) {}})
+	modes := []oracle.Mode{oracle.Mode(d.Modes[0])}
+	r, err := campaign.OnOracles(t.Context(), engine.Trying(run.NewDecoder(t.Context(), target)), modes, campaign.Options{Seed: seed, Cases: cases, Jobs: 1, Elapsed: func(time.Duration) {}})
 	if err != nil || len(r.Errors) > 0 {
 		t.Fatal(err, r)
 	}

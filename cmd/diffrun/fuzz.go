@@ -13,7 +13,13 @@ import (
 	"github.com/nopdiff/nopdiff/internal/run/campaign"
 )
 
-const defaultFuzzTime = 10 * time.Second
+const (
+	defaultFuzzTime = 10 * time.Second
+
+	// A run with --time ends within a second of that. With no budget at all, it has time to wait out a target that hangs.
+	fuzzGrace        = time.Second
+	defaultFuzzGrace = time.Minute
+)
 
 func fuzzCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -35,15 +41,19 @@ earlier findings again. Its report covers all the runs.`,
 	var options campaign.Options
 	cmd.Flags().Uint64Var(&options.Seed, "seed", campaign.DefaultSeed, "the seed of the generator")
 	cmd.Flags().Int64Var(&options.Cases, "cases", 0, "stop after this many cases")
-	addFlag(cmd, &options.Time, "time", "duration", "", "stop after this long (default 10s, without --cases)", parseDuration)
+	addFlag(cmd, &options.Time, "time", "duration", "", "end the whole run after this long (default 10s, without --cases)", parseDuration)
 	cmd.Flags().StringVar(&options.StateDir, "state", "", "the `folder` in which the campaign is saved and resumed")
 
 	job.runs(func(ctx context.Context, names []string) (*report.Report, error) {
 		if cmd.Flags().Changed("cases") && options.Cases <= 0 {
 			return nil, errors.New("--cases must be above zero")
 		}
+		options.Grace = fuzzGrace
 		if options.Cases == 0 && options.Time == 0 {
-			options.Time = defaultFuzzTime
+			options.Time, options.Grace = defaultFuzzTime, defaultFuzzGrace
+		}
+		if baseline := job.out.Baseline(); baseline != nil {
+			options.Accepted = baseline.FindingsOf(&report.Report{Command: cmd.Name(), Job: job.commandLine(names, "shard")})
 		}
 		options.Jobs, options.Shard = job.jobs, job.shard
 		options.Name = job.commandLine(names, "seed", "cases", "time", "timeout")
@@ -62,7 +72,7 @@ earlier findings again. Its report covers all the runs.`,
 		if job.hasTargets(names) {
 			found, err = campaign.OnTargets(ctx, job.engine(total), targets, job.modes, options)
 		} else {
-			found, err = campaign.Run(ctx, &campaign.Oracles{Engine: job.engine(total).With(watchIsNop), Modes: job.modes}, options)
+			found, err = campaign.OnOracles(ctx, job.engine(total).With(watchIsNop), job.modes, options)
 		}
 		if err != nil {
 			return nil, err

@@ -24,7 +24,6 @@ import (
 	"github.com/nopdiff/nopdiff/internal/report/output"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
-	"github.com/nopdiff/nopdiff/internal/run/campaign"
 	"github.com/nopdiff/nopdiff/internal/subject/assembler"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -85,13 +84,35 @@ func (j *job) runs(work func(ctx context.Context, args []string) (*report.Report
 		if err == nil {
 			r.Schema, r.Command, r.Shard = report.Schema, strings.TrimPrefix(cmd.CommandPath(), "diffrun "), j.shard
 			r.Recorded, r.Job = true, j.commandLine(args, "shard")
-			err = campaign.Retry(ctx, j.engine(0), j.targets, r, j.out.Baseline())
+			j.out.Judge(r)
+			j.confirmNewCases(ctx, r)
 		}
-		if j.Close(); err != nil {
+		j.Close()
+		if err != nil {
 			return err
 		}
 		r.Missing = append(r.Missing, j.Missing()...)
 		return deliver(&j.out, r)
+	}
+}
+
+// confirmNewCases asks alone each case that a baseline has made a witness. If it passes so, only the whole job shows the fault.
+func (j *job) confirmNewCases(ctx context.Context, r *report.Report) {
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		at := slices.IndexFunc(j.targets, func(t run.Target) bool { return t.Name() == f.Subject })
+		if f.Spread == "" || f.NeedsHistory || f.Rule == rules.TargetHang.Name || at < 0 {
+			continue
+		}
+		engine, target := j.engine(0), j.targets[at:at+1]
+		alone, err := engine.Check(ctx, target, run.ListPlan(f.Requests(), nil))
+		if err == nil {
+			err = engine.Decode(ctx, alone, target, run.ListDecodings(f.Requests(), nil))
+		}
+		if err == nil && alone.Cases > 0 && alone.Failing() == 0 {
+			f.Message += "; the request is right when asked alone, so earlier requests matter"
+			f.Reproduce, f.NeedsHistory = r.Job, true
+		}
 	}
 }
 

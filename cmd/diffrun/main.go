@@ -63,21 +63,19 @@ Exit status: 0 nothing new, 1 findings, 2 could not do the job.`,
 	})
 	job := newJob(cmd).withModes()
 	job.runs(job.selfCheck)
-	cmd.AddCommand(
-		checkCommand(),
-		explainCommand(),
-		diffCommand(),
-		sweepCommand(),
-		fuzzCommand(),
-		corpusCommand(),
-		scanCommand(),
-		costCommand(),
-		mergeCommand(),
-		emitCommand(),
-		programCommand(),
-		serveCommand(),
-		oraclesCommand(),
-		rulesCommand(),
-	)
+	cobra.EnableCommandSorting = false
+	addGroup(cmd, "Write padding, and test the encoders that write it:", emitCommand(), checkCommand(), fuzzCommand(), corpusCommand())
+	addGroup(cmd, "Look at code:", explainCommand(), scanCommand(), costCommand())
+	addGroup(cmd, "Compare decoders and emulators:", diffCommand(), sweepCommand(), programCommand())
+	addGroup(cmd, "Reports and tools:", mergeCommand(), serveCommand(), oraclesCommand(), rulesCommand())
 	return cmd
+}
+
+// addGroup adds commands that the help lists under one title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
 }

@@ -21,7 +21,7 @@ func addOutputFlags(cmd *cobra.Command, o *output.Output) {
 		oneOf(render.Formats...), render.Formats...)
 	cmd.Flags().StringVarP(&o.File, "out", "o", "", "write the report to this `file`, and show it as text on standard error")
 	cmd.Flags().StringVar(&o.BaselineFile, "baseline", "", "an earlier JSON report `file`, whose failing cases count as known")
-	cmd.Flags().BoolVar(&o.Accept, "accept", false, "make this run the --baseline, with its findings as known")
+	cmd.Flags().BoolVar(&o.Accept, "accept", false, "take the findings of this run into the --baseline, as known")
 	cmd.Flags().BoolVarP(&o.Verbose, "verbose", "v", false, "give tables in place of the summary, and known findings and notes in full")
 }
 
@@ -90,6 +90,7 @@ It refuses a missing, repeated or mismatched shard. Its exit status is the repor
 			if err != nil {
 				return err
 			}
+			out.Judge(merged)
 			return deliver(&out, merged)
 		},
 	}

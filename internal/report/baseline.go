@@ -2,292 +2,277 @@ package report
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"maps"
-	"path/filepath"
+	"iter"
 	"slices"
 	"strings"
 
-	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/kballard/go-shellquote"
+
 	"github.com/nopdiff/nopdiff/internal/rules"
 )
+
+// A baseline excuses a finding if it has the same cause, and no case of the finding is known to have passed there.
+// That is known where the baseline had the same list of cases, since a Record names all that did not pass.
 
 // Baseline is the KnownAs of a finding that an earlier report holds.
 const Baseline = "baseline"
 
 // A comparison holds a report to its baseline.
 type comparison struct {
-	now, old         *Report
-	job, oldJob      jobFlags
-	nowName, oldName spelling
-	sameJob          bool
-	byID, byWords    map[string]*Finding // of the baseline
+	now, old *Report
+	runs     []*Report // of the baseline, the latest first
+	names    *names
 }
 
 func compare(now, old *Report) *comparison {
-	c := &comparison{
-		now: now, old: old, job: parseJob(now.Job), oldJob: parseJob(old.Job), nowName: spell(old, now), oldName: spell(now, old),
-		byID: map[string]*Finding{}, byWords: map[string]*Finding{},
-	}
-	c.sameJob = maps.EqualFunc(c.job, c.oldJob, sameValues) && !old.isPart()
-	for i := range old.Findings {
-		f := &old.Findings[i]
-		c.byID[f.ID], c.byWords[f.wordsAs(f.Subject)] = f, f
+	c := &comparison{now: now, old: old, runs: []*Report{old}, names: newNames(now)}
+	for _, run := range old.Earlier {
+		c.runs = append(c.runs, &Report{Command: run.Command, Job: run.Job, Subjects: run.Subjects, Scan: &Scan{Files: run.Files}})
 	}
 	return c
 }
 
-// earlier returns the baseline's finding of the same cause, or nil.
-func (c *comparison) earlier(f *Finding) *Finding {
-	subject := c.oldName.of(f.Subject)
-	before := c.byID[f.ID]
-	if before == nil && f.ID == ID(f.Rule, f.Subject, f.Mode, f.cause) {
-		before = c.byID[ID(f.Rule, subject, f.Mode, f.cause)]
-	}
-	if before == nil && (f.Place != nil || subject != f.Subject) {
-		before = c.byWords[f.wordsAs(subject)]
-	}
-	return before
-}
-
-// oldRow returns the baseline's row for one of this run, or nil.
-func (c *comparison) oldRow(s *Subject, row *Coverage) *Coverage {
-	return c.old.row(c.oldName.of(s.Name), s.Mode, row.Op)
-}
-
-// wordsAs stands in for the cause of a finding that was read from a file, under a name of its subject.
-func (f *Finding) wordsAs(subject string) string {
-	return fmt.Sprint(subject, f.Rule, f.Mode, strings.TrimPrefix(f.Message, f.Subject+" "))
-}
-
-// ApplyBaseline makes the findings that old holds count as known, unless they
-// have spread to cases that passed there. What passed there and is skipped now
-// is a finding. Those that are gone are fixed, if this run could have seen them.
+// ApplyBaseline marks the findings that old excuses as known. It adds a finding for what
+// passed there and is not judged now, and lists the findings of old that are fixed.
 func (r *Report) ApplyBaseline(old *Report) {
 	c := compare(r, old)
-	if !old.Recorded {
-		r.Advice = append(r.Advice, "The baseline has no record of what passed, so it excuses every case of its causes: renew it with --accept.")
+	bySubject := map[string][]*Finding{}
+	for i := range old.Findings {
+		subject := c.names.now(old.Findings[i].Subject)
+		bySubject[subject] = append(bySubject[subject], &old.Findings[i])
 	}
+
 	r.Findings = slices.DeleteFunc(r.Findings, isLoss)
-	gone := maps.Clone(c.byID)
+	met := map[*Finding]bool{}
 	for i := range r.Findings {
 		f := &r.Findings[i]
 		if f.KnownAs == Baseline { // by an earlier baseline
 			f.Known, f.KnownAs = false, ""
 		}
-		before := c.earlier(f)
-		if before == nil {
-			continue
-		}
-		if delete(gone, before.ID); !f.Known {
-			if f.Spread = cmp.Or(c.spread(f, before), f.retried); f.Spread == "" {
-				f.Known, f.KnownAs = true, Baseline
+		var match *Finding
+		for _, before := range bySubject[f.Subject] {
+			if f.HasCauseOf(before) {
+				match, met[before] = before, true
 			}
 		}
-	}
-	r.Fixed = nil
-	for _, f := range gone {
-		if r.isWhole() && !isLoss(*f) && c.isFixed(f) {
-			r.Fixed = append(r.Fixed, *f)
+		if match != nil && !f.Known && !c.showNewCase(f, match) {
+			f.Known, f.KnownAs = true, Baseline
 		}
 	}
-	if r.Recorded && old.Recorded {
-		r.Findings = append(r.Findings, c.losses()...)
+
+	if r.Command != fuzz { // a campaign has asked the witnesses again, and listed those that pass
+		r.Fixed = nil
+	}
+	for i := range old.Findings {
+		if before := &old.Findings[i]; !met[before] && c.isFixed(before) {
+			r.Fixed = append(r.Fixed, *before)
+		}
+	}
+	r.Findings = slices.Concat(r.Findings, c.lostRequests(), c.lostFiles())
+	if slices.ContainsFunc(old.Findings, func(f Finding) bool { return f.isReleased() && f.Place == nil && (f.Fails() || f.KnownAs == Baseline) }) {
+		r.Advice = append(r.Advice, "The baseline is from an older release, and excuses more than it need: run its command again, and renew it with --accept.")
+	}
+	if r.isPart() {
+		r.Advice = append(r.Advice, "One shard is held only to the causes in the baseline: give --baseline to merge.")
 	}
 	sortFindings(r.Findings)
 	sortFindings(r.Fixed)
 }
 
-// Accept makes r fit to be the next baseline: its findings are known, and it lacks nothing.
-func (r *Report) Accept() error {
-	if !r.isWhole() || r.JudgedNothing() {
-		return errors.New("the baseline is left as it was: only a whole run without errors can replace it, so merge any shards first")
+// HasCauseOf reports whether f has the cause of an earlier finding on the same subject, however that was spelt then.
+func (f *Finding) HasCauseOf(before *Finding) bool {
+	switch {
+	case f.ID == before.ID:
+		return true
+	case f.Mode != before.Mode:
+		return false
+	case f.Subject != before.Subject && f.idAs(before.Subject) == before.ID:
+		return true
 	}
-	r.Advice, r.Findings = nil, slices.DeleteFunc(r.Findings, isLoss)
-	for i := range r.Findings {
-		if f := &r.Findings[i]; f.Fails() {
-			f.Known, f.KnownAs, f.Spread = true, Baseline, ""
+	return (before.isReleased() || before.Unshrunk || f.Unshrunk) && f.isAlike(before)
+}
+
+// showNewCase reports whether a finding with a known cause has a case that passed in the baseline. It makes that case the witness.
+func (c *comparison) showNewCase(f, before *Finding) bool {
+	switch {
+	case f.Advisory:
+		return false
+	case f.Place != nil:
+		return f.showNewSite(before)
+	}
+	var fresh Cases
+	for s, row := range c.now.rows() {
+		if failing := row.record().Failing[f.ID]; failing != nil {
+			fresh = append(fresh, failing.those(c.passedBefore(s, row))...)
 		}
 	}
-	return nil
+	if fresh != nil {
+		f.Spread = "it now hits requests that passed in the baseline" + suchAs(fresh)
+		f.showRequest(fresh)
+		return true
+	}
+	// The cases of an oracle are not recorded. But among the same cases, more that fail means a new one.
+	sameCases := c.now.Command == c.old.Command && c.now.Command != fuzz && c.now.Cases == c.old.Cases
+	if sameCases && len(c.now.Subjects) == 0 && !before.isReleased() && f.Count > before.Count {
+		f.Spread = fmt.Sprintf("the count was %d in the baseline, and is %d now", before.Count, f.Count)
+		return true
+	}
+	return false
+}
+
+// passedBefore returns a test of whether a case of a row passed in the baseline.
+func (c *comparison) passedBefore(s *Subject, row *Coverage) func(name string) bool {
+	var same *Coverage
+	for run, oldRow := range c.oldRows(s, row) {
+		// With a fault of state, which requests fail depends on the whole list.
+		if record := oldRow.record(); record.isReleased() && !slices.ContainsFunc(c.old.Findings, func(f Finding) bool { return f.NeedsHistory }) {
+			return record.passed
+		}
+		if sameList(row, oldRow) && (same == nil || run.plan() == c.now.plan()) {
+			same = oldRow
+		}
+	}
+	if same == nil || same.Passed == 0 {
+		return func(string) bool { return false }
+	}
+	return append(same.Record.allFailing(), same.Record.unjudged()...).complement()
+}
+
+func sameList(row, oldRow *Coverage) bool {
+	return row.record().List != 0 && row.record().List == oldRow.record().List
+}
+
+// oldRows gives the rows of the baseline's runs that are on the same subject, mode and operation.
+func (c *comparison) oldRows(s *Subject, row *Coverage) iter.Seq2[*Report, *Coverage] {
+	return func(yield func(*Report, *Coverage) bool) {
+		for _, run := range c.runs {
+			for oldSubject, oldRow := range run.rows() {
+				if oldRow.Op == row.Op && oldSubject.Mode == s.Mode && c.names.now(oldSubject.Name) == s.Name && !yield(run, oldRow) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func suchAs(cases Cases) string {
+	if name := cases.simplest(); name != "" {
+		return fmt.Sprintf(", such as '%.200s'", name)
+	}
+	return ""
+}
+
+// showRequest makes the simplest of some cases the witness, unless it is among them or needs earlier requests.
+func (f *Finding) showRequest(cases Cases) {
+	name := cases.simplest()
+	if name == "" || f.NeedsHistory || cases.lookup()(f.witnessName()) {
+		return
+	}
+	shown := Finding{ID: f.ID, Rule: f.Rule, Cause: f.Cause, Subject: f.Subject, Mode: f.Mode, Count: f.Count, Spread: f.Spread, Unshrunk: f.Unshrunk}
+	shown.Request, shown.Context = splitName(name)
+	shown.Message = fmt.Sprintf("this request newly fails in the same way as '%.200s', where %s", f.witnessName(), f.Message)
+	if shown.IsOnDecoding() {
+		shown.Bytes, shown.Message = strings.Fields(shown.Request)[2], f.Message
+	}
+	if command, _, found := strings.Cut(f.Reproduce, " --request "); found {
+		shown.Reproduce = command + " --request " + shellquote.Join(shown.Request)
+		if shown.Context != "" {
+			shown.Reproduce += " --contexts " + shown.Context
+		}
+	} else if rest, found := strings.CutPrefix(f.Reproduce, "echo "+f.Bytes); found { // of an emulator
+		shown.Reproduce = "echo " + shown.Bytes + rest
+		shown.Request = f.Request
+	}
+	*f = shown
+}
+
+// showNewSite reports whether a finding in a file has a site that it had not before. It makes that place the witness.
+func (f *Finding) showNewSite(before *Finding) bool {
+	had := before.Sites.lookup()
+	if before.isReleased() {
+		had = before.hadSite
+	}
+	fresh := f.Sites.those(func(site string) bool { return !had(site) })
+	if fresh == nil {
+		return false
+	}
+	f.Spread = "it is in a place where the baseline does not have it"
+	if place, ok := f.placeOf[fresh.simplest()]; ok {
+		f.Spread += ": " + place.String()
+		if listed := f.ListedPlaces(); place != *f.Place {
+			f.Place, f.Bytes = &place, ""
+			f.listOtherPlaces(listed)
+		}
+	}
+	return true
 }
 
 func isLoss(f Finding) bool { return f.Rule == rules.LostCoverage.Name }
 
-const nowHits = "it now hits requests that passed in the baseline"
-
-// spread says how a finding has grown beyond what the baseline excuses, or is "".
-func (c *comparison) spread(f, before *Finding) string {
-	if !c.now.Recorded || !c.old.Recorded || f.Advisory {
-		return ""
-	}
-	grew := ""
-	if f.Count > before.Count {
-		grew = fmt.Sprintf("the count was %d in the baseline, and is %d now", before.Count, f.Count)
-	}
-	if f.Place != nil {
-		return cmp.Or(c.newPlace(f, before, grew != ""), grew)
-	}
-	recorded := false
-	for s, row := range c.now.rows() {
-		failed, ok := row.record().Failed[f.ID]
-		if !ok {
-			continue
-		}
-		recorded = true
-		oldRow := c.oldRow(s, row)
-		same := row.Record.Asked == oldRow.record().Asked
-		if !same && (f.NeedsHistory || before.NeedsHistory) {
-			continue // in another order, other requests fail
-		}
-		if n, first := passedIn(oldRow.apartFrom(row), &failed, same); n > 0 {
-			return nowHits + example(s, row, first, failed.names[first].text)
-		}
-		if same && grew != "" && row.Passed < oldRow.Passed { // beyond the samples
-			return grew
-		}
-	}
-	// A witness that was shrunk is in no record of this run.
-	witness, err := layout.ParseRequestIn(f.Request, f.Context)
-	if err == nil && !f.NeedsHistory && !before.NeedsHistory && c.old.Passed(c.oldName.of(f.Subject), witness) {
-		return fmt.Sprintf("%s, such as '%s'", nowHits, f.Request)
-	}
-	// Findings on oracles have no record. Their counts compare if the input does, and a fuzzer's follows the answers.
-	if !recorded && c.sameJob && c.now.Cases == c.old.Cases && c.now.Command != "fuzz" {
-		return grew
-	}
-	return ""
-}
-
-// newPlace names a place of a finding in a file that the baseline lacks, or is "".
-func (c *comparison) newPlace(f, before *Finding, grew bool) string {
-	// Only a symbol tells a place that has moved from a new one.
-	if !grew && (f.Place.Symbol == "" || before.Place == nil || before.Place.Symbol == "") {
-		return ""
-	}
-	for _, key := range f.Places.tidy() {
-		place := f.Places.names[key]
-		if place.file != "" {
-			key = placeKey(c.oldName.of(place.file), place.symbol, place.nth)
-		} else if filepath.Clean(f.Subject) != filepath.Clean(before.Subject) {
-			break // a report that was read has only hashes, of its own spelling
-		}
-		if before.Places.lacks(key) {
-			return strings.TrimSuffix("it is in a place where the baseline does not have it: "+place.text, ": ")
-		}
-	}
-	return ""
-}
-
-// passedIn counts the requests of a set that passed in an earlier row, and gives the simplest.
-func passedIn(old *Coverage, set *Set, sameRequests bool) (n int64, first Key) {
-	for _, key := range slices.Backward(set.tidy()) {
-		if old.record().passed(key, sameRequests) {
-			n, first = n+1, key
-		}
-	}
-	return n, first
-}
-
-func example(s *Subject, row *Coverage, key Key, name string) string {
-	if request, ok := row.request(key, s.Mode); ok {
-		name = string(layout.AppendRequest(nil, request))
-	}
-	if name == "" {
-		return ""
-	}
-	return fmt.Sprintf(", such as '%s'", name)
-}
-
-// renamed follows the one --exec target of the baseline to a command that is spelt otherwise now.
-func (c *comparison) renamed(subject string) string {
-	if len(c.now.Scopes) == 1 && len(c.old.Scopes) == 1 && c.job["--exec"] != nil && c.oldJob["--exec"] != nil {
-		return c.now.Scopes[0].Target
-	}
-	return c.nowName.of(subject)
-}
-
-// losses finds what passed in the baseline and was not judged now.
-func (c *comparison) losses() (found []Finding) {
-	for s, oldRow := range c.old.rows() {
-		row := c.now.row(c.renamed(s.Name), s.Mode, oldRow.Op)
-		record := row.record()
-		same := record.Asked == oldRow.record().Asked
-		n, first := passedIn(oldRow, &record.Skipped, same)
-		if same { // with other requests, a known crash drops others
-			newly := Set{keys: slices.DeleteFunc(slices.Clone(record.Dropped.tidy()), func(key Key) bool { return !oldRow.record().Dropped.lacks(key) })}
-			dropped, firstDropped := passedIn(oldRow, &newly, same)
-			if n += dropped; n == dropped {
-				first = firstDropped
+// lostRequests finds the requests that passed in the baseline, and are not judged now.
+func (c *comparison) lostRequests() []Finding {
+	var found Findings
+	for _, run := range c.runs {
+		for s, oldRow := range run.rows() {
+			subject := Subject{Name: c.names.now(s.Name), Mode: s.Mode}
+			if n, how := c.loss(run, &subject, oldRow); n > 0 {
+				f := NewFinding(rules.LostCoverage, subject.Name, s.Mode, oldRow.Op, nil, "requests of "+oldRow.Op+" passed in the baseline, and "+how)
+				f.Count = n
+				found.Add(f)
 			}
 		}
-		var what string
-		switch wasChecked := oldRow.checked() && oldRow.Passed > 0; {
-		case row == nil && wasChecked && c.now.isWhole() && c.sameJob && c.now.Command != "fuzz":
-			n, what = oldRow.Passed, "and none is asked now"
-		case row == nil:
-			continue
-		case wasChecked && record.judgedNothing() && record.Dropped.IsZero() && row.Skipped > 0 && !c.now.isPart() && c.job["--request"] == nil:
-			n, what = oldRow.Passed, "and all are skipped now"
-		case n > 0:
-			what = "and are not judged now" + example(s, row, first, "")
-		case same && row.Passed < oldRow.Passed && row.Skipped > oldRow.Skipped: // beyond the samples
-			n, what = oldRow.Passed-row.Passed, "and are skipped now"
-		default:
-			continue
-		}
-		f := NewFinding(rules.LostCoverage, c.renamed(s.Name), s.Mode, oldRow.Op, nil, fmt.Sprintf("requests of %s passed in the baseline, %s", oldRow.Op, what))
-		f.Count = n
-		found = append(found, f)
 	}
-	if c.now.Scan == nil || c.old.Scan == nil {
-		return found
+	return found.list
+}
+
+// loss counts the requests that passed in one row of the baseline and are not judged now, and says what became of them.
+func (c *comparison) loss(run *Report, s *Subject, oldRow *Coverage) (n int64, how string) {
+	row := c.now.row(s.Name, s.Mode, oldRow.Op)
+	drawn, samePlan := c.now.Command == fuzz, run.plan() == c.now.plan()
+	switch {
+	case !oldRow.checked() || oldRow.Passed == 0 || !c.now.isWhole():
+		return 0, ""
+	case row == nil && !drawn && run.Job == c.now.Job:
+		return oldRow.Passed, "none is asked now"
+	case row == nil:
+		return 0, ""
+	case !row.checked() && row.Skipped > 0 && row.Dropped == 0 && (drawn || samePlan):
+		return oldRow.Passed, "all are skipped now"
+	}
+	// Since 1bd53fa, diffrun itself leaves other layouts and decodings unjudged.
+	isReleasedPadding := oldRow.record().isReleased() && row.Items == nil && row.Op != Decode
+	if isReleasedPadding || sameList(row, oldRow) {
+		if lost := row.record().Skips.those(c.passedBefore(s, row)); lost != nil {
+			return int64(len(lost)), "are skipped now" + suchAs(lost)
+		}
+	}
+	for _, oldItem := range oldRow.Items {
+		isSkipped := func(item Coverage) bool { return item.Op == oldItem.Op && item.Judged()+item.Dropped == 0 }
+		if samePlan && !drawn && oldItem.Passed > 0 && slices.ContainsFunc(row.Items, isSkipped) {
+			return oldItem.Passed, "all with " + oldItem.Op + " are skipped now"
+		}
+	}
+	return 0, ""
+}
+
+// lostFiles finds the files whose code was examined in the baseline, and is not now.
+func (c *comparison) lostFiles() (found []Finding) {
+	if c.now.Scan == nil {
+		return nil
 	}
 	unread := map[string]bool{}
 	for _, file := range c.now.Files {
 		unread[file.Name] = file.Examined == 0 && file.Code > 0
 	}
-	for _, file := range c.old.Files {
-		if file.Examined > 0 && (unread[c.nowName.of(file.Name)] || c.now.passedOver(file.Name)) {
-			f := NewFinding(rules.LostCoverage, file.Name, 0, "", nil, "its code was examined in the baseline, and none of it is now")
-			f.Place = &Place{File: file.Name}
-			found = append(found, f)
+	for _, run := range c.runs {
+		for _, file := range cmp.Or(run.Scan, new(Scan)).Files {
+			if file.Examined > 0 && (unread[c.names.now(file.Name)] || c.now.passedOver(file.Name)) {
+				f := NewFinding(rules.LostCoverage, file.Name, 0, "", nil, "its code was examined in the baseline, and none of it is now")
+				f.Place = &Place{File: file.Name}
+				found = append(found, f)
+			}
 		}
 	}
 	return found
-}
-
-// isFixed reports whether this run did the work that gave a finding of the baseline, and it passed.
-func (c *comparison) isFixed(f *Finding) bool {
-	subject := c.nowName.of(f.Subject)
-	if slices.ContainsFunc(c.now.Oracles, func(o Oracle) bool { return o.Title() == subject && o.Judged > 0 }) {
-		return c.sameJob && c.now.Cases >= c.old.Cases
-	}
-	for _, flag := range []string{"--cpu", "--expect", "--bundle", "--jcc", "--cross-check", "--min-examined", "--fail-on"} { // these add rules
-		if c.oldJob[flag] != nil && !slices.Equal(c.oldJob[flag], c.job[flag]) {
-			return false
-		}
-	}
-	if f.Place != nil {
-		name := c.nowName.of(f.Place.File)
-		return c.now.Scan != nil && slices.ContainsFunc(c.now.Files, func(file ScannedFile) bool { return file.Name == name && file.Examined > 0 })
-	}
-	recorded := false
-	for s, oldRow := range c.old.rows() {
-		if failed, ok := oldRow.record().Failed[f.ID]; ok {
-			row := c.now.row(c.nowName.of(s.Name), s.Mode, oldRow.Op)
-			same := row.record().Asked == oldRow.Record.Asked
-			if n, _ := passedIn(row.apartFrom(oldRow), &failed, same); n < int64(len(failed.keys)) || !same && (f.NeedsHistory || failed.limit != 0) {
-				return false
-			}
-			recorded = true
-		}
-	}
-	// A rule that is broken by two operations together needs both to be asked.
-	if f.Rule == rules.IsNopAgreement.Name && !c.now.Checks(subject, layout.IsNop, f.Mode) {
-		return false
-	}
-	witness, err := layout.ParseRequestIn(f.Request, f.Context)
-	return recorded || err == nil && c.now.Passed(subject, witness) && (c.sameJob || c.job["--request"] == nil)
 }

@@ -3,27 +3,33 @@ package report
 import (
 	"iter"
 	"maps"
-	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// A Record says what became of each request of one operation and mode, so that
-// a later run can tell what got worse. In a campaign it covers the last run.
+// A Record says what became of the requests of one operation and mode. It names those that failed and those that
+// were not judged. A later run with the same list therefore knows that each of its other requests passed.
 type Record struct {
-	// Asked sums a hash of each request. Two records with one sum are of the same requests.
-	Asked uint64 `json:"asked,string"`
+	// List sums a hash of each request, so it is the same however the work was divided. It is 0 where no cases are recorded.
+	List uint64 `json:"asked,string"`
 	// Telling counts the judged replies that show something: an empty padding is right in every table.
 	Telling  int64    `json:"telling"`
 	Contexts []string `json:"contexts,omitempty"` // in which a request was judged
 
-	Passed  Set            `json:"passed,omitzero"`
-	Skipped Set            `json:"skipped,omitzero"` // left out if all were
-	Dropped Set            `json:"dropped,omitzero"`
-	Failed  map[string]Set `json:"failed,omitempty"` // by the ID of the finding
+	Failing map[string]Cases `json:"failing,omitempty"` // by the ID of the finding
+	Skips   Cases            `json:"skips,omitempty"`
+	Drops   Cases            `json:"drops,omitempty"`
+	// Passing has the first requests that passed. It tells what became of a request that was asked for by name.
+	Passing Cases `json:"passing,omitempty"`
+
+	releasedRecord
 }
+
+// mostPassing is more than a user names with --request, or than a campaign has witnesses.
+const mostPassing = 1 << 11
 
 // NoCause stands in for a finding where a request was dropped although no finding explains that. Such a run is never OK.
 const NoCause = "no known cause"
@@ -33,34 +39,44 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 	if c.Record == nil {
 		c.Record = new(Record)
 	}
-	record, key := c.Record, keyOf(request)
-	record.Asked += mix(uint64(key))
+	var room [2 * longestName]byte
+	record, name := c.Record, appendName(room[:0], request)
+	record.List += mix(uint64(Hash(name)))
 	var fate Coverage
 	switch {
 	case finding == NoCause:
 		fate.Dropped, fate.Unexplained = 1, 1
-		record.Dropped.Add(key)
 	case finding != "":
 		fate.Failed = 1
-		if record.Failed == nil {
-			record.Failed = map[string]Set{}
-		}
-		failed := record.Failed[finding]
-		failed.addNamed(key, func() caseName { return caseName{text: string(layout.AppendRequest(nil, *request))} })
-		record.Failed[finding] = failed
 	case reply.Status == layout.Skip:
 		fate.Skipped = 1
-		record.Skipped.Add(key)
 	case reply.Status == layout.Unasked:
 		fate.Dropped = 1
-		record.Dropped.Add(key)
 	default:
 		fate.Passed = 1
-		record.Passed.Add(key)
 	}
-	if c.addCounts(&fate); request.Op == layout.Layout {
+	c.addCounts(&fate)
+	if request.Op == layout.Layout {
 		c.countItems(request.Items, &fate)
 	}
+
+	switch {
+	case fate.Passed > 0:
+		if len(record.Passing) < mostPassing {
+			record.Passing = append(record.Passing, string(name))
+		}
+	case c.isTooLong():
+	case fate.Failed > 0:
+		if record.Failing == nil {
+			record.Failing = map[string]Cases{}
+		}
+		record.Failing[finding] = append(record.Failing[finding], string(name))
+	case fate.Skipped > 0:
+		record.Skips = append(record.Skips, string(name))
+	default:
+		record.Drops = append(record.Drops, string(name))
+	}
+
 	if reply.Status == layout.Skip || fate.Dropped > 0 { // a finding may be on how the target ends, whatever it replied
 		return
 	}
@@ -69,6 +85,8 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 	}
 	record.Contexts = union(record.Contexts, request.Context.String())
 }
+
+func (c *Coverage) isTooLong() bool { return c.Failed+c.Skipped+c.Dropped > mostCases }
 
 // countItems adds the fate of a layout to each kind among its items.
 func (c *Coverage) countItems(items []layout.Item, fate *Coverage) {
@@ -82,120 +100,103 @@ func (c *Coverage) countItems(items []layout.Item, fate *Coverage) {
 	}
 }
 
-// The widths of the fields in a key that spells its request.
-const lengthBits, posBits, powerBits = 13, 9, 5
-
-// keyOf spells a simple request so that neighbours make runs. The operation and mode are those of the Coverage.
-func keyOf(r *layout.Request) Key {
-	const longestGroup = 64
-	if r.Op == layout.Layout {
-		return Hash(r.ItemsText(), uint64(r.Context), 0, r.Pos, 0)
+// appendName names a request as a case: its text, and after that any context in brackets.
+func appendName(name []byte, request *layout.Request) []byte {
+	name = layout.AppendRequest(name, *request)
+	if request.Context != layout.Plain {
+		name = append(name, " ("+request.Context.String()+")"...)
 	}
-	if r.Code != "" || r.Pos>>posBits != 0 || r.Length>>lengthBits != 0 || r.Op != layout.Nop && (r.Length > longestGroup || r.Pos > uint64(max(r.Boundary, 32))) {
-		return Hash(r.Code, uint64(r.Context), uint64(r.Boundary), r.Pos, uint64(r.Length))
-	}
-	high := Key(r.Context)<<powerBits | Key(bits.Len(uint(r.Boundary)))
-	if r.Op == layout.Align || r.Op == layout.Trap {
-		return high<<(posBits+lengthBits) | Key(r.Pos)
-	}
-	return (high<<posBits|Key(r.Pos))<<lengthBits | Key(r.Length)
+	return name
 }
 
-// request is the inverse of keyOf, for a key that is no hash.
-func (c *Coverage) request(key Key, mode oracle.Mode) (r layout.Request, ok bool) {
-	op, context := slices.Index(layout.OpNames, c.Op), key>>(powerBits+posBits+lengthBits)
-	r = layout.Request{
-		Op: layout.Op(op), Mode: mode, Context: layout.Context(context), Boundary: 1 << (key >> (posBits + lengthBits) % (1 << powerBits)) >> 1,
-		Pos: uint64(key >> lengthBits % (1 << posBits)), Length: int(key % (1 << lengthBits)),
-	}
-	if r.Op == layout.Align || r.Op == layout.Trap {
-		r.Pos, r.Length = uint64(r.Length), 0
-	}
-	return r, op >= 0 && context < Key(len(layout.ContextNames))
+// splitName is the inverse of appendName.
+func splitName(name string) (request, context string) {
+	request, context, _ = strings.Cut(name, " (")
+	return request, strings.TrimSuffix(context, ")")
 }
 
-// FailedRequests lists the requests of the findings, as far as the records spell them.
-func (r *Report) FailedRequests() (requests []layout.Request) {
-	for s, c := range r.rows() {
-		for _, id := range slices.Sorted(maps.Keys(c.record().Failed)) {
-			failed := c.Record.Failed[id]
-			for _, key := range failed.tidy() {
-				if request, ok := c.request(key, s.Mode); ok {
-					requests = append(requests, request)
-				}
-			}
+// Requests reads the cases that are requests, and leaves out the hashes.
+func (c Cases) Requests() (requests []layout.Request) {
+	for _, name := range c {
+		if request, err := layout.ParseRequestIn(splitName(name)); err == nil {
+			requests = append(requests, request)
 		}
 	}
 	return requests
 }
 
-// Passed reports whether the record shows that a subject got a request right.
+// Requests gives the requests that show a finding, in order.
+func (f *Finding) Requests() []layout.Request {
+	return append(Cases(slices.Clone(f.After)), f.witnessName()).Requests()
+}
+
+// Passed reports whether a run of a few requests shows that a subject got one of them right.
 func (r *Report) Passed(subject string, request layout.Request) bool {
-	return r.row(subject, request.Mode, request.Op.String()).record().passed(keyOf(&request), false)
+	record, name := r.row(subject, request.Mode, request.Op.String()).record(), string(appendName(nil, &request))
+	return record.Passing.lookup()(name) && !record.allFailing().lookup()(name)
 }
 
-// Forget empties the records, and keeps the counts.
-func (r *Report) Forget() {
+// ForgetCases leaves only the counts of a run that had no fixed list.
+func (r *Report) ForgetCases() {
 	for _, c := range r.rows() {
-		c.Record = new(Record)
+		c.forgetCases()
 	}
 }
 
-// Remember adds the records of another report, but not its counts.
-func (r *Report) Remember(other *Report) {
-	for s, c := range other.rows() {
-		if row := r.row(s.Name, s.Mode, c.Op); row != nil {
-			row.Record = row.record().joined(c.record())
+func (c *Coverage) forgetCases() {
+	c.Record = &Record{Telling: c.record().Telling, Contexts: c.record().Contexts}
+}
+
+// FailingCases gives the cases of each finding, by its ID.
+func (r *Report) FailingCases() map[string]Cases {
+	all := map[string]Cases{}
+	for _, c := range r.rows() {
+		for id, cases := range c.record().Failing {
+			all[id] = append(all[id], cases...)
+		}
+	}
+	return all
+}
+
+// StartAnew forgets what the earlier runs of a campaign have checked, since the subject may have changed. Their counts stay.
+func (r *Report) StartAnew() {
+	r.Remarks = nil
+	for _, c := range r.rows() {
+		c.Record, c.Unexplained = new(Record), 0
+	}
+}
+
+// trimRecords leaves out what no later run needs.
+func (r *Report) trimRecords() {
+	named := slices.ContainsFunc(r.Scopes, func(scope Scope) bool { return scope.Requests != nil })
+	for _, c := range r.rows() {
+		record := c.record()
+		if !named {
+			record.Passing = nil
+		}
+		if c.Judged() == 0 { // the count says as much
+			record.Skips, record.Drops, record.Skipped, c.Items = nil, nil, Set{}, nil
+		} else if c.isTooLong() {
+			c.forgetCases()
 		}
 	}
 }
 
-// passed reports whether a request is known to have passed, each time that it was asked.
-// If it is known to have been asked, that needs no sample of those that passed.
-func (r *Record) passed(key Key, wasAsked bool) bool {
-	sampled := r.Passed.has(key)
-	clearOf := func(s *Set) bool { return s.lacks(key) || sampled && !s.has(key) }
-	for _, failed := range r.Failed {
-		if !clearOf(&failed) {
-			return false
-		}
-	}
-	return (sampled || wasAsked && !r.Passed.IsZero()) && clearOf(&r.Skipped) && (sampled || r.Dropped.lacks(key))
-}
+func (r *Record) allFailing() Cases { return slices.Concat(slices.Collect(maps.Values(r.Failing))...) }
 
-// apartFrom leaves out the skipped requests if another row skipped the same. One
-// that the other row judged is then known to be none of them, even beyond their sample.
-func (c *Coverage) apartFrom(other *Coverage) *Coverage {
-	if c == nil || other == nil || c.Skipped != other.Skipped || !slices.Equal(c.record().Skipped.tidy(), other.record().Skipped.tidy()) {
-		return c
-	}
-	row, record := *c, *c.record()
-	row.Record, record.Skipped = &record, Set{}
-	return &row
-}
-
-// judged reports whether a request may have passed or failed.
-func (r *Record) judged(key Key) bool {
-	for _, failed := range r.Failed {
-		if !failed.lacks(key) {
-			return true
-		}
-	}
-	return !r.Passed.lacks(key)
-}
-
-func (r *Record) judgedNothing() bool { return r.Passed.IsZero() && len(r.Failed) == 0 }
+func (r *Record) unjudged() Cases { return slices.Concat(r.Skips, r.Drops) }
 
 // joined changes neither record.
 func (r *Record) joined(other *Record) *Record {
 	sum := &Record{
-		Asked: r.Asked + other.Asked, Telling: r.Telling + other.Telling, Contexts: union(slices.Clone(r.Contexts), other.Contexts...),
-		Passed: r.Passed.Union(other.Passed), Skipped: r.Skipped.Union(other.Skipped), Dropped: r.Dropped.Union(other.Dropped),
-		Failed: map[string]Set{},
+		List: r.List + other.List, Telling: r.Telling + other.Telling, Contexts: union(slices.Clone(r.Contexts), other.Contexts...),
+		Failing: map[string]Cases{}, Skips: slices.Concat(r.Skips, other.Skips), Drops: slices.Concat(r.Drops, other.Drops),
+		Passing:        slices.Concat(r.Passing, other.Passing),
+		releasedRecord: r.releasedRecord.joined(&other.releasedRecord),
 	}
-	for _, failed := range []map[string]Set{r.Failed, other.Failed} {
-		for id, set := range failed {
-			sum.Failed[id] = sum.Failed[id].Union(set)
+	for _, failing := range []map[string]Cases{r.Failing, other.Failing} {
+		for id, cases := range failing {
+			sum.Failing[id] = append(sum.Failing[id], cases...)
 		}
 	}
 	return sum

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
@@ -17,52 +19,111 @@ func recorded(n int, fate func(length int) string) *Report {
 		if id == "skip" {
 			reply, id = layout.Reply{Status: layout.Skip}, ""
 		} else if id != "" {
-			findings.Add(Finding{ID: id, Subject: "s", Mode: 64, Count: 1})
+			findings.Add(Finding{ID: id, Rule: "rule", Cause: id, Subject: "s", Mode: 64, Count: 1, Request: fmt.Sprint("nop 64 ", length), Rank: fmt.Sprintf("%08d", length)})
 		}
 		row.Count(&layout.Request{Mode: 64, Length: length}, &reply, id)
 	}
 	return &Report{Recorded: true, Cases: 1, Findings: findings.List(), Subjects: []Subject{{Name: "s", Mode: 64, Coverage: []Coverage{row}}}}
 }
 
-// With 40,000 requests, most are hashes, and outside the samples.
-func TestOneMoreFailureAmongManyFailsTheRun(t *testing.T) {
+func thirds(length int) string { return [...]string{"", "fault", "skip"}[length%3] }
+
+// saved passes a report through its file.
+func saved(t *testing.T, r *Report) *Report {
+	t.Helper()
+	r.Conclude()
+	r.Normalize()
+	read, err := Read(strings.NewReader(asJSON(t, r)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return read
+}
+
+func TestOneMoreFailureAmongManyFailsTheRunAndIsShown(t *testing.T) {
 	const n = 40_000
 	random := rand.New(rand.NewPCG(1, 1))
-	thirds := func(length int) string { return [...]string{"", "fault", "skip"}[length%3] }
-	old := recorded(n, thirds)
-	for range 4 {
-		worse, how := 3*random.IntN(n/3), [...]string{"fault", "skip"}[random.IntN(2)]
+	old := saved(t, recorded(n, thirds))
+	for _, how := range []string{"fault", "skip", "fault", "skip"} {
+		worse := 3 * random.IntN(n/3)
 		r := recorded(n, func(length int) string {
 			if length == worse {
 				return how
 			}
 			return thirds(length)
 		})
-		if r.ApplyBaseline(old); r.Failing() != 1 {
+		r.ApplyBaseline(old)
+		shown := fmt.Sprint("nop 64 ", worse)
+		if f := r.Findings[0]; r.Failing() != 1 || f.Request != shown && !strings.Contains(f.Message, shown+"'") {
 			t.Errorf("%s at %d: %+v", how, worse, r.Findings)
 		}
 	}
-	for _, size := range []int{n / 2, n, 2 * n} {
+	if size := len(asJSON(t, old)); size > 4<<10 {
+		t.Errorf("the report has %d bytes", size)
+	}
+}
+
+func TestAnotherListIsHeldToCausesAlone(t *testing.T) {
+	old := saved(t, recorded(300, thirds))
+	for _, size := range []int{150, 300, 301, 600} {
 		r := recorded(size, thirds)
 		if r.ApplyBaseline(old); r.Failing() != 0 || r.Fixed != nil {
 			t.Errorf("the same encoder on %d requests: %+v", size, r.Findings)
 		}
 	}
-	if size := len(asJSON(t, old)); size > 64<<10 {
-		t.Errorf("the record has %d bytes", size)
+	r := recorded(301, func(length int) string { return map[int]string{1: "another"}[length] })
+	if r.ApplyBaseline(old); r.Failing() != 1 || r.Fixed != nil {
+		t.Errorf("another cause: %+v, fixed %+v", r.Findings, r.Fixed)
 	}
 }
 
-// Shrinking asks requests that no record has.
-func TestAWitnessThatPassedInTheBaselineFailsTheRun(t *testing.T) {
-	wrongAtZero := func(length int) string { return map[int]string{0: "fault"}[length] }
-	for witness, want := range map[string]int{"nop 64 0": 0, "nop 64 5": 1, "nop 64 50": 0} {
-		r := recorded(2, wrongAtZero)
-		r.Findings[0].Request = witness
-		if r.ApplyBaseline(recorded(10, wrongAtZero)); r.Failing() != want {
-			t.Errorf("%s: %+v", witness, r.Findings)
-		}
+func TestARequestDroppedForNoCauseIsNeverOK(t *testing.T) {
+	r := recorded(10, func(length int) string { return map[int]string{1: "fault"}[length] })
+	old := saved(t, r)
+	r.Subjects[0].Coverage[0].Count(&layout.Request{Mode: 64, Length: 10}, &layout.Reply{Status: layout.Unasked}, "")
+	if r.ApplyBaseline(old); r.ExitCode() != 0 {
+		t.Errorf("dropped for a known cause: exit %d", r.ExitCode())
 	}
+	r.Subjects[0].Coverage[0].Count(&layout.Request{Mode: 64, Length: 11}, &layout.Reply{Status: layout.Unasked}, NoCause)
+	if r.ApplyBaseline(old); r.ExitCode() != 2 {
+		t.Errorf("dropped for none: exit %d", r.ExitCode())
+	}
+}
+
+func TestCasesSurviveAFileInAnyOrder(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var cases Cases
+	for range 2000 {
+		cases = append(cases, fmt.Sprint(strings.Repeat("ab", random.IntN(50)), random.IntN(100)))
+	}
+	first, _ := cases.MarshalText()
+	sample := cases.Sample(10)
+	random.Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
+	var read Cases
+	if second, _ := cases.MarshalText(); read.UnmarshalText(second) != nil || string(first) != string(second) || !slices.Equal(sample, cases.Sample(10)) {
+		t.Fatal("the order has left a trace")
+	}
+	if has := read.lookup(); len(cases.those(has)) != len(cases) || has("ab") || has(strings.Repeat("ab", 60)) {
+		t.Error("the set has changed")
+	}
+	if read.UnmarshalText(first[:len(first)/2]) == nil {
+		t.Error("half a record is read")
+	}
+}
+
+func FuzzCases(f *testing.F) {
+	seed, _ := Cases{"nop 64 1", "nop 64 12"}.MarshalText()
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var first, second Cases
+		if first.UnmarshalText(text) != nil {
+			return
+		}
+		text, _ = first.MarshalText()
+		if err := second.UnmarshalText(text); err != nil || !slices.Equal(first.sorted(), second) {
+			t.Errorf("%s: %v", text, err)
+		}
+	})
 }
 
 func TestASetIsTheSameHoweverItWasDivided(t *testing.T) {
@@ -79,15 +140,9 @@ func TestASetIsTheSameHoweverItWasDivided(t *testing.T) {
 	}
 }
 
-func TestKeysNeverChange(t *testing.T) {
-	if got := keyOf(&layout.Request{Op: layout.IsNop, Code: "\x90"}); got != 0x1504b7cbf6a9d {
+func TestReleasedKeysNeverChange(t *testing.T) {
+	if got := releasedKey("isnop 64 90"); got != 0x1504b7cbf6a9d {
 		t.Errorf("%#x", got)
-	}
-	for _, text := range []string{"nop 64 8191", "align 64 1048576 511", "bundle 64 64 63 64", "jcc 64 31 5"} {
-		want, _ := layout.ParseRequestIn(text, "bundled")
-		if got, ok := (&Coverage{Op: want.Op.String()}).request(keyOf(&want), 64); !ok || !got.Equal(want) {
-			t.Errorf("%s: %+v", text, got)
-		}
 	}
 }
 

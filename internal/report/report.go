@@ -25,10 +25,10 @@ type Report struct {
 	Shard   *Shard `json:"shard,omitempty"`   // the part of the job that this is
 	Partial bool   `json:"partial,omitempty"` // interrupted
 
-	// Recorded says that the report shows which cases passed, as a baseline needs.
+	// Recorded says that the rows have records, which those of efb6c78 had not.
 	Recorded bool    `json:"recorded,omitempty"`
 	Scopes   []Scope `json:"scopes,omitempty"`
-	RunFrom  int64   `json:"run_from,omitempty"` // in a campaign, the first unit of the last run, which the records are of
+	RunFrom  int64   `json:"run_from,omitempty"` // in a campaign, the first unit of the last run
 
 	Cases                 int64  `json:"cases"`
 	BoundaryDisagreements *int64 `json:"boundary_disagreements,omitempty"` // diff, sweep and fuzz
@@ -52,6 +52,8 @@ type Report struct {
 
 	Subjects []Subject `json:"subjects,omitempty"`
 	Maps     []Map     `json:"maps,omitempty"`
+
+	Earlier []Run `json:"earlier,omitempty"` // of a baseline
 
 	Cost   []Cost  `json:"cost,omitempty"`
 	Timing *Timing `json:"timing,omitempty"`
@@ -112,7 +114,8 @@ type Finding struct {
 	Listing []Line   `json:"listing,omitempty"` // of a layout
 	Demo    *Demo    `json:"demo,omitempty"`
 	Place   *Place   `json:"place,omitempty"`
-	Places  Set      `json:"places,omitzero"` // each by its symbol and its number there, so that code may move
+	Sites   Cases    `json:"sites,omitempty"` // every place, by its symbol and its number there, so that code may move
+	Places  Set      `json:"places,omitzero"` // as 1bd53fa had the sites
 
 	// OtherPlaces has the places besides Place, in order, up to MostPlaces in all.
 	OtherPlaces []Place `json:"other_places,omitempty"`
@@ -131,16 +134,19 @@ type Finding struct {
 	// keeps everything else from the finding whose rank sorts first.
 	Rank string `json:"rank,omitempty"`
 
-	// A finding that was read from a file has neither.
-	cause   string // as in its ID
-	retried string // the Spread that Retry has found
+	// Cause is what the cases share, or the rule where that is all.
+	Cause string `json:"cause,omitempty"`
+	// FoundBy is, in a baseline, the plan of the earlier run that made the finding.
+	FoundBy string `json:"found_by,omitempty"`
+
+	placeOf map[string]Place // of each site, in the run that found it
 }
 
 // NewFinding returns a finding with one case.
 func NewFinding(rule *rules.Rule, subject string, mode oracle.Mode, cause string, witness []byte, message string) Finding {
 	return Finding{
 		ID: ID(rule.Name, subject, mode, cause), Rule: rule.Name, Subject: subject, Mode: mode,
-		Bytes: hex.EncodeToString(witness), Count: 1, Message: message, cause: cause,
+		Bytes: hex.EncodeToString(witness), Count: 1, Message: message, Cause: cmp.Or(cause, rule.Name),
 	}
 }
 
@@ -149,6 +155,31 @@ func (f *Finding) Fails() bool { return !f.Known && !f.Advisory }
 
 // IsOnDecoding reports whether the finding's request is one to decode.
 func (f *Finding) IsOnDecoding() bool { return strings.HasPrefix(f.Request, Decode+" ") }
+
+// op gives the operation of the finding's request. A finding that has none is on decoding.
+func (f *Finding) op() string {
+	op, _, _ := strings.Cut(f.Request, " ")
+	return cmp.Or(op, Decode)
+}
+
+// witnessName names the witness as a case.
+func (f *Finding) witnessName() string {
+	switch {
+	case f.Request == "":
+		return fmt.Sprintf("%s %d %s", Decode, f.Mode, f.Bytes)
+	case f.Context != "":
+		return f.Request + " (" + f.Context + ")"
+	}
+	return f.Request
+}
+
+// idAs gives the ID that the finding would have under another name of its subject.
+func (f *Finding) idAs(subject string) string {
+	if f.Cause == f.Rule {
+		return ID(f.Rule, subject, f.Mode, "")
+	}
+	return ID(f.Rule, subject, f.Mode, f.Cause)
+}
 
 // ID gives a finding its stable name. The cause must hold nothing that varies
 // with the witness, the version of a tool, or the order of the cases.

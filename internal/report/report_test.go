@@ -49,42 +49,49 @@ func TestNormalizeOrdersNamesByNumber(t *testing.T) {
 	}
 }
 
-func TestBaseline(t *testing.T) {
-	const job = "check gas --cpu=i586 --oracles=capstone=a"
-	old := &Report{Command: "check", Job: job, Cases: 1, Findings: []Finding{
-		{ID: "stays", Subject: "gas", Mode: 64},
+func TestWhatIsFixedAndWhatAcceptingKeeps(t *testing.T) {
+	const job = "diffrun check gas --cpu=i586 --oracles=capstone=a"
+	// run asks for the NOPs of 3 and 4 bytes. Fate is that of the first.
+	run := func(status layout.Status, finding string) *Report {
+		nop := Coverage{Op: "nop"}
+		nop.Count(&layout.Request{Mode: 64, Length: 3}, &layout.Reply{Status: status}, finding)
+		nop.Count(&layout.Request{Mode: 64, Length: 4}, &layout.Reply{Code: []byte{1}}, "")
+		return &Report{
+			Command: "check", Job: job, Cases: 2, Oracles: []Oracle{{Name: "capstone", Judged: 1}},
+			Subjects: []Subject{{Name: "gas", Mode: 64, Coverage: []Coverage{nop}}},
+			Scan:     &Scan{Files: []ScannedFile{{Name: "a.out", Examined: 1}}},
+		}
+	}
+	old := run(layout.Bytes, "encoder")
+	for _, f := range []Finding{
 		{ID: "encoder", Subject: "gas", Mode: 64, Request: "nop 64 3"},
 		{ID: "decoder", Subject: "capstone", Mode: 64},
 		{ID: "file", Subject: "a.out", Place: &Place{File: "a.out"}},
 		{ID: "other mode", Subject: "gas", Mode: 32, Request: "nop 32 3"},
-		{ID: "skipped op", Subject: "gas", Mode: 64, Request: "trap 64 8 1"},
-		{ID: "other context", Subject: "gas", Mode: 64, Request: "nop 64 3", Context: "bundled"},
+		{ID: "other op", Subject: "gas", Mode: 64, Request: "trap 64 8 1"},
+		{ID: "other command", Subject: "gas", Mode: 64, Request: "nop 64 4", FoundBy: "fuzz --cpu=i586"},
 		{ID: "other decoder", Subject: "zydis", Mode: 64},
 		{ID: "other file", Subject: "b.out", Place: &Place{File: "b.out"}},
-	}}
+	} {
+		f.Cause = f.ID
+		old.Findings = append(old.Findings, f)
+	}
 	for name, c := range map[string]struct {
 		change func(*Report)
 		fixed  []string
 	}{
-		"same job":       {func(*Report) {}, []string{"file", "decoder", "encoder"}},
-		"another build":  {func(r *Report) { r.Job = "check gas --cpu=i586 --oracles=capstone=b" }, []string{"file", "decoder", "encoder"}},
-		"another mode":   {func(r *Report) { r.Job += " --mode=64" }, []string{"file", "encoder"}},
-		"fewer rules":    {func(r *Report) { r.Job = "check gas" }, nil},
-		"fewer contexts": {func(r *Report) { r.Job += " --contexts=plain" }, []string{"file", "encoder"}},
-		"one request":    {func(r *Report) { r.Job += " --request='nop 64 1'" }, []string{"file"}},
-		"less input":     {func(r *Report) { r.Cases = 0 }, []string{"file", "encoder"}},
-		"partial":        {func(r *Report) { r.Partial = true }, nil},
-		"shard":          {func(r *Report) { r.Shard = &Shard{0, 2} }, nil},
-		"error":          {func(r *Report) { r.Errors = []string{"x"} }, nil},
+		"same job":      {func(*Report) {}, []string{"file", "decoder", "encoder"}},
+		"another build": {func(r *Report) { r.Job = "diffrun check gas --cpu=i586 --oracles=capstone=b" }, []string{"file", "decoder", "encoder"}},
+		"fewer rules":   {func(r *Report) { r.Job = "diffrun check gas" }, nil},
+		"one request":   {func(r *Report) { r.Job += " --request='nop 64 3'" }, nil},
+		"less input":    {func(r *Report) { r.Cases = 1 }, []string{"file", "encoder"}},
+		"skipped":       {func(r *Report) { *r = *run(layout.Skip, "") }, []string{"file", "decoder"}},
+		"dropped":       {func(r *Report) { *r = *run(layout.Unasked, "") }, []string{"file", "decoder"}},
+		"partial":       {func(r *Report) { r.Partial = true }, nil},
+		"shard":         {func(r *Report) { r.Shard = &Shard{0, 2} }, nil},
+		"error":         {func(r *Report) { r.Errors = []string{"x"} }, nil},
 	} {
-		nop := Coverage{Op: "nop"}
-		nop.Count(&layout.Request{Mode: 64, Length: 3}, &layout.Reply{}, "")
-		r := &Report{
-			Command: "check", Job: job, Cases: 1, Findings: []Finding{{ID: "stays"}, {ID: "new"}},
-			Oracles:  []Oracle{{Name: "capstone", Judged: 1}},
-			Subjects: []Subject{{Name: "gas", Mode: 64, Coverage: []Coverage{nop, {Op: "trap", Skipped: 1}}}},
-			Scan:     &Scan{Files: []ScannedFile{{Name: "a.out", Examined: 1}}},
-		}
+		r := run(layout.Bytes, "")
 		c.change(r)
 		r.ApplyBaseline(old)
 		var fixed []string
@@ -94,8 +101,8 @@ func TestBaseline(t *testing.T) {
 		if !slices.Equal(fixed, c.fixed) {
 			t.Errorf("%s: fixed %q, want %q", name, fixed, c.fixed)
 		}
-		if r.Failing() != 1 || r.Findings[0].ID != "new" || r.Findings[1].KnownAs != Baseline {
-			t.Errorf("%s: findings %+v", name, r.Findings)
+		if next, err := r.Accept(old); err == nil && len(next.Findings) != len(old.Findings)-len(c.fixed) {
+			t.Errorf("%s: the next baseline has %+v", name, next.Findings)
 		}
 	}
 }

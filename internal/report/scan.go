@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -100,9 +99,10 @@ func (f *Finding) AddPlace(place Place, symbol string, nth uint64) {
 	if f.Place != nil && place != *f.Place && len(f.OtherPlaces) < MostPlaces-1 {
 		f.OtherPlaces = append(f.OtherPlaces, place)
 	}
-	f.Places.addNamed(placeKey(place.File, symbol, nth), func() caseName { return caseName{place.String(), place.File, symbol, nth} })
-}
-
-func placeKey(file, symbol string, nth uint64) Key {
-	return Hash(filepath.Clean(file)+"\x00"+symbol, nth)
+	site := fmt.Sprintf("%s\t%s\t%d", strings.TrimPrefix(place.File, f.Subject), symbol, nth)
+	if f.placeOf == nil {
+		f.placeOf = map[string]Place{}
+	}
+	f.Sites = append(f.Sites, site)
+	f.placeOf[site] = place
 }

@@ -3,13 +3,11 @@ package report
 import (
 	"encoding/base64"
 	"encoding/binary"
-	"errors"
-	"maps"
 	"math"
 	"slices"
 )
 
-// A Key stands for one case. One below firstHash spells its case, and the others are hashes.
+// A Key is a hash. Only the records of 1bd53fa have keys below firstHash, which spell a request.
 type Key uint64
 
 const (
@@ -21,7 +19,7 @@ const (
 )
 
 // Hash makes a key of numbers and text. Reports hold its results, so it must never change.
-func Hash(text string, numbers ...uint64) Key {
+func Hash[Text string | []byte](text Text, numbers ...uint64) Key {
 	sum := uint64(len(text))
 	for _, n := range numbers {
 		sum = mix(sum ^ n)
@@ -40,22 +38,11 @@ func mix(n uint64) uint64 {
 	return n ^ n>>31
 }
 
-// A Set is some cases. The zero value is empty.
+// A Set is a sample of some things, which is enough to count the distinct ones. The zero value is empty.
 type Set struct {
 	keys   []Key
 	sorted int // how many of the keys are in order and distinct
 	limit  Key // the last key, once there are mostHashes: of those above, nothing is known
-
-	names map[Key]caseName // in this process only
-}
-
-// A caseName is what a key stands for.
-type caseName struct {
-	text string // for a person
-
-	// Of a place, what its key was made of.
-	file, symbol string
-	nth          uint64
 }
 
 // Add adds a case.
@@ -68,17 +55,6 @@ func (s *Set) Add(key Key) {
 	}
 }
 
-// addNamed also remembers what the key stands for.
-func (s *Set) addNamed(key Key, name func() caseName) {
-	if !s.beyond(key) {
-		if s.names == nil {
-			s.names = map[Key]caseName{}
-		}
-		s.names[key] = name()
-		s.Add(key)
-	}
-}
-
 func (s *Set) beyond(key Key) bool { return s.limit != 0 && key > s.limit }
 
 func (s *Set) tidy() []Key {
@@ -88,7 +64,6 @@ func (s *Set) tidy() []Key {
 		if spelt, _ := slices.BinarySearch(s.keys, firstHash); len(s.keys)-spelt >= mostHashes {
 			s.keys = s.keys[:spelt+mostHashes]
 			s.limit = s.keys[len(s.keys)-1]
-			maps.DeleteFunc(s.names, func(key Key, _ caseName) bool { return key > s.limit })
 		}
 		s.sorted = len(s.keys)
 	}
@@ -100,17 +75,9 @@ func (s *Set) has(key Key) bool {
 	return found
 }
 
-// lacks is not the opposite of has: beyond the sample, neither holds.
-func (s *Set) lacks(key Key) bool { return !s.has(key) && !s.beyond(key) }
-
 // Union changes neither set.
 func (s Set) Union(other Set) Set {
 	both := Set{keys: slices.Concat(s.keys, other.keys)}
-	if len(s.names)+len(other.names) > 0 {
-		both.names = map[Key]caseName{}
-		maps.Copy(both.names, s.names)
-		maps.Copy(both.names, other.names)
-	}
 	both.tidy()
 	return both
 }
@@ -149,7 +116,6 @@ func (s Set) MarshalText() ([]byte, error) {
 
 // UnmarshalText reads what MarshalText writes.
 func (s *Set) UnmarshalText(text []byte) error {
-	errDamaged := errors.New("a record of cases is damaged: write the report anew")
 	data, err := base64.RawStdEncoding.AppendDecode(nil, text)
 	if err != nil {
 		return errDamaged

@@ -2,50 +2,55 @@ package report
 
 import (
 	"cmp"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 )
 
-// A spelling gives, for the subjects and files of one report, their names in another.
-type spelling map[string]string
-
-func (s spelling) of(name string) string { return cmp.Or(s[name], name) }
-
-// spell pairs the names that mean one command or file in the working folder, as ./x and $PWD/x do.
-func spell(from, to *Report) spelling {
-	meaning := resolveCommand
-	if from.Scan != nil {
-		meaning = resolve
-	}
-	theirs, byMeaning, s := to.names(), map[string]string{}, spelling{}
-	for _, name := range slices.Sorted(maps.Keys(theirs)) {
-		byMeaning[meaning(name)] = name
-	}
-	for name := range from.names() {
-		if !theirs[name] {
-			s[name] = byMeaning[meaning(name)]
-		}
-	}
-	return s
+// names pairs the subjects and files of a baseline with those of a run that mean the same in the working folder, as ./x and $PWD/x do.
+type names struct {
+	meaning   func(string) string
+	spelt     map[string]string // as the run has it, by any name that has been met
+	byMeaning map[string]string
+	files     map[string]*ScannedFile
 }
 
-func (r *Report) names() map[string]bool {
-	names := map[string]bool{}
+func newNames(r *Report) *names {
+	n := &names{meaning: resolveCommand, spelt: map[string]string{}, byMeaning: map[string]string{}, files: map[string]*ScannedFile{}}
+	var all []string
 	for _, s := range r.Subjects {
-		names[s.Name] = true
+		all = append(all, s.Name)
 	}
 	for _, f := range r.Findings {
-		names[f.Subject] = true
+		all = append(all, f.Subject)
 	}
-	for _, file := range cmp.Or(r.Scan, new(Scan)).Files {
-		names[file.Name] = true
+	if r.Scan != nil {
+		n.meaning = resolve
+		for i, file := range r.Files {
+			all = append(all, file.Name)
+			n.files[file.Name] = &r.Files[i]
+		}
 	}
-	return names
+	for _, name := range all {
+		if n.spelt[name] == "" {
+			n.spelt[name] = name
+			n.byMeaning[n.meaning(name)] = name
+		}
+	}
+	return n
 }
+
+// now gives a name of the baseline as the run spells it.
+func (n *names) now(name string) string {
+	if n.spelt[name] == "" {
+		n.spelt[name] = cmp.Or(n.byMeaning[n.meaning(name)], name)
+	}
+	return n.spelt[name]
+}
+
+// file returns the run's file for one of the baseline, or nil.
+func (n *names) file(name string) *ScannedFile { return n.files[n.now(name)] }
 
 // resolve makes a path absolute. It follows links to folders only, since a program may act on the name that it is called by.
 func resolve(path string) string {
@@ -78,36 +83,4 @@ func (s *Scan) passedOver(path string) bool {
 	here, _ := filepath.Abs(".")
 	relative, _ := filepath.Rel(here, absolute)
 	return s.PassedOver.has(Hash(filepath.Clean(path))) || s.PassedOver.has(Hash(absolute)) || s.PassedOver.has(Hash(relative))
-}
-
-// jobFlags holds the values of each --flag=value of a Job, and its other words under "".
-type jobFlags map[string][]string
-
-// parseJob leaves out the flags that change no case: another build of a decoder on the same input is how its fix is seen.
-func parseJob(job string) jobFlags {
-	words, err := shellquote.Split(job)
-	if err != nil {
-		return jobFlags{"": {job}}
-	}
-	flags := jobFlags{}
-	for _, word := range words {
-		name := ""
-		if strings.HasPrefix(word, "--") {
-			name, word, _ = strings.Cut(word, "=")
-		}
-		if name != "--oracles" && name != "--timeout" && name != "--tool" {
-			flags[name] = append(flags[name], word)
-		}
-	}
-	if flags["--label"] != nil { // the same emulator, wherever it was built
-		delete(flags, "--emulator")
-	}
-	return flags
-}
-
-// sameValues reports whether two lists of a job's words differ only in how paths are spelt.
-func sameValues(a, b []string) bool {
-	return slices.EqualFunc(a, b, func(a, b string) bool {
-		return a == b || resolve(a) == resolve(b) || resolveCommand(a) == resolveCommand(b)
-	})
 }

@@ -32,10 +32,8 @@ func (c *Coverage) checked() bool {
 	if c.Record == nil {
 		return c.Judged() > 0
 	}
-	return c.Record.Telling > 0 || !c.Record.Passed.IsZero() && c.Record.Skipped.IsZero() && c.Record.Dropped.IsZero()
+	return c.Record.Telling > 0 || len(c.Record.Contexts) > 0 && c.Skipped+c.Dropped == 0
 }
-
-func isDecoding(_ oracle.Mode, c *Coverage) bool { return c.Op == Decode }
 
 // some reports whether any row of the named subjects passes a test.
 func (r *Report) some(subjects []string, test func(oracle.Mode, *Coverage) bool) bool {
@@ -78,12 +76,14 @@ func (r *Report) Unchecked() (gaps []string) {
 				modes = append(modes, fmt.Sprintf("%d-bit mode", mode))
 			}
 		}
+		decodes := r.checks(scope.Subjects, Decode, 0)
+		encodes := r.some(scope.Subjects, func(_ oracle.Mode, c *Coverage) bool { return c.Op != Decode && c.checked() })
 		for op, name := range layout.OpNames {
 			possible := slices.DeleteFunc(slices.Clone(judged), func(mode oracle.Mode) bool { return !layout.Op(op).ExistsIn(mode) })
 			missed := slices.DeleteFunc(slices.Clone(possible), func(mode oracle.Mode) bool { return r.checks(scope.Subjects, name, mode) })
 			switch {
 			case len(missed) == 0, scope.Ops != nil && !slices.Contains(scope.Ops, name):
-			case name == Decode && !r.some(scope.Subjects, isDecoding): // an assembler is not asked
+			case name == Decode && !decodes, name != Decode && !encodes: // no concern of this kind of subject
 			case len(missed) == len(possible):
 				ops = append(ops, name)
 			default:
@@ -123,6 +123,19 @@ func (r *Report) Dropped() (n int64) {
 	return n
 }
 
+// Unexplained counts the dropped requests that share the cause of no finding.
+func (r *Report) Unexplained() (n int64) {
+	for s, c := range r.rows() {
+		hasFinding := slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Subject == s.Name })
+		if hasFinding || r.Command == fuzz { // the counts of a campaign include the runs before a fix
+			n += c.Unexplained
+		} else {
+			n += c.Dropped
+		}
+	}
+	return n
+}
+
 // unjudged lists what the user named and no subject of the scope was judged on.
 func (r *Report) unjudged(scope *Scope) (names []string) {
 	for _, op := range scope.Ops {
@@ -153,8 +166,11 @@ func (r *Report) unjudged(scope *Scope) (names []string) {
 
 // judgedInAnyContext reports whether a request passed or failed.
 func (r *Record) judgedInAnyContext(request layout.Request) bool {
+	judged := append(r.allFailing(), r.Passing...).lookup()
 	for context := range layout.ContextNames {
-		if request.Context = layout.Context(context); r.judged(keyOf(&request)) {
+		request.Context = layout.Context(context)
+		name := string(appendName(nil, &request))
+		if judged(name) || r.judged(name) {
 			return true
 		}
 	}
@@ -169,7 +185,7 @@ func (r *Report) refuseGaps() {
 			continue
 		}
 		message := s.Name + ": it replied skip to every request, so nothing was checked"
-		if r.some(name, func(_ oracle.Mode, c *Coverage) bool { return !c.record().Passed.IsZero() }) {
+		if r.some(name, func(_ oracle.Mode, c *Coverage) bool { return len(c.record().Contexts) > 0 }) {
 			message = s.Name + ": it replied skip to every request that needs padding, so nothing was checked"
 		}
 		if !r.some(name, func(_ oracle.Mode, c *Coverage) bool { return c.Op != Decode }) {
@@ -204,14 +220,14 @@ func ModeNames(modes []oracle.Mode) string {
 }
 
 // ExitCode is 0 if there is nothing new, 1 if a finding fails the run, and 2
-// if the job could not be done. An interrupted run is never 0.
+// if the job could not be done. A run that was interrupted, or dropped requests for no known cause, is never 0.
 func (r *Report) ExitCode() int {
 	switch {
 	case len(r.Errors) > 0, r.JudgedNothing():
 		return 2
 	case r.Failing() > 0:
 		return 1
-	case r.Partial:
+	case r.Partial, r.Unexplained() > 0:
 		return 2
 	}
 	return 0
@@ -262,9 +278,5 @@ func (r *Report) Conclude() {
 	if r.BoundaryDisagreements != nil && r.Cases > 0 && !slices.ContainsFunc(r.Oracles, func(o Oracle) bool { return o.Judged > 0 }) {
 		r.Errors = append(r.Errors, "every oracle abstained on every case, so nothing was judged")
 	}
-	for _, c := range r.rows() {
-		if record := c.record(); record.judgedNothing() {
-			record.Skipped, c.Items = Set{}, nil // which says no more than the count
-		}
-	}
+	r.trimRecords()
 }

@@ -38,10 +38,9 @@ func BenchmarkWitnesses(b *testing.B) {
 			return fails(engine.Check(b.Context(), targets, run.DefaultPlan(modes, nil)))
 		}},
 		{"fuzz", func(targets []run.Target) (found bool) {
-			targets[0].Shrink = true
 			options := campaign.Options{Seed: 1, Cases: 4096, Jobs: 1, StateDir: b.TempDir(), Elapsed: func(time.Duration) {}}
 			for unit := 0; unit < 64 && !found; unit++ {
-				found = fails(campaign.Run(b.Context(), &campaign.Encoders{Engine: engine, Modes: modes, Targets: targets}, options))
+				found = fails(campaign.OnTargets(b.Context(), engine, targets, modes, options))
 			}
 			return found
 		}},

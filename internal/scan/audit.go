@@ -132,7 +132,6 @@ func (w *worker) requireExamined(path string, objects []report.ScannedFile) {
 	message := fmt.Sprintf("%s of its code is examined, and at least %g%% must be", total.ExaminedShare(), w.options.MinExamined)
 	f := report.NewFinding(rules.MinExamined, path, 0, "", nil, message)
 	f.Place, f.Reproduce = &report.Place{File: objects[0].Name}, w.options.Command+" "+operand(path)
-	f.Places.Add(report.Hash(path, 1))
 	w.findings.Add(f)
 }
 

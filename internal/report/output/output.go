@@ -21,7 +21,7 @@ import (
 type Output struct {
 	render.Options
 	Format, File, BaselineFile string
-	Accept                     bool // the report replaces the baseline
+	Accept                     bool // the report goes into the baseline
 
 	baseline *report.Report
 }
@@ -51,25 +51,26 @@ func (o *Output) Prepare() (err error) {
 }
 
 // Baseline returns the report that will decide what is known, or nil.
-func (o *Output) Baseline() *report.Report {
-	if o.Accept {
-		return nil
-	}
-	return o.baseline
-}
+func (o *Output) Baseline() *report.Report { return o.baseline }
 
-// Deliver writes the report. Its exit code is then final.
-func (o *Output) Deliver(r *report.Report) error {
+// Judge concludes the report, and holds it to the baseline.
+func (o *Output) Judge(r *report.Report) {
 	r.Conclude()
 	if o.baseline != nil {
 		r.ApplyBaseline(o.baseline)
 	}
+}
+
+// Deliver writes a report that has been judged. Its exit code is then final.
+func (o *Output) Deliver(r *report.Report) error {
 	options := o.Options
 	if o.Accept {
-		if err := r.Accept(); err != nil {
+		if next, err := r.Accept(o.baseline); err != nil {
 			r.Errors = append(r.Errors, "--accept: "+err.Error())
-		} else if err := render.WriteFile(o.BaselineFile, r, "json", options); err != nil {
+		} else if err := render.WriteFile(o.BaselineFile, next, "json", options); err != nil {
 			return err
+		} else if safefile.Same(o.File, o.BaselineFile) {
+			return render.Write(os.Stderr, r, "text", options)
 		}
 	}
 	if o.File == "" {

@@ -98,9 +98,6 @@ func checked(name string, subjects []report.Subject, byOperation bool) []string 
 	}
 	var counts []string
 	for _, c := range all.Coverage {
-		if !byOperation {
-			c.Skipped = 0
-		}
 		if c.Judged()+c.Dropped > 0 {
 			counts = append(counts, c.Op+" "+coverageWords(c))
 		}
@@ -113,7 +110,6 @@ func checked(name string, subjects []report.Subject, byOperation bool) []string 
 
 // wrap sets a list after its head, within the width of a terminal.
 func wrap(head string, list []string) []string {
-	const width = 80
 	lines := []string{Plain(head)}
 	for i, item := range list {
 		if item = Plain(item); i < len(list)-1 {

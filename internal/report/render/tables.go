@@ -188,7 +188,7 @@ func totals(r *report.Report) string {
 			text += " Passed over " + sizeOf(&r.PassedOver, "file") + " in folders and archives: only x86 objects are read there."
 		}
 		return text
-	case r.BoundaryDisagreements != nil:
+	case isAboutOracles(r):
 		return plural(*r.BoundaryDisagreements, "boundary disagreement") + " (cases on which the oracles differ in validity or length)."
 	}
 	return ""

@@ -30,8 +30,8 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 	p := page{out: w, color: options.Color, everyPlace: options.Verbose}
 	failing := r.Failing()
 	excused := r.Findings[failing:]
-	if aboutDecoders := r.BoundaryDisagreements != nil && len(r.Subjects) == 0; !aboutDecoders && !options.Verbose {
-		excused = slices.DeleteFunc(slices.Clone(excused), func(f report.Finding) bool { return f.Known && f.KnownAs != report.Baseline })
+	if !isAboutOracles(r) && !options.Verbose {
+		excused = slices.DeleteFunc(slices.Clone(excused), func(f report.Finding) bool { return isDivergence(&f) })
 	}
 	if len(excused) > 0 {
 		fmt.Fprintln(w, p.paint("Findings that do not fail the run", color.Bold))
@@ -58,10 +58,10 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 	if hidden := len(r.Findings) - failing - len(excused); hidden > 0 {
 		fmt.Fprintf(w, "Known faults of decoders met on the way: %d. --verbose lists them.\n", hidden)
 	}
-	for _, advice := range slices.Concat(costWords(r), r.Advice, r.Remarks) {
-		fmt.Fprintln(w, Plain(advice))
-	}
 	v := verdictOf(r)
+	for _, line := range slices.Concat(costWords(r), r.Advice, r.Remarks, v.above) {
+		fmt.Fprintln(w, Plain(line))
+	}
 	fmt.Fprintln(w, p.tagged(v.Word+":", v.Detail))
 	return nil
 }

@@ -80,48 +80,85 @@ func modeName(mode oracle.Mode) string {
 	return fmt.Sprintf("%d-bit", mode)
 }
 
-// A verdict is the outcome of a run in one line.
+// A verdict is the outcome of a run in one line of a terminal.
 type verdict struct {
 	Word   string // OK, FAIL, ERROR or INCOMPLETE
 	Detail string
+
+	above []string // what the line has no room for, and what was not checked
 }
 
+// width is that of a terminal.
+const width = 80
+
 func verdictOf(r *report.Report) verdict {
-	known := r.CountFindings(func(f *report.Finding) bool { return f.Known })
-	detail := joinSome("; ", findingsWords(r), emittedWords(r), joinSome(", ",
-		some(known, "known"), some(len(r.Findings)-r.Failing()-known, "advisory"), some(len(r.Fixed), "fixed"), some(len(r.Stale), "stale"),
-		some(len(r.Notes), inflect(len(r.Notes), "note"))))
-	if r.Scan != nil && r.Instructions > 0 {
-		detail += "; " + report.Total(r.Files).ExaminedShare() + " of the code examined"
-	}
-	if r.Scan != nil && r.Compressed > 0 {
-		detail += "; " + plural(r.Compressed, "compressed file") + " not read"
-	}
-	if dropped := r.Dropped(); dropped > 0 {
-		detail += "; " + plural(dropped, "request") + " dropped after too many failures"
-	}
-	if gaps := r.Unchecked(); gaps != nil && r.Shard == nil && len(r.Errors) == 0 {
-		detail += "; not checked: " + strings.Join(gaps, "; ")
-	}
-	if r.Partial {
-		detail = whyPartial(r) + ", so the report is partial; " + detail
+	v, parts := verdict{Word: "OK", Detail: findingsWords(r)}, []string(nil)
+	because := func(word, reason string) {
+		parts = append(parts, v.Detail)
+		v.Word, v.Detail = word, reason
 	}
 	switch code := r.ExitCode(); {
 	case len(r.Errors) > 0:
-		return verdict{"ERROR", plural(len(r.Errors), "part") + " of the job could not be done; " + detail}
+		because("ERROR", plural(len(r.Errors), "part")+" of the job could not be done")
 	case code == 2 && r.Partial:
-		return verdict{"INCOMPLETE", detail}
+		because("INCOMPLETE", "interrupted, so the report is partial")
+	case code == 2 && r.Unexplained() > 0:
+		because("INCOMPLETE", plural(r.Unexplained(), "request")+" dropped for no known cause")
 	case code == 2:
-		return verdict{"ERROR", "nothing was judged"}
+		v.Word, v.Detail = "ERROR", "nothing was judged"
 	case code == 1:
-		return verdict{"FAIL", detail}
+		v.Word = "FAIL"
 	}
-	return verdict{"OK", detail}
+	if r.Partial && v.Word != "INCOMPLETE" {
+		parts = append(parts, whyPartial(r)+", so the report is partial")
+	}
+	parts = append(parts, otherFindingsWords(r), emittedWords(r))
+	if r.Scan != nil && r.Instructions > 0 {
+		parts = append(parts, report.Total(r.Files).ExaminedShare()+" of the code examined")
+	}
+	if r.Scan != nil && r.Compressed > 0 {
+		parts = append(parts, plural(r.Compressed, "compressed file")+" not read")
+	}
+	if dropped := r.Dropped(); dropped > 0 {
+		parts = append(parts, plural(dropped, "request")+" dropped after too many failures")
+	}
+	for _, part := range parts {
+		if longer := joinSome("; ", v.Detail, part); len(v.Word+": "+longer) <= width {
+			v.Detail = longer
+		} else if part != "" {
+			v.above = append(v.above, part)
+		}
+	}
+	if r.Shard == nil && len(r.Errors) == 0 {
+		v.above = append(v.above, each(r.Unchecked(), func(gap string) string { return "not checked: " + gap })...)
+	}
+	return v
+}
+
+// isAboutOracles reports whether the oracles are what a run judges. Otherwise their faults are not the user's.
+func isAboutOracles(r *report.Report) bool {
+	return r.BoundaryDisagreements != nil && len(r.Subjects) == 0
+}
+
+// isDivergence reports whether a finding is in the list of known divergences.
+func isDivergence(f *report.Finding) bool { return f.Known && f.KnownAs != report.Baseline }
+
+// isOraclesKnownFault reports whether a finding is a known divergence of an oracle, in a run that is on the user's target or files.
+func isOraclesKnownFault(r *report.Report, f *report.Finding) bool {
+	return isDivergence(f) && (r.Scan != nil || r.Scopes != nil && r.Command != "diffrun")
+}
+
+// otherFindingsWords counts the findings that do not fail the run.
+func otherFindingsWords(r *report.Report) string {
+	known := r.CountFindings(func(f *report.Finding) bool { return f.Known && !isOraclesKnownFault(r, f) })
+	advisory := r.CountFindings(func(f *report.Finding) bool { return f.Advisory && !f.Known })
+	return joinSome(", ", some(known, "known"), some(advisory, "advisory on oracles"), some(len(r.Fixed), "fixed"), some(len(r.Stale), "stale"),
+		some(len(r.Notes), inflect(len(r.Notes), "note")))
 }
 
 func findingsWords(r *report.Report) string {
 	found, among := plural(r.Failing(), "finding"), plural(r.Cases, "case")
-	if len(r.Findings) == 0 {
+	if r.CountFindings(func(f *report.Finding) bool { return !isOraclesKnownFault(r, f) }) == 0 {
 		found = "no findings"
 	} else if r.Failing() == 0 {
 		found = "no new findings"
@@ -223,7 +260,7 @@ func missingWords(m report.Missing) string {
 
 // remarks lists what a run has to say besides findings and errors.
 func remarks(r *report.Report) []string {
-	return slices.Concat(costWords(r), r.Advice, r.Remarks,
+	return slices.Concat(costWords(r), r.Advice, r.Remarks, verdictOf(r).above,
 		each(r.Stale, func(s report.Stale) string { return "Stale: " + staleWords(s) }),
 		each(r.Missing, func(m report.Missing) string { return "Missing " + missingWords(m) }))
 }
@@ -241,6 +278,8 @@ func problems(r *report.Report) []string {
 	lines := slices.Clone(r.Errors)
 	if r.Partial {
 		lines = append(lines, "the run was "+whyPartial(r)+", so the report is partial")
+	} else if r.Unexplained() > 0 {
+		lines = append(lines, plural(r.Unexplained(), "request")+" dropped for no known cause")
 	} else if len(lines) == 0 && r.JudgedNothing() {
 		lines = append(lines, "nothing was judged")
 	}

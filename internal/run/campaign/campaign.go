@@ -9,12 +9,11 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
-	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/run"
 )
 
 // A Fuzzer is one kind of campaign.
@@ -25,6 +24,9 @@ type Fuzzer interface {
 	// replay judges the witnesses of earlier findings, and more requests that failed.
 	replay(ctx context.Context, findings []report.Finding, requests []layout.Request) (*report.Report, error)
 }
+
+// A NewFuzzer makes a fuzzer that works until ctx ends. It returns a report of what it has found the targets to skip.
+type NewFuzzer func(ctx context.Context, engine *run.Engine) (Fuzzer, *report.Report, error)
 
 // A span is the cases from the start of unit First on.
 type span struct {
@@ -45,8 +47,11 @@ type Options struct {
 	Seed  uint64
 	Cases int64
 	Time  time.Duration
+	Grace time.Duration // how long after Time the work that is in hand may go on
 	Shard *report.Shard
 	Jobs  int
+
+	Accepted []report.Finding // by a baseline; the run tells which are fixed
 
 	StateDir string // "" keeps nothing
 	Name     string // campaigns of one name share their state
@@ -55,127 +60,115 @@ type Options struct {
 	Waiting func()              // called if another run holds the state
 }
 
+// DefaultSeed is the seed of a campaign that names none.
+const DefaultSeed = 1
+
 // checkpointEvery bounds the work that a kill can lose.
 const checkpointEvery = 2 * time.Second
 
 // Run fuzzes until the budget is spent. With a state, the report covers the earlier runs too.
-func Run(ctx context.Context, fuzzer Fuzzer, options Options) (*report.Report, error) {
+func Run(ctx context.Context, engine *run.Engine, newFuzzer NewFuzzer, options Options) (*report.Report, error) {
 	st, err := openState(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	defer st.close()
-	fixed, err := recheck(ctx, fuzzer, st, options.Shard, st.begin(options))
+	resumed := st.begin(options)
+
+	clock, timed, cancel := start(ctx, options)
+	defer cancel()
+	fuzzer, r, err := newFuzzer(timed, clock.watching(engine))
 	if err != nil {
 		return nil, err
 	}
-
-	started := time.Now()
-	size := fuzzer.unitSize()
-	units := int64(options.Jobs)
-	if options.Shard != nil {
-		units *= int64(options.Shard.Count)
+	fixed, err := recheck(timed, fuzzer, st, options.Shard, resumed)
+	if err != nil {
+		return nil, err
 	}
-	for least := units; options.Cases == 0 || st.Remaining > 0; {
-		s := span{options.Seed, st.NextUnit, units * size, st.Report.RunFrom}
-		if options.Cases != 0 {
+	accepted, err := fixedAmong(timed, fuzzer, notAmong(slices.Concat(st.Report.Findings, fixed), options.Accepted))
+	if err != nil {
+		return nil, err
+	}
+	c := &campaign{options, fuzzer, st, clock}
+	if err := c.spend(ctx, timed); err != nil {
+		return nil, err
+	}
+
+	r.ForgetCases()
+	r.Join(st.Report)
+	r.Fixed = notAmong(r.Findings, append(fixed, accepted...))
+	if r.RunFrom > 0 {
+		r.Remarks = append(r.Remarks, "The counts include the earlier runs of this campaign.")
+	}
+	r.Normalize()
+	return r, nil
+}
+
+// A campaign is one run, once it is ready to draw cases.
+type campaign struct {
+	Options
+	fuzzer Fuzzer
+	st     *state
+	clock  *clock
+}
+
+// spend runs spans of cases, and saves the state after each. Ctrl-C ends ctx, and the clock ends timed.
+func (c *campaign) spend(ctx, timed context.Context) error {
+	st, size := c.st, c.fuzzer.unitSize()
+	least := int64(c.Jobs)
+	if c.Shard != nil {
+		least *= int64(c.Shard.Count)
+	}
+	casesBefore := st.Report.Cases
+	for units := least; c.Cases == 0 || st.Remaining > 0; {
+		s := span{Seed: c.Seed, First: st.NextUnit, Cases: units * size, RunFrom: st.Report.RunFrom}
+		if c.Cases != 0 {
 			s.Cases = min(s.Cases, st.Remaining)
 		}
-		began := time.Now()
-		options.Elapsed(began.Sub(started))
-		part, err := fuzzer.run(ctx, s, options.Shard, st)
+		began := c.clock.elapsed()
+		c.Elapsed(began)
+		part, err := c.fuzzer.run(timed, s, c.Shard, st)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		st.Report.Join(part)
-		if part.Partial || len(part.Errors) > 0 {
-			break // not saved, so that the next run does these units whole
+		isLate := ctx.Err() == nil && timed.Err() != nil
+		if isLate {
+			c.endLate(part, st.Report.Cases+part.Cases > casesBefore)
+		}
+		st.add(part)
+		if part.Partial || len(part.Errors) > 0 || isLate && c.Cases != 0 {
+			return nil // not saved, so that the next run does these units whole
 		}
 		st.advance(s, size, part)
 		if err := st.save(); err != nil {
 			st.Report.Errors = append(st.Report.Errors, err.Error())
-			break
+			return nil
 		}
 
-		next := checkpointEvery
-		if options.Time != 0 {
-			if next = min(next, options.Time-time.Since(started)); next <= 0 {
-				break
-			}
+		next, now := checkpointEvery, c.clock.elapsed()
+		if c.Time != 0 {
+			next = min(next, c.Time-now)
 		}
-		units = max(least, min(8*units, units*int64(next)/int64(time.Since(began)+1)))
+		if next <= 0 {
+			return nil
+		}
+		units = max(least, min(8*units, units*int64(next)/int64(now-began+1)))
 	}
-	st.Report.Fixed = fixed
-	st.Report.Normalize()
-	return st.Report, nil
+	return nil
 }
 
-// recheck tries the saved findings on today's subject, and returns those that
-// are fixed. They leave the report, but are tried again by every later run.
-func recheck(ctx context.Context, fuzzer Fuzzer, st *state, shard *report.Shard, resumed bool) (fixed []report.Finding, err error) {
-	saved, requests := st.Report.Findings, st.Report.FailedRequests()
-	if !resumed {
-		st.Report.Forget() // the subject may have changed since
+// endLate makes a span that the clock has cut short the last one of a whole run.
+func (c *campaign) endLate(part *report.Report, judgedSome bool) {
+	part.Partial = false
+	part.Remarks = append(part.Remarks, "The time ran out in the middle of some cases, and those that were left were not judged.")
+	if !judgedSome || c.clock.isStalled(slices.Concat(c.st.Report.Findings, part.Findings)) {
+		part.Errors = append(part.Errors, "--time ran out while the target was silent. It may hang, or be too slow: give it more --time than --timeout")
 	}
-	if len(saved)+len(st.Fixed) == 0 {
-		return nil, nil
-	}
-	now, err := fuzzer.replay(ctx, slices.Concat(saved, st.Fixed), requests)
-	if err != nil {
-		return nil, err
-	}
-	find := func(id string) int {
-		return slices.IndexFunc(now.Findings, func(f report.Finding) bool { return f.ID == id })
-	}
-	passes := map[string]bool{}
-	for _, f := range saved {
-		passes[f.ID] = witnessPasses(now, &f)
-	}
-	// A fault that needs earlier requests shows only when its whole span runs again.
-	replayed := map[span]bool{}
-	for _, f := range saved {
-		if s, ok := st.FoundIn[f.ID]; ok && find(f.ID) < 0 && !replayed[s] {
-			replayed[s] = true
-			part, err := fuzzer.run(ctx, s, shard, st)
-			if err != nil {
-				return nil, err
-			}
-			now.Join(part)
+	// A witness that was left half shrunk does not make a second finding of a fault that has one.
+	for i := range part.Findings {
+		f := &part.Findings[i]
+		if at := find(c.st.Report.Findings, f); f.Unshrunk && at >= 0 {
+			f.ID = c.st.Report.Findings[at].ID
 		}
 	}
-	if now.Partial || len(now.Errors) > 0 {
-		return nil, nil // nothing is proven fixed; the run itself will meet the same trouble
-	}
-
-	st.Fixed = slices.DeleteFunc(st.Fixed, func(f report.Finding) bool { return find(f.ID) >= 0 })
-	var kept []report.Finding
-	for _, f := range saved {
-		f.Message = strings.TrimSuffix(f.Message, notJudged)
-		switch i := find(f.ID); {
-		case i >= 0 && resumed && now.Findings[i].Request == f.Request && now.Findings[i].Bytes == f.Bytes:
-			now.Findings[i] = f // so that an interruption leaves no trace
-		case i >= 0:
-			now.Findings[i].Count = f.Count // and today's witness
-		case passes[f.ID]:
-			fixed = append(fixed, f)
-		default:
-			f.Message += notJudged
-			kept = append(kept, f)
-		}
-	}
-	st.Report.Findings, st.Fixed = append(kept, now.Findings...), append(st.Fixed, fixed...)
-	if !resumed {
-		st.Report.Remember(now)
-	}
-	return fixed, nil
-}
-
-const notJudged = "; an earlier run found this, and its witness was skipped or went wrong in another way in this one"
-
-// witnessPasses reports whether a replay judged the witness of a finding, and found it right.
-func witnessPasses(replay *report.Report, f *report.Finding) bool {
-	if request, err := layout.ParseRequestIn(f.Request, f.Context); err == nil {
-		return replay.Passed(f.Subject, request) && (f.Rule != rules.IsNopAgreement.Name || replay.Checks(f.Subject, layout.IsNop, f.Mode))
-	}
-	return f.Rule == rules.ReferenceIsNop.Name || slices.ContainsFunc(replay.Oracles, func(o report.Oracle) bool { return o.Name == f.Subject })
 }

@@ -134,16 +134,21 @@ func (f *unitFeed) Learn(panel *panel.Panel) {
 	}
 }
 
-func (o *Oracles) replay(ctx context.Context, findings []report.Finding, _ []layout.Request) (*report.Report, error) {
-	return replayInputs(ctx, o.Engine, panel.OnTrial, findings)
+func (o *Oracles) replay(ctx context.Context, findings []report.Finding, requests []layout.Request) (*report.Report, error) {
+	return replayInputs(ctx, o.Engine, panel.OnTrial, findings, requests...)
 }
 
-// replayInputs judges the witnesses of the findings that are about oracles or decoding.
-func replayInputs(ctx context.Context, engine *run.Engine, stance panel.Stance, findings []report.Finding) (*report.Report, error) {
+// replayInputs judges the witnesses of the findings that are about oracles or decoding, and those of more requests that are.
+func replayInputs(ctx context.Context, engine *run.Engine, stance panel.Stance, findings []report.Finding, more ...layout.Request) (*report.Report, error) {
 	list := &gen.List{}
 	for _, f := range findings {
 		if code, err := hex.DecodeString(f.Bytes); err == nil && (f.Request == "" || f.IsOnDecoding()) {
 			list.Add(f.Mode, code)
+		}
+	}
+	for _, r := range more {
+		if r.Op == layout.Decode {
+			list.Add(r.Mode, []byte(r.Code))
 		}
 	}
 	return engine.Compare(ctx, stance, func() run.Feed { return list })

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/safefile"
 )
@@ -35,8 +36,11 @@ type state struct {
 	Kept keptInputs `json:"kept"`
 
 	Report  *report.Report   `json:"report"`
-	FoundIn map[string]span  `json:"found_in"` // by finding
+	FoundIn map[string]span  `json:"found_in"` // by finding, where that needs earlier requests
 	Fixed   []report.Finding `json:"fixed"`
+
+	// Failed has some more cases of each finding, so that half a fix does not pass for a whole one.
+	Failed map[string]report.Cases `json:"failed,omitempty"`
 
 	path string
 	lock *flock.Flock
@@ -45,7 +49,7 @@ type state struct {
 func openState(ctx context.Context, options Options) (*state, error) {
 	st := &state{
 		Schema: stateSchema, Name: options.Name, Seed: options.Seed,
-		Kept: keptInputs{}, FoundIn: map[string]span{}, Report: &report.Report{Schema: report.Schema},
+		Kept: keptInputs{}, FoundIn: map[string]span{}, Failed: map[string]report.Cases{}, Report: &report.Report{Schema: report.Schema},
 	}
 	if options.StateDir == "" {
 		return st, nil
@@ -85,7 +89,7 @@ func (st *state) load() error {
 		return fmt.Errorf("the state has schema %d, and this release reads up to %d: upgrade nopdiff", st.Schema, stateSchema)
 	case err != nil:
 		return fmt.Errorf("the state is damaged (%w): move it away to start afresh", err)
-	case st.Schema != stateSchema, st.Report == nil, st.Kept == nil, st.FoundIn == nil:
+	case st.Schema != stateSchema, st.Report == nil, st.Kept == nil, st.FoundIn == nil, st.Failed == nil:
 		return errors.New("this is not the state of a campaign: move it away to start afresh")
 	}
 	return nil
@@ -97,6 +101,7 @@ func (st *state) begin(options Options) (resumed bool) {
 	if st.Remaining > 0 && st.Budget == options.Cases && st.Seed == options.Seed {
 		return true
 	}
+	st.Report.StartAnew()
 	if st.Seed != options.Seed {
 		st.Seed, st.NextUnit = options.Seed, 0
 	}
@@ -104,11 +109,28 @@ func (st *state) begin(options Options) (resumed bool) {
 	return false
 }
 
+// add takes in the report of a span. Of its cases it keeps only a few that failed, so that memory stays flat.
+func (st *state) add(part *report.Report) {
+	const mostFailed = 32
+	for id, cases := range part.FailingCases() {
+		st.Failed[id] = append(cases, st.Failed[id]...).Sample(mostFailed)
+	}
+	part.ForgetCases()
+	st.Report.Join(part)
+}
+
+func (st *state) failedRequests() (requests []layout.Request) {
+	for _, f := range st.Report.Findings {
+		requests = append(requests, st.Failed[f.ID].Requests()...)
+	}
+	return requests
+}
+
 func (st *state) advance(s span, unitSize int64, part *report.Report) {
 	st.NextUnit += (s.Cases + unitSize - 1) / unitSize
 	st.Remaining = max(0, st.Remaining-s.Cases)
 	for _, f := range part.Findings {
-		if _, have := st.FoundIn[f.ID]; !have && f.Request != "" {
+		if _, have := st.FoundIn[f.ID]; !have && f.NeedsHistory && f.Request != "" {
 			st.FoundIn[f.ID] = s
 		}
 	}

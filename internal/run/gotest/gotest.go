@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,15 +67,20 @@ func (k Kit) Accept(path string, check func() (*report.Report, error)) error {
 	if path == "" {
 		return fmt.Errorf("%s: Accept needs the Baseline to write", k)
 	}
-	r, err := check()
-	if err == nil {
-		err = r.Accept()
+	old, err := k.Baseline(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
+	r, err := check()
+	if err != nil {
+		return err
+	}
+	next, err := r.Accept(old)
 	if err != nil {
 		return err
 	}
 	var file bytes.Buffer
-	if err := render.JSON(&file, r); err != nil {
+	if err := render.JSON(&file, next); err != nil {
 		return err
 	}
 	return safefile.Write(path, file.Bytes())
@@ -91,9 +97,13 @@ func (k Kit) Failing(r, baseline *report.Report) ([]report.Finding, string, erro
 	if r.JudgedNothing() {
 		return nil, "", errors.New(string(k) + ": no request was judged")
 	}
+	unexplained := r.Unexplained()
 	failing := &report.Report{Schema: report.Schema, Cases: r.Cases}
 	failing.Findings = slices.DeleteFunc(r.Findings, func(f report.Finding) bool { return !f.Fails() })
 	if len(failing.Findings) == 0 {
+		if unexplained > 0 {
+			return nil, "", fmt.Errorf("%s: %d requests were dropped for no known cause", k, unexplained)
+		}
 		return nil, "", nil
 	}
 	var text strings.Builder
