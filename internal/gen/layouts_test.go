@@ -20,7 +20,7 @@ var isBasic = only(layout.OpItem, layout.LabelItem, layout.JmpItem, layout.Align
 
 // usualAddresses are those of the items and the end, with the shortest jumps.
 func usualAddresses(r layout.Request) []uint64 {
-	return (&simplifier{Request: r, items: r.Items}).place(false, mostPasses)
+	return (&simplifier{Request: r}).place(false, 100)
 }
 
 func TestDefaultLayoutsSuitSubjectsWithFewItems(t *testing.T) {

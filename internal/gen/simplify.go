@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"maps"
 	"math/bits"
 	"slices"
 	"strings"
@@ -8,6 +9,34 @@ import (
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
+
+// This file lists the candidates to which a layout may shrink.
+//
+// Most faults of layouts depend on a distance or an address, so just dropping items seldom
+// keeps them. Each cut is therefore also offered with a filler in the place of what it
+// drops. Each round of shrinking may start a process, so bold cuts stand beside single steps.
+
+// Simpler lists the requests that are simpler than one, the simplest first.
+func Simpler(r layout.Request) []layout.Request {
+	if r.Op == layout.Layout {
+		return simplifyLayout(r)
+	}
+	limit, byRank := Rank(r), map[string]layout.Request{}
+	for _, candidate := range Simplify(r) {
+		if rank := Rank(candidate); rank < limit {
+			byRank[rank] = candidate
+		}
+	}
+	return inOrder(byRank)
+}
+
+func inOrder(byRank map[string]layout.Request) []layout.Request {
+	requests := make([]layout.Request, 0, len(byRank))
+	for _, rank := range slices.Sorted(maps.Keys(byRank)) {
+		requests = append(requests, byRank[rank])
+	}
+	return requests
+}
 
 // A filler is what stands for items that were dropped, so that the rest keep their addresses.
 // A subject may lack any item, so each is tried.
@@ -21,88 +50,146 @@ const (
 	alignFiller // for the longest gap, with the base moved to suit; op for the others
 )
 
-const (
-	fewItems   = 16 // up to which each item and each pair is changed in every way
-	mostChunks = 64 // of one size: a long layout loses long chunks first
-	mostPasses = 100
-)
-
-// A simplifier gathers the candidates for one layout. Each round of shrinking
-// may start a process, so it offers bold cuts beside single steps.
+// A simplifier gathers the candidates for one layout.
 type simplifier struct {
 	layout.Request
-	items []layout.Item
-	// addresses has that of each item and of the end: before relaxation, after it, and with every jump long.
+	rank       string
+	candidates map[string]layout.Request // by rank
+
+	// addresses has guesses at where each item starts, and where the last one ends.
 	addresses [][]uint64
-	seen      map[layout.Key]bool
-	all       []layout.Request
+	// effort is how many more items it may look at. So a huge layout is offered only the first, boldest cuts.
+	effort int
 }
 
 func simplifyLayout(r layout.Request) []layout.Request {
-	s := &simplifier{Request: r, items: r.Items, seen: map[layout.Key]bool{r.Key(): true}}
+	const leastEffort, effortPerItem, mostPasses = 150_000, 32, 100
+	s := &simplifier{Request: r, rank: Rank(r), candidates: map[string]layout.Request{}, effort: max(leastEffort, effortPerItem*len(r.Items))}
 	s.addresses = [][]uint64{s.place(false, mostPasses)}
-	if len(s.items) <= 2*fewItems {
+	if len(r.Items) <= 2*fewItems { // the assembler may have used other forms of jump
 		s.addresses = slices.CompactFunc([][]uint64{s.place(false, 1), s.addresses[0], s.place(true, 1)}, slices.Equal)
 	}
+	half := (len(r.Items) + 1) / 2
+	s.dropChunks(half)
+	s.simplerKinds()
 	s.skeletons()
-	s.cuts()
-	s.smallerItems()
-	s.renumber()
-	for bit := uint64(1); bit != 0 && bit <= r.Pos; bit <<= 1 {
-		s.offer(r.Pos&(bit-1), s.items)
-		s.offer(r.Pos&^bit, s.items)
-		s.offer(r.Pos&-(bit<<1), s.items)
+	for size := half / 2; size > 0; size /= 2 {
+		s.dropChunks(size)
 	}
-	return s.all
+	if len(r.Items) <= 2*fewItems {
+		s.dropPairs()
+		for i := range r.Items {
+			s.simplerItem(i)
+		}
+	}
+	s.effort = max(s.effort, min(leastEffort, 64*len(r.Items)))
+	s.renumber()
+	s.lowerBases()
+	return inOrder(s.candidates)
 }
 
+// offer adds a candidate, if it is valid and simpler. It keeps the slice.
 func (s *simplifier) offer(base uint64, items []layout.Item) {
-	if len(items) > len(s.items) {
+	if s.effort <= 0 || len(items) == 0 || len(items) > max(len(s.Items), fewItems) {
 		return
 	}
-	if r := layout.NewLayout(s.Mode, base, items); !s.seen[r.Key()] {
-		if s.seen[r.Key()] = true; layout.CheckItems(s.Mode, base, items) == nil {
-			s.all = append(s.all, layout.NewLayout(s.Mode, base, slices.Clone(items)))
-		}
+	s.effort -= len(items)
+	r := layout.NewLayout(s.Mode, base, items)
+	rank := Rank(r)
+	if _, seen := s.candidates[rank]; !seen && rank < s.rank && layout.CheckItems(s.Mode, base, items) == nil {
+		s.candidates[rank] = r
 	}
 }
 
 // place lays the items out as a plain assembler would. It is a guess: a wrong one only wastes candidates.
 func (s *simplifier) place(allLong bool, passes int) []uint64 {
-	addresses, long, labels := make([]uint64, len(s.items)+1), make([]bool, len(s.items)), map[int]uint64{}
+	addresses, long, labels := make([]uint64, len(s.Items)+1), make([]bool, len(s.Items)), map[int]uint64{}
 	addresses[0] = s.Pos
 	for pass, grew := 0, true; grew && pass < passes; pass++ {
-		for i, it := range s.items {
-			if addresses[i+1] = addresses[i] + uint64(usualLength(it, s.Mode, addresses[i], allLong || long[i])); it.Kind == layout.LabelItem {
+		for i, it := range s.Items {
+			addresses[i+1] = addresses[i] + uint64(usualLength(it, s.Mode, addresses[i], allLong || long[i]))
+			if it.Kind == layout.ExternItem {
+				labels[it.N] = it.Value
+			} else if it.Kind.Binds {
 				labels[it.N] = addresses[i]
 			}
 		}
 		grew = false
-		for i, it := range s.items {
-			if distance := int64(labels[it.N] - addresses[i+1]); it.Kind.Branches() && !long[i] && distance != int64(int8(distance)) {
-				long[i], grew = true, true
+		for i, it := range s.Items {
+			if !it.Kind.Branches() || long[i] {
+				continue
 			}
+			distance := int64(labels[it.N] - addresses[i+1])
+			long[i] = distance != int64(int8(distance))
+			grew = grew || long[i]
 		}
 	}
 	return addresses
+}
+
+// simplerKinds drops all the items of one kind, or gives them a simpler kind. That settles the cause of a finding early.
+func (s *simplifier) simplerKinds() {
+	plainest := slices.Clone(s.Items)
+	for i, it := range s.Items {
+		if it.Kind != layout.ExternItem && it.Kind.Refers != layout.Difference && !it.Kind.Pads() {
+			for _, simpler := range simplerKinds(it.Kind) {
+				plainest[i] = recast(it, simpler)
+			}
+		}
+	}
+	s.offer(s.Pos, plainest)
+	if layout.Has(s.Items, layout.SectionItem) {
+		c := s.Case()
+		s.offer(s.Pos, slices.DeleteFunc(c.InCodeOrder(), func(it layout.Item) bool { return it.Kind == layout.SectionItem }))
+	}
+	for _, kind := range slices.Concat(EssentialKinds(s.Items), fillerKinds) {
+		if !layout.Has(s.Items, kind) {
+			continue
+		}
+		s.keep(func(i int) bool { return s.Items[i].Kind != kind })
+		for _, simpler := range simplerKinds(kind) {
+			items := slices.Clone(s.Items)
+			for i, it := range items {
+				if it.Kind == kind {
+					items[i] = s.recastAt(i, simpler)
+				}
+			}
+			s.offer(s.Pos, items)
+		}
+	}
+}
+
+// recast gives an item another kind, and keeps the fields that both have.
+func recast(it layout.Item, kind *layout.Kind) layout.Item {
+	other := layout.Item{Kind: kind}
+	for _, field := range kind.Fields {
+		if field.IsCode() {
+			other.Code = it.Code
+		} else {
+			field.Set(&other, min(max(field.Get(&it), field.Least), field.Most))
+		}
+	}
+	return other
+}
+
+// recastAt is recast, but a padding that becomes a nop keeps its length.
+func (s *simplifier) recastAt(i int, kind *layout.Kind) layout.Item {
+	if kind == layout.NopItem {
+		return layout.Item{Kind: kind, N: int(s.addresses[0][i+1] - s.addresses[0][i])}
+	}
+	return recast(s.Items[i], kind)
 }
 
 // skeletons keep what most faults need: one use of a label and perhaps an alignment, or a few items in a row.
 func (s *simplifier) skeletons() {
 	const most = 12
 	var uses, paddings []int
-	for i, it := range s.items {
+	for i, it := range s.Items {
 		if it.Kind.UsesLabel() {
 			uses = append(uses, i)
 		} else if it.Kind.Pads() {
 			paddings = append(paddings, i)
 		}
-	}
-	sample := func(all []int, most int) (some []int) {
-		for part := range slices.Chunk(all, len(all)/most+1) {
-			some = append(some, part[0])
-		}
-		return some
 	}
 	for _, use := range sample(uses, most) {
 		s.keep(func(i int) bool { return i == use })
@@ -116,53 +203,62 @@ func (s *simplifier) skeletons() {
 		s.keep(func(i int) bool { return i == padding })
 		s.keep(func(i int) bool { return i == padding || i == padding-1 })
 	}
-	s.keep(func(i int) bool { return s.items[i].Kind.UsesLabel() })
-	s.keep(func(i int) bool { return s.items[i].Kind.UsesLabel() || s.items[i].Boundary != 0 })
+	s.keep(func(i int) bool { return s.Items[i].Kind.UsesLabel() })
+	s.keep(func(i int) bool { return s.Items[i].Kind.UsesLabel() || s.Items[i].Boundary != 0 })
 }
 
-// atWindow offers a branch with the item before it, made short, and still across or at the end of a window.
+func sample(all []int, most int) (some []int) {
+	for part := range slices.Chunk(all, len(all)/most+1) {
+		some = append(some, part[0])
+	}
+	return some
+}
+
+// atWindow offers the instruction before a reference, and then a short jump that crosses or ends on a window of the JCC erratum.
 func (s *simplifier) atWindow(use int) {
-	if use == 0 || s.items[use-1].Kind != layout.OpItem {
+	if use == 0 || s.Items[use-1].Kind != layout.OpItem {
 		return
 	}
-	items := []layout.Item{s.items[use-1], {Kind: s.items[use].Kind}, {Kind: layout.LabelItem}}
-	for short := 1; short <= shortJump; short++ {
-		s.offer(uint64(layout.JCCWindow-short-len(items[0].Code)), items)
+	for _, kind := range []*layout.Kind{layout.JmpItem, layout.JneItem} {
+		items := []layout.Item{s.Items[use-1], {Kind: kind}, {Kind: layout.LabelItem}}
+		s.offer(uint64(layout.JCCWindow-1-len(items[0].Code)), items)
+		s.offer(uint64(layout.JCCWindow-2-len(items[0].Code)), items)
 	}
 }
 
-// cuts drop all items of a kind, a chunk, or all but a chunk.
-func (s *simplifier) cuts() {
-	n := len(s.items)
-	for _, kind := range layout.Kinds {
-		if slices.ContainsFunc(s.items, func(it layout.Item) bool { return it.Kind == kind }) {
-			s.keep(func(i int) bool { return s.items[i].Kind != kind })
+// dropChunks drops each chunk of a size. While the chunks are few, it also drops all on one side of a chunk, or on both.
+func (s *simplifier) dropChunks(size int) {
+	for from := 0; from < len(s.Items); from += size {
+		s.keep(func(i int) bool { return i < from || i >= from+size })
+		if chunks := len(s.Items) / size; chunks > 2 && chunks <= fewItems {
+			s.keep(func(i int) bool { return i >= from })
+			s.keep(func(i int) bool { return i < from })
+			s.keep(func(i int) bool { return i >= from && i < from+2*size })
 		}
 	}
-	for size := 1 << bits.Len(uint(n)) / 2; size > 0 && n/size <= mostChunks; size /= 2 {
-		for from := 0; from < n; from += size {
-			s.keep(func(i int) bool { return i < from || i >= from+size })
-			if n/size <= fewItems {
-				s.keep(func(i int) bool { return i >= from })
-				s.keep(func(i int) bool { return i < from })
-				s.keep(func(i int) bool { return i >= from && i < from+2*size })
-			}
-		}
-	}
-	if n <= fewItems {
-		for second := range n {
-			for first := range second {
-				s.keep(func(i int) bool { return i != first && i != second })
-			}
+}
+
+func (s *simplifier) dropPairs() {
+	for second := range min(len(s.Items), fewItems) {
+		for first := range second {
+			s.keep(func(i int) bool { return i != first && i != second })
 		}
 	}
 }
 
 // keep offers the chosen items with each filler. A label stays if it is used, and goes with its last use.
 func (s *simplifier) keep(chosen func(i int) bool) {
-	kept, used, lock := make([]bool, len(s.items)), map[int]bool{}, 0
-	for i, it := range s.items {
-		switch kept[i] = chosen(i); {
+	if s.effort <= 0 {
+		return
+	}
+	s.effort -= len(s.Items)
+	kept, used, lock := make([]bool, len(s.Items)), map[int]bool{}, 0
+	for i, it := range s.Items {
+		kept[i] = chosen(i)
+		switch {
+		case it.Kind.Refers == layout.Difference:
+			used[it.Minus] = used[it.Minus] || kept[i]
+			used[it.N] = used[it.N] || kept[i]
 		case it.Kind.UsesLabel():
 			used[it.N] = used[it.N] || kept[i]
 		case it.Kind == layout.LockItem:
@@ -172,8 +268,8 @@ func (s *simplifier) keep(chosen func(i int) bool) {
 			kept[lock] = kept[i]
 		}
 	}
-	for i, it := range s.items {
-		if stillUsed, wasUsed := used[it.N]; it.Kind == layout.LabelItem && wasUsed {
+	for i, it := range s.Items {
+		if stillUsed, wasUsed := used[it.N]; it.Kind.Binds && wasUsed {
 			kept[i] = stillUsed
 		}
 	}
@@ -186,45 +282,60 @@ func (s *simplifier) keep(chosen func(i int) bool) {
 }
 
 func (s *simplifier) offerKept(kept []bool, addresses []uint64, with filler) {
-	gaps, base, gap := make([]int, len(kept)), s.Pos, 0 // gaps has the bytes dropped before each item
-	started := with == noFiller
-	for i, it := range s.items {
+	gaps := make([]int, len(kept)) // the bytes that were dropped before each item
+	base, gap, started := s.Pos, 0, with == noFiller
+	for i, it := range s.Items {
 		switch {
 		case !kept[i] && with != noFiller:
 			gap += int(addresses[i+1] - addresses[i])
-		case !kept[i], it.Kind == layout.BundlesItem, it.Kind == layout.JCCItem:
-		case !started:
-			base, gap, started = addresses[i], 0, true
+		case !kept[i], it.Kind == layout.BundlesItem, it.Kind == layout.JCCItem, it.Kind == layout.ExternItem:
+		case !started: // the base stands for all before the first item that is left
+			base = addresses[i]
+			gap = 0
+			started = true
 		default:
-			gaps[i], gap = gap, 0
+			gaps[i] = gap
+			gap = 0
 		}
 	}
-	items, longest := make([]layout.Item, 0, len(s.items)), slices.Index(gaps, slices.Max(gaps))
-	if with == alignFiller && gaps[longest] <= oracle.MaxLength {
-		return
+	longest := slices.Index(gaps, slices.Max(gaps))
+	if with > nopFiller && gaps[longest] == 0 || with == alignFiller && gaps[longest] <= oracle.MaxLength {
+		return // another filler gives the same
 	}
-	for i, it := range s.items {
-		switch gap := gaps[i]; {
-		case gap == 0:
-		case with == nopFiller:
-			items = append(items, layout.Item{Kind: layout.NopItem, N: gap})
-		case with == dataFiller && gap <= denseTo:
-			items = append(items, layout.Item{Kind: layout.DataItem, Code: strings.Repeat("\x00", gap)})
-		case with == alignFiller && i == longest:
-			boundary := 1 << bits.Len(uint(gap))
-			items, base = append(items, layout.Item{Kind: layout.AlignItem, Boundary: boundary}), base+-addresses[i]&uint64(boundary-1)
-		case gap > oracle.MaxLength*len(s.items):
+	var items []layout.Item
+	for i, it := range s.Items {
+		if with == alignFiller && i == longest {
+			boundary := 1 << bits.Len(uint(gaps[i]))
+			items = append(items, layout.Item{Kind: layout.AlignItem, Boundary: boundary})
+			base += uint64(layout.Distance(addresses[i], boundary))
+		} else {
+			items = s.appendFiller(items, with, gaps[i])
+		}
+		if len(items) > max(len(s.Items), fewItems) {
 			return
-		default:
-			for ; gap > 0; gap -= oracle.MaxLength {
-				items = append(items, opOfLength(s.Mode, min(gap, oracle.MaxLength)))
-			}
 		}
 		if kept[i] {
 			items = append(items, it)
 		}
 	}
 	s.offer(base, items)
+}
+
+// appendFiller appends n bytes. It stops early where there would be too many items to offer.
+func (s *simplifier) appendFiller(items []layout.Item, with filler, n int) []layout.Item {
+	const longestData = 4096
+	switch {
+	case n == 0:
+		return items
+	case with == nopFiller:
+		return append(items, layout.Item{Kind: layout.NopItem, N: n})
+	case with == dataFiller && n <= longestData:
+		return append(items, layout.Item{Kind: layout.DataItem, Code: strings.Repeat("\x00", n)})
+	}
+	for ; n > 0 && len(items) <= max(len(s.Items), fewItems); n -= oracle.MaxLength {
+		items = append(items, opOfLength(s.Mode, min(n, oracle.MaxLength)))
+	}
+	return items
 }
 
 // opOfLength is the first ordinary instruction of n bytes, or if there is none, a shorter one after FS prefixes.
@@ -235,53 +346,90 @@ func opOfLength(mode oracle.Mode, n int) layout.Item {
 	return layout.Item{Kind: layout.OpItem, Code: "\x64" + opOfLength(mode, n-1).Code}
 }
 
-// smallerItems changes one item: to a plainer kind, a smaller number, other bytes, or another label.
-func (s *simplifier) smallerItems() {
-	if len(s.items) > 2*fewItems {
-		return
+// simplerItem changes one item: its kind, or one of its fields.
+func (s *simplifier) simplerItem(i int) {
+	it := s.Items[i]
+	for _, kind := range simplerKinds(it.Kind) {
+		s.replace(i, s.recastAt(i, kind))
+		if it.Kind.Refers == layout.Difference && kind.Refers != layout.Difference {
+			s.replace(i, layout.Item{Kind: kind, N: it.Minus})
+		}
 	}
-	for i, it := range s.items {
-		try := func(kind *layout.Kind, n, boundary int, code string) {
-			items := slices.Clone(s.items)
-			items[i] = layout.Item{Kind: kind, N: n, Boundary: boundary, Code: code}
-			s.offer(s.Pos, items)
-			if it.Kind.UsesLabel() && n != it.N { // CheckItems refuses this if the old label has another use
-				s.offer(s.Pos, slices.DeleteFunc(items, func(l layout.Item) bool { return l.Kind == layout.LabelItem && l.N == it.N }))
+	if it.Kind == layout.ExternItem {
+		s.bringInside(i)
+	} else if length := s.addresses[0][i+1] - s.addresses[0][i]; length > 0 && !it.Kind.UsesLabel() {
+		s.replace(i, layout.Item{Kind: layout.NopItem, N: int(length)})
+		s.replace(i, opOfLength(s.Mode, 1))
+	}
+	for _, field := range it.Kind.Fields {
+		if field.IsCode() {
+			s.simplerCode(i)
+			continue
+		}
+		for _, n := range s.simplerValues(it, field) {
+			changed := it
+			if field.Takes(n) {
+				field.Set(&changed, n)
+				s.replace(i, changed)
 			}
 		}
-		switch {
-		case it.Kind.UsesLabel():
-			try(layout.JmpItem, it.N, 0, "")
-			for _, label := range s.items {
-				if label.Kind == layout.LabelItem && len(s.items) <= fewItems {
-					try(it.Kind, label.N, 0, "")
-				}
+	}
+}
+
+// simplerValues lists other labels for a reference, and smaller numbers for any other field.
+func (s *simplifier) simplerValues(it layout.Item, field layout.Field) (values []uint64) {
+	if !field.IsLabel() {
+		n := field.Get(&it)
+		for step := n; step > 0; step /= 2 {
+			values = append(values, n-step, step/2)
+		}
+		return values
+	}
+	for _, label := range s.Items {
+		if label.Kind.Binds && it.Kind.UsesLabel() && len(s.Items) <= fewItems {
+			values = append(values, uint64(label.N))
+		}
+	}
+	return values
+}
+
+// simplerCode offers fewer or plainer bytes.
+func (s *simplifier) simplerCode(i int) {
+	it := s.Items[i]
+	for step := len(it.Code); step > 0; step /= 2 {
+		for _, n := range []int{step, max(1, len(it.Code)-step)} {
+			if n <= oracle.MaxLength {
+				s.replace(i, opOfLength(s.Mode, n))
 			}
-		case it.Kind.Pads():
-			for step := it.N; step > 0; step /= 2 {
-				if n := it.N - step; n > 0 || it.Kind != layout.PatchItem {
-					try(it.Kind, n, it.Boundary, "")
-				}
+			if it.Kind == layout.DataItem {
+				s.replace(i, layout.Item{Kind: it.Kind, Code: it.Code[len(it.Code)-n:]})
+				s.replace(i, layout.Item{Kind: it.Kind, Code: strings.Repeat("\x00", n)})
 			}
-			for boundary := it.Boundary; boundary > 0; boundary /= 2 {
-				try(it.Kind, it.N, boundary, "")
-				try(layout.AlignItem, 0, boundary, "")
+		}
+	}
+}
+
+// replace offers another item in the place of one. If that ends the use of a label, it also offers the layout without the label.
+func (s *simplifier) replace(i int, with layout.Item) {
+	old, items := s.Items[i], slices.Clone(s.Items)
+	items[i] = with
+	s.offer(s.Pos, items)
+	if old.Kind.UsesLabel() && with.N != old.N {
+		s.offer(s.Pos, slices.DeleteFunc(slices.Clone(items), func(it layout.Item) bool { return it.Kind.Binds && it.N == old.N }))
+	}
+}
+
+// bringInside offers a plain label at the address of an extern, with a filler between it and the code.
+func (s *simplifier) bringInside(i int) {
+	address, label := s.Items[i].Value, layout.Item{Kind: layout.LabelItem, N: s.Items[i].N}
+	rest := slices.Concat(s.Items[:i], s.Items[i+1:])
+	for _, addresses := range s.addresses {
+		for with := nopFiller; with <= opFiller; with++ {
+			if ahead := address - addresses[len(s.Items)]; ahead <= layout.MaxLength {
+				s.offer(s.Pos, append(s.appendFiller(slices.Clone(rest), with, int(ahead)), label))
 			}
-			try(layout.OpItem, 0, 0, opOfLength(s.Mode, 1).Code)
-		case it.Kind == layout.BundlesItem:
-			try(it.Kind, 0, it.Boundary/2, "")
-		case it.Code != "":
-			try(layout.NopItem, len(it.Code), 0, "")
-			for step := len(it.Code); step > 0; step /= 2 {
-				for _, n := range []int{step, max(1, len(it.Code)-step)} {
-					if n <= oracle.MaxLength {
-						try(layout.OpItem, 0, 0, opOfLength(s.Mode, n).Code)
-					}
-					if it.Kind == layout.DataItem {
-						try(it.Kind, 0, 0, it.Code[len(it.Code)-n:])
-						try(it.Kind, 0, 0, strings.Repeat("\x00", n))
-					}
-				}
+			if behind := s.Pos - address; behind <= layout.MaxLength {
+				s.offer(address, append(s.appendFiller([]layout.Item{label}, with, int(behind)), rest...))
 			}
 		}
 	}
@@ -289,14 +437,43 @@ func (s *simplifier) smallerItems() {
 
 // renumber counts the labels from 0. No other candidate does, since a fault may need a high number.
 func (s *simplifier) renumber() {
-	items, numbers := slices.Clone(s.items), map[int]int{}
-	for i, it := range items {
-		if it.Kind == layout.LabelItem || it.Kind.UsesLabel() {
-			if _, have := numbers[it.N]; !have {
-				numbers[it.N] = len(numbers)
+	items, numbers := slices.Clone(s.Items), map[uint64]uint64{}
+	for i := range items {
+		for _, field := range items[i].Kind.Fields {
+			if !field.IsLabel() {
+				continue
 			}
-			items[i].N = numbers[it.N]
+			old := field.Get(&items[i])
+			if _, have := numbers[old]; !have {
+				numbers[old] = uint64(len(numbers))
+			}
+			field.Set(&items[i], numbers[old])
 		}
 	}
 	s.offer(s.Pos, items)
+}
+
+// lowerBases clears bits of the base. Addresses outside the layout stay, or move along with it.
+func (s *simplifier) lowerBases() {
+	for bit := uint64(1); bit != 0 && bit <= s.Pos; bit <<= 1 {
+		if s.Pos&bit == 0 {
+			continue
+		}
+		for _, base := range []uint64{s.Pos & (bit - 1), s.Pos &^ bit, s.Pos & -(bit << 1)} {
+			s.offer(base, s.Items)
+			if layout.Has(s.Items, layout.ExternItem) {
+				s.offer(base, s.movedTo(base))
+			}
+		}
+	}
+}
+
+func (s *simplifier) movedTo(base uint64) []layout.Item {
+	items := slices.Clone(s.Items)
+	for i, it := range items {
+		if it.Kind == layout.ExternItem {
+			items[i].Value = (it.Value - s.Pos + base) & layout.LastAddress(s.Mode)
+		}
+	}
+	return items
 }

@@ -19,7 +19,7 @@ const (
 	Error   // it said that it failed
 	Crash   // it died on this request
 	Hang    // it fell silent on this request
-	Unasked // it had died or hung too often to be started again
+	Unasked // it was dropped, for the reason in Reply.Dropped
 
 	// To Decode:
 	Sized   // the instruction has Length bytes
@@ -32,9 +32,13 @@ const (
 type Reply struct {
 	Status Status
 	Exit   Exit
+	Dropped Drop // for Unasked
 	Length uint8  // for Sized, Inert and Active; 255 stands for any more
 	Code   []byte // for Bytes
 	Text   string // for Error, Crash, Hang and a failed Exit: the encoder's own words, which are not trusted
+
+	// Witness, if set, is what the request has shrunk to, or whose cause it shares.
+	Witness *Witness
 
 	Section *Section // for Bytes that were read from an object file
 }
@@ -47,6 +51,24 @@ type Section struct {
 
 // UndefinedAlignment stands for a code to which the format gives no meaning.
 const UndefinedAlignment = 0
+
+// A Drop is the reason why a request has no reply.
+type Drop uint8
+
+// The reasons.
+const (
+	NoCause     Drop = iota // the encoder could not be asked any more
+	SharesCause             // it resembles the Witness, which has failed often enough
+	TooSlow                 // the encoder needs more than the timeout for a request of this size
+)
+
+// A Witness is the least input on which an encoder's process was seen to fail in some way.
+type Witness struct {
+	Earlier  []Request // that must come first, in the same process
+	Request  Request
+	Reply    Reply
+	Unshrunk bool // a budget or the time ran out, so it may not be the least
+}
 
 // Exit tells how an encoder's process ended after it gave a reply.
 type Exit uint8

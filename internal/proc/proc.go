@@ -1,12 +1,11 @@
-// Package proc runs other people's programs: so that no process of theirs outlives
-// the run, and so that a crash or a hang costs the answer to one case only.
+// Package proc runs other people's programs, so that no process of theirs outlives
+// the run, and so that one crash or hang does not cost the answers to other cases.
 package proc
 
 import (
 	"context"
 	"fmt"
 	"os/exec"
-	"strconv"
 	"syscall"
 	"time"
 )
@@ -14,15 +13,11 @@ import (
 // Grace is how long the descendants of a program may go on after it has ended, to pass on its output.
 const Grace = 200 * time.Millisecond
 
-// A Watch says how long to wait for a program.
+// A Watch says how long a program may be silent. A Stopwatch measures that.
 type Watch struct {
-	Patience time.Duration   // for its end, or for the next sign of progress
-	Progress <-chan struct{} // if set, it is closed when the program only has to leave
-	Leave    time.Duration   // for that
-
-	// Work, if set, is the CPU time after which it is silent. While it is
-	// busy and has had less, Patience does not run out: the machine is loaded.
-	Work time.Duration
+	Patience time.Duration   // until its end, or its next sign of progress
+	Progress <-chan struct{} // if set, carries those signs, and is closed when the work is done
+	Leave    time.Duration   // from then until its end
 }
 
 // An End is how one run of a program ended.
@@ -30,7 +25,7 @@ type End struct {
 	Silent bool          // it was killed with its work undone
 	Stayed bool          // it was killed with its work done
 	Status Status        // if it was not killed
-	Quiet  time.Duration // the longest wait that was not in vain
+	Quiet  time.Duration // its longest silence while it worked
 	Work   time.Duration // its CPU time
 }
 
@@ -49,71 +44,53 @@ func Run(ctx context.Context, cmd *exec.Cmd, watch Watch) (End, error) {
 		defer close(done)
 		_ = cmd.Wait() // the status tells all that callers need
 	}()
-	var end End
-	meter := meter{pid: strconv.Itoa(cmd.Process.Pid)}
-	for progress, last, waiting := watch.Progress, time.Now(), true; waiting; {
-		leaving := progress != watch.Progress
-		select {
-		case _, more := <-progress:
-			if !more {
-				progress, watch.Patience, watch.Work = nil, watch.Leave, 0
-			}
-		case <-done:
-			end.Status, waiting = statusOf(cmd.ProcessState.Sys().(syscall.WaitStatus)), false
-		case <-time.After(meter.nextLook(watch, time.Since(last))):
-			if !meter.runsOut(watch, time.Since(last)) {
-				continue
-			}
-			end.Silent, end.Stayed, waiting = !leaving, leaving, false
-		case <-ctx.Done():
-			waiting = false
-		}
-		if !leaving && !end.Silent {
-			end.Quiet = max(end.Quiet, time.Since(last))
-		}
-		last = time.Now()
-	}
+	end := watch.follow(ctx, cmd, done)
 	kill()
 	<-done
 	end.Work = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	return end, context.Cause(ctx)
 }
 
-// A meter holds a running program to a Watch.
-type meter struct {
-	pid       string
-	used      time.Duration // its CPU time at the last look
-	busy      bool          // at that look
-	idleLooks int           // in a row
+// follow returns when the program is done, has been silent for too long, or ctx ends.
+func (w Watch) follow(ctx context.Context, cmd *exec.Cmd, done <-chan struct{}) (end End) {
+	working := true
+	silence := NewStopwatch(cmd.Process.Pid, w.Patience)
+	noteSilence := func() {
+		if working {
+			end.Quiet = max(end.Quiet, silence.Elapsed())
+		}
+	}
+	for {
+		select {
+		case _, more := <-w.Progress:
+			noteSilence()
+			if !more {
+				working = false
+				w.Progress = nil
+				w.Patience = w.Leave
+			}
+			silence = NewStopwatch(cmd.Process.Pid, w.Patience)
+		case <-time.After(silence.Nap()):
+			if silence.RanOut() {
+				noteSilence()
+				end.Silent, end.Stayed = working, !working
+				return end
+			}
+		case <-done:
+			noteSilence()
+			end.Status = statusOf(cmd.ProcessState.Sys().(syscall.WaitStatus))
+			return end
+		case <-ctx.Done():
+			noteSilence()
+			return end
+		}
+	}
 }
 
-func (m *meter) nextLook(w Watch, quiet time.Duration) time.Duration {
-	const soonest = 4 * time.Millisecond
-	switch {
-	case w.Work == 0:
-		return w.Patience - quiet
-	case m.busy && quiet >= w.Patience:
-		return max(soonest, w.Work-m.used)
-	case w.Progress != nil:
-		return max(soonest, w.Patience-quiet)
-	}
-	return max(soonest, min(w.Patience-quiet, w.Work-m.used))
-}
-
-func (m *meter) runsOut(w Watch, quiet time.Duration) bool {
-	const surelyIdle = 3
-	if w.Work == 0 {
-		return true
-	}
-	used, busy := usage(m.pid)
-	m.busy = busy
-	if m.idleLooks++; busy || used != m.used {
-		m.used, m.idleLooks = used, 0
-	}
-	if quiet < w.Patience {
-		return used >= w.Work && w.Progress == nil // or its work was not in vain
-	}
-	return used >= w.Work || m.idleLooks >= surelyIdle || quiet > 100*w.Patience
+// InCLocale makes a tool whose words we read say them in English, and returns cmd.
+func InCLocale(cmd *exec.Cmd) *exec.Cmd {
+	cmd.Env = append(cmd.Environ(), "LC_ALL=C", "LANGUAGE=C")
+	return cmd
 }
 
 // Status is an exit status as a shell gives it: 128+N after signal N.

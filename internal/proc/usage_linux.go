@@ -2,31 +2,50 @@ package proc
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// usage returns the CPU time of a process and its living descendants, and whether any of their threads runs or waits for a core or a disk.
+// The fields of a thread's stat file, counted from the one after its name.
+const (
+	stateField          = 0
+	childrenUserField   = 13
+	childrenSystemField = 14
+	tick                = 10 * time.Millisecond // the unit of those times
+)
+
+// usage returns the CPU time of a process and its descendants, and whether any of their threads runs or waits for a core or a disk.
 func usage(pid string) (used time.Duration, busy bool) {
 	threads, err := os.ReadDir("/proc/" + pid + "/task")
-	busy = err != nil // it has just ended
+	if err != nil {
+		return 0, false
+	}
 	for _, thread := range threads {
-		read := func(name string) []byte {
-			text, _ := os.ReadFile(fmt.Sprintf("/proc/%s/task/%s/%s", pid, thread.Name(), name))
-			return text
+		read := func(name string) []string {
+			text, _ := os.ReadFile("/proc/" + pid + "/task/" + thread.Name() + "/" + name)
+			return strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
 		}
-		nanoseconds, _, _ := strings.Cut(string(read("schedstat")), " ")
-		n, err := strconv.ParseInt(nanoseconds, 10, 64)
-		stat := read("stat") // "PID (NAME) STATE ..."
-		state := string(bytes.TrimSpace(stat[bytes.LastIndexByte(stat, ')')+1:]))
-		used, busy = used+time.Duration(n), busy || err == nil && (strings.HasPrefix(state, "R") || strings.HasPrefix(state, "D"))
-		for child := range strings.FieldsSeq(string(read("children"))) {
-			theirs, theyAre := usage(child)
-			used, busy = used+theirs, busy || theyAre
+		stat, schedule := read("stat"), read("schedstat")
+		if len(stat) <= childrenSystemField || len(schedule) == 0 {
+			continue // the thread has ended, or this kernel does not say
+		}
+		used += duration(schedule[0], time.Nanosecond)
+		if thread.Name() == pid {
+			used += duration(stat[childrenUserField], tick) + duration(stat[childrenSystemField], tick)
+		}
+		busy = busy || stat[stateField] == "R" || stat[stateField] == "D"
+		for _, child := range read("children") {
+			childUsed, childBusy := usage(child)
+			used += childUsed
+			busy = busy || childBusy
 		}
 	}
 	return used, busy
+}
+
+func duration(number string, unit time.Duration) time.Duration {
+	n, _ := strconv.ParseInt(number, 10, 64)
+	return time.Duration(n) * unit
 }

@@ -1,20 +1,26 @@
 package proc
 
 import (
+	"syscall"
 	"testing"
 	"time"
 )
 
-func TestWorkEndsASpinAndPatienceASleep(t *testing.T) {
-	const work = 200 * time.Millisecond
-	for script, watch := range map[string]Watch{
-		"(while :; do :; done) & wait": {Patience: time.Hour, Work: work},
-		"while :; do :; done":          {Patience: work / 4, Work: work},
-		"sleep 3600":                   {Patience: work, Work: time.Hour},
-	} {
-		end, err := Run(t.Context(), Shell(script), watch)
-		if spins := watch.Work == work; err != nil || !end.Silent || spins != (end.Work > work*3/4) {
+func TestPatienceEndsASpinAndASleep(t *testing.T) {
+	const patience = 200 * time.Millisecond
+	for script, spins := range map[string]bool{"(while :; do :; done) & wait": true, "while :; do :; done": true, "sleep 3600": false} {
+		end, err := Run(t.Context(), Shell(script), Watch{Patience: patience})
+		// However loaded the machine is, a program that spins has had most of its patience as CPU time.
+		if err != nil || !end.Silent || spins != (end.Work > patience/2) {
 			t.Errorf("%s: %+v, %v", script, end, err)
 		}
+	}
+}
+
+func TestAStallOfOursCountsAsOneNap(t *testing.T) {
+	s := NewStopwatch(syscall.Getpid(), time.Second)
+	s.lastLook = s.lastLook.Add(-time.Hour)
+	if s.Elapsed() > s.Nap() || s.RanOut() {
+		t.Errorf("%+v", s)
 	}
 }

@@ -1,146 +1,213 @@
 package proc
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 )
 
-// A Worker gets answers of type A to cases of type C from a program that takes many cases in
-// one run. If a run fails, it finds the case to blame and goes on with the rest.
+// A Worker gets answers of type A to cases of type C, from a program that takes many cases in one run.
+//
+// When a run fails, the first case without an answer need not be the cause, because a
+// buffer or an output file dies with the program. So the worker always takes these steps:
+//
+//  1. It bisects the run, down to one case that fails alone (search.go).
+//  2. It shrinks that case to a witness, unless a known witness explains it (failure.go).
+//  3. It goes on with the cases that are left.
+//
+// Each kind of fault has a budget. Once that is spent, the worker
+// no longer asks the cases that share the cause of a witness.
 type Worker[C, A any] struct {
-	Timeout time.Duration // for one case: only a silence this long is a hang
-	Hangs   int           // how many to wait out. Later cases that seem to hang get no answer.
+	// Timeout is how long the program may be silent. Only a silence this long is a hang.
+	Timeout time.Duration
 
-	// Stateful says that a case may fail because of those before it, so a
-	// search keeps them. Otherwise only a case that fails alone is blamed.
-	Stateful bool
+	// The rest is optional.
 
-	// Kind, if set, groups the cases that are given up together if too many of them fail.
-	Kind func(C) any
-	// Severity, if above 1, gives a kind up that many times sooner.
-	Severity float64
+	// Simpler lists the cases to which one may shrink, the simplest first.
+	Simpler func(C) []C
+	// Shares reports whether a case has all that a witness has, so that it would probably fail too.
+	Shares func(witness, c C) bool
+	// Size is about how many bytes a case asks for.
+	Size func(C) int
+	// MayRefuse reports whether a refusal is a right answer to a case. Such a refusal costs no budget.
+	MayRefuse func(C) bool
+	// Window is how many cases the first run of each Ask gets, for a caller who knows that some fail. Zero is all.
+	Window int
 
-	Haste[C]
-
-	suspects  bool          // a case has seemed to hang
-	quickest  time.Duration // the least quiet of a run with every answer: about the time that it takes to start
-	window    int           // how many cases a run gets, or 0 for all
-	hangs     int
-	penalties map[any]float64 // by Kind
-	hung      map[string]*A   // cases that hang it alone, and need not be waited for again
+	timing
+	idle      *Life[A]      // how the program ends when it is given no case
+	witnessed []*Failure[C] // since the last Forget
+	spent     [faults]int   // the failures of each kind since then
+	waitedOut []*Failure[C] // the hangs, which are never forgotten
 }
 
-// Haste spares a Worker some waiting.
-type Haste[C any] struct {
-	Hasty func(C) bool // if set, picks the cases that are not waited out: one that seems to hang is blamed for it
-	Once  bool         // after the first of those, the rest is given up
-}
-
-// A Runner starts the program on some cases, or none, and kills it if it is silent for as long as patience.
+// A Runner starts the program on some cases, or on none, and kills it if it is silent for as long as patience.
+// Its error means that no case can be asked.
 type Runner[C, A any] func(ctx context.Context, cases []C, patience time.Duration) (Life[A], error)
 
 // A Life is what one run gave.
 type Life[A any] struct {
 	End
-	Answers []*A // for each case, nil where there was none; or empty
-
-	// Blame makes the answer to the case for which this run failed. Given is the program's own, if any.
-	Blame func(fault Fault, given *A) A
+	Answers []*A   // one for each case, with nil where there was none; or no list at all
+	Fault   Fault  // must be set if an answer is missing
+	Words   string // of a fault: how the program ended, and from the next line on what it printed
 }
 
-// A Fault is a way in which a case makes a program fail.
-type Fault int
+// A Fault is a way in which a program fails.
+type Fault uint8
 
-// Only a Stateful program has those after Hangs.
+// A Runner reports the first four.
 const (
-	Dies        Fault = iota // it ends without the answer
-	Hangs                    // it is silent for the whole timeout
-	DiedOnce                 // it ended here, but not in the search
-	FailsAfter               // it answers, but then ends with a failure
-	FailsAlways              // it does that with no case at all, and this one is the first
+	NoFault Fault = iota
+	Refuses       // it rejects its input in good order
+	Dies          // it crashes, exits with a failure, or ends with its work undone
+	Hangs         // it is silent for too long
+	TooSlow       // it would answer a huge case, but not within the timeout
+	faults
 )
 
-// Bounds on the work that a failing program causes.
-const (
-	maxPenalty     = 48 // for one kind, so that it does not keep the others from being asked
-	crashPenalty   = 1
-	hastyPenalty   = 1 // or suspectPenalty, for a Stateful program
-	suspectPenalty = 4 // for a case that seems to hang, past Worker.Hangs
-	hangPenalty    = 16
+// budgets has the number of failures of each kind after which the cases that share their causes are dropped.
+var budgets = [faults]int{Refuses: 16, Dies: 16, Hangs: 4, TooSlow: 1}
 
-	// A Stateful program repeats much work in each search, so it also gives up a
-	// kind at its first suspect, and everything after this many starts in one Ask.
-	maxStarts = 1000
-	// Any other earns back a point with this many answers, so a few percent of failures never end it.
-	// Its penalties last, but for the few points that each Ask gives it.
-	answersPerPoint, freshPoints = 4, 8
-)
+// After this many witnesses the worker gives up, as it does after this many hangs that it waited out.
+const mostWitnesses, mostWaits = 100, 8
 
-// Ask returns the answer to each case, or nil for one that was given up. Calls must not overlap.
-func (w *Worker[C, A]) Ask(ctx context.Context, cases []C, run Runner[C, A]) ([]*A, error) {
-	answers, pending := make([]*A, len(cases)), make([]int, len(cases))
-	for i := range pending {
-		pending[i] = i
-	}
-	if w.hung == nil {
-		w.hung, w.penalties = map[string]*A{}, map[any]float64{}
-	}
-	penalties := w.penalties
-	if w.Stateful {
-		clear(penalties)
-	}
-	for kind, penalty := range penalties {
-		penalties[kind] = min(penalty, maxPenalty-freshPoints)
-	}
-	settled := func(i int) bool {
-		if answer, ok := w.hungOn(cases[i]); ok {
-			answers[i] = answer
-			return true
-		}
-		return answers[i] != nil || len(penalties) > 0 && penalties[w.Kind(cases[i])] >= maxPenalty
-	}
-	for starts := 0; starts < maxStarts || !w.Stateful; {
-		if pending = slices.DeleteFunc(pending, settled); len(pending) == 0 {
-			break
-		}
-		n := len(pending)
-		if w.window > 0 {
-			n = min(n, w.window)
-		}
-		b := &batch[C, A]{Worker: w, run: run, cases: make([]C, n), answers: make([]*A, n)}
-		for i, index := range pending[:n] {
-			b.cases[i] = cases[index]
-		}
-		if err := b.ask(ctx); err != nil {
-			return nil, err
-		}
-		for i, index := range pending[:n] {
-			if answers[index] = b.answers[i]; answers[index] != nil && (b.penalty == 0 || i != b.culprit) && w.Kind != nil && !w.Stateful {
-				penalties[w.Kind(cases[index])] -= 1.0 / answersPerPoint
-			}
-		}
-		if b.suspected && w.Once {
-			break
-		}
-		if b.penalty == 0 {
-			continue // a slow program is started as often as it needs
-		}
-		if starts += b.starts; w.Kind != nil {
-			penalties[w.Kind(b.cases[b.culprit])] += b.penalty * max(1, w.Severity)
-		}
-		if !w.Stateful {
-			w.window = b.culprit + 1 // the next may be as near
-		}
-	}
-	return answers, nil
+// An Outcome is what became of one case. It is empty if the worker gave up before it got there.
+type Outcome[C, A any] struct {
+	Answer  *A          // it may have one although the program failed afterwards
+	Failure *Failure[C] // that the case causes, or whose cause it shares
+	Words   string      // of the run that failed on this very case
+	Dropped bool        // it shares the cause of the Failure, and was not judged
 }
 
-func (w *Worker[C, A]) hungOn(c C) (*A, bool) {
-	if len(w.hung) == 0 {
-		return nil, false
+func (o *Outcome[C, A]) settled() bool { return o.Answer != nil || o.Failure != nil }
+
+// Forget renews the budgets, so that what follows does not depend on what was asked before.
+func (w *Worker[C, A]) Forget() {
+	w.witnessed = nil
+	w.spent = [faults]int{}
+}
+
+// Stalls reports whether the program is known to fall silent on some cases.
+func (w *Worker[C, A]) Stalls() bool { return w.spent[Hangs]+w.spent[TooSlow] > 0 }
+
+// Ask returns the outcome of each case. With an error, it returns the outcomes so far. Calls must not overlap.
+func (w *Worker[C, A]) Ask(ctx context.Context, cases []C, run Runner[C, A]) ([]Outcome[C, A], error) {
+	const leastWindow = 16
+	j := &job[C, A]{Worker: w, ctx: ctx, runner: run, cases: cases, outcomes: make([]Outcome[C, A], len(cases))}
+	window, patience := cmp.Or(w.Window, len(cases)), w.firstPatience(w.Timeout)
+	if w.Window > 0 && len(cases) > 0 { // failures are expected
+		j.timeStart()
+		patience = w.patience(w.Timeout)
 	}
-	answer, ok := w.hung[fmt.Sprintf("%#v", c)]
-	return answer, ok
+	var exit *Failure[C] // that no case causes
+	for first := 0; j.err == nil && len(w.witnessed) < mostWitnesses && len(w.waitedOut) < mostWaits; {
+		batch := j.unsettled(first, window)
+		if len(batch) == 0 {
+			break
+		}
+		first = batch[0]
+		life := j.try(batch, patience)
+		if j.failed(life) {
+			// The next failure may be as near as this one was.
+			window = max(leastWindow, j.investigate(batch, life))
+		} else if life.Quiet < w.Timeout/(2*growth) {
+			window = min(growth*window, len(cases))
+		}
+		if life.complete() && j.endsAsIfIdle(life) && exit == nil {
+			exit = &Failure[C]{Fault: Dies, Words: life.Words, Always: true}
+		}
+		patience = w.patience(w.Timeout)
+	}
+	if exit != nil && j.outcomes[0].Failure == nil {
+		j.outcomes[0].Failure, j.outcomes[0].Words = exit, exit.Words
+	}
+	return j.outcomes, j.err
+}
+
+// A job is one call of Ask. A batch is a list of indexes into its cases.
+type job[C, A any] struct {
+	*Worker[C, A]
+	ctx      context.Context
+	runner   Runner[C, A]
+	cases    []C
+	outcomes []Outcome[C, A]
+	err      error // the first error. After it nothing is run, and no run counts as failed.
+}
+
+// unsettled returns the next n cases to ask, from some index on. It drops those that share a cause whose budget is spent.
+func (j *job[C, A]) unsettled(from, n int) (batch []int) {
+	for i := from; i < len(j.cases) && len(batch) < n; i++ {
+		if j.outcomes[i].settled() {
+			continue
+		}
+		shared := slices.IndexFunc(j.witnessed, func(f *Failure[C]) bool {
+			return j.spent[f.Fault] >= budgets[f.Fault] && j.shares(f, j.cases[i])
+		})
+		if shared >= 0 {
+			j.outcomes[i] = Outcome[C, A]{Failure: j.witnessed[shared], Dropped: true}
+		} else {
+			batch = append(batch, i)
+		}
+	}
+	return batch
+}
+
+// try runs the program on a batch, and keeps the answers that are new.
+func (j *job[C, A]) try(batch []int, patience time.Duration) Life[A] {
+	life := j.run(j.casesOf(batch), patience)
+	for n, i := range batch {
+		if !j.outcomes[i].settled() {
+			j.outcomes[i].Answer = life.Answers[n]
+		}
+	}
+	return life
+}
+
+func (j *job[C, A]) casesOf(batch []int) []C {
+	if len(batch) == len(j.cases) {
+		return j.cases
+	}
+	cases := make([]C, len(batch))
+	for n, i := range batch {
+		cases[n] = j.cases[i]
+	}
+	return cases
+}
+
+// run runs the program on any cases, and learns how long that takes.
+func (j *job[C, A]) run(cases []C, patience time.Duration) (life Life[A]) {
+	if j.err == nil {
+		life, j.err = j.runner(j.ctx, cases, patience)
+	}
+	if len(life.Answers) == 0 {
+		life.Answers = make([]*A, len(cases))
+	}
+	if j.err == nil && life.Fault != NoFault {
+		j.err = MachineFault(life.Words)
+	}
+	if j.err == nil && !life.Silent && life.complete() && life.Quiet > 0 {
+		j.note(life.Quiet)
+	}
+	return life
+}
+
+// failed reports whether a run shows a fault of its cases. A status with which the program always ends does not.
+func (j *job[C, A]) failed(life Life[A]) bool {
+	return j.err == nil && (!life.complete() || life.Fault != NoFault && !j.endsAsIfIdle(life))
+}
+
+func (j *job[C, A]) endsAsIfIdle(life Life[A]) bool {
+	return j.idle != nil && j.idle.Fault == Dies && j.idle.Status == life.Status
+}
+
+func (l *Life[A]) complete() bool { return !slices.Contains(l.Answers, nil) }
+
+// answered counts the cases before the first that has no answer.
+func (l *Life[A]) answered() int {
+	if l.complete() {
+		return len(l.Answers)
+	}
+	return slices.Index(l.Answers, nil)
 }

@@ -2,6 +2,8 @@ package proc
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -11,110 +13,208 @@ import (
 
 const timeout = 10 * time.Second
 
-// A model is a program on a clock of its own. It answers a case with "ok", and dies or hangs on the bad ones.
+// A model is a program on a clock of its own. Its cases are numbers, and it answers each with "ok".
 type model struct {
-	bad     map[int]Fault
-	streams bool // it gives the answers before a bad case; else a failed run gives none
-	clock   time.Duration
+	fault   func(earlier []int, c int) Fault
+	takes   func(c int) time.Duration // beyond the usual
+	streams bool                      // it gives the answers before a bad case; otherwise a failed run gives none
+
+	clock time.Duration
+	runs  int
 }
 
 func (m *model) run(_ context.Context, cases []int, patience time.Duration) (Life[string], error) {
 	life := Life[string]{Answers: make([]*string, len(cases))}
-	life.Blame = func(fault Fault, _ *string) string { return map[Fault]string{Dies: "dies", Hangs: "hangs"}[fault] }
-	takes := 10*time.Millisecond + time.Duration(len(cases))*20*time.Microsecond
-	good := slices.IndexFunc(cases, func(c int) bool { _, bad := m.bad[c]; return bad })
-	switch {
-	case takes > patience:
-		life.Silent, takes, good = true, patience, 0
-	case good < 0:
-		life.Quiet, good = takes, len(cases)
-	case m.bad[cases[good]] == Hangs:
-		life.Silent, takes = true, patience
-	default:
-		life.Status = 1
+	life.Quiet = 10 * time.Millisecond
+	for i := 0; i < len(cases) && life.Fault == NoFault; i++ {
+		life.Quiet += 20 * time.Microsecond
+		if m.takes != nil {
+			life.Quiet += m.takes(cases[i])
+		}
+		if life.Quiet > patience {
+			life.Fault = Hangs
+		} else if m.fault != nil {
+			life.Fault = m.fault(cases[:i], cases[i])
+		}
+		if life.Fault == NoFault {
+			life.Answers[i] = new("ok")
+		} else {
+			life.Words = fmt.Sprint("exit status 1\nerror: bad case ", cases[i])
+		}
 	}
-	for i := 0; i < good && (m.streams || good == len(cases)); i++ {
-		life.Answers[i] = new("ok")
+	if life.Fault == Hangs {
+		life.Silent, life.Quiet = true, patience
 	}
-	m.clock += takes
+	if life.Fault != NoFault && !m.streams {
+		life.Answers = nil
+	}
+	m.clock += life.Quiet
+	m.runs++
 	return life, nil
 }
 
-func (m *model) ask(t *testing.T, w *Worker[int, string], n int) map[string]int {
-	t.Helper()
-	cases := make([]int, n)
-	for i := range cases {
-		cases[i] = i
+// newWorker shrinks a case by halving it and by steps of 100. Cases with the same last two digits share a cause.
+func newWorker() *Worker[int, string] {
+	return &Worker[int, string]{
+		Timeout: timeout,
+		Simpler: func(c int) []int {
+			return slices.DeleteFunc([]int{c % 100, c/200*100 + c%100, c - 100}, func(s int) bool { return s < 0 || s >= c })
+		},
+		Shares: func(witness, c int) bool { return c >= witness && c%100 == witness%100 },
+		Size:   func(c int) int { return c },
 	}
-	answers, err := w.Ask(t.Context(), cases, m.run)
+}
+
+func upTo(n int) (cases []int) {
+	for c := range n {
+		cases = append(cases, c)
+	}
+	return cases
+}
+
+// ask returns the outcomes, and how many there are of each sort.
+func (m *model) ask(t *testing.T, w *Worker[int, string], cases []int) ([]Outcome[int, string], map[string]int) {
+	t.Helper()
+	outcomes, err := w.Ask(t.Context(), cases, m.run)
 	if err != nil {
 		t.Fatal(err)
 	}
 	counts := map[string]int{}
-	for i, answer := range answers {
-		if answer == nil {
-			answer = new("dropped")
+	for _, o := range outcomes {
+		switch {
+		case o.Dropped:
+			counts["dropped"]++
+		case o.Failure != nil:
+			counts["failed"]++
+		case o.Answer != nil:
+			counts["ok"]++
+		default:
+			counts["given up"]++
 		}
-		fault, bad := m.bad[i]
-		if want := map[Fault]string{Dies: "dies", Hangs: "hangs"}[fault]; *answer != "dropped" && (bad && *answer != want || !bad && *answer != "ok") {
-			t.Fatalf("case %d: %s", i, *answer)
-		}
-		counts[*answer]++
 	}
-	return counts
+	return outcomes, counts
 }
 
-func oneKind(int) any { return 0 }
-
-func TestAFewPercentOfFailuresLoseNoOtherCase(t *testing.T) {
-	const cases, failures = 2000, 60
-	for seed := range uint64(40) {
-		m := &model{bad: map[int]Fault{}, streams: seed&1 != 0}
-		fault := Fault(seed >> 1 & 1)
-		for _, c := range rand.New(rand.NewPCG(seed, 1)).Perm(cases)[:failures] {
-			m.bad[c] = fault
+func failsIf(fault Fault, bad func(c int) bool) func([]int, int) Fault {
+	return func(_ []int, c int) Fault {
+		if bad(c) {
+			return fault
 		}
-		counts := m.ask(t, &Worker[int, string]{Timeout: timeout, Hangs: 1, Kind: oneKind}, cases)
-		blamed := map[Fault]bool{Dies: counts["dies"] == failures, Hangs: counts["hangs"] == 1}[fault]
-		if counts["ok"] != cases-failures || !blamed || m.clock > 3*timeout {
-			t.Errorf("seed %d: %v in %v", seed, counts, m.clock)
-		}
+		return NoFault
 	}
 }
 
-func TestAKindThatAlwaysFailsIsGivenUp(t *testing.T) {
-	for _, fault := range []Fault{Dies, Hangs} {
-		m := &model{bad: map[int]Fault{}}
-		for c := range 5000 {
-			m.bad[c] = fault
-		}
-		counts := m.ask(t, &Worker[int, string]{Timeout: timeout, Hangs: 1, Kind: oneKind}, 5000)
-		if blamed := counts["dies"] + counts["hangs"]; blamed == 0 || blamed > maxPenalty || m.clock > 2*timeout {
-			t.Errorf("%v in %v", counts, m.clock)
-		}
-	}
-}
-
-func TestAHangIsWaitedOutOnce(t *testing.T) {
-	for _, stateful := range []bool{false, true} {
-		m := &model{bad: map[int]Fault{1300: Hangs}}
-		w := &Worker[int, string]{Timeout: timeout, Hangs: 6, Stateful: stateful}
-		m.ask(t, w, 2000)
-		m.clock = 0
-		if counts := m.ask(t, w, 2000); counts["hangs"] != 1 || counts["ok"] != 1999 || m.clock > timeout/10 {
-			t.Errorf("%v in %v", counts, m.clock)
-		}
-	}
-}
-
-func TestHasteWaitsOutNoHang(t *testing.T) {
-	for _, stateful := range []bool{false, true} {
-		for once, want := range map[bool]map[string]int{false: {"hangs": 3, "ok": 1997}, true: {"hangs": 1, "ok": 700, "dropped": 1299}} {
-			m := &model{bad: map[int]Fault{700: Hangs, 701: Hangs, 1300: Hangs}}
-			w := &Worker[int, string]{Timeout: timeout, Stateful: stateful, Kind: oneKind, Haste: Haste[int]{func(int) bool { return true }, once}}
-			if counts := m.ask(t, w, 2000); !maps.Equal(counts, want) || m.clock > 3*timeout/2 {
-				t.Errorf("%v in %v", counts, m.clock)
+func TestExactlyTheBadCasesAreBlamed(t *testing.T) {
+	for seed := range uint64(60) {
+		fault, bad := Refuses+Fault(seed%3), rand.New(rand.NewPCG(seed, 1)).Perm(2000)[:3]
+		m := &model{fault: failsIf(fault, func(c int) bool { return slices.Contains(bad, c) }), streams: seed%2 == 0}
+		outcomes, _ := m.ask(t, newWorker(), upTo(2000))
+		for c, o := range outcomes {
+			if failed := o.Failure != nil && o.Failure.Fault == fault; failed != slices.Contains(bad, c) || failed == (o.Answer != nil) {
+				t.Fatalf("seed %d, bad %v: case %d has %+v", seed, bad, c, o)
 			}
 		}
+	}
+}
+
+func TestOnlyWhatSharesACauseIsDroppedAndOnlyAfterTheBudget(t *testing.T) {
+	for _, fault := range []Fault{Refuses, Dies, Hangs} {
+		m := &model{fault: failsIf(fault, func(c int) bool { return c >= 300 && c%100 == 7 })}
+		cases := upTo(5000)
+		slices.Reverse(cases)
+		w := newWorker()
+		outcomes, counts := m.ask(t, w, cases)
+		want := map[string]int{"ok": 5000 - 47, "failed": budgets[fault], "dropped": 47 - budgets[fault]}
+		if f := outcomes[4999-4907].Failure; !maps.Equal(counts, want) || !slices.Equal(f.Witness, []int{307}) || f.Unshrunk || m.clock > 2*timeout {
+			t.Errorf("%v in %v, %+v", counts, m.clock, f)
+		}
+
+		m.clock = 0
+		w.Forget()
+		if _, counts = m.ask(t, w, cases); !maps.Equal(counts, want) || m.clock > timeout {
+			t.Errorf("after Forget: %v in %v, so the budget is not new or the hang was waited out again", counts, m.clock)
+		}
+	}
+}
+
+func TestAllowedRefusalsCostNoBudget(t *testing.T) {
+	isBad := func(c int) bool { return c%10 == 7 }
+	w := newWorker()
+	w.MayRefuse = isBad
+	if _, counts := (&model{fault: failsIf(Refuses, isBad)}).ask(t, w, upTo(2000)); !maps.Equal(counts, map[string]int{"ok": 1800, "failed": 200}) {
+		t.Error(counts)
+	}
+}
+
+func TestAProgramThatAlwaysFailsIsGivenUp(t *testing.T) {
+	for _, fault := range []Fault{Dies, Hangs} {
+		m := &model{fault: failsIf(fault, func(int) bool { return true })}
+		_, counts := m.ask(t, &Worker[int, string]{Timeout: timeout}, upTo(5000))
+		if counts["failed"] == 0 || counts["given up"] < 5000-mostWitnesses || m.clock > (mostWaits+1)*timeout {
+			t.Errorf("%v in %v", counts, m.clock)
+		}
+	}
+}
+
+func TestAWitnessKeepsTheEarlierCasesThatItNeeds(t *testing.T) {
+	for _, fault := range []Fault{Dies, Hangs} {
+		m := &model{streams: fault == Dies, fault: func(earlier []int, c int) Fault {
+			if c == 1300 && slices.Contains(earlier, 5) && slices.Contains(earlier, 700) {
+				return fault
+			}
+			return NoFault
+		}}
+		outcomes, counts := m.ask(t, newWorker(), upTo(2000))
+		if f := outcomes[1300].Failure; counts["ok"] != 1999 || f == nil || !slices.Equal(f.Witness, []int{5, 700, 1300}) {
+			t.Errorf("%v, %+v", counts, f)
+		}
+	}
+}
+
+func TestSlownessIsNoHang(t *testing.T) {
+	for name, takes := range map[string]func(int) time.Duration{
+		"every case":  func(int) time.Duration { return 20 * time.Millisecond },
+		"a few cases": func(c int) time.Duration { return map[bool]time.Duration{true: timeout * 9 / 10}[c%1000 == 7] },
+	} {
+		if _, counts := (&model{takes: takes}).ask(t, newWorker(), upTo(3000)); counts["ok"] != 3000 {
+			t.Errorf("%s: %v", name, counts)
+		}
+	}
+}
+
+func TestAProgramThatIsSlowOnHugeCasesGetsSmallerOnes(t *testing.T) {
+	m := &model{takes: func(c int) time.Duration { return time.Duration(c) * time.Duration(c) / 4 }} // 40 s for 400,000
+	outcomes, counts := m.ask(t, newWorker(), []int{100, 400_000, 200, 300_000, 1_000_000, 50_000})
+	if !maps.Equal(counts, map[string]int{"ok": 3, "dropped": 3}) || outcomes[1].Failure.Fault != TooSlow || m.clock > 3*timeout {
+		t.Errorf("%v in %v", counts, m.clock)
+	}
+
+	m = &model{fault: failsIf(Hangs, func(c int) bool { return c >= 65_500 })}
+	if outcomes, _ = m.ask(t, newWorker(), []int{100, 100_000}); outcomes[1].Dropped || outcomes[1].Failure.Fault != Hangs {
+		t.Errorf("a hang on huge cases gives %+v", outcomes[1].Failure)
+	}
+}
+
+func TestAFaultOfTheMachineIsAnError(t *testing.T) {
+	_, err := newWorker().Ask(t.Context(), upTo(9), func(context.Context, []int, time.Duration) (Life[string], error) {
+		return Life[string]{Fault: Refuses, Words: "exit status 1\ncan't close case.o: No space left on device"}, nil
+	})
+	if err == nil {
+		t.Error("a full disk was blamed on a case")
+	}
+}
+
+func TestTheEndOfTheTimeDoesNotHideAHang(t *testing.T) {
+	m := &model{fault: failsIf(Hangs, func(c int) bool { return c == 7 })}
+	ctx, cancel := context.WithDeadline(t.Context(), time.Time{})
+	defer cancel()
+	outcomes, err := newWorker().Ask(ctx, upTo(9), func(ctx context.Context, cases []int, patience time.Duration) (Life[string], error) {
+		if len(cases) > 0 && patience == timeout {
+			return Life[string]{End: End{Quiet: 2 * time.Second}}, ctx.Err()
+		}
+		return m.run(ctx, cases, patience)
+	})
+	if !errors.Is(err, context.DeadlineExceeded) || outcomes[7].Failure == nil || outcomes[8].settled() {
+		t.Errorf("%v, %+v", err, outcomes)
 	}
 }

@@ -1,13 +1,16 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -32,7 +35,8 @@ type Checker struct {
 	findings, notes witnesses
 	owned           map[*panel.Form]bool           // the NOPs that IsNop has not disowned, and need not be asked about again
 	habits          map[oracle.Mode]paddingHabit   // where that has been probed
-	hangs           map[oracle.Mode]layout.Request // a shrunk layout that was waited out
+	explanations    explanations
+	drops           drops
 	uses            []*panel.Form                  // of the replies that are being judged
 }
 
@@ -45,12 +49,15 @@ type trial struct {
 	doubt      *rules.Violation // see rules.Judge
 	padsFreely bool
 	uses       []*panel.Form // its instructions, one for each run of equal ones
+
+	earlier     []layout.Request // those before it in its batch
+	explanation *explanation     // of a failing layout
 }
 
 // NewChecker returns a checker that has asked nothing yet. Checkers may share a panel.
 func NewChecker(target Target, p *panel.Panel) *Checker {
 	c := &Checker{target: target, panel: p, census: p.NewCensus(), modes: map[oracle.Mode]*profile{}, findings: witnesses{}, notes: witnesses{},
-		owned: map[*panel.Form]bool{}, habits: map[oracle.Mode]paddingHabit{}, hangs: map[oracle.Mode]layout.Request{}}
+		owned: map[*panel.Form]bool{}, habits: map[oracle.Mode]paddingHabit{}, explanations: explanations{}}
 	c.judge = rules.Judge{Options: target.Rules, Visit: func(code []byte, inst *model.Inst, times int) {
 		c.uses = append(c.uses, c.census.Meet(code, inst, times))
 	}}
@@ -65,9 +72,6 @@ func (c *Checker) follow(ctx context.Context, plan Plan) *report.Report {
 		}
 	}
 	r, err := c.Report(ctx)
-	if err != nil && ctx.Err() != nil { // interrupted while confirming a witness; now it will not ask
-		r, err = c.Report(ctx)
-	}
 	if err != nil {
 		r, failure = new(report.Report), err
 	}
@@ -79,14 +83,31 @@ func (c *Checker) follow(ctx context.Context, plan Plan) *report.Report {
 
 // Check asks and judges one batch of requests.
 func (c *Checker) Check(ctx context.Context, requests []layout.Request) error {
+	if c.target.Shrink {
+		c.forget()
+	}
 	trials, err := c.try(ctx, requests, true)
+	if err == nil || ctx.Err() != nil { // what was answered before the end still counts
+		err = c.explain(ctx, trials)
+	}
 	if err != nil {
 		return err
 	}
 	for i := range trials {
-		c.count(&trials[i])
+		trials[i].earlier = requests[:i]
+		if trials[i].reply.Status != layout.Unasked || ctx.Err() == nil {
+			c.count(&trials[i])
+		}
 	}
-	return nil
+	return ctx.Err()
+}
+
+// forget makes the next batch of a campaign stand alone, so that it does not matter which shard or checkpoint gets it.
+func (c *Checker) forget() {
+	clear(c.explanations)
+	if s, ok := c.target.Subject.(subject.Forgetful); ok {
+		s.Forget()
+	}
 }
 
 func (c *Checker) count(t *trial) {
@@ -96,6 +117,8 @@ func (c *Checker) count(t *trial) {
 		return
 	case t.violation != nil:
 		id = c.findings.add(c.target.Name(), t, t.violation)
+	case t.reply.Status == layout.Unasked:
+		id = c.drops.add(t)
 	case t.reply.Status == layout.Bytes:
 		c.profile(t.Mode).describe(t)
 		if c.target.OnRight != nil {
@@ -124,20 +147,20 @@ func (c *Checker) ask(ctx context.Context, requests []layout.Request, count bool
 	if len(requests) == 0 {
 		return nil, nil
 	}
-	replies, err := c.replies(ctx, requests, count)
-	if err != nil {
+	replies, err := c.target.Ask(ctx, requests)
+	if err != nil && (ctx.Err() == nil || len(replies) < len(requests)) {
 		return nil, err
 	}
 	trials := make([]trial, len(requests))
-	return trials, c.census.Confirm(count, func() {
+	return trials, cmp.Or(err, c.census.Confirm(count, func() {
 		for i, request := range requests {
 			if c.uses = c.uses[len(c.uses):]; cap(c.uses) < 16 {
 				c.uses = make([]*panel.Form, 0, min(4*len(requests), 1024))
 			}
 			violation := c.judge.Reply(request, replies[i])
-			trials[i] = trial{request, replies[i], violation, append([]*rules.Violation(nil), c.judge.Notes...), c.judge.Doubt, c.judge.PadsFreely, c.uses}
+			trials[i] = trial{Request: request, reply: replies[i], violation: violation, notes: slices.Clone(c.judge.Notes), doubt: c.judge.Doubt, padsFreely: c.judge.PadsFreely, uses: c.uses}
 		}
-	})
+	}))
 }
 
 // Report returns the verdict so far. What the oracles got wrong is the panel's to report, after this.
@@ -147,12 +170,8 @@ func (c *Checker) Report(ctx context.Context) (*report.Report, error) {
 		r.Subjects = append(r.Subjects, p.subject(c.target, mode))
 		r.Cases += p.judged()
 	}
-	for _, w := range c.findings {
-		finding, err := c.finding(ctx, *w)
-		if err != nil {
-			return nil, err
-		}
-		r.Findings = append(r.Findings, finding)
+	if err := c.reportFindings(ctx, r); err != nil {
+		return nil, err
 	}
 	for _, w := range c.notes {
 		r.Notes = append(r.Notes, c.plainFinding(w))

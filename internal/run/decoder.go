@@ -23,7 +23,6 @@ type Decoder struct {
 	mu      sync.Mutex
 	checker *Checker
 	seen    map[experiment]oracle.Result // since experiments ask much again
-	hang    *trial                       // the last
 }
 
 // An experiment is one input. Its answer in a batch of its own is kept apart, since a target may keep state.
@@ -102,9 +101,6 @@ func (d *Decoder) send(requests []layout.Request) ([]layout.Reply, error) {
 	replies, err := d.target.Ask(d.ctx, requests)
 	if err != nil {
 		return nil, err
-	}
-	if i := slices.IndexFunc(replies, func(r layout.Reply) bool { return r.Status == layout.Hang }); i >= 0 {
-		d.hang = &trial{Request: requests[i], reply: replies[i]}
 	}
 	return replies, nil
 }
@@ -199,30 +195,17 @@ func (d *Decoder) Cite(f *report.Finding, witness []byte) {
 // CiteHistory is Cite for a witness that gets a wrong answer only after some of the inputs before it. It finds out which.
 func (d *Decoder) CiteHistory(f *report.Finding, before []oracle.Input, witness []byte, wrong oracle.Result) {
 	d.Cite(f, witness)
-	d.target.needsHistory(f)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	failsAfter := func(earlier []layout.Request) bool {
-		replies, err := d.ask(append(slices.Clip(earlier), layout.NewDecode(f.Mode, witness)))
-		return err == nil && resultOf(&replies[len(earlier)]) == wrong
-	}
-	if earlier := requestsOf(oracle.Batch{Mode: f.Mode, Inputs: before}); failsAfter(earlier) {
-		d.target.citeSequence(f, shrinkSequence(earlier, failsAfter))
-	}
-	f.Unshrunk = d.ctx.Err() != nil
+	earlier := requestsOf(oracle.Batch{Mode: f.Mode, Inputs: before})
+	after, unshrunk := shrinkHistory(d.ctx, &d.target, earlier, layout.NewDecode(f.Mode, witness), func(reply layout.Reply) bool { return resultOf(&reply) == wrong })
+	d.target.citeAfter(f, after)
+	f.Unshrunk = unshrunk
 }
 
 // Drain returns what has been counted here since the last call. Its Cases are for the caller to set.
 func (d *Decoder) Drain() (*report.Report, error) {
 	r, err := d.checker.Report(d.ctx)
-	if err == nil && d.hang != nil && len(r.Findings) == 0 && r.Dropped() > 0 {
-		// Experiments used up the hangs that are waited out. Cases must not be dropped without a finding.
-		d.count(*d.hang)
-		r, err = d.checker.Report(d.ctx)
-	}
-	if err != nil && d.ctx.Err() != nil { // now it will not ask
-		r, err = d.checker.Report(d.ctx)
-	}
 	if err != nil {
 		return nil, err
 	}

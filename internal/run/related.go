@@ -158,7 +158,7 @@ func (c *Checker) addUnusedLabels(ctx context.Context, trials []trial) error {
 	if requests == nil {
 		return nil
 	}
-	replies, err := c.replies(ctx, requests, false)
+	replies, err := c.target.Ask(ctx, requests)
 	for i, reply := range replies {
 		if t := originals[i]; reply.Status == layout.Bytes && !bytes.Equal(reply.Code, t.reply.Code) {
 			v := &rules.Violation{Rule: rules.UnusedLabel, Offset: rules.NoInstruction, Message: "with an unused label after each item, the code has other bytes"}

@@ -1,10 +1,12 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/kballard/go-shellquote"
 
@@ -13,136 +15,140 @@ import (
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/subject"
-	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// A cause is what the trials of one finding share.
-type cause struct {
-	rule, what string
-	mode       oracle.Mode
-}
+// This file gathers failing trials by their causes, and makes a finding of each cause.
 
 // A witness is the least trial of a cause, and how many there were.
 type witness struct {
-	trial
+	shrunk
+	cause    cause
 	id, rank string
 	count    int64
 }
 
 type witnesses map[cause]*witness
 
-func causeOf(t *trial, v *rules.Violation) cause { return cause{v.Rule.Name, v.Cause, t.Mode} }
-
 // add returns the ID of the finding.
 func (all witnesses) add(subject string, t *trial, v *rules.Violation) string {
-	key, rank := causeOf(t, v), rankOf(t.Request)
+	key, least := causeOf(t, v), shrunk{trial: *t}
+	least.violation = v
+	if e := t.explanation; e != nil && v == t.violation {
+		key, least = e.cause, e.shrunk
+		least.explanation = e
+	}
 	w := all[key]
 	if w == nil {
-		w = &witness{id: report.ID(v.Rule.Name, subject, t.Mode, v.Cause)}
+		w = &witness{cause: key, id: report.ID(key.rule, subject, key.mode, key.what)}
 		all[key] = w
 	}
-	if w.count++; w.count == 1 || rank < w.rank {
-		w.trial, w.rank = trial{Request: t.Request, reply: t.reply, violation: v}, rank
-		w.reply.Code = slices.Clone(t.reply.Code) // or it pins the whole batch
+	w.count++
+	if t.explanation != nil && t.explanation == w.explanation {
+		return w.id
+	}
+	if rank := gen.Rank(least.Request); w.count == 1 || rank < w.rank {
+		w.shrunk, w.rank = least, rank
+		w.reply.Code = slices.Clone(w.reply.Code) // or it pins the whole batch
 	}
 	return w.id
 }
 
-// rankOf sorts requests from the simplest.
-func rankOf(r layout.Request) string {
-	if r.Op == layout.Decode && gen.EmittedBy(r.Mode, r.Code) != "" { // a fault on real padding matters most
-		return fmt.Sprintf("- %02x %x", len(r.Code), r.Code)
-	}
-	if r.Op == layout.Layout {
-		text := r.ItemsText()
-		return fmt.Sprintf("9 %05x %06x %016x %s", len(r.Items)-1, len(text), r.Pos, text)
-	}
-	return fmt.Sprintf("%d %06x %d %06x %016x %06x %x",
-		r.Context, r.RightLength()+len(r.Code), r.Op, r.Boundary, r.Pos, r.Length, r.Code)
+// drops records why requests were dropped, so that the report can account for each.
+type drops struct {
+	sharing map[*layout.Witness]bool
+	tooSlow map[string]int // the least size, by mode and operation
 }
 
-func (c *Checker) plainFinding(w *witness) report.Finding {
-	v := w.violation
-	f := report.NewFinding(v.Rule, c.target.Name(), w.Mode, v.Cause, w.bytes(), v.Message)
-	f.Count, f.Offset, f.Rank = w.count, max(v.Offset, 0), w.rank
-	f.Request, f.Output = string(layout.AppendRequest(nil, w.Request)), w.reply.Text
-	if w.Context != layout.Plain {
-		f.Context = w.Context.String()
+// add returns what stands in the place of a dropped request's finding.
+func (d *drops) add(t *trial) string {
+	if d.sharing == nil {
+		d.sharing, d.tooSlow = map[*layout.Witness]bool{}, map[string]int{}
 	}
-	if w.Op == layout.Layout && w.reply.Status == layout.Bytes {
-		f.Listing = listing(&w.trial)
+	switch t.reply.Dropped {
+	case layout.SharesCause:
+		d.sharing[t.reply.Witness] = true
+	case layout.TooSlow:
+		what, size := fmt.Sprintf("%d-bit: the target is too slow for huge %s requests", t.Mode, t.Op), gen.Size(t.Request)
+		d.tooSlow[what] = min(size, cmp.Or(d.tooSlow[what], size))
+	default:
+		return report.NoCause
 	}
-	if w.Op == layout.Decode {
-		f.EmittedBy = gen.EmittedBy(w.Mode, w.Code)
-	}
-	c.target.cite(&f)
-	return f
+	return ""
 }
 
-// cite gives a finding the command that asks its request again.
-func (t *Target) cite(f *report.Finding) {
-	if f.Reproduce = ""; t.Command != "" {
-		f.Reproduce = t.Command + " --request " + shellquote.Join(f.Request)
-		if f.Context != "" {
-			f.Reproduce += " --contexts " + f.Context
+// reportFindings adds the findings to a report, and what it has to say of dropped requests.
+func (c *Checker) reportFindings(ctx context.Context, r *report.Report) error {
+	for what, size := range c.drops.tooSlow {
+		r.Remarks = append(r.Remarks, fmt.Sprintf("%s, %s, so some of %d bytes and more were not judged.", c.target.Name(), what, size))
+	}
+	if err := c.addCausesOfDrops(ctx); err != nil {
+		return err
+	}
+	all := slices.SortedFunc(maps.Values(c.findings), func(a, b *witness) int { return strings.Compare(a.id, b.id) })
+	searches := map[*witness]*search{}
+	var inOrder []*search
+	for _, w := range all {
+		if w.explanation == nil {
+			searches[w] = c.newSearch(&w.trial)
+			inOrder = append(inOrder, searches[w])
 		}
 	}
-}
-
-// needsHistory marks a finding whose request is right when asked alone.
-func (t *Target) needsHistory(f *report.Finding) {
-	f.Message += "; the request is right when asked alone, so earlier requests matter"
-	f.Reproduce, f.NeedsHistory = t.Rerun, true
-}
-
-// bytes returns the code that the trial is about.
-func (t *trial) bytes() []byte {
-	if t.Op == layout.IsNop || t.Op == layout.Decode {
-		return []byte(t.Code)
+	if err := c.shrinkAll(ctx, inOrder, func(*trial) bool { return false }); err != nil {
+		return err
 	}
-	return t.reply.Code
-}
-
-// finding confirms a witness on its own, and adds what a reader needs to believe it.
-func (c *Checker) finding(ctx context.Context, w witness) (report.Finding, error) {
-	shrinks, passes := c.target.Shrink || w.Op == layout.Layout, false
-	firstAlike := func(requests []layout.Request) (int, error) {
-		trials, err := c.try(ctx, requests, false)
-		i := slices.IndexFunc(trials, func(t trial) bool {
-			return t.violation != nil && causeOf(&t, t.violation) == causeOf(&w.trial, w.violation)
-		})
-		if i >= 0 && shrinks {
-			w.trial = trials[i]
-		}
-		passes = len(trials) > 0 && trials[0].violation == nil && trials[0].reply.Status != layout.Unasked
-		return i, err
-	}
-	if shrunk, ok := c.hangs[w.Mode]; ok && w.Op == layout.Layout && w.reply.Status == layout.Hang {
-		w.Request = shrunk
-	} else if w.reply.Status != layout.Bytes {
-		firstAlike = inGrowingParts(1, firstAlike)
-	} else {
-		firstAlike = inGrowingParts(256, firstAlike)
-	}
-	alone := true
-	// Asking again would cost another timeout, and after Ctrl-C there is no asking.
-	if w.reply.Status != layout.Hang && ctx.Err() == nil {
-		i, err := firstAlike([]layout.Request{w.Request})
-		if alone = !passes; i == 0 && err == nil && shrinks {
-			_, err = gen.Shrink(w.Request, c.simplerRequests, firstAlike)
+	for _, w := range all {
+		final := *w
+		var err error
+		if s := searches[w]; s != nil {
+			final.shrunk, err = c.confirm(ctx, s)
 		}
 		if err != nil {
-			return report.Finding{}, err
+			return err
+		}
+		f, err := c.finding(ctx, &final)
+		if err != nil {
+			return err
+		}
+		r.Findings = append(r.Findings, f)
+	}
+	return nil
+}
+
+// addCausesOfDrops makes sure that each witness for which requests were dropped is a finding.
+// It may be none yet if the target first failed on a request that does not count, as while another is shrunk.
+func (c *Checker) addCausesOfDrops(ctx context.Context) error {
+	var trials []trial
+	judge := rules.Judge{Options: c.target.Rules}
+	for w := range c.drops.sharing {
+		t := trial{Request: w.Request, reply: w.Reply}
+		t.reply.Witness = w
+		t.violation = judge.Reply(t.Request, t.reply)
+		if t.violation != nil {
+			trials = append(trials, t)
 		}
 	}
-
-	f := c.plainFinding(&w)
-	if !alone {
-		c.target.needsHistory(&f)
+	slices.SortFunc(trials, func(a, b trial) int { return strings.Compare(gen.Rank(a.Request), gen.Rank(b.Request)) })
+	err := c.explain(ctx, trials)
+	for i := 0; i < len(trials) && err == nil; i++ {
+		t := &trials[i]
+		key := causeOf(t, t.violation)
+		if t.explanation != nil {
+			key = t.explanation.cause
+		}
+		if c.findings[key] == nil {
+			c.findings.add(c.target.Name(), t, t.violation)
+		}
 	}
+	return err
+}
+
+// finding is plainFinding with what a reader needs to believe it: the oracles' answers, and a demo.
+func (c *Checker) finding(ctx context.Context, w *witness) (report.Finding, error) {
+	f := c.plainFinding(w)
 	if w.violation.Offset != rules.NoInstruction && w.violation.Rule != rules.JCCErratum {
 		var err error
-		if f.Answers, err = c.panel.Answers(w.Mode, w.bytes()[f.Offset:]); err != nil {
+		f.Answers, err = c.panel.Answers(w.Mode, w.bytes()[f.Offset:])
+		if err != nil {
 			return f, err
 		}
 	}
@@ -155,16 +161,65 @@ func (c *Checker) finding(ctx context.Context, w witness) (report.Finding, error
 	return f, nil
 }
 
-func (c *Checker) simplerRequests(r layout.Request) []layout.Request {
-	limit, byRank := rankOf(r), map[string]layout.Request{}
-	for _, s := range gen.Simplify(r) {
-		if rank := rankOf(s); rank < limit && c.target.Asks(s) {
-			byRank[rank] = s
-		}
+func (c *Checker) plainFinding(w *witness) report.Finding {
+	v := w.violation
+	f := report.NewFinding(v.Rule, c.target.Name(), w.Mode, w.cause.what, w.bytes(), v.Message)
+	f.Count = w.count
+	f.Offset = max(v.Offset, 0)
+	f.Rank = w.rank
+	f.Request = w.Request.String()
+	f.Output = w.reply.Text
+	f.Unshrunk = w.unshrunk
+	if w.Context != layout.Plain {
+		f.Context = w.Context.String()
 	}
-	var simpler []layout.Request
-	for _, rank := range slices.Sorted(maps.Keys(byRank)) {
-		simpler = append(simpler, byRank[rank])
+	if w.Op == layout.Layout && w.reply.Status == layout.Bytes {
+		f.Listing = listing(&w.trial)
 	}
-	return simpler
+	if w.Op == layout.Decode {
+		f.EmittedBy = gen.EmittedBy(w.Mode, w.Code)
+	}
+	c.target.cite(&f)
+	if w.needsHistory {
+		c.target.citeAfter(&f, w.after)
+	}
+	return f
+}
+
+// cite gives a finding the command that asks its requests again.
+func (t *Target) cite(f *report.Finding) {
+	if t.Command == "" {
+		f.Reproduce = ""
+		return
+	}
+	words := []string{t.Command}
+	for _, request := range append(slices.Clip(f.After), f.Request) {
+		words = append(words, "--request", shellquote.Join(request))
+	}
+	if f.Context != "" {
+		words = append(words, "--contexts", f.Context)
+	}
+	f.Reproduce = strings.Join(words, " ")
+}
+
+// citeAfter marks a finding whose request is right when asked alone, and fails after some earlier ones.
+// If those are not known, only the whole run can show it again.
+func (t *Target) citeAfter(f *report.Finding, earlier []layout.Request) {
+	f.Message += "; the request is right when asked alone, so earlier requests matter"
+	f.NeedsHistory = true
+	for _, r := range earlier {
+		f.After = append(f.After, r.String())
+	}
+	t.cite(f)
+	if len(earlier) == 0 {
+		f.Reproduce = t.Rerun
+	}
+}
+
+// bytes returns the code that the trial is about.
+func (t *trial) bytes() []byte {
+	if t.Op == layout.IsNop || t.Op == layout.Decode {
+		return []byte(t.Code)
+	}
+	return t.reply.Code
 }

@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
-	"github.com/nopdiff/nopdiff/internal/proc"
-	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
 // A Subject is an encoder under test.
@@ -27,16 +25,14 @@ type Limited interface {
 	Takes(layout.Request) bool
 }
 
-// A Hasty subject need not wait out each hang.
-type Hasty interface {
-	// AskHastily is Ask, but a layout that is far slower than the others gets a Hang, which only Ask can confirm.
-	// With once, those after the first may stay Unasked.
-	AskHastily(ctx context.Context, requests []layout.Request, once bool) ([]layout.Reply, error)
+// A Timed subject knows how much CPU time it has used.
+type Timed interface {
+	Work() time.Duration
 }
 
-// Haste is that of AskHastily.
-func Haste(once bool) proc.Haste[layout.Request] {
-	return proc.Haste[layout.Request]{Once: once, Hasty: func(r layout.Request) bool { return r.Op == layout.Layout }}
+// A Forgetful subject drops requests that share the cause of earlier failures, until it is told to forget those.
+type Forgetful interface {
+	Forget()
 }
 
 // A Versioned subject knows its release, as in "2.40".
@@ -75,25 +71,3 @@ func Takes(s Subject, request layout.Request) bool {
 // DefaultTimeout is how long a subject that is another process may take over one request.
 const DefaultTimeout = 10 * time.Second
 
-// Kind groups the requests that are given up together if too many of them fail.
-func Kind(r layout.Request) any {
-	kind := [4]uint8{uint8(r.Op), uint8(r.Mode)}
-	if r.Op == layout.Decode {
-		inst := model.Decode([]byte(r.Code), r.Mode)
-		if kind[2] = uint8(inst.Flaw); inst.Flaw == model.Sound {
-			kind[3] = uint8(inst.Family())
-		}
-	}
-	return kind
-}
-
-// Replies makes each answer that is missing Unasked.
-func Replies(answers []*layout.Reply) []layout.Reply {
-	replies := make([]layout.Reply, len(answers))
-	for i, answer := range answers {
-		if replies[i].Status = layout.Unasked; answer != nil {
-			replies[i] = *answer
-		}
-	}
-	return replies
-}

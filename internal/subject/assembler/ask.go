@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,16 +17,33 @@ import (
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
+// Ask assembles many cases in each file, side by side. The cases of the files that fail go to a worker.
 func (a *assembler) Ask(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
-	return a.ask(ctx, requests, haste{})
+	entries, files, err := a.prepare(ctx, requests)
+	if err != nil {
+		return nil, err
+	}
+	var whole, search errgroup.Group
+	whole.SetLimit(runtime.GOMAXPROCS(0))
+	for _, f := range files {
+		whole.Go(func() error { return a.askWhole(ctx, f) })
+	}
+	err = whole.Wait()
+	if err == nil {
+		for _, mode := range a.modes {
+			search.Go(func() error { return a.askRest(ctx, mode, files) })
+		}
+		err = search.Wait()
+	}
+	replies := make([]layout.Reply, len(entries))
+	for i, e := range entries {
+		replies[i] = *cmp.Or(e.answer, &layout.Reply{Status: layout.Unasked})
+	}
+	return replies, err
 }
 
-func (a *assembler) AskHastily(ctx context.Context, requests []layout.Request, once bool) ([]layout.Reply, error) {
-	return a.ask(ctx, requests, subject.Haste(once))
-}
-
-// ask assembles many cases in each file, side by side. Then it searches the files that failed.
-func (a *assembler) ask(ctx context.Context, requests []layout.Request, h haste) ([]layout.Reply, error) {
+// prepare returns an entry for each request, and the files of those that the tool can be asked.
+func (a *assembler) prepare(ctx context.Context, requests []layout.Request) ([]*entry, []*file, error) {
 	entries := a.newEntries(requests...)
 	for _, e := range entries {
 		if !a.Takes(e.Request) {
@@ -35,117 +51,138 @@ func (a *assembler) ask(ctx context.Context, requests []layout.Request, h haste)
 		}
 	}
 	if err := a.learnSpellings(ctx, entries); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	files := a.deal(entries)
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, f := range files {
-		group.Go(func() error { return a.askWhole(ctx, f) })
-	}
-	err := group.Wait()
-	if err == nil {
-		err = a.askRest(ctx, files, h)
-	}
-	answers := make([]*layout.Reply, len(entries))
-	for i, e := range entries {
-		answers[i] = e.answer
-	}
-	return subject.Replies(answers), err
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return entries, a.deal(entries), nil
 }
 
-// askWhole is the quick way. Once the tool has seemed to hang, it is too costly to try on many cases.
+// askWhole is the quick way. It would only waste time on a tool that is known to fall silent.
 func (a *assembler) askWhole(ctx context.Context, f *file) error {
-	if a.stalled[f.mode/32].Load() {
+	if a.workers[f.mode].Stalls() {
 		return nil
 	}
-	life, err := a.assemble(ctx, f.setting, f.cases, a.timeout/8)
-	if life.Silent {
-		a.stalled[f.mode/32].Store(true)
-	}
-	for i, answer := range life.Answers {
+	o, err := a.assemble(ctx, f.setting, f.cases, a.timeout/8)
+	for i, answer := range o.Answers {
 		f.cases[i].answer = answer
 	}
 	return err
 }
 
-// A lane is the requests that one worker searches. Layouts take turns among several, since a tool that hangs may leave the cores idle.
-type lane struct {
-	kind any
-	n    int
-}
-
-const lanes, laneRun = 3, 256
-
-func (e *entry) lane() lane {
-	if e.Op == layout.Layout {
-		return lane{subject.Kind(e.Request), e.index / laneRun % lanes}
-	}
-	return lane{kind: subject.Kind(e.Request)}
-}
-
-// askRest looks for the cause of missing answers from the widest to the narrowest: the tool, the mode, an operation, a case.
-func (a *assembler) askRest(ctx context.Context, files []*file, h haste) error {
-	var busy []lane
+// askRest has the worker of a mode ask the entries that still have no answer.
+func (a *assembler) askRest(ctx context.Context, mode oracle.Mode, files []*file) error {
+	var missing []*entry
+	var requests []layout.Request
 	for _, f := range files {
 		for _, e := range f.cases {
-			if e.answer == nil && !slices.Contains(busy, e.lane()) {
-				busy = append(busy, e.lane())
+			if e.Mode == mode && e.answer == nil {
+				missing = append(missing, e)
+				requests = append(requests, e.Request)
 			}
 		}
 	}
-	var group sync.WaitGroup
-	failures := make([]error, len(busy))
-	for n, l := range busy {
-		if a.workers[l] == nil {
-			a.workers[l] = &worker{Timeout: a.timeout, Hangs: 1, Kind: subject.Kind} // each hang costs a whole timeout
-		}
-		w := a.workers[l]
-		w.Haste = h
-		group.Go(func() {
-			for i := 0; i < len(files) && failures[n] == nil; i++ {
-				missing := slices.DeleteFunc(slices.Clone(files[i].cases), func(e *entry) bool { return e.lane() != l || e.answer != nil })
-				failures[n] = a.search(ctx, w, missing)
-			}
-		})
-	}
-	group.Wait()
-	return cmp.Or(failures...)
-}
-
-// search has a worker answer some entries. Unlike a whole file, it keeps each setting apart, which the tool may lack.
-func (a *assembler) search(ctx context.Context, w *worker, cases []*entry) error {
-	for len(cases) > 0 {
-		s := cases[0].setting
-		alike := slices.DeleteFunc(slices.Clone(cases), func(e *entry) bool { return e.setting != s })
-		cases = slices.DeleteFunc(cases, func(e *entry) bool { return e.setting == s })
-		requests := make([]layout.Request, len(alike))
-		for i, e := range alike {
-			requests[i] = e.Request
-		}
-		answers, err := w.Ask(ctx, requests, a.runner(s))
-		for i, answer := range answers {
-			alike[i].answer = answer
-		}
+	replies, err := a.workers[mode].Ask(ctx, requests, func(ctx context.Context, requests []layout.Request, patience time.Duration) (subject.Life, error) {
+		entries, files, err := a.prepare(ctx, requests)
 		if err != nil {
-			return err
+			return subject.Life{}, err
 		}
+		if len(requests) == 0 {
+			return a.runFile(ctx, &file{setting: setting{mode: mode}}, patience)
+		}
+		return a.runFiles(ctx, entries, byOperation(files), patience)
+	})
+	for i, e := range missing {
+		e.answer = &replies[i]
 	}
-	return nil
+	return err
 }
 
-// runner skips what the tool cannot do at all.
-func (a *assembler) runner(s setting) proc.Runner[layout.Request, layout.Reply] {
-	return func(ctx context.Context, cases []layout.Request, patience time.Duration) (proc.Life[layout.Reply], error) {
-		ok, err := a.canDo(ctx, s.mode)
-		if ok {
-			o, err := a.assemble(ctx, s, a.newEntries(cases...), patience)
-			if err != nil || len(cases) == 0 || !o.fail.says(unknownDirective) || a.knows(ctx, s, cases[0].Op) {
-				return o.Life, err
+// byOperation splits files so that each has one operation, for which the tool may lack the directive.
+func byOperation(files []*file) (parts []*file) {
+	for _, f := range files {
+		partOf := map[layout.Op]*file{}
+		for _, e := range f.cases {
+			if partOf[e.Op] == nil {
+				partOf[e.Op] = &file{setting: f.setting}
+				parts = append(parts, partOf[e.Op])
 			}
+			partOf[e.Op].cases = append(partOf[e.Op].cases, e)
 		}
-		return proc.Life[layout.Reply]{Answers: slices.Repeat([]*layout.Reply{&skip}, len(cases))}, err
 	}
+	return parts
+}
+
+// runner is for requests that all go into one file, as they are.
+func (a *assembler) runner(s setting) subject.Runner {
+	return func(ctx context.Context, requests []layout.Request, patience time.Duration) (subject.Life, error) {
+		entries := a.newEntries(requests...)
+		return a.runFiles(ctx, entries, []*file{{setting: s, cases: entries}}, patience)
+	}
+}
+
+// runFiles assembles the files of some entries until one fails. To a worker, that is one run of the tool.
+func (a *assembler) runFiles(ctx context.Context, entries []*entry, files []*file, patience time.Duration) (life subject.Life, err error) {
+	var quiet time.Duration
+	for _, f := range files {
+		life, err = a.runFile(ctx, f, patience)
+		quiet = max(quiet, life.Quiet)
+		for i, answer := range life.Answers {
+			f.cases[i].answer = answer
+		}
+		if err != nil || life.Fault != proc.NoFault {
+			break
+		}
+	}
+	life.Quiet = quiet
+	life.Answers = make([]*layout.Reply, len(entries))
+	for i, e := range entries {
+		life.Answers[i] = e.answer
+	}
+	return life, err
+}
+
+// faults has the way in which a tool fails, by the reply to a case that causes it.
+var faults = map[layout.Status]proc.Fault{layout.Error: proc.Refuses, layout.Crash: proc.Dies, layout.Hang: proc.Hangs}
+
+// runFile skips what the tool cannot do at all: a mode, or the directive of an operation.
+func (a *assembler) runFile(ctx context.Context, f *file, patience time.Duration) (subject.Life, error) {
+	skipped := subject.Life{Answers: slices.Repeat([]*layout.Reply{&skip}, len(f.cases))}
+	if ok, err := a.canDo(ctx, f.mode); err != nil {
+		return subject.Life{}, err
+	} else if !ok {
+		return skipped, nil
+	}
+	o, err := a.assemble(ctx, f.setting, f.cases, patience)
+	if err != nil || !slices.Contains(o.Answers, nil) {
+		return o.Life, err
+	}
+	if o.fail.says(unknownDirective) && !a.knows(ctx, f.setting, f.cases[0].Op) {
+		return skipped, nil
+	}
+	o.Fault, o.Words = faults[o.fail.Status], o.fail.Text
+	return o.Life, nil
+}
+
+// Forget lets the tool be asked again what was dropped.
+func (a *assembler) Forget() {
+	for _, w := range a.workers {
+		w.Forget()
+	}
+}
+
+// Work is the CPU time that the tool has used.
+func (a *assembler) Work() time.Duration { return time.Duration(a.work.Load()) }
+
+// newWorkers returns a worker for each mode, so that the modes are searched side by side.
+func (a *assembler) newWorkers() map[oracle.Mode]*subject.Worker {
+	const window = 64 // a worker is only given cases whose whole file has failed
+	workers := map[oracle.Mode]*subject.Worker{}
+	for _, mode := range a.modes {
+		workers[mode] = subject.NewWorker(a.timeout, a.Takes)
+		workers[mode].Window = window
+	}
+	return workers
 }
 
 // knows reports whether this release has the directive for an operation, by its simplest uses.

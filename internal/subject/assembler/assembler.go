@@ -123,7 +123,7 @@ type tool struct {
 }
 
 func find(d *driver, options Options) (*tool, error) {
-	t := &tool{driver: d, jcc: options.JCC, program: cmp.Or(options.Tool, d.tool), timeout: cmp.Or(options.Timeout, subject.DefaultTimeout)}
+	t := &tool{driver: d, jcc: options.JCC, program: cmp.Or(options.Tool, d.tool), timeout: cmp.Or(options.Timeout, d.defaultTimeout, subject.DefaultTimeout)}
 	var err error
 	if t.flags, err = shellquote.Split(options.Flags); err != nil {
 		return nil, fmt.Errorf("flags %q: %w", options.Flags, err)
@@ -157,10 +157,9 @@ type assembler struct {
 	variant variant
 	swept   bool // one of many in a matrix, which the user did not name
 
-	workers   map[lane]*worker     // which search side by side
+	workers   map[oracle.Mode]*subject.Worker
 	spellings [3]map[string]string // by mode, the line for the bytes of an instruction, or "" if it has none
-	pace      pace
-	stalled   [3]atomic.Bool // by mode, a whole file has taken too long
+	work      atomic.Int64         // the CPU time of all its runs
 
 	mu       sync.Mutex               // guards what follows while they search
 	refusals map[oracle.Mode]*failure // nil for a mode that was tried and works
@@ -169,7 +168,8 @@ type assembler struct {
 
 // in returns the tool in a variant.
 func (t *tool) in(v variant) *assembler {
-	a := &assembler{tool: t, variant: v, syntax: t.syntax, refusals: map[oracle.Mode]*failure{}, workers: map[lane]*worker{}, spellings: noSpellings()}
+	a := &assembler{tool: t, variant: v, syntax: t.syntax, refusals: map[oracle.Mode]*failure{}, spellings: noSpellings()}
+	a.workers = a.newWorkers()
 	a.switches = t.switchesOf(a.allFlags())
 	a.format = cmp.Or(v.format, a.format)
 	if a.format != nil {
@@ -180,11 +180,6 @@ func (t *tool) in(v variant) *assembler {
 	}
 	return a
 }
-
-type (
-	worker = proc.Worker[layout.Request, layout.Reply]
-	haste  = proc.Haste[layout.Request]
-)
 
 // Diagnosis gives the tool's reason for skipping.
 func (a *assembler) Diagnosis() string { return proc.Indented("it refuses the source:", a.excuse) }

@@ -25,7 +25,7 @@ func (a *assembler) Demonstrate(ctx context.Context, r layout.Request, reply lay
 	demo, watch := subject.Demo{File: a.syntax.source, Command: a.shellCommand(e.setting)}, proc.Watch{Patience: a.timeout}
 	switch {
 	case reply.Status == layout.Hang: // the request has been waited out once
-		watch = proc.Watch{Patience: a.timeout / 32, Work: a.timeout / 32}
+		watch = proc.Watch{Patience: a.timeout / 16}
 	case reply.Status != layout.Bytes:
 	case a.syntax.listFlag != "":
 		demo.Command = a.shellCommand(e.setting, a.syntax.listFlag)

@@ -3,6 +3,7 @@ package assembler
 import (
 	"regexp"
 	"strings"
+	"time"
 
 	"golang.org/x/arch/x86/x86asm"
 
@@ -52,6 +53,9 @@ type driver struct {
 	// These bound the cases of a file, if the tool's time grows faster than its input: those that refer
 	// to no label, those that do, and those that it may refuse.
 	maxPlain, maxReferring, maxDoubtful int
+
+	// defaultTimeout, if set, is for a tool that needs only milliseconds for any case.
+	defaultTimeout time.Duration
 
 	variants []variant // always checked
 	switches []variant // checked with --matrix

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/arch/x86/x86asm"
 
@@ -50,6 +51,7 @@ var goAsm = driver{
 		return slices.Concat([]string{"GOOS=linux", "GOARCH=" + byMode(mode, "386", "amd64")}, settings,
 			[]string{"tool", "asm", "-p", "main"}, slices.DeleteFunc(slices.Clone(flags), isSetting), []string{"-o", out, in})
 	},
+	defaultTimeout: 2 * time.Second,
 	switches: append(flagVariants("GO386=", "softfloat"), flagVariants("GOAMD64=", "v2", "v3", "v4")...),
 }
 

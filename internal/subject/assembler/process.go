@@ -1,6 +1,7 @@
 package assembler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +50,7 @@ func (h *head) Write(p []byte) (int, error) {
 func execute(ctx context.Context, cmd *exec.Cmd, watch proc.Watch) (string, proc.End, error) {
 	var printed head
 	cmd.Stdout, cmd.Stderr = &printed, &printed
-	end, err := proc.Run(ctx, cmd, watch)
+	end, err := proc.Run(ctx, proc.InCLocale(cmd), watch)
 	return string(printed), end, err
 }
 
@@ -85,15 +86,9 @@ type outcome struct {
 	printed        string
 }
 
-// assembleOnce runs the tool on one file of cases. A case that went wrong may be another's victim, so it has an answer only alone.
+// assembleOnce runs the tool on one file of cases. If it fails, no case has an answer.
 func (a *assembler) assembleOnce(ctx context.Context, s setting, cases []*entry, patience time.Duration) (outcome, error) {
-	watch := proc.Watch{Patience: patience}
-	if a.stalled[s.mode/32].Load() && s.refers && patience < a.timeout {
-		watch.Work = a.pace.limit(len(cases), patience)
-	} else if patience < a.timeout {
-		watch.Work = patience
-	}
-	o, err := a.build(ctx, a.write(s, cases), watch, func(dir string) *exec.Cmd {
+	o, err := a.build(ctx, a.write(s, cases), proc.Watch{Patience: patience}, func(dir string) *exec.Cmd {
 		settings, argv := a.commandLine(s, filepath.Join(dir, a.syntax.source), filepath.Join(dir, a.syntax.output))
 		cmd := exec.Command(argv[0], argv[1:]...)
 		cmd.Env = append(os.Environ(), settings...)
@@ -102,16 +97,10 @@ func (a *assembler) assembleOnce(ctx context.Context, s setting, cases []*entry,
 	var replies []layout.Reply
 	if o.fail == nil && err == nil {
 		replies, o.fail = read(o.output, s.mode, cases)
-		if s.refers || len(cases) == 0 {
-			a.pace.record(len(cases), o.Work)
-		}
 	}
 	o.Answers = make([]*layout.Reply, len(cases))
-	o.Blame = func(proc.Fault, *layout.Reply) layout.Reply { return layout.Reply(*o.fail) }
 	for i := range replies {
-		if replies[i].Status == layout.Bytes || len(cases) == 1 {
-			o.Answers[i] = &replies[i]
-		}
+		o.Answers[i] = &replies[i]
 	}
 	return o, err
 }
@@ -147,5 +136,15 @@ func (a *assembler) build(ctx context.Context, source []byte, watch proc.Watch, 
 	default:
 		o.output, err = os.ReadFile(path)
 	}
+	a.work.Add(int64(o.Work))
+	if o.fail != nil && !o.Silent && err == nil {
+		err = cmp.Or(proc.MachineFault(o.Status.String()+"\n"+o.printed), checkRoom(dir, len(source)))
+	}
 	return o, err
+}
+
+// checkRoom returns an error if a folder has no room for some more bytes. Not every tool says why it could not write its output.
+func checkRoom(dir string, size int) error {
+	const least = 64 << 10
+	return os.WriteFile(filepath.Join(dir, "room"), make([]byte, max(size, least)), 0o600)
 }

@@ -42,7 +42,7 @@ func (a *assembler) learnSpellings(ctx context.Context, entries []*entry) error 
 			}
 			codes = tried
 			if err := a.dropWrongSpellings(ctx, mode, codes); err != nil {
-				a.spellings = noSpellings()
+				clear(spelled)
 				return err
 			}
 		}
@@ -86,9 +86,15 @@ func (a *assembler) dropWrongSpellings(ctx context.Context, mode oracle.Mode, co
 		})
 	}
 	if slices.Contains(answers, nil) {
-		var err error
-		if answers, err = (&worker{Timeout: a.timeout, Kind: subject.Kind, Haste: subject.Haste(false)}).Ask(ctx, probes, a.runner(s)); err != nil {
+		w := subject.NewWorker(a.timeout, a.Takes)
+		w.Simpler, w.Shares = nil, nil
+		w.MayRefuse = func(layout.Request) bool { return true }
+		replies, err := w.Ask(ctx, probes, a.runner(s))
+		if err != nil {
 			return err
+		}
+		for i := range replies {
+			answers[i] = &replies[i]
 		}
 	}
 	for i, answer := range answers {

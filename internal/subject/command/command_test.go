@@ -121,7 +121,7 @@ func TestCrashThatDoesNotRecur(t *testing.T) {
 
 func TestBrokenOperationIsGivenUp(t *testing.T) {
 	t.Parallel()
-	for fault, want := range map[string]int{"crash-align": 48, "hang-align": 3} {
+	for fault, want := range map[string]int{"crash-align": 16, "hang-align": 4} {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()
 			requests := nops(600)
@@ -137,7 +137,7 @@ func TestBrokenOperationIsGivenUp(t *testing.T) {
 					blamed++
 				}
 			}
-			if len(odd) != 300 || blamed != want {
+			if len(odd) != 300 || blamed < want || blamed > want+8 {
 				t.Errorf("%d odd replies, %d blamed, want 300 and %d", len(odd), blamed, want)
 			}
 		})

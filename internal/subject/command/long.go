@@ -16,6 +16,11 @@ func isLong(r layout.Request) bool {
 	return r.Op == layout.Layout && (len(r.Items) > shortItems/4 || len(r.ItemsText()) > shortItems)
 }
 
+// canRead reports whether a request is safe to send, as far as is known.
+func (p *program) canRead(r layout.Request) bool {
+	return p.hasLayouts == nil || *p.hasLayouts || !isLong(r)
+}
+
 // Ask sends the requests that the program can read. The others it would skip.
 func (p *program) Ask(ctx context.Context, requests []layout.Request) ([]layout.Reply, error) {
 	const named = 8 // so few were asked for one by one
@@ -23,7 +28,7 @@ func (p *program) Ask(ctx context.Context, requests []layout.Request) ([]layout.
 		return p.ask(ctx, requests)
 	}
 	if p.hasLayouts == nil {
-		r, err := p.run(ctx, plainLayouts(), p.worker.Timeout)
+		r, err := p.run(ctx, plainLayouts(), p.Timeout)
 		if err != nil {
 			return nil, err
 		}
@@ -33,16 +38,15 @@ func (p *program) Ask(ctx context.Context, requests []layout.Request) ([]layout.
 		return p.ask(ctx, requests)
 	}
 	short, err := p.ask(ctx, slices.DeleteFunc(slices.Clone(requests), isLong))
-	if err != nil {
-		return nil, err
-	}
 	replies := make([]layout.Reply, len(requests))
 	for i, r := range requests {
-		if replies[i].Status = layout.Skip; !isLong(r) {
+		if isLong(r) {
+			replies[i].Status = layout.Skip
+		} else {
 			replies[i], short = short[0], short[1:]
 		}
 	}
-	return replies, nil
+	return replies, err
 }
 
 // plainLayouts has some that any adapter with layouts answers.

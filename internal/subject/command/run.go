@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/proc"
+	"github.com/nopdiff/nopdiff/internal/subject"
 )
 
 // spareBytes is how much the replies of a run may hold beyond twice what was asked for.
@@ -20,7 +22,7 @@ const usualLine = 48
 
 // A run is one life of the target, and reads its output. The ID of a request is its index plus one.
 type run struct {
-	proc.Life[layout.Reply]
+	subject.Life
 	requests []layout.Request
 	replies  []layout.Reply // that Answers point to
 	missing  int
@@ -29,6 +31,10 @@ type run struct {
 	progress chan struct{}
 	abort    context.CancelCauseFunc
 	stderr   proc.Tail
+
+	// A line that is no reply is a flaw of protocol, unless the target then dies: it may print an assertion there.
+	flaw  error
+	stray proc.Tail // all the output from that line on
 }
 
 // run starts the target on the requests, and kills it if it sends no reply for as long as patience.
@@ -37,9 +43,6 @@ func (p *program) run(parent context.Context, requests []layout.Request, patienc
 	defer abort(nil)
 	r := &run{requests: requests, replies: make([]layout.Reply, len(requests)), missing: len(requests), room: spareBytes, progress: make(chan struct{}, 1), abort: abort}
 	r.Answers = make([]*layout.Reply, len(requests))
-	r.Blame = func(fault proc.Fault, given *layout.Reply) layout.Reply {
-		return r.blame(fault, given, p.worker.Timeout)
-	}
 	input := make([]byte, 0, usualLine*len(requests))
 	for i, request := range requests {
 		input = append(strconv.AppendInt(input, int64(i+1), 10), ' ')
@@ -47,36 +50,66 @@ func (p *program) run(parent context.Context, requests []layout.Request, patienc
 		r.room += 2 * (request.Length + request.Boundary)
 	}
 	cmd := proc.Shell(p.command)
+	// The words of a crash are its cause, so they must not be translated. The rest of the locale is the user's.
+	cmd.Env = append(cmd.Environ(), "LANGUAGE=C")
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), r, &r.stderr
 
 	// A sanitizer takes its time over a report at exit. A target that never leaves is waited for once.
-	watch := proc.Watch{Patience: patience, Progress: r.progress, Leave: p.worker.Timeout}
-	if patience < p.worker.Timeout {
-		watch.Work = patience
-	}
+	watch := proc.Watch{Patience: patience, Progress: r.progress, Leave: p.Timeout}
 	if p.stays {
 		watch.Leave = proc.Grace
 	}
+	if p.stays && len(requests) == 0 {
+		close(r.progress)
+	}
 	var err error
 	r.End, err = proc.Run(ctx, cmd, watch)
-	if err == nil && r.missing == 1 && !r.Silent && r.Status == 0 {
-		// Only here may a line with no end be whole. If it is no reply, it was cut short.
-		_ = r.record(layout.Trim(string(r.line)))
-	}
-	p.stays, p.answered, p.stderr = p.stays || r.Stayed, p.answered || r.missing < len(requests), r.stderr.String()
-	if err != nil && parent.Err() == nil {
+	r.takeLastLine()
+	r.findFault(p.Timeout)
+	p.stays = p.stays || r.Stayed
+	p.answered = p.answered || r.missing < len(requests)
+	p.stderr = r.stderr.String()
+	switch {
+	case parent.Err() != nil:
+		return r, parent.Err()
+	case r.flaw != nil && (err != nil || !r.died()):
+		return r, p.misspeaks(r)
+	case err != nil:
 		return r, fmt.Errorf("%q %w%s", p.command, err, p.Diagnosis())
 	}
-	return r, parent.Err()
+	return r, nil
+}
+
+// died reports whether a signal ended the target, or it gave up with requests unanswered.
+func (r *run) died() bool { return r.Status.Signaled() || r.Status != 0 && r.missing > 0 }
+
+// findFault says how the target failed, if it did.
+func (r *run) findFault(timeout time.Duration) {
+	var how string
+	switch {
+	case r.Silent:
+		r.Fault, how = proc.Hangs, fmt.Sprintf("no reply in %v", timeout)
+	case r.Status != 0 && r.missing == 0:
+		r.Fault, how = proc.Dies, r.Status.String()+" after its reply"
+	case r.Status != 0:
+		r.Fault, how = proc.Dies, r.Status.String()
+	case r.missing > 0:
+		r.Fault, how = proc.Dies, proc.EndedEarly
+	default:
+		return
+	}
+	r.Words = strings.Join(slices.DeleteFunc([]string{how, r.stderr.LastWords(), r.stray.LastWords()}, func(s string) bool { return s == "" }), "\n")
 }
 
 // Write takes the replies in a piece of the target's output.
 func (r *run) Write(data []byte) (int, error) {
 	before := r.missing
 	for piece := range strings.Lines(string(data)) {
-		if err := r.take(piece); err != nil {
-			r.abort(fmt.Errorf("does not speak the protocol: %w", err))
-			return 0, err
+		if r.flaw == nil {
+			r.flaw = r.take(piece)
+		}
+		if r.flaw != nil {
+			r.takeStray(piece)
 		}
 	}
 	switch {
@@ -89,6 +122,27 @@ func (r *run) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
+// takeStray keeps output that is no reply. A target that goes on writing is not dying, so it is stopped.
+func (r *run) takeStray(piece string) {
+	const mostStray = 64 << 10
+	_, _ = r.stray.Write(append(r.line, piece...))
+	r.line = nil
+	r.room = min(r.room, mostStray) - len(piece)
+	if r.room < 0 {
+		r.abort(r.flaw)
+	}
+}
+
+// takeLastLine reads output with no line end. That is a whole reply only if it is the last one of a target that ended well.
+func (r *run) takeLastLine() {
+	line := layout.Trim(string(r.line))
+	if r.missing == 1 && !r.Silent && r.Status == 0 {
+		_ = r.record(line) // if it is no reply, it was cut short
+	} else if _, _, err := layout.CutID(line); err != nil {
+		_, _ = r.stray.Write(r.line)
+	}
+}
+
 // take adds to the current line, and records it if it is whole and not blank.
 func (r *run) take(piece string) error {
 	if len(r.line)+len(piece) > layout.MaxLine {
@@ -98,16 +152,12 @@ func (r *run) take(piece string) error {
 		r.line = append(r.line, piece...)
 		return nil
 	}
-	if len(r.line) > 0 {
-		piece, r.line = string(r.line)+piece, r.line[:0]
+	if line := layout.Trim(string(r.line) + piece); line != "" {
+		if err := r.record(line); err != nil {
+			return fmt.Errorf("it wrote %s: %w", quote(line), err)
+		}
 	}
-	line := layout.Trim(piece)
-	if line == "" {
-		return nil
-	}
-	if err := r.record(line); err != nil {
-		return fmt.Errorf("it wrote %s: %w", quote(line), err)
-	}
+	r.line = r.line[:0]
 	return nil
 }
 
@@ -126,33 +176,14 @@ func (r *run) record(line string) error {
 	case r.Answers[id-1] != nil:
 		return fmt.Errorf("request %d already has a reply", id)
 	}
-	if r.room -= len(reply.Code) + len(reply.Text); r.room < 0 {
+	r.room -= len(reply.Code) + len(reply.Text)
+	if r.room < 0 {
 		return fmt.Errorf("the replies hold over %d MiB more than was asked for", spareBytes>>20)
 	}
-	r.replies[id-1], r.Answers[id-1] = reply, &r.replies[id-1]
+	r.replies[id-1] = reply
+	r.Answers[id-1] = &r.replies[id-1]
 	r.missing--
 	return nil
-}
-
-// blame words a fault of this run. A reply that came before a failure at exit stands, and is judged too.
-func (r *run) blame(fault proc.Fault, given *layout.Reply, timeout time.Duration) layout.Reply {
-	reply, what := layout.Reply{Status: layout.Crash}, r.Status.String()
-	if r.Status == 0 {
-		what = "it ended without a reply"
-	}
-	switch fault {
-	case proc.Hangs:
-		reply.Status, what = layout.Hang, fmt.Sprintf("no reply in %v", timeout)
-	case proc.DiedOnce:
-		what += "; this did not happen again, so another request may be the cause"
-	case proc.FailsAfter, proc.FailsAlways:
-		reply, what = *given, given.Text+"\n"+what+" after its reply"
-		if reply.Exit = layout.FailsAfter; fault == proc.FailsAlways {
-			reply.Exit = layout.FailsAlways
-		}
-	}
-	reply.Text = strings.TrimSpace(what + "\n" + r.stderr.String())
-	return reply
 }
 
 // quote shows the start of a line.

@@ -66,7 +66,7 @@ func Open(ctx context.Context, name, command string, modes []oracle.Mode, timeou
 			failures = append(failures, fmt.Errorf("%d-bit: %w", mode, err))
 		} else {
 			e.machines[mode] = &machine{mode, proc.Worker[*candidate, outcome]{
-				Timeout: timeout, Hangs: 1, Kind: func(c *candidate) any { return c.opcode },
+				Timeout: timeout, Shares: func(witness, c *candidate) bool { return c.opcode == witness.opcode },
 			}, map[string]*outcome{}}
 		}
 	}

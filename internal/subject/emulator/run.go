@@ -34,8 +34,7 @@ type run struct {
 
 // ask runs the candidates, and blames a death only on one that causes it alone. It gives nil for one that was given up.
 func (e *Emulator) ask(m *machine, candidates []*candidate) ([]*outcome, error) {
-	deaths, blamed := "", false
-	outcomes, err := m.worker.Ask(e.ctx, candidates, func(ctx context.Context, candidates []*candidate, patience time.Duration) (proc.Life[outcome], error) {
+	results, err := m.worker.Ask(e.ctx, candidates, func(ctx context.Context, candidates []*candidate, patience time.Duration) (proc.Life[outcome], error) {
 		// A start varies too much for the shortest patience, and a false suspicion costs several.
 		r, err := e.run(ctx, m.mode, candidates, max(patience, e.timeout/20))
 		if err != nil {
@@ -46,21 +45,27 @@ func (e *Emulator) ask(m *machine, candidates []*candidate) ([]*outcome, error) 
 				return proc.Life[outcome]{}, fmt.Errorf("it has stopped working: %w", err)
 			}
 		}
-		if r.death() != "" && !r.Silent {
-			deaths = r.death()
+		life := proc.Life[outcome]{End: r.End, Answers: r.outcomes[1:], Words: r.death()}
+		if r.Silent {
+			life.Fault = proc.Hangs
+		} else if life.Words != "" {
+			life.Fault = proc.Dies
 		}
-		life := proc.Life[outcome]{End: r.End, Answers: r.outcomes[1:]}
 		if r.failsAfter() { // any of them may be the cause
 			life.Answers = nil
 		}
-		life.Blame = func(proc.Fault, *outcome) outcome {
-			blamed = true
-			return outcome{death: r.death()}
-		}
 		return life, nil
 	})
-	if deaths != "" && !blamed {
-		e.Unblamed = deaths
+	outcomes := make([]*outcome, len(results))
+	for i, result := range results {
+		switch {
+		case result.Failure == nil:
+			outcomes[i] = result.Answer
+		case len(result.Failure.Witness) != 1:
+			e.Unblamed = result.Words
+		case !result.Dropped:
+			outcomes[i] = &outcome{death: result.Words}
+		}
 	}
 	return outcomes, err
 }

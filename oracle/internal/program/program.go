@@ -103,7 +103,14 @@ func (d *decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
 			return err
 		}
 		for i, result := range results {
-			out[i] = *result
+			switch {
+			case result.Failure != nil:
+				out[i] = oracle.Result{Status: oracle.Crashed}
+			case result.Answer != nil:
+				out[i] = *result.Answer
+			default:
+				return fmt.Errorf("%s crashed on too many inputs", d.path)
+			}
 		}
 		out = out[len(inputs):]
 	}
@@ -131,10 +138,10 @@ func (d *decoder) judge(batch oracle.Batch) (life, error) {
 	if len(inputs) == 1 && d.crashes >= maxCrashes {
 		return life{}, fmt.Errorf("%s crashed on more than %d inputs, the last %x", d.path, maxCrashes, inputs[0].Code())
 	}
-	return life{Blame: func(proc.Fault, *oracle.Result) oracle.Result {
+	if len(inputs) == 1 {
 		d.crashes++
-		return oracle.Result{Status: oracle.Crashed}
-	}}, nil
+	}
+	return life{Fault: proc.Dies}, nil
 }
 
 func (d *decoder) Describe(mode oracle.Mode, code []byte) (words string) {
@@ -171,8 +178,9 @@ func (d *decoder) disassemble(batch oracle.Batch, visit Visitor) error {
 func (d *decoder) run(stdout, stderr *bytes.Buffer, args ...string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, d.path, args...)
-	cmd.Env, cmd.WaitDelay, cmd.SysProcAttr = append(os.Environ(), "LC_ALL=C"), time.Second, ownGroup()
+	cmd := proc.InCLocale(exec.CommandContext(ctx, d.path, args...))
+	cmd.WaitDelay = time.Second
+	cmd.SysProcAttr = ownGroup()
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	err := cmd.Run()
 	var exit *exec.ExitError

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/nopdiff/nopdiff/internal/proc"
 )
 
 // A child is the parent's hold on one worker process.
@@ -30,7 +32,8 @@ func startChild(args []string, memory *os.File) (*child, error) {
 	cmd.Args[0], cmd.ExtraFiles = os.Args[0], []*os.File{memory, theirs}
 	cmd.Env = append(os.Environ(), "GOTRACEBACK=none", "GOMAXPROCS=1")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if _, err = cmd.StdinPipe(); err == nil { // the lifeline, which cmd holds until Wait
+	_, err = cmd.StdinPipe() // the lifeline, which cmd holds until Wait
+	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
@@ -50,22 +53,19 @@ const (
 	lost // ended before it got the request: no input is to blame
 )
 
-// wait waits for the reply while progress moves. Patience is counted in short
-// naps, so that the time for which a whole job is suspended is not a hang.
+// wait waits for the reply, for as long as progress moves.
 func (c *child) wait(progress *atomic.Uint32, patience time.Duration) outcome {
-	const naps = 8
-	last := progress.Load()
-	for idle, ready := 0, ringsSoon(c.turn); !ready; {
-		events, err := unix.Poll([]unix.PollFd{{Fd: int32(c.turn), Events: unix.POLLIN}}, int(patience.Milliseconds()/naps))
+	last, silence := progress.Load(), proc.NewStopwatch(c.cmd.Process.Pid, patience)
+	for ready := ringsSoon(c.turn); !ready; {
+		events, err := unix.Poll([]unix.PollFd{{Fd: int32(c.turn), Events: unix.POLLIN}}, int(silence.Nap().Milliseconds()))
 		switch now := progress.Load(); {
 		case events > 0:
 			ready = true
 		case now != last:
-			last, idle = now, 0
-		case err == nil:
-			if idle++; idle == naps {
-				return hung
-			}
+			last = now
+			silence = proc.NewStopwatch(c.cmd.Process.Pid, patience)
+		case err == nil && silence.RanOut():
+			return hung
 		}
 	}
 	if await(c.turn) {

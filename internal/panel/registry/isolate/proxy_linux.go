@@ -46,7 +46,8 @@ func Start(args []string, limits Limits) (oracle.Oracle, error) {
 		return nil, fmt.Errorf("making shared memory: %w", err)
 	}
 	p := &proxy{args: args, limits: limits, memory: os.NewFile(uintptr(fd), "shared memory"), step: fastStep, fatal: map[suspect]bool{}}
-	if err = p.memory.Truncate(int64(sharedSize)); err == nil {
+	err = p.memory.Truncate(int64(sharedSize))
+	if err == nil {
 		p.shared, err = mapShared(fd)
 	}
 	if err == nil {
@@ -136,7 +137,7 @@ func (p *proxy) Judge(batch oracle.Batch, out []oracle.Result) error {
 
 // judge gets results for the inputs, which are also in shared memory, and returns how many it got.
 func (p *proxy) judge(mode oracle.Mode, inputs []oracle.Input) (int, error) {
-	s, failedAt := p.shared, -1
+	s := p.shared
 	for done := 0; done < len(inputs); {
 		end := p.nextFatal(mode, inputs, done)
 		if end == done {
@@ -147,16 +148,16 @@ func (p *proxy) judge(mode oracle.Mode, inputs []oracle.Input) (int, error) {
 		s.describe, s.mode, s.end, s.step = false, mode, uint32(end), p.step
 		s.done.Store(uint32(done))
 		result, err := p.ask()
-		if done = min(max(done, int(s.done.Load())), end); err != nil {
+		done = min(max(done, int(s.done.Load())), end)
+		if err != nil {
 			return done, err
 		}
 		if result == crashed || result == hung {
-			// A stalled machine looks like a hang, so an input is blamed only for its second.
-			if p.step == 1 && done < end && (result == crashed || done == failedAt) {
+			if p.step == 1 && done < end {
 				p.fatal[suspect{mode, inputs[done]}] = true
 				p.example = fmt.Sprintf(" (the last input was %x, in %d-bit mode)", inputs[done].Code(), mode)
 			}
-			p.step, failedAt = 1, done
+			p.step = 1
 		}
 	}
 	return len(inputs), nil
@@ -191,7 +192,8 @@ func (p *proxy) Close() error {
 	}
 	p.memory.Close()
 	s := p.shared
-	if p.shared = nil; s == nil {
+	p.shared = nil
+	if s == nil {
 		return nil
 	}
 	return s.unmap()

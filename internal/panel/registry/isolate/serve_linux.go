@@ -35,7 +35,8 @@ func Serve(open func() (oracle.Oracle, error)) error {
 	s.role = info.Role
 	s.setReply(info.Name+"\n"+info.Version, nil)
 	for ring(turnFD) {
-		if ringsSoon(turnFD); !await(turnFD) {
+		ringsSoon(turnFD)
+		if !await(turnFD) {
 			break
 		}
 		yield()

@@ -55,7 +55,8 @@ func mapShared(fd int) (*shared, error) {
 func (s *shared) unmap() error { return unix.MunmapPtr(unsafe.Pointer(s), sharedSize) }
 
 func (s *shared) setReply(text string, err error) {
-	if s.failed = err != nil; s.failed {
+	s.failed = err != nil
+	if s.failed {
 		text = err.Error()
 	}
 	s.textSize = uint16(copy(s.text[:], text))

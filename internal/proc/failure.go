@@ -1,0 +1,179 @@
+package proc
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+)
+
+// A Failure is one way to make a program fail.
+type Failure[C any] struct {
+	Fault Fault
+	Words string // of the run on the witness
+
+	// Witness is the least cases that fail in one run. All but the last only set the scene.
+	// A failure has none if it is Once or Always, or is a refusal that was allowed.
+	Witness  []C
+	Unshrunk bool // a budget or the time ran out, so the witness may not be the least
+
+	Once   bool // it did not happen again, so its case is a guess
+	Always bool // the program ends in this way even with no case, so the first case only stands in
+
+	leastSize int // of the cases that share its cause
+}
+
+// shares reports whether a case would probably fail as a witness does.
+func (w *Worker[C, A]) shares(f *Failure[C], c C) bool {
+	if w.Shares == nil || len(f.Witness) == 0 || f.leastSize > 0 && w.Size(c) < f.leastSize {
+		return false
+	}
+	return w.Shares(f.Witness[len(f.Witness)-1], c)
+}
+
+// sameWay reports whether a run failed as the witness does.
+func sameWay[C, A any](f *Failure[C], life Life[A]) bool {
+	if f.Fault != life.Fault {
+		return false
+	}
+	how, said := Cause(f.Words)
+	lifeHow, lifeSaid := Cause(life.Words)
+	return f.Fault == Hangs || how == lifeHow && said == lifeSaid
+}
+
+// blame settles the last case of a batch whose run failed because of that case.
+func (j *job[C, A]) blame(batch []int, life Life[A]) {
+	culprit := batch[len(batch)-1]
+	if life.Fault == Refuses && j.MayRefuse != nil && j.MayRefuse(j.cases[culprit]) {
+		j.settle(culprit, life, &Failure[C]{Fault: Refuses, Words: life.Words})
+		return
+	}
+	f := j.known(j.cases[culprit], life)
+	if f == nil {
+		f = j.shrink(j.casesOf(batch), life)
+	}
+	if f.Fault == Hangs && !j.waitOut(f) {
+		j.reconsider(batch, f)
+		return
+	}
+	j.charge(f)
+	j.settle(culprit, life, f)
+}
+
+// known returns the earlier failure that explains why a run failed on a case, or nil.
+func (j *job[C, A]) known(c C, life Life[A]) *Failure[C] {
+	for _, f := range j.witnessed {
+		if j.shares(f, c) && sameWay(f, life) {
+			return f
+		}
+	}
+	return nil
+}
+
+// charge remembers a failure, and takes it from its budget.
+func (j *job[C, A]) charge(f *Failure[C]) {
+	j.spent[f.Fault]++
+	if !slices.Contains(j.witnessed, f) {
+		j.witnessed = append(j.witnessed, f)
+	}
+}
+
+// settle gives a case its failure. The case was the last of the run, or the first without an answer.
+func (j *job[C, A]) settle(i int, life Life[A], f *Failure[C]) {
+	j.outcomes[i] = Outcome[C, A]{Failure: f, Words: life.Words}
+	if life.complete() {
+		j.outcomes[i].Answer = life.Answers[len(life.Answers)-1]
+	}
+}
+
+// shrink returns the failure of a run with the least witness that it finds: first with fewer earlier cases, or else with a simpler case.
+func (j *job[C, A]) shrink(cases []C, life Life[A]) *Failure[C] {
+	const mostRuns = 400
+	f := &Failure[C]{Fault: life.Fault, Words: life.Words}
+	runs := 0
+	run := func(cases []C) Life[A] {
+		runs++
+		if f.Fault == Hangs && len(f.Witness) == 1 {
+			// The witness is to be the least case that is slow at all, since that tells a hang from slowness.
+			return j.run(cases, j.capped(j.leastPatience(), j.Timeout))
+		}
+		return j.run(cases, j.patience(j.Timeout))
+	}
+	adopt := func(witness []C, life Life[A]) bool {
+		alike := j.failed(life) && sameWay(f, life)
+		if alike {
+			f.Witness, f.Words = witness, life.Words
+		}
+		return alike
+	}
+
+	f.Witness = cases
+	culprit := last(cases, 1)
+	_, done := ShrinkSequence(cases[:len(cases)-1], func(earlier []C) bool {
+		witness := slices.Concat(earlier, culprit)
+		return adopt(witness, run(witness))
+	})
+
+	var candidates []C
+	if len(f.Witness) == 1 && j.Simpler != nil {
+		candidates = j.Simpler(f.Witness[0])
+	}
+	for len(candidates) > 0 && runs < mostRuns {
+		i, life := j.bisect(len(candidates), func(from, to int) Life[A] { return run(candidates[from:to]) })
+		switch {
+		case i < 0:
+			candidates = nil
+		case adopt([]C{candidates[i]}, life):
+			candidates = j.Simpler(candidates[i])
+		default: // it fails in another way
+			candidates = candidates[i+1:]
+		}
+	}
+	f.Unshrunk = !done || len(candidates) > 0 || j.err != nil
+	return f
+}
+
+// waitOut gives the witness of a suspected hang the whole timeout, and reports whether it stays silent.
+func (j *job[C, A]) waitOut(f *Failure[C]) bool {
+	suspect := f.Witness[len(f.Witness)-1]
+	if slices.ContainsFunc(j.waitedOut, func(hang *Failure[C]) bool { return hang == f || j.shares(hang, suspect) }) {
+		return true
+	}
+	life := j.run(f.Witness, j.Timeout)
+	switch {
+	case life.Silent:
+		j.waitedOut = append(j.waitedOut, f)
+		return true
+	case errors.Is(j.ctx.Err(), context.DeadlineExceeded) && life.Quiet >= time.Second+j.leastPatience():
+		// A run with less time than the timeout must not pass a program that hangs.
+		f.Words = "no reply when the time of the run was up"
+		return true
+	}
+	j.late = max(j.late, life.Quiet)
+	return false
+}
+
+// reconsider gives a batch the whole timeout, after the witness that it shrank to has proved not to hang.
+func (j *job[C, A]) reconsider(batch []int, shrunk *Failure[C]) {
+	const huge = 4096
+	culprit := batch[len(batch)-1]
+	life := j.try(batch, j.Timeout)
+	if !life.Silent {
+		j.late = max(j.late, life.Quiet)
+		if j.failed(life) {
+			j.blame(batch, life) // it only takes long to fail
+		}
+		return
+	}
+	if j.Size != nil && j.Size(j.cases[culprit]) >= huge {
+		// A smaller case was slow and a larger one is slower, so the time grows with the size.
+		slow := &Failure[C]{Fault: TooSlow, Witness: shrunk.Witness, leastSize: j.Size(j.cases[culprit]) / growth}
+		j.charge(slow)
+		j.outcomes[culprit] = Outcome[C, A]{Failure: slow, Dropped: true}
+		return
+	}
+	hang := &Failure[C]{Fault: Hangs, Words: life.Words, Witness: j.casesOf(batch), Unshrunk: true}
+	j.waitedOut = append(j.waitedOut, hang)
+	j.charge(hang)
+	j.settle(culprit, life, hang)
+}

@@ -1,0 +1,51 @@
+package proc
+
+import "time"
+
+// growth is how many times as many cases a run may get as the one before it.
+const growth = 4
+
+// A timing is what a worker has learned of the time that its program takes.
+//
+// To wait for the whole timeout in each step of a search would take minutes. So a run is
+// killed as soon as it takes much longer than the last one that went well. That is only
+// a suspicion: a hang is reported after its witness has had the whole timeout.
+type timing struct {
+	// These are silences in runs that went well.
+	shortest time.Duration // about the time that the program takes to start
+	longest  time.Duration
+	latest   time.Duration
+
+	// late is the longest silence of a case that was suspected, and then answered after all.
+	late time.Duration
+}
+
+func (t *timing) note(quiet time.Duration) {
+	if t.shortest == 0 || quiet < t.shortest {
+		t.shortest = quiet
+	}
+	t.longest = max(t.longest, quiet)
+	t.latest = quiet
+}
+
+// firstPatience is for a run of any size, before anything has gone wrong.
+func (t *timing) firstPatience(timeout time.Duration) time.Duration {
+	return t.capped(timeout/5+growth*t.longest, timeout)
+}
+
+// patience is for a run with up to growth times the cases of the latest.
+func (t *timing) patience(timeout time.Duration) time.Duration {
+	return t.capped(t.leastPatience()+2*t.late, timeout)
+}
+
+// leastPatience allows for no case that is slower than the others.
+func (t *timing) leastPatience() time.Duration {
+	const slack = 25 * time.Millisecond
+	return 2*t.shortest + growth*(t.latest-t.shortest) + slack
+}
+
+// capped keeps a suspicion well below the timeout. So a program that is merely slow over
+// many cases gets fewer of them, and still has time to spare when the timeout is waited out.
+func (t *timing) capped(patience, timeout time.Duration) time.Duration {
+	return min(patience, (t.shortest+timeout)/2)
+}
