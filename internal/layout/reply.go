@@ -30,12 +30,12 @@ const (
 
 // A Reply is an encoder's answer to one request.
 type Reply struct {
-	Status Status
-	Exit   Exit
-	Dropped Drop // for Unasked
-	Length uint8  // for Sized, Inert and Active; 255 stands for any more
-	Code   []byte // for Bytes
-	Text   string // for Error, Crash, Hang and a failed Exit: the encoder's own words, which are not trusted
+	Status  Status
+	Exit    Exit
+	Dropped Drop   // for Unasked
+	Length  uint8  // for Sized, Inert and Active; 255 stands for any more
+	Code    []byte // for Bytes
+	Text    string // for Error, Crash, Hang and a failed Exit: the encoder's own words, which are not trusted
 
 	// Witness, if set, is what the request has shrunk to, or whose cause it shares.
 	Witness *Witness

@@ -50,7 +50,9 @@ func (s *Stopwatch) RanOut() bool {
 }
 
 // Elapsed is the length of the silence so far.
-func (s *Stopwatch) Elapsed() time.Duration { return s.counted() + min(time.Since(s.lastLook), s.Nap()) }
+func (s *Stopwatch) Elapsed() time.Duration {
+	return s.counted() + min(time.Since(s.lastLook), s.Nap())
+}
 
 // counted is never more than the naps, although several threads may compute at once.
 func (s *Stopwatch) counted() time.Duration { return min(s.napped, s.slept+s.computed) }

@@ -12,11 +12,11 @@ import (
 // messageForms match the program's own message among its logs and traces. The first form that matches counts.
 var messageForms = []*regexp.Regexp{
 	regexp.MustCompile(`SUMMARY: \w*Sanitizer.*`),
-	regexp.MustCompile(`panicked at .*(\n.*)?`),                         // Rust
-	regexp.MustCompile(`(?m)^(panic|fatal error): .*`),                  // Go
-	regexp.MustCompile(`(?m)^    \S.*\n( *[~^]+\n)?AssertionError$`),    // Python, where only the source line tells which
-	regexp.MustCompile(`(?m)^[\w.]*(Error|Exception)(: .*)?\z`),         // Python
-	regexp.MustCompile(`\S+: Assertion .*`),                             // C, from the name of the function on
+	regexp.MustCompile(`panicked at .*(\n.*)?`),                        // Rust
+	regexp.MustCompile(`(?m)^(panic|fatal error): .*`),                 // Go
+	regexp.MustCompile(`(?m)^    \S.*\n( *[~^]+\n)?AssertionError$`),   // Python, where only the source line tells which
+	regexp.MustCompile(`(?m)^[\w.]*(Error|Exception)(: .*)?\z`),        // Python
+	regexp.MustCompile(`\S+: Assertion .*`),                            // C, from the name of the function on
 	regexp.MustCompile(`terminate called after .*(\n +what\(\): .*)?`), // C++
 	regexp.MustCompile(`(?i).*(assert|fatal|exception|error|check failed).*`),
 	regexp.MustCompile(`.+\z`),

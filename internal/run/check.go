@@ -33,11 +33,11 @@ type Checker struct {
 	judge           rules.Judge
 	modes           map[oracle.Mode]*profile
 	findings, notes witnesses
-	owned           map[*panel.Form]bool           // the NOPs that IsNop has not disowned, and need not be asked about again
-	habits          map[oracle.Mode]paddingHabit   // where that has been probed
+	owned           map[*panel.Form]bool         // the NOPs that IsNop has not disowned, and need not be asked about again
+	habits          map[oracle.Mode]paddingHabit // where that has been probed
 	explanations    explanations
 	drops           drops
-	uses            []*panel.Form                  // of the replies that are being judged
+	uses            []*panel.Form // of the replies that are being judged
 }
 
 // A trial is a request, its reply, and the verdict on it.

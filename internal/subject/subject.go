@@ -70,4 +70,3 @@ func Takes(s Subject, request layout.Request) bool {
 
 // DefaultTimeout is how long a subject that is another process may take over one request.
 const DefaultTimeout = 10 * time.Second
-

@@ -52,7 +52,7 @@ var goAsm = driver{
 			[]string{"tool", "asm", "-p", "main"}, slices.DeleteFunc(slices.Clone(flags), isSetting), []string{"-o", out, in})
 	},
 	defaultTimeout: 2 * time.Second,
-	switches: append(flagVariants("GO386=", "softfloat"), flagVariants("GOAMD64=", "v2", "v3", "v4")...),
+	switches:       append(flagVariants("GO386=", "softfloat"), flagVariants("GOAMD64=", "v2", "v3", "v4")...),
 }
 
 func goLines(mode oracle.Mode) lines {
