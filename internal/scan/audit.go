@@ -3,7 +3,6 @@ package scan
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -99,17 +98,9 @@ func (a *audit) place(m *codemap.Map, at int) report.Place {
 	return report.Place{File: a.object.Name, Section: m.Name, Symbol: m.Symbol(at), Address: m.Address + uint64(at)}
 }
 
-// brokenByData are the rules that data can break where it is taken for code.
-var brokenByData = []*rules.Rule{
-	rules.NoEffect, rules.ZeroFill, rules.TrapFill, rules.ValidEncoding, rules.WholeInstructions, rules.PrefixPadding, rules.JumpIntoNop, rules.BranchTarget,
-}
-
 // add counts one place of a cause. The first is its witness.
 func (a *audit) add(m *codemap.Map, v *rules.Violation) {
 	const longestWitness = 64
-	if !v.Note && slices.Contains(brokenByData, v.Rule) && !slices.Contains(a.options.Rules.FailOn, v.Rule.Name) && m.MayBeData(v.Offset) {
-		v.Note, v.Message = true, v.Message+", unless these bytes are data"
-	}
 	c, place := cause{v.Rule, v.Cause, v.Note}, a.place(m, v.Offset)
 	f := a.causes[c]
 	if f == nil {

@@ -90,7 +90,7 @@ func TestRules(t *testing.T) {
 		{"a 16-bit filler", Options{}, "90 8d7400 c3", "whole-instructions@1"},
 		{"one after a real LEA with its first bytes", Options{}, "31c0 31d2 8d742408 90 8d7400 c3" + strings.Repeat("cc", 12), "whole-instructions@9"},
 		{"a real LEA with its bytes", Options{}, "90 8d740001 c3", ""},
-		{"a 16-bit jump", in32, "90 66e903000000 8d7400 c3", "(not-understood@7) jump-target@1"},
+		{"a 16-bit jump", in32, "90 66e903000000 8d7400 c3", "jump-target@1"},
 
 		{"three zeros", Options{}, "90 000000 c3", "zero-fill@1"},
 		{"one zero before RET", Options{}, "909090 00 c3", "zero-fill@3"},

@@ -6,12 +6,17 @@ import "math/bits"
 type bitset []uint64
 
 func newBitset(size int, members ...int) bitset {
-	const wordsInPage = 512
 	b := make(bitset, size/64+1)
-	for i := 0; i < len(b); i += wordsInPage {
-		b[i] = 0 // a fresh page that is read before it is written faults twice
-	}
 	b.setAll(members)
+	return b
+}
+
+// touched is for a set that will have members everywhere: a fresh page that is read before it is written faults twice.
+func (b bitset) touched() bitset {
+	const wordsInPage = 512
+	for i := 0; i < len(b); i += wordsInPage {
+		b[i] = 0
+	}
 	return b
 }
 
@@ -57,6 +62,16 @@ func (b bitset) nextUnset(start, end int) int { return b.search(start, end, ^uin
 func (b bitset) search(at, end int, invert uint64) int {
 	for ; at < end; at = at&^63 + 64 {
 		if rest := (b[at>>6] ^ invert) >> (at & 63); rest != 0 {
+			return min(at+bits.TrailingZeros64(rest), end)
+		}
+	}
+	return end
+}
+
+// nextOutside is like next, for a bit that another set lacks.
+func (b bitset) nextOutside(other bitset, at, end int) int {
+	for ; at < end; at = at&^63 + 64 {
+		if rest := b[at>>6] &^ other[at>>6] >> (at & 63); rest != 0 {
 			return min(at+bits.TrailingZeros64(rest), end)
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// returns reports whether the rest of the object shows that a call returns.
-// Either most calls of that function are followed by code that nothing else
-// leads to, or they give no hint and the function has a RET.
+// returns reports whether the rest of the object shows that a call returns. The callee must
+// have a way out. Its other calls must not speak against it, and where that way leads
+// out of sight, most of them must be followed by code that nothing else leads to.
 func (m *Map) returns(call *Item) bool {
 	if isPieced(m.Section) {
 		return true
@@ -21,25 +21,49 @@ func (m *Map) returns(call *Item) bool {
 	if f.votes == nil {
 		f.countVotes()
 	}
-	callee := m.Address + uint64(to)
-	if f.votes[callee] == 0 {
-		f.votes[callee] = -1
-		if m.hasReturn(to) {
-			f.votes[callee] = 1
-		}
-	}
-	return f.votes[callee] > 0
+	votes := f.votes[m.Address+uint64(to)]
+	way := m.wayOut(to)
+	return way == byReturn && votes >= 0 || way == outOfSight && votes > 0
 }
 
-// hasReturn reports whether a function of known bounds starts at an offset, and holds a RET.
-func (m *Map) hasReturn(start int) bool {
-	function, inside := m.Function(start)
-	for at := start; inside && function.Start == start && at < function.End; at++ {
-		if m.Code[at] == 0xc3 && m.starts.has(at) {
-			return true
+// A way is how execution can leave a function.
+type way uint8
+
+const (
+	noWay      way = iota // each path ends in a trap or a loop
+	outOfSight            // through a pointer, or through code that is not known
+	byReturn
+)
+
+// wayOut follows the function that starts at an offset, for a limited number of instructions.
+func (m *Map) wayOut(start int) way {
+	const horizon = 256
+	best, seen := noWay, map[int]bool{}
+	for pending := []int{start}; len(pending) > 0; pending = pending[1:] {
+		at := pending[0]
+		if seen[at] {
+			continue
+		}
+		if !m.starts.has(at) || len(seen) == horizon {
+			best = outOfSight
+			continue
+		}
+		seen[at] = true
+		item, _ := m.Holding(at)
+		to, known := m.destination(&item.Inst, at)
+		switch flow := item.Inst.Flow(); {
+		case flow == model.Return:
+			return byReturn
+		case flow == model.IndirectJump, IsDirect(flow) && flow != model.Call && !known:
+			best = outOfSight
+		case flow == model.Jump, flow == model.Branch:
+			pending = append(pending, to)
+		}
+		if passage := PassageOf(&item.Inst); passage == GoesOn || passage == Perhaps && !m.endsFunction(&item) {
+			pending = append(pending, item.End)
 		}
 	}
-	return false
+	return best
 }
 
 func (f *file) countVotes() {
@@ -48,7 +72,7 @@ func (f *file) countVotes() {
 	for _, m := range f.maps {
 		for at, opcode := range m.Code {
 			end := at + callLength
-			if opcode != 0xe8 || !m.starts.has(at) || end >= len(m.Code) || m.relocated.has(at+1) {
+			if opcode != 0xe8 || !m.starts.has(at) || end >= len(m.Code) || m.relocated.has(at+1) || len(f.votes) == mostRemembered {
 				continue
 			}
 			callee := m.Address + uint64(end+int(int32(binary.LittleEndian.Uint32(m.Code[at+1:]))))

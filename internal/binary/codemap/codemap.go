@@ -4,6 +4,7 @@
 // A function with known bounds is swept from end to end. If anything in it is
 // doubtful, and outside all bounds, the package follows control flow and jump
 // tables instead, and puts the gaps on trial. What fails stays unexamined.
+// Last, each item is found to be either proven or guessed, as confidence.go explains.
 package codemap
 
 import (
@@ -30,7 +31,7 @@ type Map struct {
 	relocated bitset // nil if there are no relocations
 	cases     bitset // where an entry of what may be a jump table points; nil if none does
 	data      bitset // jump tables, and what code loads from; nil if there is none
-	guessed   bitset // code that nothing leads to, whose first instructions may be misread; nil if there is none
+	proven    bitset // the bytes of items that rest on no guess
 
 	file     *file
 	searched int // the bytes that leadsInto has read
@@ -42,6 +43,9 @@ type file struct {
 	maps  []*Map
 	votes map[uint64]int // on whether the function at an address returns; nil until the first question
 }
+
+// mostRemembered bounds each map by address, and so the memory. No real section comes near it.
+const mostRemembered = 1 << 20
 
 // A place is an offset in a section.
 type place struct {
@@ -124,7 +128,8 @@ func (m *Map) each(which bitset) iter.Seq[*Item] {
 	return func(yield func(*Item) bool) {
 		var item Item
 		for at := which.next(0, len(m.Code)); at < len(m.Code); at = which.next(item.End, len(m.Code)) {
-			if m.load(&item, at); !yield(&item) {
+			m.load(&item, at)
+			if !yield(&item) {
 				return
 			}
 		}
@@ -157,7 +162,8 @@ func (m *Map) itemEnd(at int) int {
 }
 
 func (m *Map) load(item *Item, at int) {
-	item.At, item.End, item.Kind = at, m.itemEnd(at), Code
+	item.At, item.End = at, m.itemEnd(at)
+	item.Kind = Code
 	in := &item.Inst
 	in.Decode(m.Bytes(item), m.Mode)
 	switch {
@@ -195,6 +201,14 @@ const loaderAddend = -4
 func (m *Map) destination(in *model.Inst, at int) (offset int, known bool) {
 	unwritten := in.Disp == loaderAddend && in.Length-in.ImmAt == 4 || m.relocated.has(at+int(in.ImmAt))
 	return at + int(in.Length) + int(in.Disp), IsDirect(in.Flow()) && !unwritten && in.Effect&oracle.CutsIP == 0
+}
+
+// targetOf gives the place at which a direct jump or call lands, if that is known and in the object.
+func (m *Map) targetOf(item *Item) (place, bool) {
+	if to, known := m.destination(&item.Inst, item.At); known {
+		return m.resolve(to)
+	}
+	return place{}, false
 }
 
 func (m *Map) aligned(at int, boundary uint64) bool { return (m.Address+uint64(at))%boundary == 0 }

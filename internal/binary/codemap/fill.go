@@ -86,7 +86,7 @@ func (m *Map) continuesAfter(fill object.Span) bool {
 	if m.isBounded(at) {
 		return true
 	}
-	if m.HasPrologue(at) || m.savesRegisters(at) || m.guessed.has(at) {
+	if m.HasPrologue(at) || m.savesRegisters(at) {
 		return false
 	}
 	const horizon = 3
@@ -96,7 +96,8 @@ func (m *Map) continuesAfter(fill object.Span) bool {
 		if in.Length == 0 || weight(&in) < 0 {
 			return false
 		}
-		if sum += weight(&in); m.targets.has(start) || sum > plausible || PassageOf(&in) == Stops {
+		sum += weight(&in)
+		if m.targets.has(start) || sum > plausible || PassageOf(&in) == Stops {
 			return m.targets.has(start) || sum >= plausible
 		}
 		at += int(in.Length)
@@ -122,7 +123,7 @@ func (m *Map) fallsInto(at int) bool {
 		case PassageOf(&item.Inst) == Perhaps:
 			return m.returns(&item)
 		default:
-			return PassageOf(&item.Inst) == GoesOn && m.runs(&item)
+			return PassageOf(&item.Inst) == GoesOn
 		}
 	}
 	return false
@@ -200,9 +201,12 @@ func (m *Map) FallsIntoZeros(item *Item, reached Passage) bool {
 	}
 	// They follow a call, and may lie in the way of the code that it returns to.
 	end, size := m.nopsFrom(item.End), item.End-item.At
-	aligns := m.aligned(end, 4) && size < 4 || m.aligned(end, 8) && size < 8
+	aligns := (m.aligned(end, 4) && size < 4 || m.aligned(end, 8) && size < 8) && !m.aligned(end, functionAlignment)
+	_, startsLoop := m.loopAt(end)
+	call, _ := m.before(item.At)
+	throughRegister := call.Flow() == model.IndirectCall && call.ModRM >= 0xc0 // what never returns is called by name
 	return m.continuesAfter(object.Span{Start: item.At, End: item.End}) &&
-		(m.file.Dump && m.targets.has(end) || m.fallsInto(item.At) || aligns && !m.aligned(end, functionAlignment))
+		(startsLoop || m.fallsInto(item.At) || aligns && throughRegister)
 }
 
 // trailsFunction reports whether zeros are part of the padding at the start of a gap between functions.

@@ -2,7 +2,6 @@ package codemap
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/binary/object"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -14,18 +13,19 @@ type standing uint8
 
 const (
 	certain  standing = iota // a function starts there, or known code jumps there, perhaps through a table
-	likely                   // named, pointed at, or after a call
-	enclosed                 // inside a function, though no direct jump leads there
+	likely                   // named, pointed at, after a call, or inside a function
 	possible                 // it follows other code
 )
 
 type finder struct {
 	*file
-	pending [likely + 1][]place
+	pending [likely + 1]worklist
+	known   worklist        // places that are proven to hold code
+	trial   trial           // its memory serves each
 	budget  int             // bytes that failed trials may still read, which keeps the time linear
 	tables  map[uint64]bool // the addresses that were tried as jump tables
 
-	exits          []exit // of the last sweep
+	jumps          bitset // the direct jumps and calls of the last sweep, from its start
 	plain          plainTable
 	hasRelocations bool // so that no jump is plain
 }
@@ -44,19 +44,10 @@ func Find(o *object.Object) []*Map {
 	}
 	f.followEntry()
 	for _, m := range f.maps {
-		size := len(m.Code)
-		for at := m.targets.next(0, size); at < size; at = m.targets.next(m.covered.nextUnset(at+1, size), size) {
-			if !m.covered.has(at) {
-				f.pending[certain] = append(f.pending[certain], place{m, at})
-			}
-		}
-		f.label(place{m, 0})
-		for _, at := range m.Labels {
-			f.label(place{m, at})
-		}
+		f.noteLeads(m)
 	}
-	slices.Reverse(f.pending[certain])
-	slices.Reverse(f.pending[likely])
+	f.pending[certain].reverse()
+	f.pending[likely].reverse()
 	f.drain()
 	for _, m := range f.maps {
 		f.searchGaps(m)
@@ -65,10 +56,26 @@ func Find(o *object.Object) []*Map {
 		for _, data := range m.Data {
 			m.covered.fill(data.Start, data.End, false)
 		}
+	}
+	f.prove()
+	for _, m := range f.maps {
 		clear(m.named)
 		m.named.setAll(m.Starts)
 	}
 	return f.maps
+}
+
+// noteLeads lists the places to follow once the sweeps are done: their targets, the listed starts and the labels.
+func (f *finder) noteLeads(m *Map) {
+	size := len(m.Code)
+	for at := m.targets.nextOutside(m.covered, 0, size); at < size; at = m.targets.nextOutside(m.covered, at+1, size) {
+		f.pending[certain].add(place{m, at})
+		f.known.add(place{m, at})
+	}
+	f.label(place{m, 0})
+	for _, at := range m.Labels {
+		f.label(place{m, at})
+	}
 }
 
 func (f *finder) addMap(s *object.Section) {
@@ -78,17 +85,19 @@ func (f *finder) addMap(s *object.Section) {
 	}
 	m := &Map{
 		Section: s, Mode: f.Mode, file: f.file,
-		covered: newBitset(size), starts: newBitset(size), notable: newBitset(size),
+		covered: newBitset(size).touched(), starts: newBitset(size).touched(), notable: newBitset(size).touched(), proven: newBitset(size).touched(),
 		targets: newBitset(size, s.Starts...), entries: newBitset(size, s.Starts...), named: newBitset(size, s.Starts...),
 	}
 	if len(s.Relocations) > 0 {
-		m.relocated, f.hasRelocations = newBitset(size, s.Relocations...), true
+		m.relocated = newBitset(size, s.Relocations...)
+		f.hasRelocations = true
 	}
 	// Until the map is complete data counts as covered, so that nothing claims it.
 	for _, data := range s.Data {
 		m.covered.fill(data.Start, data.End, true)
 	}
-	f.maps, f.budget = append(f.maps, m), f.budget+8*size
+	f.maps = append(f.maps, m)
+	f.budget += 8 * size
 }
 
 // isPieced reports a section in which the linker joins pieces of many objects into one function.
@@ -97,7 +106,7 @@ func isPieced(s *object.Section) bool { return s.Name == ".init" || s.Name == ".
 // label notes a place at which execution may enter.
 func (f *finder) label(p place) {
 	p.m.named.set(p.at)
-	f.pending[likely] = append(f.pending[likely], p)
+	f.pending[likely].add(p)
 }
 
 // followEntry notes a program's entry point, and the addresses that its first
@@ -130,15 +139,14 @@ func (f *finder) followEntry() {
 
 // drain follows every pending place, the certain ones first.
 func (f *finder) drain() {
-	for len(f.pending[certain])+len(f.pending[likely]) > 0 {
-		s := certain
-		if len(f.pending[s]) == 0 {
-			s = likely
+	for {
+		if p, ok := f.pending[certain].take(); ok {
+			f.follow(p, certain)
+		} else if p, ok := f.pending[likely].take(); ok {
+			f.follow(p, likely)
+		} else {
+			return
 		}
-		last := len(f.pending[s]) - 1
-		p := f.pending[s][last]
-		f.pending[s] = f.pending[s][:last]
-		f.follow(p, s)
 	}
 }
 
@@ -159,10 +167,12 @@ func (f *finder) searchGaps(m *Map) {
 		case m.claimPadding(at, bounds.End, true) > at:
 			continue
 		case inside && !m.data.has(at-1):
-			s = enclosed
+			s = likely
 		}
 		for !f.follow(place{m, at}, s) || !m.covered.has(at) {
-			if at, s = m.nextOpening(at+1, bounds.End), possible; at == bounds.End || m.covered.has(at) {
+			at = m.nextOpening(at+1, bounds.End)
+			s = possible
+			if at == bounds.End || m.covered.has(at) {
 				break
 			}
 		}
@@ -184,7 +194,6 @@ func (m *Map) nextOpening(at, limit int) int {
 // Until all other evidence is in (lastly), it stops at a label, which may name
 // a table, and at a lone zero, which may begin an ADD.
 func (m *Map) claimPadding(at, limit int, lastly bool) int {
-	var in model.Inst
 	for at < limit && !m.covered.has(at) && (lastly || !m.named.has(at)) && !m.relocated.has(at) && !m.data.has(at) {
 		n := 0
 		if m.Code[at] == 0 {
@@ -193,7 +202,7 @@ func (m *Map) claimPadding(at, limit int, lastly bool) int {
 			if n == 1 && !loneFill {
 				break
 			}
-		} else if in.Decode(m.free(at, limit), m.Mode); in.Length == 0 {
+		} else if in := model.Decode(m.free(at, limit), m.Mode); in.Length == 0 {
 			n = m.malformedNop(at, m.freeEnd(at, limit))
 		} else if m.kindOf(&in, at) != Code {
 			n = int(in.Length)

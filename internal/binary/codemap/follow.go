@@ -14,6 +14,7 @@ type trial struct {
 	m     *Map
 	start int
 	sure  bool
+	steps int
 
 	blocks   []int         // still to follow
 	claimed  []object.Span // to undo
@@ -23,50 +24,68 @@ type trial struct {
 	resumes  []place       // after calls, and past the end of a function
 }
 
+// longestTrial is the most steps that a trial takes, which bounds its lists. What it has yet to follow is then left to others.
+const longestTrial = 1 << 16
+
+// begin starts a trial in the memory of the last.
+func (f *finder) begin(from place, s standing) *trial {
+	t := &f.trial
+	*t = trial{
+		finder: f, evidence: evidence{needed: from.m.neededFor(from.at, s)}, m: from.m, start: from.at, sure: s == certain,
+		blocks: append(t.blocks[:0], from.at), claimed: t.claimed[:0], targeted: t.targeted[:0],
+		operands: t.operands[:0], callees: t.callees[:0], resumes: t.resumes[:0],
+	}
+	return t
+}
+
 // follow claims the code that execution reaches from a place, and reports whether it is code.
 func (f *finder) follow(from place, s standing) bool {
 	if s != certain && (f.budget <= 0 || from.at >= len(from.m.Code) || from.m.covered.has(from.at)) {
 		return false
 	}
-	t := &trial{finder: f, m: from.m, start: from.at, sure: s == certain, blocks: []int{from.at}}
-	ok := true
-	for len(t.blocks) > 0 && ok {
+	t, ok := f.begin(from, s), true
+	for len(t.blocks) > 0 && ok && t.steps < longestTrial {
 		at := t.blocks[len(t.blocks)-1]
 		t.blocks = t.blocks[:len(t.blocks)-1]
 		ok = t.block(at) || t.sure
 	}
-	if !t.sure && (!ok || !t.convinces(s)) {
+	if !t.sure && (!ok || t.total < t.needed) {
 		t.undo()
 		return false
 	}
-	if s == possible && !t.m.HasPrologue(from.at) {
-		for _, span := range t.claimed {
-			t.m.guessed.add(len(t.m.Code), span.Start, span.End)
-		}
-	}
-	if t.m.named.has(from.at) {
-		t.m.targets.set(from.at)
+	t.commit()
+	return true
+}
+
+// commit notes all that the code of a trial leads to.
+func (t *trial) commit() {
+	if t.m.named.has(t.start) && !t.m.hasAt(t.start, "\xcc") { // a name on trap fill only marks a boundary
+		t.m.targets.set(t.start)
 	}
 	for _, p := range t.callees {
 		p.m.entries.set(p.at)
 		if t.sure || t.total >= solid || t.m.isBounded(t.start) {
-			f.enter(p)
+			t.enter(p)
 		} else {
-			f.label(p) // a few bytes of data may read as a call
+			t.pending[likely].add(p) // a few bytes of data may read as a call
 		}
 	}
-	f.pending[likely] = append(f.pending[likely], t.resumes...)
-	for _, at := range t.operands {
-		f.noteOperand(t.m, at)
+	for _, at := range t.blocks {
+		t.pending[certain].add(place{t.m, at})
 	}
-	return true
+	for _, p := range t.resumes {
+		t.pending[likely].add(p)
+	}
+	for _, at := range t.operands {
+		t.noteOperand(t.m, at)
+	}
 }
 
 // enter notes a place that known code leads to.
 func (f *finder) enter(p place) {
 	if !p.m.targets.has(p.at) {
 		p.m.targets.set(p.at)
-		f.pending[certain] = append(f.pending[certain], p)
+		f.pending[certain].add(p)
 	}
 }
 
@@ -94,18 +113,18 @@ func (t *trial) block(at int) bool {
 	m := t.m
 	bounds, inside := m.Function(at)
 	var in model.Inst
-	t.blockStart = t.total
-	for first := at; at < bounds.End; {
+	for first := at; at < bounds.End; t.steps++ {
+		if t.steps >= longestTrial {
+			t.blocks = append(t.blocks, at)
+			return true
+		}
 		if m.covered.has(at) {
-			if at == first {
-				t.checkLanding(place{m, at})
-			}
 			if !m.starts.has(at) {
 				return at == first
 			}
 			// Padding was claimed as soon as it was seen, so the code after it may still be new.
 			if !m.notable.has(at) || at != first && m.targets.has(at) {
-				return at == first || t.joins(at)
+				return at == first || !m.entries.has(at) || t.mayRunOn()
 			}
 			item, _ := m.Holding(at)
 			if item.Kind == Trap {
@@ -120,7 +139,7 @@ func (t *trial) block(at int) bool {
 		if n := t.fault(at, bounds.End); n != 0 {
 			m.claim(at, at+n, true)
 			t.record(at, at+n)
-			if !t.meetFault(object.Span{Start: at, End: at + n}, true) && !t.sure {
+			if !t.meetGarbled() && !t.sure {
 				return false
 			}
 			at += n
@@ -147,13 +166,13 @@ func (t *trial) block(at int) bool {
 	if inside && t.sure {
 		t.resumes = append(t.resumes, place{m, at})
 	}
-	// A table ends without a jump or return, but so does a fragment of code at the start of a section.
-	return !t.faulty && (!m.file.Dump || t.total >= plausible) || t.start == 0 && !t.Linked
+	return t.mayRunOn()
 }
 
 // decode reads an instruction, less the prefixes that take it over 15 bytes. It returns their number.
 func (t *trial) decode(in *model.Inst, at, limit int) (surplus int) {
-	if in.Decode(t.m.free(at, limit), t.m.Mode); in.Flaw == model.TooLong {
+	in.Decode(t.m.free(at, limit), t.m.Mode)
+	if in.Flaw == model.TooLong {
 		surplus = t.m.surplusPrefixes(at, limit)
 		in.Decode(t.m.free(at+surplus, limit), t.m.Mode)
 	}
@@ -166,7 +185,7 @@ func (t *trial) resumeAfterTraps(at, limit int) {
 	end := m.covered.nextUnset(at, min(limit, at+longestFill))
 	before, ok := m.before(at)
 	fallsIntoFill := ok && PassageOf(&before) == GoesOn && end-at > 1
-	if end < limit && (m.isBounded(at) || fallsIntoFill && (t.sure || t.total >= solid || !m.file.Dump && t.total > 0)) {
+	if end < limit && (m.isBounded(at) || fallsIntoFill) {
 		t.resumes = append(t.resumes, place{m, end})
 	}
 }
@@ -203,9 +222,9 @@ func (t *trial) take(in *model.Inst, start, at int) bool {
 	kind, spoiled := m.kindOf(in, at), start < at || m.isSpoiled(in, at)
 	m.claim(start, end, spoiled || m.isNotable(in, at, kind))
 	t.record(start, end)
-	if !spoiled && kind != Harmful {
+	if !spoiled {
 		t.meet(in)
-	} else if !t.meetFault(object.Span{Start: start, End: end}, spoiled) && !t.sure {
+	} else if !t.meetGarbled() && !t.sure {
 		return false
 	}
 	if m.namesAddress(in, at) {
@@ -226,7 +245,6 @@ func (t *trial) take(in *model.Inst, start, at int) bool {
 	switch flow := in.Flow(); {
 	case flow == model.Call && to == end: // reads its own address
 	case flow == model.Call, p.m != m:
-		t.checkLanding(p)
 		t.callees = append(t.callees, p)
 	case !m.targets.has(to):
 		m.targets.set(to)

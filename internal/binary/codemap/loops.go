@@ -12,7 +12,8 @@ func (m *Map) loopAt(head int) (end int, ok bool) {
 	for at := head; m.aligned(head, 8) && at < head+longestLoop; {
 		in := model.Decode(m.Code[at:], m.Mode)
 		to, known := m.destination(&in, at)
-		if at += int(in.Length); known && to == head && in.Flow() != model.Call {
+		at += int(in.Length)
+		if known && to == head && in.Flow() != model.Call {
 			end, ok = at, true
 		}
 		if in.Length == 0 || PassageOf(&in) == Stops {
@@ -70,7 +71,8 @@ func (m *Map) BarsLoop(trap *Item) bool {
 // leadsInto reports whether a jump in the rest of a function may land in a part of it.
 // It says so too once it has read the section several times over, which keeps the time linear.
 func (m *Map) leadsInto(function object.Span, start, end int) bool {
-	if m.searched += function.End - function.Start; m.searched > 8*len(m.Code) {
+	m.searched += function.End - function.Start
+	if m.searched > 8*len(m.Code) {
 		return true
 	}
 	for at := m.starts.next(function.Start, function.End); at < function.End; at = m.starts.next(at+1, function.End) {

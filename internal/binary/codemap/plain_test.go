@@ -43,15 +43,19 @@ func TestRememberedBranchesAreTheModels(t *testing.T) {
 		for i := range 200_000 {
 			const at = 4
 			code := make([]byte, at+longestPlain)
-			if _, _ = random.Read(code); i%2 == 0 {
+			_, _ = random.Read(code)
+			if i%2 == 0 {
 				code[at] = 0x0f
 			}
 			in := model.Decode(code[at:], mode)
-			f.exits = nil
-			if f.skipPlain(&Map{Mode: mode, Section: &object.Section{Code: code}, starts: newBitset(len(code))}, at, len(code)); len(f.exits) > 0 {
+			m := &Map{Mode: mode, Section: &object.Section{Code: code}, starts: newBitset(len(code))}
+			f.jumps = newBitset(len(code))
+			f.skipPlain(m, at, object.Span{End: len(code)})
+			if f.jumps.has(at) {
 				remembered++
-				if !IsDirect(in.Flow()) || f.exits[0] != (exit{at + int(in.Length), in.Disp, outlineOf(&in) | direct}) {
-					t.Fatalf("%d-bit %x is remembered as %+v, but is %+v", mode, code[at:], f.exits[0], in)
+				got, want := f.jumpAt(m, at), jump{at, at + int(in.Length) + int(in.Disp), in.Flow() == model.Call}
+				if !IsDirect(in.Flow()) || got != want {
+					t.Fatalf("%d-bit %x is remembered as %+v, but is %+v", mode, code[at:], got, in)
 				}
 			} else if in.Length != 0 {
 				f.learn(&in, code[at:])

@@ -1,6 +1,8 @@
 package codemap
 
 import (
+	"slices"
+
 	"github.com/nopdiff/nopdiff/internal/binary/object"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -29,42 +31,14 @@ func (m *Map) approach(at int, isTarget func(int) bool) (from Passage, lead int)
 		if in.Class == oracle.Trap && !m.isBounded(at) {
 			return Stops, -convincing // V8 keeps the dead code after one
 		}
-		if from = PassageOf(&in); from != GoesOn {
+		from = PassageOf(&in)
+		if from != GoesOn {
 			return from, lead
 		}
-		at, lead = at-int(in.Length), lead+weight(&in)
+		at -= int(in.Length)
+		lead += weight(&in)
 	}
 	return GoesOn, lead
-}
-
-// runs reports whether an item is more than data that happened to decode in a sweep.
-func (m *Map) runs(item *Item) bool {
-	from, lead := m.approach(item.At, m.IsTarget)
-	return !m.guessed.has(item.At) && (from == GoesOn || lead+weight(&item.Inst) >= plausible || m.isBounded(item.At) && lead >= 0)
-}
-
-// MayBeData reports whether the straight-line code that leads to an offset of a dump reads more like
-// random bytes than like a program. Where a jump leads to it, it must read like small numbers.
-func (m *Map) MayBeData(at int) bool {
-	const horizon, leastSize = 12, 64 // a shorter dump is an example, and has no room for tables
-	if !m.file.Dump || len(m.Code) < leastSize {
-		return false
-	}
-	count, sum, jumpedTo := 0, 0, false
-	for limit := at - longestFill; count < horizon && at > limit; {
-		if m.entries.has(at) || m.HasPrologue(at) {
-			return false
-		}
-		item, ok := m.Holding(at - 1)
-		if !ok || PassageOf(&item.Inst) != GoesOn {
-			break
-		}
-		if !item.Kind.Pads() && item.Inst.Flow() != model.Branch {
-			count, sum = count+1, sum+weight(&item.Inst)
-		}
-		at, jumpedTo = item.At, jumpedTo || m.targets.has(item.At)
-	}
-	return count > 1 && (sum < 0 || !jumpedTo && sum <= count+count/10)
 }
 
 // skipsPrefixes reports whether a jump so far into an instruction passes only its prefixes, as one over LOCK does.
@@ -73,33 +47,31 @@ func skipsPrefixes(in *model.Inst, offset int) bool {
 }
 
 // splits reports whether a jump to an offset would run only a part of the item that holds it.
-// Jumps into zeros are left to [Map.Entered].
+// Jumps into zeros are left to [Map.Entered]. An instruction that is only guessed gives way to
+// the jump, and one that holds a named place was meant to be entered there.
 func (m *Map) splits(at int) (item Item, splits bool) {
 	item, ok := m.Holding(at)
-	return item, ok && item.Kind != Zeros && (item.Kind.Pads() || !m.guessed.has(at)) && !skipsPrefixes(&item.Inst, at-item.At)
+	if !ok || item.Kind == Zeros || skipsPrefixes(&item.Inst, at-item.At) {
+		return item, false
+	}
+	_, labelled := slices.BinarySearch(m.Labels, at)
+	return item, item.Kind.Pads() || m.proven.has(at) && !labelled && !m.IsListed(at)
 }
 
 // LandingOf gives the instruction that a direct jump or call lands inside, if it does.
 func (m *Map) LandingOf(jump *Item) *layout.Landing {
-	to, known := m.destination(&jump.Inst, jump.At)
-	if !known {
-		return nil
-	}
-	p, ok := m.resolve(to)
-	if !ok {
+	p, ok := m.targetOf(jump)
+	if !ok || p.m.starts.has(p.at) {
 		return nil
 	}
 	item, splits := p.m.splits(p.at)
 	if !splits {
 		return nil
 	}
-	in := &layout.Landing{Target: m.Address + uint64(to), Address: p.m.Address + uint64(item.At), Code: p.m.Bytes(&item), Role: layout.Padding}
-	if item.Kind == Nop || item.Kind == Filler || item.Kind == Harmful {
-		return in
-	}
-	in.Role, in.Stale = layout.Instruction, m.isStale(jump, p.m, &item)
-	if _, inside := m.Function(jump.At); !inside && !in.Stale {
-		return nil // the jump may as well be misread data
+	in := &layout.Landing{Target: p.m.Address + uint64(p.at), Address: p.m.Address + uint64(item.At), Code: p.m.Bytes(&item), Role: layout.Padding}
+	if item.Kind != Nop && item.Kind != Filler && item.Kind != Harmful {
+		in.Role = layout.Instruction
+		in.Stale = m.isStale(jump, p.m, &item)
 	}
 	return in
 }
@@ -107,12 +79,11 @@ func (m *Map) LandingOf(jump *Item) *layout.Landing {
 // isStale reports whether padding explains why a jump lands inside an
 // instruction: it lies between the two, or next to that instruction.
 func (m *Map) isStale(jump *Item, landing *Map, split *Item) bool {
-	if !m.runs(jump) {
-		return false
-	}
 	from, to := max(0, min(jump.At, split.At-oracle.MaxLength-1)), max(jump.At, split.End)
 	if landing != m {
 		from, to = 0, split.End
+	} else if m.entries.has(split.At) {
+		from = min(jump.At, split.At) // the fill before a function moves nothing within it
 	}
 	const horizon = 64 // of hints and marks, which keeps the time linear
 	for i, at := 0, landing.notable.next(from, to+1); at <= to && i < horizon; i, at = i+1, landing.notable.next(at+1, to+1) {

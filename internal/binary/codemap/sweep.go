@@ -1,20 +1,20 @@
 package codemap
 
 import (
+	"iter"
+	"math/bits"
+	"slices"
+
 	"github.com/nopdiff/nopdiff/internal/binary/object"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// An exit is an instruction of a swept function that may pass control elsewhere.
-type exit struct {
-	end      int
-	distance int32 // if it is direct
-	outline
+// A jump is a direct jump or call of a swept function.
+type jump struct {
+	at, to int
+	isCall bool
 }
-
-func (e exit) to() int      { return e.end + int(e.distance) }
-func (e exit) isCall() bool { return e.passage() == Perhaps && e.distance != 0 }
 
 // sweep reads a function from end to end, and accepts it if nothing in it is doubtful.
 func (f *finder) sweep(m *Map, function object.Span) {
@@ -22,8 +22,8 @@ func (f *finder) sweep(m *Map, function object.Span) {
 		return
 	}
 	// Tables follow the code. Following control flow copes with them, but would take a stale jump at its word.
-	if end, ok := f.bodyEnd(function); ok && f.tryWhole(m, object.Span{Start: function.Start, End: end}, true) {
-		f.pending[likely] = append(f.pending[likely], place{m, end})
+	if end, ok := m.bodyEnd(function); ok && f.tryWhole(m, object.Span{Start: function.Start, End: end}, true) {
+		f.pending[likely].add(place{m, end})
 	}
 }
 
@@ -38,49 +38,81 @@ func (f *finder) tryWhole(m *Map, span object.Span, onlyIfStale bool) bool {
 		return false
 	}
 	m.covered.fill(span.Start, span.End, true)
-	for _, e := range f.exits {
-		if !e.isDirect() {
+	// Nothing states that a dump is code from end to end, so there the proof starts from its entry.
+	if !f.Dump {
+		m.proven.fill(span.Start, span.End, true)
+	} else if m.named.has(span.Start) {
+		f.known.add(place{m, span.Start})
+	}
+	for j := range f.eachJump(m, span) {
+		p, ok := m.resolve(j.to)
+		// Most calls go to an entry that is known, and asking spares a second miss in the cache.
+		if !ok || j.isCall && p.m.entries.has(p.at) {
 			continue
 		}
-		// Most calls go to an entry that is known, and asking spares a second miss in the cache.
-		if p, ok := m.resolve(e.to()); ok && (!e.isCall() || !p.m.entries.has(p.at)) {
-			if p.m.targets.set(p.at); e.isCall() {
-				p.m.entries.set(p.at)
-			}
+		p.m.targets.set(p.at)
+		if j.isCall {
+			p.m.entries.set(p.at)
+		}
+		if stale && span.Start <= j.to && j.to < span.End && !m.starts.has(j.to) {
+			f.known.add(place{m, m.starts.previous(j.to)}) // staleJumps has vouched for it
 		}
 	}
 	return true
 }
 
-// bodyEnd gives the end of the first part of the function just read that no jump leaves forwards.
-func (f *finder) bodyEnd(function object.Span) (end int, ok bool) {
-	furthest, hasStopped := 0, false
-	for _, e := range f.exits {
-		if e.isDirect() && !e.isCall() && e.to() < function.End {
-			furthest = max(furthest, e.to())
+// eachJump yields the jumps of the span that was read last.
+func (f *finder) eachJump(m *Map, span object.Span) iter.Seq[jump] {
+	return func(yield func(jump) bool) {
+		for i, word := range f.jumps {
+			for ; word != 0; word &= word - 1 {
+				if !yield(f.jumpAt(m, span.Start+64*i+bits.TrailingZeros64(word))) {
+					return
+				}
+			}
 		}
-		if hasStopped = hasStopped || e.passage() == Stops; hasStopped && e.passage() != GoesOn && furthest < e.end {
-			return e.end, true
+	}
+}
+
+// bodyEnd gives the end of the first part of a function that no jump leaves forwards.
+func (m *Map) bodyEnd(function object.Span) (end int, ok bool) {
+	furthest, hasStopped := 0, false
+	for at := function.Start; at < function.End; {
+		in := model.Decode(m.Code[at:function.End], m.Mode)
+		if in.Length == 0 || m.isOdd(&in, at) {
+			break
+		}
+		if to, known := m.destination(&in, at); known && in.Flow() != model.Call && to < function.End {
+			furthest = max(furthest, to)
+		}
+		at += int(in.Length)
+		hasStopped = hasStopped || PassageOf(&in) == Stops
+		if hasStopped && PassageOf(&in) != GoesOn && furthest < at {
+			return at, true
 		}
 	}
 	return 0, false
 }
 
-// read marks the instructions of a span and collects its exits. It reports whether
+// read marks the instructions of a span and collects its jumps. It reports whether
 // all are usual, and the last one but for padding may stop. This loop takes most of a scan's time.
 func (f *finder) read(m *Map, span object.Span) bool {
 	code := m.Code[:span.End]
-	f.exits = f.exits[:0]
+	words := (span.End-span.Start)/64 + 1
+	f.jumps = slices.Grow(f.jumps[:0], words)[:words]
+	clear(f.jumps)
 	var in model.Inst
 	var padding object.Span // the last run
-	for at := f.skipPlain(m, span.Start, span.End); at < len(code); at = f.skipPlain(m, at+int(in.Length), span.End) {
+	lastTrap := -1
+	for at := f.skipPlain(m, span.Start, span); at < len(code); at = f.skipPlain(m, at+int(in.Length), span) {
 		m.starts.set(at)
 		in.Decode(code[at:], m.Mode)
 		t, end := traitsOf(&in), at+int(in.Length)
 		if end == at || m.isSpoiled(&in, at) {
 			return false
 		}
-		if f.learn(&in, code[at:]); t&^common == 0 {
+		f.learn(&in, code[at:])
+		if t&^common == 0 {
 			continue
 		}
 		if (t&odd != 0 || in.Opcode == 0 || in.Opcode == 0xff) && m.isOdd(&in, at) {
@@ -94,63 +126,64 @@ func (f *finder) read(m *Map, span object.Span) bool {
 			if m.isNotable(&in, at, kind) {
 				m.notable.set(at)
 			}
+			if kind == Trap {
+				lastTrap = at
+			}
 			if kind != Code && padding.End == at {
 				padding.End = end
 			} else if kind != Code {
 				padding = object.Span{Start: at, End: end}
 			}
 		}
-		if t&mayLeave != 0 && !f.noteExit(m, &in, at) {
+		if in.Opcode == 0xff && PassageOf(&in) == Stops && m.jumpsThroughCode(at) {
 			return false
+		}
+		if _, known := m.destination(&in, at); known {
+			f.jumps.set(at - span.Start)
 		}
 	}
 	if padding.End != span.End {
 		padding.Start = span.End
 	}
-	last := len(f.exits) - 1
-	return last >= 0 && f.exits[last].passage() != GoesOn && f.exits[last].end >= padding.Start
-}
-
-// noteExit reports false for a jump through a table that lies amid the code.
-func (f *finder) noteExit(m *Map, in *model.Inst, at int) bool {
-	if in.Opcode == 0xff && PassageOf(in) == Stops && m.jumpsThroughCode(at) {
-		return false
-	}
-	e := exit{at + int(in.Length), in.Disp, outlineOf(in)}
-	if _, known := m.destination(in, at); known {
-		e.outline |= direct
-	}
-	f.exits = append(f.exits, e)
-	return true
+	last, ok := m.before(padding.Start)
+	return lastTrap >= padding.Start || ok && padding.Start > span.Start && PassageOf(&last) != GoesOn
 }
 
 // staleJumps looks at the jumps of a span that land inside its instructions.
 // Either such a jump is wrong, or it leaps over data that the sweep misread.
 // The sweep is believed where something else shows that the instruction runs.
 func (f *finder) staleJumps(m *Map, span object.Span) (stale, believed bool) {
-	var targets map[int]bool
-	isTarget := func(at int) bool { return targets[at] || at == span.Start }
-	for _, e := range f.exits {
-		if !e.isDirect() || e.to() < span.Start || e.to() >= span.End || m.starts.has(e.to()) {
+	var targets bitset // from the start of the span
+	isTarget := func(at int) bool { return targets.has(at - span.Start) }
+	for j := range f.eachJump(m, span) {
+		if j.to < span.Start || j.to >= span.End || m.starts.has(j.to) {
 			continue
 		}
-		at := m.starts.previous(e.to())
+		at := m.starts.previous(j.to)
 		in := model.Decode(m.Code[at:], m.Mode)
-		if skipsPrefixes(&in, e.to()-at) {
+		if skipsPrefixes(&in, j.to-at) {
 			continue
 		}
-		if !stale {
-			stale, targets = true, map[int]bool{}
-			for _, other := range f.exits {
-				targets[other.to()] = targets[other.to()] || other.isDirect()
-			}
+		if targets == nil {
+			targets = f.targetsWithin(m, span)
 		}
-		from, lead := m.approach(e.end-e.length(), isTarget)
-		if from != GoesOn && lead < plausible && m.file.Dump || !m.wouldRun(&in, at, e.to(), span.End, isTarget) {
+		from, lead := m.approach(j.at, isTarget)
+		if from != GoesOn && lead < plausible && m.file.Dump || !m.wouldRun(&in, at, j.to, span.End, isTarget) {
 			return true, false
 		}
 	}
-	return stale, true
+	return targets != nil, true
+}
+
+// targetsWithin has the start of a span, and where its jumps land in it.
+func (f *finder) targetsWithin(m *Map, span object.Span) bitset {
+	targets := newBitset(span.End-span.Start, 0)
+	for j := range f.eachJump(m, span) {
+		if span.Start <= j.to && j.to < span.End {
+			targets.set(j.to - span.Start)
+		}
+	}
+	return targets
 }
 
 // wouldRun reports whether a swept instruction is code, although a jump lands inside it.

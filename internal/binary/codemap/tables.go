@@ -31,7 +31,8 @@ func (f *finder) noteOperand(m *Map, at int) {
 		if inCode && !m.dispatches(&in, at) {
 			return
 		}
-		if f.readTable(m, table{address, address, 4}, table{address, 0, 8}); inCode {
+		f.readTable(m, table{address, address, 4}, table{address, 0, 8})
+		if inCode {
 			home.m.data.add(len(home.m.Code), home.at, home.at+4) // even if a dump's address is not known
 		}
 	case relative:
@@ -72,7 +73,8 @@ func (m *Map) jumpsThroughCode(at int) bool {
 			break
 		}
 		table := at + int(in.Disp)
-		if at -= int(in.Length); in.Is(0, 0x8d) && in.ModRM&0xc7 == 5 && m.namesAddress(&in, at) && uint(table) < uint(len(m.Code)) {
+		at -= int(in.Length)
+		if in.Is(0, 0x8d) && in.ModRM&0xc7 == 5 && m.namesAddress(&in, at) && uint(table) < uint(len(m.Code)) {
 			return m.dispatches(&in, at)
 		}
 	}
@@ -95,6 +97,9 @@ func (f *finder) readTable(m *Map, guesses ...table) {
 	home, inCode := m.placeOf(address)
 	if f.tables[address] {
 		return
+	}
+	if len(f.tables) == mostRemembered {
+		clear(f.tables)
 	}
 	f.tables[address] = true
 	for _, t := range guesses {

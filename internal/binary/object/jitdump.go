@@ -22,6 +22,13 @@ const (
 	moveFieldsSize      = 48
 )
 
+// Since 3.15, CPython writes a random marker over the end of each function, so that perf
+// can tell them apart (Python/perf_jit_trampoline.c). The file does not say which release wrote it.
+const (
+	pythonPrefix     = "py::"
+	pythonMarkerSize = 8
+)
+
 // readJitdump gives each function a section, since a JIT reuses addresses. A
 // function that was moved has its last address. The file may end in mid-record.
 func (o *Object) readJitdump(file *io.SectionReader) (err error) {
@@ -53,7 +60,8 @@ func (o *Object) readJitdump(file *io.SectionReader) (err error) {
 		}
 		at += length
 	}
-	o.Dump, o.Format = true, fmt.Sprintf("jitdump, %d-bit", o.Mode)
+	o.Dump, o.JIT = true, true
+	o.Format = fmt.Sprintf("jitdump, %d-bit", o.Mode)
 	if at != size {
 		o.Format += fmt.Sprintf(", cut off at byte %d", at)
 		if !onlyZeros(bufio.NewReader(io.NewSectionReader(file, at, size-at))) {
@@ -103,6 +111,9 @@ func (o *Object) readRecord(records *bufio.Reader, kind uint64, length int64, by
 		code = code[spare:]
 	}
 	section := &Section{Address: field(1), Code: code[:field(2)]}
+	if bytes.HasPrefix(name, []byte(pythonPrefix)) {
+		section.Altered = min(pythonMarkerSize, len(section.Code))
+	}
 	byIndex[field(3)] = section
 	o.addJITFunction(section, string(name))
 	return nil

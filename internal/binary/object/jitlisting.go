@@ -43,7 +43,7 @@ func (l *jitListing) object(jit string) []*Object {
 	if len(l.functions) == 0 {
 		return nil
 	}
-	o := &Object{Mode: oracle.Mode32, Dump: true}
+	o := &Object{Mode: oracle.Mode32, Dump: true, JIT: true}
 	if l.wide {
 		o.Mode = oracle.Mode64
 	}

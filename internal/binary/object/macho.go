@@ -159,15 +159,20 @@ func (r *machoReader) readCommands() {
 }
 
 // addFunctionStarts reads distances from each start to the next. The linker
-// lists named tables too, so they are labels.
+// lists named tables too, so each is a label, which no instruction runs across.
 func (r *machoReader) addFunctionStarts(content []byte, address uint64) {
 	for {
 		distance, n := binary.Uvarint(content)
 		if n <= 0 || distance == 0 {
 			return
 		}
-		address, content = address+distance, content[n:]
-		r.addLabel(address)
+		address += distance
+		content = content[n:]
+		if i, offset, ok := r.Locate(address); ok {
+			section := r.Sections[i]
+			section.addLabel(uint64(offset))
+			section.Functions = append(section.Functions, Span{offset, offset})
+		}
 	}
 }
 

@@ -26,6 +26,8 @@ type Object struct {
 	Linked bool
 	// Dump is set for raw bytes and JIT code, whose jumps and calls may lead anywhere.
 	Dump bool
+	// JIT is set if each section is one whole function.
+	JIT bool
 	// Entry is the address at which a program starts, or 0.
 	Entry uint64
 	// Compiled is set if the object has patch sites, and names a C compiler among its makers. Clang says that it is one of them.
@@ -44,12 +46,13 @@ type Section struct {
 	Address uint64
 	Code    []byte
 
-	Functions   []Span // sorted and disjoint: overlapping ones are joined
+	Functions   []Span // sorted and disjoint: overlapping ones are joined. An empty one only says where something starts
 	Starts      []int  // of functions, whether or not their size is known
 	Labels      []int  // places that are named or pointed at, and may be code or data; sorted
 	Data        []Span // declared to be no code
 	Relocations []int  // where the linker has yet to write a value
 	PatchSites  []PatchSite
+	Altered     int // how many bytes at the end the file's writer may have replaced
 
 	jumpFields []int // of a listing: the 32-bit distances, which may be unlisted relocations
 	symbols    []symbol

@@ -98,7 +98,7 @@ func checkSpans(t *testing.T, o *Object) {
 		s.sort()
 		end := 0
 		for _, f := range s.Functions {
-			if f.Start < end || f.End <= f.Start || f.End > len(s.Code) {
+			if f.Start < end || f.End < f.Start || f.End > len(s.Code) {
 				t.Errorf("bad bounds %v in %d bytes", s.Functions, len(s.Code))
 			}
 			end = f.End

@@ -1,0 +1,153 @@
+package codemap
+
+import (
+	"math"
+
+	"github.com/nopdiff/nopdiff/oracle/model"
+)
+
+// Data can read as code, and then as faulty padding. So once the map is complete,
+// each of its items is given one of two levels of confidence, proven or guessed.
+//
+// Proof starts from what the file states: a function that could be swept within
+// its bounds, a listed start, the entry point, the case of a jump table. It spreads
+// along direct jumps and calls, and on to the next instruction. It does not pass a
+// call, which need not return. Where it has not spread, a run of instructions can
+// earn it by reading like a program, and it spreads from there in the same way.
+// All the rest is a guess.
+
+// IsProven reports whether the byte at an offset is surely code or its padding.
+func (m *Map) IsProven(at int) bool { return m.proven.has(at) }
+
+func (f *finder) prove() {
+	f.spread()
+	for _, m := range f.maps {
+		for at := m.nextGuess(0); at < len(m.Code); {
+			at = m.nextGuess(f.weigh(m, at))
+		}
+	}
+	for _, m := range f.maps {
+		m.proven.fill(len(m.Code)-m.Altered, len(m.Code), false)
+		if f.JIT {
+			m.doubtDeadEnds()
+		}
+	}
+}
+
+// nextGuess gives the first item from an offset that is not proven, or the end of the section.
+func (m *Map) nextGuess(at int) int { return m.starts.nextOutside(m.proven, at, len(m.Code)) }
+
+// spread proves all that execution reaches from the places that wait in f.known.
+func (f *finder) spread() {
+	var item Item
+	for p, ok := f.known.take(); ok; p, ok = f.known.take() {
+		m, at := p.m, p.at
+		if !m.starts.has(at) {
+			// A run of zeros can be entered anywhere.
+			if holder, _ := m.Holding(at); holder.Kind == Zeros {
+				at = holder.At
+			}
+		}
+		for ; m.starts.has(at) && !m.proven.has(at); at = item.End {
+			m.load(&item, at)
+			m.proven.fill(at, item.End, true)
+			if target, ok := m.targetOf(&item); ok && !target.m.proven.has(target.at) {
+				f.known.add(target)
+			}
+			if PassageOf(&item.Inst) != GoesOn {
+				break
+			}
+		}
+	}
+}
+
+// weigh reads a straight run of guessed items, and proves the part that reads like a program.
+// It returns the offset from which to go on.
+func (f *finder) weigh(m *Map, at int) int {
+	at, needed := m.evidenceNeeded(at)
+	var item Item
+	for from, sum := at, 0; m.starts.has(at) && !m.proven.has(at); at = item.End {
+		m.load(&item, at)
+		if sum <= 0 {
+			from, sum = m.surelyAligned(&item), 0
+		}
+		sum += m.support(&item)
+		if sum >= needed {
+			f.known.add(place{m, from})
+			f.spread()
+			return item.End
+		}
+		if PassageOf(&item.Inst) != GoesOn {
+			return item.End
+		}
+	}
+	return at
+}
+
+// surelyAligned gives the offset from which a run can be believed. Data before it may have swallowed
+// the true start of its code, so its first instruction is left out unless something shows that it is one.
+func (m *Map) surelyAligned(first *Item) int {
+	at := first.At
+	if first.Kind != Code || first.Inst.Flow() != model.Straight || m.named.has(at) || m.targets.has(at) || m.HasPrologue(at) {
+		return at
+	}
+	return first.End
+}
+
+// evidenceNeeded skips the padding at the start of a run, and tells how much support the code after it needs.
+// The more there is to suggest code in that place, the less it needs.
+func (m *Map) evidenceNeeded(at int) (start, needed int) {
+	before, _ := m.before(at)
+	expected := m.proven.has(at-1) && before.Flow() != model.Jump && before.Flow() != model.Return
+	for m.notable.has(at) && !m.named.has(at) && !m.isCase(at) && !m.proven.has(at) {
+		item, _ := m.Holding(at)
+		if !item.Kind.Pads() {
+			break
+		}
+		at = item.End
+	}
+	switch {
+	case m.isCase(at):
+		return at, math.MinInt
+	case m.named.has(at), m.isBounded(at):
+		return at, 0
+	case expected, m.entries.has(at):
+		return at, plausible
+	}
+	return at, solid
+}
+
+// isCase reports a place to which a jump table was found to lead.
+func (m *Map) isCase(at int) bool { return m.cases.has(at) && m.targets.has(at) }
+
+// support is how much an item speaks for code. Over random bytes its sum stays near 0, and over a program it grows.
+func (m *Map) support(item *Item) int {
+	in := &item.Inst
+	target, isDirect := m.targetOf(item)
+	leadsFarToCode := isDirect && (in.Disp < math.MinInt8 || in.Disp > math.MaxInt8) && target.m.starts.has(target.at)
+	switch {
+	case item.Kind == Harmful, m.HasPrologue(item.At), leadsFarToCode:
+		return solid // data hardly ever has these by chance
+	case item.Kind == Nop, item.Kind == Filler:
+		return 1
+	case item.Kind != Code:
+		return -convincing // data is full of zeros and broken prefixes, so the run starts anew
+	case weight(in) < plausible && !IsDirect(in.Flow()) && in.Encoding == model.Legacy:
+		return weight(in) - 1
+	}
+	return weight(in)
+}
+
+// doubtDeadEnds takes the proof from straight-line code that runs into no instruction.
+// A JIT's function does not end so, and the bytes before such an end are likely to be misread.
+func (m *Map) doubtDeadEnds() {
+	size := len(m.Code)
+	for at := m.covered.next(0, size); at < size; at = m.covered.next(at, size) {
+		at = m.covered.nextUnset(at, size)
+		item, ok := m.Holding(at - 1)
+		for ok && PassageOf(&item.Inst) == GoesOn && item.Inst.Flow() != model.Branch {
+			m.proven.fill(item.At, item.End, false)
+			item, ok = m.Holding(item.At - 1)
+		}
+	}
+}
