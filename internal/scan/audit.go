@@ -19,11 +19,8 @@ import (
 type audit struct {
 	*worker
 	path   string // of the file, which may be an archive
-	object *object.Object
-	maps   []*codemap.Map
 	file   report.ScannedFile
-	causes map[cause]*report.Finding
-	sites  map[site]uint64
+	causes map[cause]*tally
 	styled map[styleSet]int64 // the bytes of padding that each set of styles writes
 }
 
@@ -34,40 +31,56 @@ type cause struct {
 	note bool
 }
 
-// A site is the places of one cause in one function.
-type site struct {
-	cause
-	symbol string
+// A tally is a finding in the making.
+type tally struct {
+	report.Finding
+	inSymbol map[report.Key]uint64 // how many places each function has, by the hash of its name
 }
 
 // buildNumbers matches what compilers add to a name, and change from build to build.
 var buildNumbers = regexp.MustCompile(`(\.(llvm|lto_priv|part|isra|constprop))?\.\d+|17h[0-9a-f]{16}E$`)
 
+// audit returns an error only if an oracle broke.
 func (w *worker) audit(path string, o *object.Object) error {
-	var a *audit
-	maps, before := codemap.Find(o), w.facts
-	// With CrossCheck, every instruction is counted below.
-	err := w.census.Confirm(!w.options.CrossCheck, func() {
-		w.facts = before
-		a = &audit{
-			worker: w, path: path, object: o, maps: maps, file: report.ScannedFile{Name: o.Name, Format: o.Format, Code: o.Unread},
-			causes: map[cause]*report.Finding{}, sites: map[site]uint64{}, styled: map[styleSet]int64{},
-		}
-		a.judgeSections()
-	})
+	a := &audit{
+		worker: w, path: path, file: report.ScannedFile{Name: o.Name, Format: o.Format, Code: o.Unread},
+		causes: map[cause]*tally{}, styled: map[styleSet]int64{},
+	}
+	err := o.EachPart(a.judgePart)
+	if w.oracleErr != nil {
+		return w.oracleErr
+	}
+	if err != nil {
+		w.failures = append(w.failures, fmt.Sprintf("%s: %v", o.Name, err))
+	}
 	a.file.Styles = w.styles.name(a.styled)
 	w.facts.Files = append(w.facts.Files, a.file)
-	for c, finding := range a.causes {
+	for c, t := range a.causes {
 		if c.note {
-			w.notes.Add(*finding)
+			w.notes.Add(t.Finding)
 		} else {
-			w.findings.Add(*finding)
+			w.findings.Add(t.Finding)
 		}
 	}
-	for i := 0; w.options.CrossCheck && err == nil && i < len(maps); i++ {
-		err = w.crossCheck(maps[i])
+	return nil
+}
+
+func (a *audit) judgePart(part *object.Object) error {
+	defer collectOftenIfLarge(part)()
+	maps := codemap.Find(part)
+	a.judgeSections(part, maps)
+	for i := 0; a.options.CrossCheck && a.oracleErr == nil && i < len(maps); i++ {
+		a.oracleErr = a.crossCheck(maps[i])
 	}
-	return err
+	return a.oracleErr
+}
+
+// visit counts an instruction of padding for the oracles, and corrects it if the CPU overrules the model.
+func (w *worker) visit(code []byte, inst *model.Inst, times int) {
+	if w.oracleErr == nil {
+		// With CrossCheck, every instruction is counted later.
+		w.oracleErr = w.census.Confirm(!w.options.CrossCheck, func() { w.census.Meet(code, inst, times) })
+	}
 }
 
 // crossCheck counts every instruction for the oracles. NOPs follow it, so that a
@@ -95,23 +108,28 @@ func (w *worker) crossCheck(m *codemap.Map) error {
 }
 
 func (a *audit) place(m *codemap.Map, at int) report.Place {
-	return report.Place{File: a.object.Name, Section: m.Name, Symbol: m.Symbol(at), Address: m.Address + uint64(at)}
+	return report.Place{File: a.file.Name, Section: m.Name, Symbol: m.Symbol(at), Address: m.Address + uint64(at)}
 }
 
 // add counts one place of a cause. The first is its witness.
 func (a *audit) add(m *codemap.Map, v *rules.Violation) {
 	const longestWitness = 64
 	c, place := cause{v.Rule, v.Cause, v.Note}, a.place(m, v.Offset)
-	f := a.causes[c]
-	if f == nil {
-		f = new(report.NewFinding(v.Rule, a.path, m.Mode, fmt.Sprint(v.Cause, v.Note), m.Code[v.Offset:min(v.End, v.Offset+longestWitness)], v.Message))
-		f.Count, f.Place, f.Rank = 0, &place, fmt.Sprintf("%s %016x", place.File, place.Address)
-		f.Reproduce, a.causes[c] = a.options.Command+" "+operand(a.path), f
+	t := a.causes[c]
+	if t == nil {
+		witness := m.Code[v.Offset:min(v.End, v.Offset+longestWitness)]
+		t = &tally{report.NewFinding(v.Rule, a.path, m.Mode, fmt.Sprint(v.Cause, v.Note), witness, v.Message), map[report.Key]uint64{}}
+		t.Count = 0
+		t.Place = new(place)
+		t.Rank = fmt.Sprintf("%s %016x", place.File, place.Address)
+		t.Reproduce = a.options.Command + " " + operand(a.path)
+		a.causes[c] = t
 	}
-	site := site{c, buildNumbers.ReplaceAllString(place.Symbol, "")}
-	a.sites[site]++
-	f.Count++
-	f.AddPlace(place, site.symbol, a.sites[site])
+	symbol := buildNumbers.ReplaceAllString(place.Symbol, "")
+	key := report.Hash(symbol)
+	t.inSymbol[key]++
+	t.Count++
+	t.AddPlace(place, symbol, t.inSymbol[key])
 }
 
 // requireExamined holds a file to MinExamined. The members of an archive count together.
@@ -122,7 +140,8 @@ func (w *worker) requireExamined(path string, objects []report.ScannedFile) {
 	}
 	message := fmt.Sprintf("%s of its code is examined, and at least %g%% must be", total.ExaminedShare(), w.options.MinExamined)
 	f := report.NewFinding(rules.MinExamined, path, 0, "", nil, message)
-	f.Place, f.Reproduce = &report.Place{File: objects[0].Name}, w.options.Command+" "+operand(path)
+	f.Place = &report.Place{File: objects[0].Name}
+	f.Reproduce = w.options.Command + " " + operand(path)
 	w.findings.Add(f)
 }
 

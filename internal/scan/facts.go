@@ -11,19 +11,17 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// A breakdown has a row for each name, in the order met. It is an array so that a copy of facts is whole.
-type breakdown [48]report.Share
+// A breakdown has a row for each name, in the order met.
+type breakdown []report.Share
 
 func (b *breakdown) add(name string, bytes int) {
-	i := 0
-	for b[i].Count > 0 && b[i].Name != name {
-		i++
+	i := slices.IndexFunc(*b, func(row report.Share) bool { return row.Name == name })
+	if i < 0 {
+		i = len(*b)
+		*b = append(*b, report.Share{Name: name})
 	}
-	b[i] = report.Share{Name: name, Count: b[i].Count + 1, Bytes: b[i].Bytes + int64(bytes)}
-}
-
-func (b *breakdown) rows() []report.Share {
-	return slices.DeleteFunc(b[:], func(row report.Share) bool { return row.Count == 0 })
+	(*b)[i].Count++
+	(*b)[i].Bytes += int64(bytes)
 }
 
 // facts is what a worker has counted.
@@ -35,7 +33,7 @@ type facts struct {
 }
 
 func (f *facts) report() *report.Scan {
-	f.Padding = report.Padding{Bytes: report.Total(f.Files).Padding, ByForm: f.byForm.rows(), ByLength: f.byLength.rows(), ByPlace: f.byPlace.rows()}
+	f.Padding = report.Padding{Bytes: report.Total(f.Files).Padding, ByForm: f.byForm, ByLength: f.byLength, ByPlace: f.byPlace}
 	return &f.Scan
 }
 

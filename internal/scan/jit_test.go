@@ -75,7 +75,11 @@ func TestLiveNode(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		hot := o.Sections[slices.IndexFunc(o.Sections, func(s *object.Section) bool { return strings.Contains(s.Symbol(0), "hotLoop") })]
+		var all []*object.Section
+		if err := o.EachPart(func(part *object.Object) error { all = append(all, part.Sections...); return nil }); err != nil {
+			t.Fatal(err)
+		}
+		hot := all[slices.IndexFunc(all, func(s *object.Section) bool { return strings.Contains(s.Symbol(0), "hotLoop") })]
 		at := bytes.Index(dump, hot.Code)
 		copy(dump[at:], "\x8d\x76\x00")
 		wantPlanted(t, dump[:at+len(hot.Code)+20], "hotLoop", hot.Address) // as if node were still writing

@@ -17,7 +17,6 @@ import (
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/oracle"
-	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
 // Options define a scan.
@@ -54,6 +53,7 @@ type worker struct {
 
 	census     *panel.Census // of padding and hints
 	everything *panel.Census // for CrossCheck
+	oracleErr  error         // which ends the scan
 
 	facts           facts
 	findings, notes report.Findings
@@ -72,11 +72,12 @@ func Run(ctx context.Context, engine *run.Engine, paths []string, options Option
 	var regions []region
 	return engine.Run(ctx, stance, func(ctx context.Context, runner *run.Worker) (err error) {
 		w := &worker{Worker: runner, options: &options, styles: styles, census: runner.Shared.NewCensus()}
-		w.judge = rules.Judge{Options: options.Rules, Visit: func(code []byte, inst *model.Inst, times int) { w.census.Meet(code, inst, times) }}
+		w.judge = rules.Judge{Options: options.Rules, Visit: w.visit}
 		for i := range w.Take(ctx, len(all)) {
 			if options.Shard.Owns(int64(i)) {
 				first := len(w.facts.Files)
-				if err = w.scanFile(ctx, all[i]); err != nil {
+				err = w.scanFile(ctx, all[i])
+				if err != nil {
 					break
 				}
 				w.requireExamined(all[i].path, w.facts.Files[first:])
@@ -89,7 +90,8 @@ func Run(ctx context.Context, engine *run.Engine, paths []string, options Option
 		mu.Unlock()
 		return errors.Join(err, cmp.Or(w.everything, w.census).Tally())
 	}, func(p *panel.Panel, r *report.Report) error {
-		if r.Errors = append(r.Errors, failures...); options.Extract != "" {
+		r.Errors = append(r.Errors, failures...)
+		if options.Extract != "" {
 			r.Errors = append(r.Errors, extract(options.Extract, regions, options.Disassembler)...)
 		}
 		if options.CrossCheck {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/binary/codemap"
+	"github.com/nopdiff/nopdiff/internal/binary/object"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -29,10 +30,10 @@ type paddingRun struct {
 }
 
 // judgeSections gives the judge an image of each section. Plain instructions are left out, unless a rule may be about them.
-func (a *audit) judgeSections() {
-	strays := slices.ContainsFunc(a.maps, (*codemap.Map).HasStrays)
-	sites := measureSites(a.object, a.maps)
-	for _, m := range a.maps {
+func (a *audit) judgeSections(o *object.Object, maps []*codemap.Map) {
+	strays := slices.ContainsFunc(maps, (*codemap.Map).HasStrays)
+	sites := measureSites(o, maps)
+	for _, m := range maps {
 		a.file.Code += int64(len(m.Code))
 		a.file.Examined += int64(m.Examined())
 		a.facts.Instructions += int64(m.Count())

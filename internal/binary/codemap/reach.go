@@ -82,8 +82,8 @@ func (m *Map) isStale(jump *Item, landing *Map, split *Item) bool {
 	from, to := max(0, min(jump.At, split.At-oracle.MaxLength-1)), max(jump.At, split.End)
 	if landing != m {
 		from, to = 0, split.End
-	} else if m.entries.has(split.At) {
-		from = min(jump.At, split.At) // the fill before a function moves nothing within it
+	} else if m.hasAt(split.At-1, "\xcc") {
+		from = min(jump.At, split.At) // the trap fill before a function moves nothing within it
 	}
 	const horizon = 64 // of hints and marks, which keeps the time linear
 	for i, at := 0, landing.notable.next(from, to+1); at <= to && i < horizon; i, at = i+1, landing.notable.next(at+1, to+1) {

@@ -37,11 +37,17 @@ func describe(o *Object, err error) string {
 		return err.Error()
 	}
 	text := o.Format + ":"
-	for _, s := range o.Sections {
-		text += fmt.Sprintf(" %s@%x=%x", s.Symbol(0), s.Address, s.Code)
-		if len(s.Data)+len(s.Relocations) > 0 {
-			text += fmt.Sprint(s.Data, s.Relocations)
+	err = o.EachPart(func(part *Object) error {
+		for _, s := range part.Sections {
+			text += fmt.Sprintf(" %s@%x=%x", s.Symbol(0), s.Address, s.Code)
+			if len(s.Data)+len(s.Relocations) > 0 {
+				text += fmt.Sprint(s.Data, s.Relocations)
+			}
 		}
+		return nil
+	})
+	if err != nil {
+		return err.Error()
 	}
 	return text
 }
@@ -77,7 +83,9 @@ func FuzzJitdump(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, content string) {
 		if o := new(Object); o.readJitdump(reader(content)) == nil {
-			checkSpans(t, o)
+			if err := o.EachPart(func(part *Object) error { checkSpans(t, part); return nil }); err != nil {
+				t.Errorf("a file that was checked gives %v", err)
+			}
 		}
 	})
 }

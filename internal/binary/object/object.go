@@ -20,7 +20,7 @@ type Object struct {
 	Name     string // of an archive's member: "libc.a(printf.o)"
 	Format   string
 	Mode     oracle.Mode
-	Sections []*Section // if Linked, sorted by address
+	Sections []*Section // if Linked, sorted by address; a jitdump gives its own through EachPart
 
 	// Linked is false where each section has addresses of its own.
 	Linked bool
@@ -37,7 +37,8 @@ type Object struct {
 	// Unread counts the bytes that may be code and are in no section, such as the tail of a cut-off jitdump.
 	Unread int64
 
-	memory []mapping
+	memory  []mapping
+	jitdump *jitdumpReader // that has the sections
 }
 
 // A Section is executable bytes. Its offsets count from the start of Code.
@@ -72,7 +73,8 @@ type symbol struct {
 // entered at the first, unless they start with a header or a table.
 func Raw(name, format string, code []byte, mode oracle.Mode, base uint64) *Object {
 	section := &Section{Address: base, Code: code}
-	if section.addFunction(0, uint64(len(code))); startsWithTable(code, mode) {
+	section.addFunction(0, uint64(len(code)))
+	if startsWithTable(code, mode) {
 		section.Starts = nil
 	}
 	return &Object{Name: name, Format: format, Mode: mode, Dump: true, Sections: []*Section{section}}
@@ -86,7 +88,8 @@ func header(file *io.SectionReader) []byte {
 
 func readOne(name string, file *io.SectionReader) (*Object, error) {
 	from := newSource(name, file)
-	if from.fail(from.readFormat()); from.err != nil {
+	from.fail(from.readFormat())
+	if from.err != nil {
 		return nil, fmt.Errorf("%s: %w", name, from.err)
 	}
 	from.sort()
@@ -250,7 +253,8 @@ func (s *Section) Symbol(offset int) string {
 	const fewLookups = 32 // few files have more findings than this, so the sort waits until then
 	compare := func(a, b symbol) int { return cmp.Or(a.offset-b.offset, a.size-b.size) }
 	candidates := s.symbols
-	if s.lookups++; s.lookups == fewLookups {
+	s.lookups++
+	if s.lookups == fewLookups {
 		slices.SortStableFunc(s.symbols, compare)
 	} else if s.lookups > fewLookups {
 		i, _ := slices.BinarySearchFunc(s.symbols, offset+1, func(sym symbol, next int) int { return sym.offset - next })
