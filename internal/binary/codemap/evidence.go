@@ -37,7 +37,11 @@ func (e *evidence) add(weight int) {
 }
 
 func (e *evidence) meet(in *model.Inst) {
-	e.inFault = e.inFault && in.Class == oracle.Nop
+	if in.Class == oracle.Nop {
+		e.add(1)
+		return
+	}
+	e.inFault = false
 	e.add(weight(in))
 }
 
