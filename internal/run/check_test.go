@@ -54,14 +54,14 @@ func TestSeparateLengthFaultsStaySeparate(t *testing.T) {
 	}
 }
 
-func TestFaultOfStateIsReproducedByTheWholeRun(t *testing.T) {
+func TestFaultOfStateKeepsTheRequestsThatItNeeds(t *testing.T) {
 	previous := 0
 	target := twisted(on(layout.Nop, func(r request) bool {
 		defer func() { previous = r.Length }()
 		return r.Length == 9 && previous == 8
 	}, gives("90")))
 	target.Command, target.Rerun = "one", "all"
-	if f := only(t, checked(t, target, false, 64).Findings, rules.ExactLength); f.Reproduce != "all" || !strings.Contains(f.Message, "earlier requests") {
+	if f := only(t, checked(t, target, false, 64).Findings, rules.ExactLength); f.Reproduce != "one --request 'nop 64 8' --request 'nop 64 9'" || !strings.Contains(f.Message, "earlier requests") {
 		t.Errorf("%+v", f)
 	}
 }

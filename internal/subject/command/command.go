@@ -10,6 +10,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/proc"
 	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
 )
 
 type program struct {
@@ -52,7 +53,8 @@ func (p *program) greet(ctx context.Context, requests []layout.Request, failed *
 	others := []layout.Request{{Op: layout.Nop, Mode: requests[0].Mode, Length: 1}, requests[len(requests)-1]}
 	what := fmt.Sprintf("it was silent for %v", p.Timeout)
 	if !failed.Silent { // these cost no waiting
-		others = append(others, requests[len(requests)/2], requests[len(requests)/4], requests[0])
+		others = append(others, requests[len(requests)/2], requests[len(requests)/4], requests[0],
+			layout.Request{Op: layout.Nop, Mode: oracle.Mode64}, layout.Request{Op: layout.IACAStart, Mode: oracle.Mode64})
 		what = "it ended with " + failed.Status.String()
 	}
 	for _, request := range others {

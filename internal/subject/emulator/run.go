@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,7 +63,12 @@ func (e *Emulator) ask(m *machine, candidates []*candidate) ([]*outcome, error) 
 		case result.Failure == nil:
 			outcomes[i] = result.Answer
 		case len(result.Failure.Witness) != 1:
-			e.Unblamed = result.Words
+			e.Unblamed = cmp.Or(result.Words, e.Unblamed)
+			if len(candidates) > 1 && err == nil { // it is not to blame, so it still needs its own outcome
+				var alone []*outcome
+				alone, err = e.ask(m, candidates[i:i+1])
+				outcomes[i] = alone[0]
+			}
 		case !result.Dropped:
 			outcomes[i] = &outcome{death: result.Words}
 		}

@@ -1,10 +1,12 @@
 // A stand-in for Capstone that takes every first byte for a whole instruction,
 // except that some first bytes make it fail.
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct {
   unsigned id;
@@ -37,7 +39,8 @@ bool cs_disasm_iter(size_t handle, const uint8_t **code, size_t *size, uint64_t 
   case 0xd1: fputs("assertion failed\n", stderr), abort();
   case 0xd2: exit(0);
   case 0xd3: for (;;) {}
-  case 0xd4: if (remove(getenv("STALL_ONCE")) == 0) for (;;) {}
+  case 0xd4: // Once, both we and our parent stand still, as on a stalled machine.
+    if (remove(getenv("STALL_ONCE")) == 0) kill(getppid(), SIGSTOP), usleep(600000), kill(getppid(), SIGCONT);
   }
   insn->id = insn->size = 1;
   strcpy(insn->mnemonic, "nop");
