@@ -80,6 +80,7 @@ func (f *finder) weigh(m *Map, at int) int {
 		if PassageOf(&item.Inst) != GoesOn {
 			return item.End
 		}
+		needed = max(needed, plausible) // a name vouches only for a run that starts well
 	}
 	return at
 }

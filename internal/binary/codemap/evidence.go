@@ -63,6 +63,17 @@ func (e *evidence) meetGarbled() bool {
 	return ok
 }
 
+// checkLanding asks for much more evidence if a jump leads where no right one does:
+// into an instruction, or into fill. Data that is misread is full of such jumps.
+func (t *trial) checkLanding(p place) {
+	if t.sure || p.m.starts.has(p.at) && !p.m.notable.has(p.at) {
+		return
+	}
+	if item, ok := p.m.Holding(p.at); ok && (item.Kind == Trap || item.Kind == Zeros || !skipsPrefixes(&item.Inst, p.at-item.At)) {
+		t.needed = 2 * convincing
+	}
+}
+
 // refutes reports an instruction that shows the bytes on trial to be data.
 // System code does have odd ones, which pass amid the usual in a function.
 func (t *trial) refutes(in *model.Inst, at int) bool {

@@ -119,6 +119,9 @@ func (t *trial) block(at int) bool {
 			return true
 		}
 		if m.covered.has(at) {
+			if at == first {
+				t.checkLanding(place{m, at})
+			}
 			if !m.starts.has(at) {
 				return at == first
 			}
@@ -245,6 +248,7 @@ func (t *trial) take(in *model.Inst, start, at int) bool {
 	switch flow := in.Flow(); {
 	case flow == model.Call && to == end: // reads its own address
 	case flow == model.Call, p.m != m:
+		t.checkLanding(p)
 		t.callees = append(t.callees, p)
 	case !m.targets.has(to):
 		m.targets.set(to)
