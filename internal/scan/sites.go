@@ -2,7 +2,6 @@ package scan
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/binary/codemap"
 	"github.com/nopdiff/nopdiff/internal/binary/object"
@@ -36,7 +35,8 @@ func measureSites(o *object.Object, maps []*codemap.Map) map[*codemap.Map][]layo
 		}
 		for _, listed := range m.PatchSites {
 			site := measureSite(o, m, listed, calls)
-			if all = append(all, site); site.own == 0 || site.Misplaced {
+			all = append(all, site)
+			if site.own == 0 || site.Misplaced {
 				continue
 			}
 			this := size{site.Table, site.own}
@@ -47,9 +47,9 @@ func measureSites(o *object.Object, maps []*codemap.Map) map[*codemap.Map][]layo
 		}
 	}
 	sites := map[*codemap.Map][]layout.Site{}
-	for i, site := range all {
+	for _, site := range all {
 		site.Usual = usual[site.Table]
-		site.Intact = o.Compiled && site.Size < site.Usual && site.isIntact(sharesSize(all, i))
+		site.Intact = o.Compiled && site.Size < site.Usual && site.isIntact()
 		if site.swallowsCode() {
 			site.Size, site.Intact = site.own, false
 		}
@@ -86,7 +86,9 @@ func measureSite(o *object.Object, m *codemap.Map, listed object.PatchSite, call
 		if function, inside := m.Function(max(s.end-1, s.At)); grows || calls[s.end] || inside && function.End == s.end {
 			s.own = cmp.Or(s.own, s.Size)
 		}
-		s.Size, s.end, last = min(s.Size+int(in.Length), longestSite), s.end+int(in.Length), in.Length
+		s.Size = min(s.Size+int(in.Length), longestSite)
+		s.end += int(in.Length)
+		last = in.Length
 		if s.OneCall {
 			break
 		}
@@ -104,40 +106,25 @@ func (s *measuredSite) swallowsCode() bool {
 	return s.own < s.Usual && s.own+s.grown > s.Usual && !aligns
 }
 
-// sharesSize reports whether a site is sized as one beside it in the table, as those of one source file are.
-func sharesSize(all []measuredSite, i int) bool {
-	return slices.ContainsFunc(all[max(i-1, 0):min(i+2, len(all))], func(other measuredSite) bool {
-		return other.Site != all[i].Site && other.Table == all[i].Table && (other.Size == all[i].Size || other.own == all[i].Size)
-	})
-}
-
-// isIntact reports whether the bytes that a short site lacks read as the start of its function, so that an
-// attribute or other flags set its size. Damage leaves faulty padding there, the last NOPs, or the prologue after them.
-func (s *measuredSite) isIntact(inRow bool) bool {
+// isIntact reports whether the bytes that a short site lacks can be the start of its function, so that an
+// attribute or other flags may have set its size. Only faulty padding or the remains of NOPs show damage.
+func (s *measuredSite) isIntact() bool {
 	m, end := s.m, s.end+s.Usual-s.Size
 	function, inside := m.Function(s.end)
 	if m.HasPrologue(s.end) || end > len(m.Code) || inside && end >= function.End {
 		return true
 	}
-	// Either all its NOPs after the entry are gone, or the displacement of a long one is left.
-	if s.At < function.Start && s.end == function.Start && !inRow || m.Code[s.end] == 0 || m.Code[s.end] == 8 {
-		return false
+	if m.Code[s.end] == 0 || m.Code[s.end] == 8 {
+		return false // the displacement of a long NOP is left
 	}
 	var last codemap.Item
 	for at := s.end; at < end; at = last.End {
 		var ok bool
-		if last, ok = m.Holding(at); !ok || last.Kind != codemap.Code && !last.Inst.Class.Pads() {
+		last, ok = m.Holding(at)
+		if !ok || last.Kind != codemap.Code && !last.Inst.Class.Pads() {
 			return false
 		}
 	}
-	next := model.Decode(m.Code[end:], m.Mode)
 	endsInNops := m.Code[end-1] == 0x90 && (last.At == end-1 || m.Code[end-2] == 0x90 && end-2 >= s.end)
-	fitsExactly := last.At == s.end && last.End == end && next.Flow() == model.Straight
-	return !endsInNops && function.End > end && !m.HasPrologue(end) && (inRow || !fitsExactly || !takesNoInput(&last.Inst))
-}
-
-// takesNoInput reports the clearing of a register, or an instruction without operands other than PUSH.
-func takesNoInput(in *model.Inst) bool {
-	clears := in.Map == 0 && in.Opcode|2 == 0x33 && in.ModRM == 0xc0|in.ModRM&7*9
-	return clears || !in.HasModRM() && in.ImmAt == in.Length && in.Opcode&0xf8 != 0x50
+	return !endsInNops
 }

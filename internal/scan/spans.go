@@ -25,7 +25,6 @@ type paddingRun struct {
 	at, end int
 	entered codemap.Passage // whether execution comes to its first byte
 	reached codemap.Passage // and to its end
-	proven  bool            // its last item is
 	pure    bool            // it has only NOPs and fillers
 }
 
@@ -47,7 +46,7 @@ func (a *audit) judgeSections(o *object.Object, maps []*codemap.Map) {
 		var span layout.Span
 		for item := range items {
 			span = layout.Span{At: item.At, End: item.End, Role: layout.Instruction}
-			if !s.isProven(item) {
+			if !m.IsProven(item.At) {
 				span.Confidence = layout.Guessed
 			}
 			if !s.describe(item, &span) {
@@ -66,14 +65,6 @@ func (a *audit) judgeSections(o *object.Object, maps []*codemap.Map) {
 		s.closeRun()
 		s.listMarks()
 	}
-}
-
-// isProven lets padding that no jump enters share the confidence of what it follows.
-func (s *section) isProven(item *codemap.Item) bool {
-	if s.IsProven(item.At) || !item.Kind.Pads() || s.Entered(item) {
-		return s.IsProven(item.At)
-	}
-	return s.IsProven(item.At-1) || item.At == s.run.end && s.run.proven
 }
 
 // describe gives a span its role, and counts the padding. It returns false for bytes that may be data.
@@ -120,7 +111,6 @@ func (s *section) describe(item *codemap.Item, span *layout.Span) bool {
 	}
 	s.facts.countForm(item)
 	s.run.end, s.run.reached = item.End, reached
-	s.run.proven = span.Confidence == layout.Proven
 	span.Role, span.Unreached = layout.Padding, reached == codemap.Stops
 	switch item.Kind {
 	case codemap.Trap:

@@ -14,6 +14,7 @@ import (
 // along direct jumps and calls, and on to the next instruction. It does not pass a
 // call, which need not return. Where it has not spread, a run of instructions can
 // earn it by reading like a program, and it spreads from there in the same way.
+// Padding after proven code is proven too, unless only a guessed jump enters it.
 // All the rest is a guess.
 
 // IsProven reports whether the byte at an offset is surely code or its padding.
@@ -27,6 +28,7 @@ func (f *finder) prove() {
 		}
 	}
 	for _, m := range f.maps {
+		m.provePadding()
 		m.proven.fill(len(m.Code)-m.Altered, len(m.Code), false)
 		if f.JIT {
 			m.doubtDeadEnds()
@@ -137,6 +139,18 @@ func (m *Map) support(item *Item) int {
 		return weight(in) - 1
 	}
 	return weight(in)
+}
+
+// provePadding lets padding that no jump enters share the proof of what it follows.
+func (m *Map) provePadding() {
+	var item Item
+	size := len(m.Code)
+	for at := m.notable.nextOutside(m.proven, 0, size); at < size; at = m.notable.nextOutside(m.proven, item.End, size) {
+		m.load(&item, at)
+		if item.Kind.Pads() && m.proven.has(at-1) && !m.Entered(&item) {
+			m.proven.fill(at, item.End, true)
+		}
+	}
 }
 
 // doubtDeadEnds takes the proof from straight-line code that runs into no instruction.

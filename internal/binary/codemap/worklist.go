@@ -5,43 +5,60 @@ import (
 	"slices"
 )
 
-// A worklist is a set of places that wait to be visited. Dense code can have one
-// for every other byte, so it keeps a bit for each, and a stack of the words that have any.
+// A worklist is a set of places that wait to be visited.
 type worklist struct {
-	waiting map[*Map]bitset
-	words   []place // the first offset of each
+	byMap map[*Map]*offsets
+	stack []*offsets // those that are not empty
+}
+
+// offsets are the places of one map. Dense code can have one for every other
+// byte, so each takes a bit, and a stack tells which words have any.
+type offsets struct {
+	m     *Map
+	set   bitset
+	words []int32
 }
 
 func (w *worklist) add(p place) {
-	set := w.waiting[p.m]
-	if set == nil {
-		if w.waiting == nil {
-			w.waiting = map[*Map]bitset{}
+	o := w.byMap[p.m]
+	if o == nil {
+		if w.byMap == nil {
+			w.byMap = map[*Map]*offsets{}
 		}
-		set = newBitset(len(p.m.Code))
-		w.waiting[p.m] = set
+		o = &offsets{m: p.m, set: newBitset(len(p.m.Code))}
+		w.byMap[p.m] = o
 	}
-	if set[p.at>>6] == 0 {
-		w.words = append(w.words, place{p.m, p.at &^ 63})
+	if len(o.words) == 0 {
+		w.stack = append(w.stack, o)
 	}
-	set.set(p.at)
+	if o.set[p.at>>6] == 0 {
+		o.words = append(o.words, int32(p.at>>6))
+	}
+	o.set.set(p.at)
 }
 
-// take removes a place, which lies near the one that was added last.
+// take removes a place, which lies near the one that was last added to its map.
 func (w *worklist) take() (p place, ok bool) {
-	last := len(w.words) - 1
-	if last < 0 {
+	if len(w.stack) == 0 {
 		return p, false
 	}
-	p = w.words[last]
-	set := w.waiting[p.m]
-	p.at += bits.TrailingZeros64(set[p.at>>6])
-	set.unset(p.at)
-	if set[p.at>>6] == 0 {
-		w.words = w.words[:last]
+	o := w.stack[len(w.stack)-1]
+	word := int(o.words[len(o.words)-1])
+	at := 64*word + bits.TrailingZeros64(o.set[word])
+	o.set.unset(at)
+	if o.set[word] == 0 {
+		o.words = o.words[:len(o.words)-1]
 	}
-	return p, true
+	if len(o.words) == 0 {
+		w.stack = w.stack[:len(w.stack)-1]
+	}
+	return place{o.m, at}, true
 }
 
 // reverse makes the places that were added first the next to be taken.
-func (w *worklist) reverse() { slices.Reverse(w.words) }
+func (w *worklist) reverse() {
+	slices.Reverse(w.stack)
+	for _, o := range w.stack {
+		slices.Reverse(o.words)
+	}
+}

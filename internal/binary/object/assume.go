@@ -11,15 +11,30 @@ import (
 // Assume gives the object the mode that the user states, where that can be true
 // of it. No header says 16 bits, and an assembler puts code of any mode in a
 // relocatable object. Of a file that was only found in a folder, the user has
-// said less: it becomes 16-bit only if its code reads no worse so.
+// said less: it becomes 16-bit only if its code reads no worse so. With no mode
+// stated, the same holds for what a compiler has made as 16-bit code.
 func (o *Object) Assume(mode oracle.Mode, named bool) {
+	if mode == 0 && o.Mode == oracle.Mode32 && o.returnsWide() {
+		mode, named = oracle.Mode16, false
+	}
 	applies := named && !o.Linked
 	if mode == oracle.Mode16 && o.Mode == oracle.Mode32 {
 		applies = named || o.misreadings(mode) <= o.misreadings(o.Mode)
 	}
 	if applies && mode != 0 && mode != o.Mode && !o.Dump {
-		o.Mode, o.Format = mode, fmt.Sprintf("%s, as %d-bit", o.Format, mode)
+		o.Mode = mode
+		o.Format = fmt.Sprintf("%s, as %d-bit", o.Format, mode)
 	}
+}
+
+// returnsWide reports whether most returns are 66 C3, as compilers write them in 16-bit code and never in other code.
+func (o *Object) returnsWide() bool {
+	wide, all := 0, 0
+	for _, s := range o.Sections {
+		wide += bytes.Count(s.Code, []byte{0x66, 0xc3})
+		all += bytes.Count(s.Code, []byte{0xc3})
+	}
+	return 2*wide > all
 }
 
 // misreadings counts the signs of a wrong operand size in a straight reading:
