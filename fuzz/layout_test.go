@@ -68,9 +68,9 @@ func (h *harness) laidOut(r layout.Request, code []byte) error {
 			h.census.Meet(code[at:at+length], &inst, 1)
 			switch {
 			case length == 0, at+length > span.End, at+length < span.End && !isMark:
-				return fmt.Errorf("%s at offset %d is lost: [% .15X] is %s", span.Part, at, code[at:], inst.Result)
+				return fmt.Errorf("%s at offset %d is lost: [% .15X] is %s", span.Part.Item, at, code[at:], inst.Result)
 			case jcc && inst.Flow() != model.Straight && int((r.Pos+uint64(at))%layout.JCCWindow)+length >= layout.JCCWindow:
-				return fmt.Errorf("%s at offset %d is not padded, which the rules excuse and the builder does not", span.Part, at)
+				return fmt.Errorf("%s at offset %d is not padded, which the rules excuse and the builder does not", span.Part.Item, at)
 			}
 			at += length
 		}

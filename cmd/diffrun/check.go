@@ -63,6 +63,7 @@ func (j *job) withTargets() *job {
 	addFlag(cmd, &j.contexts, "contexts", "names", "", "for an assembler, only these of "+strings.Join(layout.ContextNames, ", "),
 		listOf(oneOf(layout.ContextNames...)), layout.ContextNames...)
 	addFlag(cmd, &j.expect, "expect", "style", "", "require the bytes of this style", encoder.ParseStyle, styleNames()...)
+	cmd.Flags().BoolVar(&j.rules.OwnPadding, "own-padding", false, "let the assembler add NOPs even beside a padding that was asked for")
 	addRuleFlags(cmd, &j.rules, false)
 	return j
 }
@@ -71,7 +72,7 @@ func (j *job) hasTargets(names []string) bool { return len(names)+len(j.commands
 
 // open returns the targets, and a report of those that are missing.
 func (j *job) open(names []string) ([]run.Target, *report.Report, error) {
-	if given := spell(j.cmd, "cpu", "jcc", "fail-on", "expect", "ops", "contexts", "matrix"); given != "" && !j.hasTargets(names) {
+	if given := spell(j.cmd, "cpu", "jcc", "own-padding", "fail-on", "expect", "ops", "contexts", "matrix"); given != "" && !j.hasTargets(names) {
 		return nil, nil, fmt.Errorf("name a target, or a program with --exec: without one, nothing heeds%s", given)
 	}
 	if slices.Contains(j.rules.FailOn, rules.ManyPrefixes.Name) && j.rules.CPU.Name == "" {
@@ -84,9 +85,10 @@ func (j *job) open(names []string) ([]run.Target, *report.Report, error) {
 	all, missing, err := targets.Open(names, j.commands, j.label, j.rules.JCC, j.assembler)
 	for i := range all {
 		target := &all[i]
-		target.Command = "diffrun check " + target.Command + spell(j.cmd, "label", "cpu", "jcc", "fail-on", "expect", "oracles", "timeout", "valid-only")
+		target.Command = "diffrun check " + target.Command + spell(j.cmd, "label", "cpu", "jcc", "own-padding", "fail-on", "expect", "oracles", "timeout", "valid-only")
 		target.ValidOnly = j.validOnly
 		target.Rerun = j.commandLine(names)
+		target.Rules.OwnPadding = target.Rules.OwnPadding || j.rules.OwnPadding
 		target.Rules.CPU, target.Rules.JCC, target.Rules.FailOn = j.rules.CPU, j.rules.JCC, j.rules.FailOn
 		target.Styles, target.Wants = reference.Styles(), j.wants
 		if j.expect != "" {

@@ -18,7 +18,7 @@ import (
 )
 
 // unheededByCost are flags of every job or target that mean nothing to cost.
-var unheededByCost = []string{"ops", "contexts", "expect", "jcc", "shard"}
+var unheededByCost = []string{"ops", "contexts", "expect", "jcc", "own-padding", "shard"}
 
 func costCommand() *cobra.Command {
 	cmd := &cobra.Command{

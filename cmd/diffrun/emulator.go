@@ -15,7 +15,7 @@ import (
 )
 
 func (j *job) checkEmulators(ctx context.Context) (*report.Report, error) {
-	if given := spell(j.cmd, "cpu", "expect", "ops", "contexts", "matrix", "request", "flags", "tool", "jcc", "fail-on"); given != "" {
+	if given := spell(j.cmd, "cpu", "expect", "ops", "contexts", "matrix", "request", "flags", "tool", "jcc", "own-padding", "fail-on"); given != "" {
 		return nil, fmt.Errorf("an emulator does not heed%s", given)
 	}
 	j.Bulk = true

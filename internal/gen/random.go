@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
-	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -128,7 +127,7 @@ func RandomRequest(random *rand.Rand, mode oracle.Mode, ops ...layout.Op) layout
 		r.Length = min(random.IntN(3<<(maxPower-1-random.IntN(5))), layout.MaxLength)
 		r.Boundary = layout.MaxLength >> random.IntN(8)
 	case r.Op == layout.Nop:
-	case rules.RightLength(Fit(r)) > denseTo:
+	case Fit(r).RightLength() > denseTo:
 		r = Fit(r)
 		r.Pos += uint64(r.RightLength() - random.IntN(1<<random.IntN(13)))
 	}

@@ -37,7 +37,7 @@ var itemOf = [...]*Kind{
 func (r *Request) Item() Item { return Item{Kind: itemOf[r.Op], N: r.Length, Boundary: r.Boundary} }
 
 // RightLength is the length of the right reply to a request for one padding, and 0 for any other.
-func (r *Request) RightLength() int {
+func (r Request) RightLength() int {
 	it := r.Item()
 	if it.Kind == nil || !it.Kind.Pads() {
 		return 0
@@ -109,14 +109,19 @@ func (c *Case) InCodeOrder() []Item {
 		if it.Kind == SectionItem {
 			current = it.N
 		}
-		if sections[current] == nil {
+		opens := sections[current] == nil
+		if opens {
 			sections[current] = []Item{{Kind: SectionItem, N: current, Boundary: least}}
 		}
-		if it.Kind != SectionItem {
-			opening := &sections[current][0]
-			opening.Boundary = max(opening.Boundary, it.Boundary)
-			sections[current] = append(sections[current], it)
+		if it.Kind == SectionItem {
+			if opens {
+				continue
+			}
+			it.Kind = SectionAgainItem
 		}
+		opening := &sections[current][0]
+		opening.Boundary = max(opening.Boundary, it.Boundary)
+		sections[current] = append(sections[current], it)
 	}
 	return slices.Concat(sections[:]...)
 }

@@ -108,5 +108,3 @@ func (e *extremes) addresses(p point) (least, most uint64) {
 func (e *extremes) wrapped(distance int64) int64 {
 	return int64(signExtend(uint64(distance), int(e.Mode)))
 }
-
-func signExtend(value uint64, bits int) uint64 { return uint64(int64(value<<(64-bits)) >> (64 - bits)) }

@@ -6,31 +6,37 @@ import "github.com/nopdiff/nopdiff/oracle"
 // makes one, and so does each section of a binary. It is all that a rule sees.
 type Image struct {
 	Mode    oracle.Mode
-	Address uint64
+	Address uint64 // of the first byte
 	Code    []byte
-	Bundle  int // the size of the bundles that the code is laid out in, or 0
+	Reply   *Reply // if it is one
+
+	Bundle     int  // the size of the bundles that the code is laid out in, or 0
+	JCC        bool // its jumps must keep off the multiples of JCCWindow
+	OwnPadding bool // see Policy
+	Bare       bool // it is one padding or mark, and nothing else
+	ShowsStyle bool // it comes straight from an encoder's table of NOPs
 
 	Spans []Span // in order; a binary has too many to list, and gives them one by one
 	Marks []Mark
 	Sites []Site
 
-	// These are of a layout.
-	Items   []Item
-	AsksJCC bool        // it has the item jcc
-	Labels  map[int]int // the span of each
-	Lost    *Spot       // if the spans end early: the first item that is not where it must be, or the number of items if the code goes on after them
-	Reading
-
-	parts []Part // that the spans point to
+	reading
 }
 
 // A Span is some bytes of an image that are there for one purpose.
 type Span struct {
 	At, End int
 	Role    Role
-	Part    *Part // in a layout
+	Part    *Part // in a case
+
+	DataAt, DataEnd int // a pointer among the instructions of a far branch
 
 	Confidence Confidence
+
+	Dictated   bool // its bytes were asked for, so the choice of instruction is not the subject's
+	Deliberate bool // it is known to be meant as padding, where in a binary a filler may be a compiler's MOV
+	Pinned     bool // an assembler need not pad before it: it is locked, or follows data or a load of a segment
+	Apart      bool // a label or a directive stands between it and the instruction before
 
 	Unreached      bool     // execution does not come here
 	StartsFunction bool     // as far as symbols and unwind tables tell
@@ -98,23 +104,4 @@ type Site struct {
 	Misplaced   bool // an instruction runs across At
 	Size, Usual int  // the bytes of its NOPs, and of most sites in the table
 	Intact      bool // the code around it shows that a compiler chose its size
-}
-
-// Image makes an image of the reply to the request, in the memory of an earlier one.
-func (r *Request) Image(code []byte, reading Reading, image *Image) {
-	span := Span{End: len(code)}
-	*image = Image{Mode: r.Mode, Address: r.Pos, Code: code, Bundle: r.BundleSize(), Spans: image.Spans[:0],
-		Labels: image.Labels, parts: image.parts[:0]}
-	switch r.Op {
-	case Layout:
-		image.Items, image.Reading = r.Items, reading
-		image.Bundle, image.AsksJCC = Settings(image.Items)
-		image.match()
-		return
-	case Trap:
-		span.Role = TrapFill
-	case IACAStart, IACAEnd:
-		span.Role = Marker
-	}
-	image.Spans = append(image.Spans, span)
 }

@@ -12,10 +12,14 @@ type Kind struct {
 	Binds  bool      // it gives label N an address
 	Refers Reference // how its bytes depend on labels
 
+	// Forms offers each way to read the bytes at an offset as the item. It is nil for an item without bytes.
+	Forms Forms
 	// Size is how long it is, unless it has Code or Padding, which then decide.
 	Size Size
 	// Padding, if set, makes it a padding, and gives the right length at an address.
 	Padding func(it *Item, address uint64) int
+	// FillsWith, if set, reports a byte with which it may pad in place of NOPs.
+	FillsWith func(it *Item, b byte) bool
 	// Reach is how many bits of signed distance every assembler can give it, or 0 if any distance fits.
 	Reach func(it *Item, mode oracle.Mode) int
 	// Flaw, if set, says why an item with valid fields is still none, or returns "".
@@ -39,6 +43,9 @@ const (
 	Address              // the item holds or computes the address of label N
 	Difference           // the item holds label N less label Minus
 )
+
+// A Forms function offers the reader the forms that an item has at an offset, or none if it is not there.
+type Forms func(r *Reader, it *Item, at int)
 
 // A Size gives the least bytes of an item, the most in the encodings that assemblers usually
 // choose, and the most in any right form.

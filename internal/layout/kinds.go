@@ -32,26 +32,31 @@ var (
 	label    = Field{Holds: LabelField, Most: MaxItems - 1}
 	minus    = Field{Holds: MinusField, Most: MaxItems - 1}
 	length   = Field{Holds: NumberField, Most: MaxLength}
+	section  = Field{Holds: NumberField, Most: MaxSections - 1}
 	boundary = Field{Holds: BoundaryField, Least: 1, Most: MaxLength}
 )
 
 // Bytes that the assembler passes on.
 var (
-	OpItem   = &Kind{Name: "op", Fields: []Field{{Holds: InstructionField}}, Role: Instruction, Flaw: flawOfOp, Weight: 80}
-	DataItem = &Kind{Name: "data", Fields: []Field{{Holds: BytesField}}, Role: Data, Weight: 16}
+	OpItem   = &Kind{Name: "op", Fields: []Field{{Holds: InstructionField}}, Role: Instruction, Forms: opForms, Flaw: flawOfOp, Weight: 80}
+	DataItem = &Kind{Name: "data", Fields: []Field{{Holds: BytesField}}, Role: Data, Forms: dataForms, Weight: 16}
 
-	IACAStartItem = &Kind{Name: "iaca-start", Role: Marker, Size: sized(8, 10, 10), Flaw: flawOfMark, Weight: 4}
-	IACAEndItem   = &Kind{Name: "iaca-end", Role: Marker, Size: sized(8, 10, 10), Flaw: flawOfMark, Weight: 4}
+	IACAStartItem = &Kind{Name: "iaca-start", Role: Marker, Forms: markForms(true), Size: sized(8, 10, 10), Flaw: flawOfMark, Weight: 4}
+	IACAEndItem   = &Kind{Name: "iaca-end", Role: Marker, Forms: markForms(false), Size: sized(8, 10, 10), Flaw: flawOfMark, Weight: 4}
 )
 
-// Items without bytes of their own.
+// SectionItem puts what follows at the end of section N. Its bytes are the gap before the section.
+var SectionItem = &Kind{Name: "section", Fields: []Field{section}, Role: Data, Forms: gapForms, FillsWith: trapsOrZeros, Weight: 4}
+
+// SectionAgainItem takes the place of a SectionItem that goes back to an earlier section, where no gap can stand.
+var SectionAgainItem = &Kind{Name: "section", Fields: []Field{section}, Role: Data}
+
+// Items without bytes.
 var (
 	LabelItem = &Kind{Name: "label", Fields: []Field{label}, Role: Data, Binds: true, Weight: 32}
 	// ExternItem binds label N to the address Value, outside the layout.
 	ExternItem = &Kind{Name: "extern", Fields: []Field{label, {Holds: AddressField, Most: math.MaxUint64}}, Role: Data, Binds: true,
 		Weight: 8, Simpler: LabelItem}
-	// SectionItem puts what follows at the end of section N.
-	SectionItem = &Kind{Name: "section", Fields: []Field{{Holds: NumberField, Most: MaxSections - 1}}, Role: Data, Weight: 4}
 
 	// The assembler may add nothing between LockItem and UnlockItem.
 	LockItem   = &Kind{Name: "lock", Role: Data}
@@ -65,16 +70,16 @@ var (
 
 // Branches to label N.
 var (
-	JmpItem  = branch("jmp", sized(2, 6, longestJump), nearReach, 32, nil)
-	JneItem  = branch("jne", sized(2, 6, longestBranch), nearReach, 16, JmpItem)
-	CallItem = branch("call", sized(3, 6, longestBranch), nearReach, 16, JmpItem)
-	LoopItem = branch("loop", sized(2, 9, longestBranch), shortReach, 4, JneItem)
-	JcxzItem = branch("jcxz", sized(2, 9, longestBranch), shortReach, 4, LoopItem)
+	JmpItem  = branch("jmp", jmpForms, sized(2, 6, longestJump), nearReach, 32, nil)
+	JneItem  = branch("jne", conditionForms(notEqual), sized(2, 6, longestBranch), nearReach, 16, JmpItem)
+	CallItem = branch("call", callForms, sized(3, 6, longestBranch), nearReach, 16, JmpItem)
+	LoopItem = branch("loop", counterForms("\xe2"), sized(2, 9, longestBranch), shortReach, 4, JneItem)
+	JcxzItem = branch("jcxz", counterForms("\xe3"), sized(2, 9, longestBranch), shortReach, 4, LoopItem)
 
-	JmpShortItem = branch("jmp-short", sized(2, 2, 2), shortReach, 4, JmpItem)
-	JneShortItem = branch("jne-short", sized(2, 2, 2), shortReach, 4, JmpShortItem)
-	JmpNearItem  = branch("jmp-near", withWord(1), nearReach, 4, JmpItem)
-	JneNearItem  = branch("jne-near", withWord(2), nearReach, 4, JmpNearItem)
+	JmpShortItem = branch("jmp-short", pinnedForms(opcodes{short: "\xeb"}), sized(2, 2, 2), shortReach, 4, JmpItem)
+	JneShortItem = branch("jne-short", pinnedForms(opcodes{short: "\x75"}), sized(2, 2, 2), shortReach, 4, JmpShortItem)
+	JmpNearItem  = branch("jmp-near", pinnedForms(opcodes{near: "\xe9"}), withWord(1), nearReach, 4, JmpItem)
+	JneNearItem  = branch("jne-near", pinnedForms(opcodes{near: "\x0f\x85"}), withWord(2), nearReach, 4, JmpNearItem)
 
 	// Conditions has the conditional jumps, each at the number that the CPU gives its condition.
 	Conditions = conditions()
@@ -86,15 +91,18 @@ const (
 	longestBranch = 4 + longestJump
 )
 
-func branch(name string, size Size, reach func(*Item, oracle.Mode) int, weight int, simpler *Kind) *Kind {
-	return &Kind{Name: name, Fields: []Field{label}, Role: Instruction, Refers: GoesTo, Size: size, Reach: reach, Weight: weight, Simpler: simpler}
+const notEqual = 5
+
+func branch(name string, forms Forms, size Size, reach func(*Item, oracle.Mode) int, weight int, simpler *Kind) *Kind {
+	return &Kind{Name: name, Fields: []Field{label}, Role: Instruction, Refers: GoesTo,
+		Forms: forms, Size: size, Reach: reach, Weight: weight, Simpler: simpler}
 }
 
 func conditions() (kinds [16]*Kind) {
 	for number, name := range []string{"jo", "jno", "jb", "jae", "je", "jne", "jbe", "ja", "js", "jns", "jp", "jnp", "jl", "jge", "jle", "jg"} {
-		kinds[number] = branch(name, JneItem.Size, nearReach, 1, JneItem)
+		kinds[number] = branch(name, conditionForms(number), JneItem.Size, nearReach, 1, JneItem)
 	}
-	kinds[5] = JneItem
+	kinds[notEqual] = JneItem
 	return kinds
 }
 
@@ -102,39 +110,46 @@ func conditions() (kinds [16]*Kind) {
 var (
 	// AddrItem leaves the address in RAX, EAX or AX.
 	AddrItem = &Kind{Name: "addr", Fields: []Field{label}, Role: Instruction, Refers: Address,
-		Size: sized(3, 7, 10), Reach: nearReach, Weight: 16, Simpler: JmpItem}
+		Forms: addrForms, Size: sized(3, 7, 10), Reach: nearReach, Weight: 16, Simpler: JmpItem}
 	// StoreItem moves the 32-bit Value to the label.
 	StoreItem = &Kind{Name: "store", Fields: []Field{label, {Holds: ValueField, Most: math.MaxUint32}}, Role: Instruction, Refers: Address,
-		Size: sized(9, 10, 12), Reach: nearReach, Weight: 6, Simpler: AddrItem}
+		Forms: storeForms, Size: sized(9, 10, 12), Reach: nearReach, Weight: 6, Simpler: AddrItem}
 	// PointerItem is the address as data, in the mode's width.
 	PointerItem = &Kind{Name: "pointer", Fields: []Field{label}, Role: Data, Refers: Address,
-		Size: pointerSize, Weight: 6, Simpler: AddrItem}
+		Forms: numberForms, Size: pointerSize, Weight: 6, Simpler: AddrItem}
 
 	// DeltaItem is label N less label Minus, in Width bytes.
 	DeltaItem = &Kind{Name: "delta", Fields: []Field{{Holds: WidthField, Least: 1, Most: 8}, label, minus}, Role: Data, Refers: Difference,
-		Size: deltaSize, Reach: func(it *Item, _ oracle.Mode) int { return 8 * it.Width }, Weight: 8}
+		Forms: numberForms, Size: deltaSize, Reach: func(it *Item, _ oracle.Mode) int { return 8 * it.Width }, Weight: 8}
 	// ULEBItem and SLEBItem are the same in LEB128.
-	ULEBItem = &Kind{Name: "uleb", Fields: []Field{label, minus}, Role: Data, Refers: Difference, Size: sized(1, 10, 10), Weight: 3}
-	SLEBItem = &Kind{Name: "sleb", Fields: []Field{label, minus}, Role: Data, Refers: Difference, Size: sized(1, 10, 10), Weight: 3, Simpler: ULEBItem}
+	ULEBItem = &Kind{Name: "uleb", Fields: []Field{label, minus}, Role: Data, Refers: Difference,
+		Forms: lebForms(false), Size: sized(1, 10, 10), Weight: 3}
+	SLEBItem = &Kind{Name: "sleb", Fields: []Field{label, minus}, Role: Data, Refers: Difference,
+		Forms: lebForms(true), Size: sized(1, 10, 10), Weight: 3, Simpler: ULEBItem}
 )
 
 // Paddings.
 var (
-	NopItem = &Kind{Name: "nop", Fields: []Field{length}, Role: Padding, Padding: exactly, Weight: 16}
+	NopItem = &Kind{Name: "nop", Fields: []Field{length}, Role: Padding,
+		Forms: paddingForms, Padding: exactly, Weight: 16}
 	// PatchItem is one NOP of N bytes.
-	PatchItem = &Kind{Name: "patch", Fields: []Field{{Holds: NumberField, Least: 1, Most: oracle.MaxLength}}, Role: Padding, Padding: exactly,
-		Weight: 8, Simpler: NopItem}
+	PatchItem = &Kind{Name: "patch", Fields: []Field{{Holds: NumberField, Least: 1, Most: oracle.MaxLength}}, Role: Padding,
+		Forms: paddingForms, Padding: exactly, Weight: 8, Simpler: NopItem}
 
-	AlignItem = &Kind{Name: "align", Fields: []Field{boundary}, Role: Padding, Padding: toBoundary, Weight: 24}
+	AlignItem = &Kind{Name: "align", Fields: []Field{boundary}, Role: Padding,
+		Forms: paddingForms, Padding: toBoundary, Weight: 24}
 	// AlignMaxItem aligns, unless that takes more than N bytes.
-	AlignMaxItem = &Kind{Name: "align-max", Fields: []Field{boundary, length}, Role: Padding, Padding: toBoundaryWithinLimit, Weight: 6, Simpler: AlignItem}
+	AlignMaxItem = &Kind{Name: "align-max", Fields: []Field{boundary, length}, Role: Padding,
+		Forms: paddingForms, Padding: toBoundaryWithinLimit, Weight: 6, Simpler: AlignItem}
 	// AlignOffsetItem aligns the address plus N.
-	AlignOffsetItem = &Kind{Name: "align-offset", Fields: []Field{boundary, length}, Role: Padding, Padding: toBoundaryLessOffset, Weight: 6, Simpler: AlignItem}
+	AlignOffsetItem = &Kind{Name: "align-offset", Fields: []Field{boundary, length}, Role: Padding,
+		Forms: paddingForms, Padding: toBoundaryLessOffset, Weight: 6, Simpler: AlignItem}
 	// TrapItem aligns with bytes that trap.
-	TrapItem = &Kind{Name: "trap", Fields: []Field{boundary}, Role: TrapFill, Padding: toBoundary, Weight: 3, Simpler: AlignItem}
+	TrapItem = &Kind{Name: "trap", Fields: []Field{boundary}, Role: TrapFill,
+		Forms: paddingForms, FillsWith: traps, Padding: toBoundary, Weight: 3, Simpler: AlignItem}
 	// AlignFillItem aligns with copies of the byte N.
-	AlignFillItem = &Kind{Name: "align-fill", Fields: []Field{boundary, {Holds: NumberField, Most: 0xff}}, Role: Data, Padding: toBoundary,
-		Weight: 3, Simpler: AlignItem}
+	AlignFillItem = &Kind{Name: "align-fill", Fields: []Field{boundary, {Holds: NumberField, Most: 0xff}}, Role: Data,
+		Forms: paddingForms, FillsWith: itsByte, Padding: toBoundary, Weight: 3, Simpler: AlignItem}
 )
 
 // The paddings of the operations bundle, bundle-end and jcc, which make way for N bytes that follow the reply. No layout has them.
@@ -181,6 +196,12 @@ func offTheWindow(it *Item, address uint64) int {
 	}
 	return 0
 }
+
+func traps(_ *Item, b byte) bool { return b == 0xcc || b == 0xf4 }
+
+func trapsOrZeros(it *Item, b byte) bool { return b == 0 || traps(it, b) }
+
+func itsByte(it *Item, b byte) bool { return b == byte(it.N) }
 
 func sized(least, usual, most int) Size {
 	return func(*Item, oracle.Mode) (int, int, int) { return least, usual, most }

@@ -1,263 +1,235 @@
 package layout
 
-import (
-	"slices"
+// This file finds the items of a case in the code that an assembler gave for it.
+//
+// The problem is that the code does not say where its items are. An item may have several forms,
+// and the assembler may add padding of its own, which can look just like an item: 90 may be op:90
+// or a NOP, and EB 00 may be a jmp or a jump over no padding. So the same code has many readings,
+// and the assembler is right if any one of them is.
+//
+// The matcher is a depth-first search over (item, offset). A step reads one item, after any of
+// the assembler's own padding. The matcher only proposes steps. Whether a step breaks a rule is
+// the judge's to say, through the function breaks.
+//
+// The search ends at the first reading of all the code in which no step breaks a rule. If there
+// is none, the reply is wrong, and the task is to say why. For that, a reading may take one broken
+// step. The best reading is then the one that gets through the most items, and among those the one
+// whose broken step is the likeliest mistake. The judge goes over that reading and reports the
+// broken step, or, if it has none, the item that could not be found.
 
-	"github.com/nopdiff/nopdiff/oracle/model"
+// A position is how far a reading has come. Two readings at one position have the same future, so only one is followed.
+type position struct {
+	item, at int
+
+	// open is a hash of the places of the earlier items that a later check depends on: labels
+	// with references still to come, references whose labels are still to come, and an open locked group.
+	open uint64
+}
+
+// A cost says how unlikely the broken step of a reading is. A reading without one has no cost.
+type cost int
+
+const (
+	noCost       cost = iota
+	wrongContent      // an item is where it should be, and breaks a rule
+	wrongExtent       // a padding has the wrong length, or the assembler's own padding has wrong bytes
 )
-
-// A Part says what a span of a layout is for. Each item has a span, even if that is empty.
-type Part struct {
-	Item
-	Index int // of the item; for Own padding, of the next
-	Place int // of the span
-
-	Own    bool // it is padding that the assembler added
-	Free   bool // and no boundary explains it
-	Locked bool // it lies inside a locked group
-
-	Bare   []byte // of an instruction that has gained prefixes: its bytes without them
-	Target uint64 // the address that a branch or addr item holds
-}
-
-func (p *Part) String() string {
-	if p.Own {
-		return "added padding"
-	}
-	return p.Item.String()
-}
 
 // mostOwn bounds the padding of its own that an assembler may put in one place.
 const mostOwn = 4096
 
-// A matcher finds the items of a layout in its code. Padding that the assembler
-// added may look like the next item, so it searches, and remembers its dead ends.
 type matcher struct {
-	*Image
-	dead      map[[3]int]bool
-	decoded   int // instructions of padding, in this search
-	tolerates flaw
-	bounds    // in a rereading
+	Reader // the spans of its image are the reading that is being followed
+	breaks func(*Span) bool
 
-	furthest      *Spot // the deepest dead end
-	furthestSpans []Span
+	tried   map[position]cost // the least cost at which each position has led to no right reading
+	closing []uint64          // for each item, the part of position.open that ends with it
+
+	// Each step uses up effort, so that no reply can make the search run long. Readings with a
+	// broken step have their own supply, so they cannot keep a right reading from being found.
+	effortForRight, effortForBroken int
+
+	best     []Part // the best reading so far
+	bestEnd  position
+	bestCost cost
+	shared   int // how many spans the best reading and the current one have in common
 }
 
-// spent ends a search. Only a wrong reply to hundreds of NOP items comes near that, where any NOP could be any of them.
-func (m *matcher) spent() bool { return m.decoded > 1<<21+16*len(m.Code) }
-
-// A flaw is what a search lets pass, so that the rules can name it.
-type flaw uint8
-
-const (
-	noFlaw      flaw = iota
-	wrongLength      // of padding that was asked for; or a locked group is split, or lies in two bundles
-	wrongBytes       // of padding that was asked for
-)
-
-// match divides the code into spans. If no reading of it is right, Lost is set, and the spans are those that show best why.
-func (image *Image) match() {
-	m := matcher{Image: image}
-	if m.RuledOut != nil { // a rereading is right, or of no use
-		if m.bounds = boundsOf(m.Items); !m.from(0, 0, -1) {
-			m.Lost = new(Spot)
-		}
-	} else {
-		m.withLeastFlaw()
+// match divides the code of an image into spans. If the best reading stops before the end, it sets Lost.
+func (m *matcher) match(image *Image, breaks func(*Span) bool) {
+	size := len(image.Items) + len(image.Code)
+	*m = matcher{
+		Reader: Reader{image, m.forms[:0]}, breaks: breaks, best: m.best[:0], bestEnd: position{item: -1},
+		closing:        append(m.closing[:0], make([]uint64, len(image.Items)+1)...),
+		effortForRight: 1<<17 + 16*size, effortForBroken: 1<<12 + 4*size,
 	}
-	if clear(image.Labels); image.Labels == nil {
-		image.Labels = map[int]int{}
+	if m.search(position{}, noCost) {
+		return
 	}
-	for i, span := range m.Spans {
-		if span.Part.Place = i; span.Part.Kind == LabelItem {
-			image.Labels[span.Part.N] = i
-		}
+	m.cutTo(0)
+	for _, part := range m.best {
+		m.push(part)
+	}
+	if m.bestEnd.item <= len(m.Items) {
+		m.Lost = &Spot{m.bestEnd.item, m.bestEnd.at}
 	}
 }
 
-func (m *matcher) withLeastFlaw() {
-	for ; m.tolerates <= wrongBytes; m.tolerates++ {
-		if m.from(0, 0, -1) {
-			return
-		}
-		m.Lost, m.dead, m.decoded = m.furthest, nil, 0
-	}
-	m.giveUp()
-}
-
-func (m *matcher) push(at, end int, role Role, part Part) {
-	m.parts = append(m.parts, part) // if that moves them, earlier spans keep the old ones
-	m.Spans = append(m.Spans, Span{At: at, End: end, Role: role, Part: &m.parts[len(m.parts)-1]})
-}
-
-// from matches the items from i on with the code from an offset to its end. The open locked group starts at group, or that is -1.
-func (m *matcher) from(i, at, group int) bool {
-	if m.spent() || m.dead[[3]int{i, at, group}] {
+// search follows a reading on from a position. It reports whether it has found a right one, which it leaves in the spans.
+func (m *matcher) search(p position, c cost) bool {
+	if least, ok := m.tried[p]; ok && least <= c {
 		return false
 	}
-	depth, tried, locked := len(m.Spans), -1, group >= 0
-	for start := at; start >= 0 && start-at <= mostOwn && !m.spent(); start = m.afterOwn(i, start, locked) {
-		m.Spans = m.Spans[:depth]
-		if start > at && !m.pushOwn(i, at, start, locked) {
-			continue
-		}
-		if i == len(m.Items) {
-			if start == len(m.Code) {
-				return true
-			}
-			continue
-		}
-		// An alignment that ends where it did before would read the same NOPs again, and take quadratic time.
-		if it := &m.Items[i]; it.role() == Padding {
-			if m.rightEnd(it, start) == tried {
-				continue
-			}
-			tried = m.rightEnd(it, start)
-		}
-		if m.take(i, start, group) {
+	finished := p.item > len(m.Items)
+	if finished && c == noCost || !finished && m.tryRightSteps(p, c) {
+		return true
+	}
+	m.keepIfBest(p, c)
+	if !finished && c == noCost {
+		m.tryBrokenSteps(p)
+	}
+	if m.tried == nil {
+		m.tried = map[position]cost{}
+	}
+	m.tried[p] = c
+	return false
+}
+
+// tryRightSteps searches on with each step that breaks no rule. It tries the least own padding first.
+func (m *matcher) tryRightSteps(p position, c cost) bool {
+	for start := p.at; start >= 0 && m.spend(c, 1); start = m.afterOwn(p, start) {
+		if m.mayPad(p.item, p.at, start) && m.tryForms(p, start, c, false) {
 			return true
 		}
 	}
-	m.Spans = m.Spans[:depth]
-	m.noteDeadEnd(i, at, group)
 	return false
 }
 
-// pushOwn takes some bytes before item i for the assembler's own padding, unless it is more likely that padding which was asked for is too long.
-func (m *matcher) pushOwn(i, at, end int, locked bool) bool {
-	free := !m.explains(i, at, end)
-	if free && !m.Lenient && m.besidePadding(i) {
-		return false
-	}
-	m.push(at, end, Padding, Part{Item: Item{Kind: OpItem}, Index: i, Own: true, Free: free, Locked: locked})
-	return true
-}
-
-func (m *matcher) noteDeadEnd(i, at, group int) {
-	if m.dead == nil {
-		m.dead = map[[3]int]bool{}
-	}
-	m.dead[[3]int{i, at, group}] = true
-	// If own padding of any length was tried, so was all that starts early within it. To try that again would take cubic time.
-	if !m.spent() && (m.Lenient || !m.besidePadding(i)) {
-		for start := at; start >= 0 && start-at <= mostOwn/2; start = m.afterOwn(i, start, group >= 0) {
-			m.dead[[3]int{i, start, group}] = true
+// tryBrokenSteps searches on with each mistake that the assembler may have made at a position.
+func (m *matcher) tryBrokenSteps(p position) {
+	for start := p.at; start >= 0 && m.isWorthTrying(wrongContent); start = m.afterOwn(p, start) {
+		if m.mayPad(p.item, p.at, start) {
+			m.tryForms(p, start, wrongContent, true)
 		}
 	}
-	// Own padding that jumps is, on the way to a dead end, more likely a jmp item.
-	jumps := func(span Span) bool { return span.Part.Own && m.jumpsAt(span.At) }
-	if m.tolerates == noFlaw && m.RuledOut == nil && (m.furthest == nil || i > m.furthest.Index) && !slices.ContainsFunc(m.Spans, jumps) {
-		m.furthest, m.furthestSpans = &Spot{i, at}, slices.Clone(m.Spans)
-	}
-}
-
-// take matches item i at an offset, and all that follow it.
-func (m *matcher) take(i, at, group int) bool {
-	if m.RuledOut != nil && m.rulesOut(i, at) {
-		return false
-	}
-	part, depth := Part{Item: m.Items[i], Index: i, Locked: group >= 0}, len(m.Spans)
-	switch part.Kind {
-	case LockItem:
-		group = at
-	case UnlockItem: // the group's first items may look like the padding that kept it in one bundle
-		if m.tolerates == noFlaw && m.Bundle != 0 && Crosses(m.Address+uint64(group), at-group, m.Bundle) {
-			return false
-		}
-		group = -1
-	}
-	endsAt := func(end int) bool {
-		m.Spans = m.Spans[:depth]
-		m.push(at, end, part.role(), part)
-		return m.from(i+1, end, group)
-	}
-	if end := m.read(&part, at); end >= 0 && endsAt(end) {
-		return true
-	}
-	return slices.ContainsFunc(m.wrongEnds(&m.Items[i], at), endsAt)
-}
-
-// wrongEnds lists where padding may end that has the flaw which the search tolerates.
-func (m *matcher) wrongEnds(it *Item, at int) (ends []int) {
-	switch {
-	case m.tolerates == noFlaw || !it.Kind.Pads() || m.spent():
-		return nil
-	case m.tolerates == wrongBytes:
-		if end := m.rightEnd(it, at); it.role() != Data && end <= len(m.Code) {
-			return []int{end}
-		}
-		return nil
-	}
-	// It may end where the NOPs or the fill do, or before any jump among them.
-	for end := at; end >= 0; {
-		next := m.afterPiece(it, end, len(m.Code))
-		if next < 0 || m.jumpsAt(end) {
-			ends = append(ends, end)
-		}
-		end = next
-	}
-	return ends
-}
-
-// jumpsAt reports whether the opcode of a short or near JMP stands at an offset.
-func (m *matcher) jumpsAt(at int) bool {
-	return at < len(m.Code) && (m.Code[at] == 0xeb || m.Code[at] == 0xe9)
-}
-
-// afterOwn is afterPadding, where the assembler's own padding may stand before item i.
-// That is next to bytes, or before a locked group, and must leave room for the items.
-func (m *matcher) afterOwn(i, at int, locked bool) int {
-	switch {
-	case i < len(m.Items) && m.Items[i].MostBytes() == 0 && m.Items[i].Kind != LockItem,
-		m.tolerates != wrongLength && locked, m.tolerates != noFlaw && m.jumpsAt(at),
-		m.leastFrom != nil && at+m.leastFrom[i] >= len(m.Code):
-		return -1
-	}
-	return m.afterPadding(at, len(m.Code))
-}
-
-// explains reports whether padding from at to end may be there to keep the items from i on off a boundary, as for the JCC erratum or a bundle.
-func (m *matcher) explains(i, at, end int) bool {
-	const leastBoundary, slack = 16, 5 // an assembler may leave room for prefixes
-	room, instructions := slack, 0
-	locked := false
-	for _, it := range m.Items[i:] {
-		if locked = it.Kind == LockItem || locked && it.Kind != UnlockItem; !locked && (it.Kind.BlendsIn() || instructions >= 2) {
-			break
-		}
-		room += it.MostBytes()
-		instructions += min(it.MostBytes(), 1)
-	}
-	return instructions > 0 && (m.Address+uint64(end))%leastBoundary == 0 && end-at <= room
-}
-
-// besidePadding reports whether padding that was asked for is item i, or the last span with bytes, or an empty one after that.
-func (m *matcher) besidePadding(i int) bool {
-	if i < len(m.Items) && m.Items[i].Kind.BlendsIn() {
-		return true
-	}
-	for _, span := range slices.Backward(m.Spans) {
-		if span.Part.Kind.Pads() || span.End > span.At {
-			return span.Part.Kind.BlendsIn()
-		}
-	}
-	return false
-}
-
-// giveUp ends the spans at the deepest dead end. If padding is the likely cause, it adds that as it is, for the rules to say what is wrong.
-func (m *matcher) giveUp() {
-	i, at := m.Lost.Index, m.Lost.At
-	if m.Spans = m.furthestSpans; i == len(m.Items) || at == len(m.Code) {
-		return
-	}
-	if it := m.Items[i]; it.Kind.Pads() {
-		m.push(at, min(m.rightEnd(&it, at), len(m.Code)), it.role(), Part{Item: it, Index: i})
-	} else if first := model.Decode(m.Code[at:], m.Mode); first.Family() != model.Outside || m.Code[at] == 0 {
-		for end := at + 1; end <= min(len(m.Code), at+JCCWindow); end++ {
-			if m.read(&Part{Item: it}, end) >= 0 {
-				m.push(at, end, Padding, Part{Item: Item{Kind: OpItem}, Index: i, Own: true})
-				return
+	if it := m.item(p.item); it.Kind.Pads() {
+		m.tryWrongLengths(p, it)
+	} else if m.mayBeSpoiledPadding(p) {
+		for start := p.at + 1; start <= min(p.at+JCCWindow, len(m.Code)) && m.isWorthTrying(wrongExtent); start++ {
+			if m.mayPad(p.item, p.at, start) {
+				m.tryForms(p, start, wrongExtent, true)
 			}
 		}
 	}
+}
+
+// tryWrongLengths lets a padding end after each of the NOPs or fill bytes that are there, the last first.
+// A length that the item has at no address is the less likely the further off it is. So of two paddings in a row, the right one is blamed.
+func (m *matcher) tryWrongLengths(p position, it *Item) {
+	var ends []int
+	for end := p.at; end >= 0 && m.isWorthTrying(wrongExtent); end = m.afterFill(it, end) {
+		ends = append(ends, end)
+	}
+	least, _, most := it.Sizes(m.Mode)
+	for i := len(ends) - 1; i >= 0; i-- {
+		length := ends[i] - p.at
+		c := wrongExtent + cost(max(0, least-length, length-most))
+		if length != it.PaddingAt(m.Address+uint64(p.at)) && m.isWorthTrying(c) {
+			m.step(p, p.at, Form{End: ends[i]}, c, true)
+		}
+	}
+}
+
+// tryForms takes a step with each form that the next item has at start. The bytes from the position to start are own padding.
+func (m *matcher) tryForms(p position, start int, c cost, broken bool) bool {
+	first := len(m.forms)
+	if it := m.item(p.item); it.Kind.Forms != nil {
+		it.Kind.Forms(&m.Reader, it, start)
+	} else {
+		m.Offer(Form{End: start})
+	}
+	for i, last := first, len(m.forms); i < last; i++ {
+		if m.step(p, start, m.forms[i], c, broken) {
+			return true
+		}
+	}
+	m.forms = m.forms[:first]
+	return false
+}
+
+// step adds the spans of one step. It searches on if the step is broken, or not, as the caller wants.
+func (m *matcher) step(p position, start int, form Form, c cost, wantBroken bool) bool {
+	const bytesPerEffort = 64 // The rules read each byte of a step.
+	if !m.spend(c, (form.End-p.at)/bytesPerEffort) {
+		return false
+	}
+	depth, broken := len(m.Spans), false
+	if start > p.at {
+		broken = m.breaks(m.push(Part{Item: &ownPadding, Index: p.item, Own: true, At: p.at, Form: Form{End: start}}))
+	}
+	span := m.push(Part{Item: m.item(p.item), Index: p.item, At: start, Form: form})
+	broken = broken || m.breaks(span)
+	if broken == wantBroken && m.searchPast(p, span, c) {
+		return true
+	}
+	m.cutTo(depth)
+	m.shared = min(m.shared, depth)
+	return false
+}
+
+// searchPast goes on from the end of an item's span. The place of the item stays in position.open for as long as it matters.
+func (m *matcher) searchPast(p position, span *Span, c cost) bool {
+	until, place := p.item, uint64(0)
+	if last := m.entries[p.item].mattersUntil; last != none {
+		until, place = int(last), hashOf(p.item, span.At, span.End)
+	}
+	m.closing[until] += place
+	found := m.search(position{p.item + 1, span.End, p.open + place - m.closing[p.item]}, c)
+	m.closing[until] -= place
+	return found
+}
+
+func hashOf(numbers ...int) (hash uint64) {
+	const oddConstant = 0x9e3779b97f4a7c15
+	for _, n := range numbers {
+		hash = (hash + uint64(n) + 1) * oddConstant
+		hash ^= hash >> 29
+	}
+	return hash
+}
+
+// keepIfBest saves the current reading if it has come further than the best so far, or as far at less cost.
+func (m *matcher) keepIfBest(p position, c cost) {
+	if p.item < m.bestEnd.item || p.item == m.bestEnd.item && c >= m.bestCost {
+		return
+	}
+	m.best = append(m.best[:m.shared], m.parts[m.shared:]...)
+	m.shared, m.bestEnd, m.bestCost = len(m.parts), p, c
+}
+
+// isWorthTrying reports whether a reading with this cost could still become the best, and there is effort left for it.
+func (m *matcher) isWorthTrying(c cost) bool {
+	bestIsFinished := m.bestEnd.item > len(m.Items)
+	return (!bestIsFinished || c < m.bestCost) && m.spend(c, 1)
+}
+
+// spend takes effort from the supply for readings with this cost, and reports whether there was enough.
+func (m *matcher) spend(c cost, effort int) bool {
+	supply := &m.effortForRight
+	if c != noCost {
+		supply = &m.effortForBroken
+	}
+	*supply -= effort
+	return *supply >= 0
+}
+
+// afterOwn returns where the assembler's own padding ends if it takes one more instruction from start, or -1 if it cannot.
+func (m *matcher) afterOwn(p position, start int) int {
+	if !m.hasPlaceForOwn(p.item) {
+		return -1
+	}
+	if end := m.afterPadding(start); end-p.at <= mostOwn {
+		return end
+	}
+	return -1
 }

@@ -30,8 +30,8 @@ func changedByPrefixes(s *step) *Violation {
 		cause, why = "rex", "change its REX"
 	case changed&model.OperandSize != 0 && !was.ignoresOperandSize() && (is.REX&rexW == 0 || was.mayHaveMandatoryPrefix()):
 		cause, why = "size", "change the size of its operands, or its opcode"
-	case changed&model.AddressSize != 0 && (was.namesMemory() || was.isString()):
-		cause, why = "address", "change the size of its address"
+	case changed&model.AddressSize != 0 && (was.namesMemory() || was.isString() || was.isOneOf("\xe2\xe3")):
+		cause, why = "address", "change the size of its address or its counter"
 	case changed&(model.Rep|model.RepNE) != 0 && (is.Prefixes&model.RepNE != 0 || was.Flow() != model.Return):
 		cause, why = "rep", "add or change a REP, which repeats it or makes it another instruction"
 	case is.segment() != was.segment():
@@ -49,8 +49,11 @@ func changedByPrefixes(s *step) *Violation {
 // BranchHint notes padding that a CPU may read as a prediction.
 var BranchHint = &Rule{Name: "branch-hint", Note: true,
 	Doc: "A note: 2E or 3E, added to a conditional jump as padding, is a branch hint.",
-	span: func(s *step) *Violation {
-		if part := s.span.Part; part == nil || part.Bare == nil || part.Kind != layout.JneItem {
+	item: func(s *step) *Violation {
+		if s.span.Part.Bare == nil {
+			return nil
+		}
+		if was := model.Decode(s.span.Part.Bare, s.Image.Mode); was.Flow() != model.Branch {
 			return nil
 		}
 		code := s.Code[s.span.At:s.span.End]

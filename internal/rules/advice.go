@@ -11,13 +11,13 @@ import (
 var ManyInstructions = &Rule{Name: "many-instructions", Note: true,
 	Doc: "A note: padding runs more instructions than NOPs of up to 8 bytes would need.",
 	padding: func(s *step) *Violation {
-		if s.next != s.span.End || !s.advises() {
+		if s.next != s.span.End || !s.ShowsStyle {
 			return nil
 		}
 		size, longest := s.span.End-s.span.At, 8
 		if s.Mode == oracle.Mode16 {
 			longest = 4
-		} else if s.CPU.lacks&reservedNops != 0 && s.Mode == oracle.Mode32 {
+		} else if s.options.CPU.lacks&reservedNops != 0 && s.Mode == oracle.Mode32 {
 			longest = 7
 		}
 		if enough := (size + longest - 1) / longest; s.count > enough {
@@ -30,16 +30,11 @@ var ManyInstructions = &Rule{Name: "many-instructions", Note: true,
 var ManyPrefixes = &Rule{Name: "many-prefixes", Note: true,
 	Doc: "A note: an instruction has more prefixes than the CPU named with --cpu decodes quickly.",
 	padding: func(s *step) *Violation {
-		if fast := s.CPU.fastPrefixes; fast != 0 && int(s.OpcodeAt) > fast && s.advises() {
-			return whole("", "% X has %d prefixes, and %s decodes %d quickly", s.code, s.OpcodeAt, s.CPU.Name, fast)
+		if fast := s.options.CPU.fastPrefixes; fast != 0 && int(s.OpcodeAt) > fast && s.ShowsStyle {
+			return whole("", "% X has %d prefixes, and %s decodes %d quickly", s.code, s.OpcodeAt, s.options.CPU.Name, fast)
 		}
 		return nil
 	}}
-
-// advises reports whether the padding shows an encoder's table, and someone wants advice on that.
-func (p *pass) advises() bool {
-	return !p.isBinary() && p.request.ShowsStyle() && (p.Advise || p.FailOn != nil)
-}
 
 // NaClAccepts reports whether Native Client's validator takes an instruction of
 // right padding. The NOPs are those of its nops.def. Fillers and jumps are

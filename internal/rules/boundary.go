@@ -14,21 +14,20 @@ var BundleCrossing = &Rule{Name: "bundle-crossing", evenUnreached: true,
 	instruction: func(s *step) *Violation {
 		if s.Bundle == 0 || !layout.Crosses(s.Address+uint64(s.at), len(s.code), s.Bundle) {
 			return nil
-		} else if !s.isBinary() {
-			return s.breaks("", fmt.Sprintf("crosses a boundary of the %d-byte bundles", s.Bundle))
 		}
 		what := "an instruction"
 		if s.span.Role == layout.Padding {
 			what = "padding"
 		}
-		return s.spanBreaks(what, "%s crosses the boundary of a %d-byte bundle", what, s.Bundle)
+		v := s.breaks("", fmt.Sprintf("crosses a boundary of the %d-byte bundles", s.Bundle))
+		return v.asPlace(what, fmt.Sprintf("%s crosses the boundary of a %d-byte bundle", what, s.Bundle))
 	}}
 
 // BundleStart is broken by a function inside a bundle.
 var BundleStart = &Rule{Name: "bundle-start",
 	Doc: "With --bundle, each function starts on a bundle boundary.",
 	span: func(s *step) *Violation {
-		if s.Bundle == 0 || !s.span.StartsFunction || distance(s.Address+uint64(s.span.At), s.Bundle) == 0 {
+		if s.Bundle == 0 || !s.span.StartsFunction || layout.Distance(s.Address+uint64(s.span.At), s.Bundle) == 0 {
 			return nil
 		}
 		return s.spanBreaks("", "a function does not start on a %d-byte bundle", s.Bundle)
@@ -41,26 +40,16 @@ var flowNames = [...]string{
 
 // JCCErratum is broken by a jump that Skylake cannot cache.
 var JCCErratum = &Rule{Name: "jcc-erratum",
-	Doc: "With --jcc, no jump, call, return or fused compare and jump crosses or ends on a 32-byte boundary. In a layout, one that is locked or follows STI, a load of SS or data may.",
+	Doc: "With --jcc, no jump, call, return or fused compare and jump crosses or ends on a 32-byte boundary. In a layout, one that is locked or follows STI, a load of a segment register or data may.",
 	instruction: func(s *step) *Violation {
-		if s.span.Role != layout.Instruction || s.Flow() == model.Straight || !s.JCC && !s.AsksJCC {
+		if !s.JCC || s.span.Role != layout.Instruction || s.Flow() == model.Straight {
 			return nil
 		}
-		at, end, what := s.at, s.at+len(s.code), flowNames[s.Flow()]
-		first, fused := s.span, s.Flow() == model.Branch && s.beforeEnd == s.at && fuses(&s.before, &s.Inst)
-		if s.span.Part != nil {
-			before, apart := s.previous(s.span)
-			if fused = fused && !apart && before.Role == layout.Instruction; fused {
-				first = before
-			}
-			if s.mayStayUnpadded(first) {
-				return nil
-			}
+		at, end, what, pinned := s.at, s.at+len(s.code), flowNames[s.Flow()], s.span.Pinned
+		if before, ok := s.instructionBefore(s.at); ok && s.Flow() == model.Branch && !s.span.Apart && fuses(&before, &s.Inst) {
+			at, what, pinned = s.at-int(before.Length), "a fused compare and jump", s.before.pinned
 		}
-		if fused {
-			at, what = at-int(s.before.Length), "a fused compare and jump"
-		}
-		if !layout.Crosses(s.Address+uint64(at), end-at+1, layout.JCCWindow) {
+		if pinned || !layout.Crosses(s.Address+uint64(at), end-at+1, layout.JCCWindow) {
 			return nil
 		}
 		return &Violation{Cause: what, Offset: at, End: end, Message: what + " crosses or ends on a 32-byte boundary"}

@@ -53,8 +53,8 @@ var cpus = []struct {
 	{p6, 3, `pentiumpro pentium_pro pentium2 pentiumii pentium_ii pentium3 pentium3m pentiumiii pentium_iii
 		pentium_iii_no_xmm_regs pentium-m pentium_m pentium4 pentium4m pentium_4 pentium_4_sse3 prescott yonah core`},
 	{p6 | prefetchW, 3, "athlon athlon-tbird athlon-4 athlon-xp athlon-mp"},
-	{p6 | longMode, 3, "nocona"},
-	{modern, 3, `x86-64 generic64 core2 core_2_duo_ssse3 core_2_duo_sse4_1 penryn nehalem corei7 core_i7_sse4_2 westmere
+	{p6 | longMode, 3, "nocona x86-64 generic64"}, // The generic names stand for every 64-bit CPU, the first ones too.,
+	{modern, 3, `core2 core_2_duo_ssse3 core_2_duo_sse4_1 penryn nehalem corei7 core_i7_sse4_2 westmere
 		core_aes_pclmulqdq atom bonnell silvermont slm atom_sse4_2 atom_sse4_2_movbe goldmont goldmont-plus goldmont_plus
 		tremont knl knm mic_avx512 k8 k8-sse3 opteron opteron-sse3 athlon64 athlon64-sse3 athlon-fx amdfam10 barcelona
 		bdver1 bdver2 bdver3 bdver4`},
@@ -117,15 +117,17 @@ func (c CPU) Lacks(inst *model.Inst) bool {
 var CPUSupport = &Rule{Name: "cpu-support",
 	Doc: "Every instruction runs on the CPU named with --cpu. Old ones lack 0F 1F, the hints or a prefetch.",
 	instruction: func(s *step) *Violation {
-		switch {
-		case !s.CPU.Lacks(&s.Inst), s.span.Role != layout.Padding && (s.Class != oracle.Hint || !s.isBinary()):
+		cpu := s.options.CPU
+		isChosenHint := s.Class == oracle.Hint && !s.span.Dictated
+		if s.span.Role != layout.Padding && !isChosenHint || !cpu.Lacks(&s.Inst) {
 			return nil
-		case !s.isBinary():
-			return s.breaks("", "is no instruction on the CPU "+s.CPU.Name)
-		case s.Class == oracle.Hint:
-			return s.breaks(s.HintName(), fmt.Sprintf("%s; %s does not have it", s.Describe(), s.CPU.Name))
-		case s.Family() == model.LongNop:
-			return s.breaks("0f1f", "is a 0F 1F NOP, which "+s.CPU.Name+" does not have")
 		}
-		return s.breaks("prefix", "has a 66 or 67 prefix, which "+s.CPU.Name+" does not have")
+		v := s.breaks("", "is no instruction on the CPU "+cpu.Name)
+		switch {
+		case s.Class == oracle.Hint:
+			return v.asPlace(s.HintName(), s.its(fmt.Sprintf("%s; %s does not have it", s.Describe(), cpu.Name)))
+		case s.Family() == model.LongNop:
+			return v.asPlace("0f1f", s.its("is a 0F 1F NOP, which "+cpu.Name+" does not have"))
+		}
+		return v.asPlace("prefix", s.its("has a 66 or 67 prefix, which "+cpu.Name+" does not have"))
 	}}

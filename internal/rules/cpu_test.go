@@ -41,10 +41,10 @@ func TestWhatEachCPULacks(t *testing.T) {
 		{"k6-2 k6_2 c3 winchip2", 32, hints + sse},
 		{"c3-2 nehemiah", 32, hints + prefetchWrite},
 		{"geode", 32, hints},
-		{"pentiumpro pentium3 prescott nocona", 32, prefetchWrite},
-		{"athlon core2 haswell broadwell x86-64", 32, ""},
-		{"nocona", 64, prefetchWrite},
-		{"i286 i586 i686 geode pentium4 core2 x86-64 k8 generic", 64, ""},
+		{"pentiumpro pentium3 prescott nocona x86-64", 32, prefetchWrite},
+		{"athlon core2 haswell broadwell x86-64-v2", 32, ""},
+		{"nocona x86-64 generic64", 64, prefetchWrite},
+		{"i286 i586 i686 geode pentium4 core2 k8 generic", 64, ""},
 	} {
 		for name := range strings.FieldsSeq(test.names) {
 			for code := range strings.FieldsSeq(hints + sse + prefetchWrite + " 6690 90 f390 89f6 eb00") {

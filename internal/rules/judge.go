@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -16,12 +15,14 @@ type Violation struct {
 	End     int    // of the bytes that show it
 	Message string
 	Note    bool // it fails no run
-	guessed bool // its span may be data
 
-	// In a layout that is read this way, the fault lies in this item, from 1, or in the assembler's Own padding before it.
-	Reading layout.Reading
-	Item    int
-	Own     bool
+	// In a layout the fault lies in this item, counted from 1 in the order of the code, or in the assembler's Own padding before it.
+	Item int
+	Own  bool
+
+	// The places of a binary that share a cause make one finding, whose words cannot name the bytes
+	// of any one. So a rule whose message names them also gives a cause and a message for a place.
+	placeCause, placeMessage string
 }
 
 // NoInstruction is the Offset of a fault that lies in no one instruction.
@@ -30,6 +31,12 @@ const NoInstruction = -1
 // whole is the violation of a reply as a whole.
 func whole(cause, format string, args ...any) *Violation {
 	return &Violation{Cause: cause, Offset: NoInstruction, Message: fmt.Sprintf(format, args...)}
+}
+
+// asPlace sets how the violation is told as a place in a binary.
+func (v *Violation) asPlace(cause, message string) *Violation {
+	v.placeCause, v.placeMessage = cause, message
+	return v
 }
 
 // Options turn rules on. The zero value has those that always hold.
@@ -53,6 +60,9 @@ type Style struct {
 }
 
 // A Judge holds images to the rules. The zero value is ready.
+//
+// Its verdict on a reply follows from the options, the request and that reply. It asks the
+// subject nothing, and keeps only memory from one reply to the next.
 type Judge struct {
 	Options
 
@@ -60,85 +70,55 @@ type Judge struct {
 	// for a run of equal ones. It may replace inst.Result with what the CPU says.
 	Visit func(code []byte, inst *model.Inst, times int)
 
-	// These are about the last reply. Doubt may also name a fault better; the others hold if it was right.
-	Notes      []*Violation
-	Doubt      *Violation // what a layout breaks, unless the assembler pads where no boundary calls for it
-	PadsFreely bool       // a layout shows that it does
+	Notes []*Violation // on the last reply, at most one for each rule
 
-	pass   pass
-	image  layout.Image // its memory serves each reply with bytes
-	noCode layout.Image // of any other
+	imager  layout.Imager
+	verdict pass // over the whole image
+	tryout  pass // over the one span that the matcher proposes
 }
 
 // Reply judges one reply. It returns the first rule that it breaks, or nil if it is right or was not given.
 func (j *Judge) Reply(request layout.Request, reply layout.Reply) *Violation {
-	if j.Doubt, j.PadsFreely = nil, false; request.Op != layout.Layout || reply.Status != layout.Bytes {
-		return j.reply(request, reply, layout.Reading{})
-	}
-	fault := j.bestReading(request, reply, false)
-	if strict := fault; strict != nil {
-		if fault = j.bestReading(request, reply, true); fault == nil || fault.Rule != strict.Rule {
-			j.Doubt = strict
-		}
-	}
-	j.PadsFreely = slices.ContainsFunc(j.image.Spans, func(span layout.Span) bool { return span.Part.Free })
-	return fault
-}
-
-// Image is how the last reply was read, if that was right.
-func (j *Judge) Image() *layout.Image { return &j.image }
-
-// bestReading returns nil if some reading of a layout is right. Failing that, the best is right for longest.
-func (j *Judge) bestReading(request layout.Request, reply layout.Reply, lenient bool) *Violation {
-	const mostInVain, mostReadings = 32, 1024
-	best := j.reply(request, reply, layout.Reading{Lenient: lenient})
-	open := j.rereadings(best)
-	for n, last := 0, mostInVain; n < min(len(open), last, mostReadings); n++ {
-		switch fault := j.reply(request, reply, open[n]); {
-		case j.image.Lost != nil:
-		case fault == nil || fault.Item == 0: // such as a failure at exit
-			return fault
-		case fault.Item > best.Item:
-			best, open, last = fault, append(open[:n+1], j.rereadings(fault)...), n+mostInVain
-		default:
-			open = append(open, j.rereadings(fault)...)
-		}
-	}
-	return best
-}
-
-func (j *Judge) rereadings(fault *Violation) []layout.Reading {
-	if fault == nil || fault.Item == 0 || fault.Own {
-		return nil
-	}
-	return j.image.Rereadings(fault.Item - 1)
-}
-
-func (j *Judge) reply(request layout.Request, reply layout.Reply, reading layout.Reading) *Violation {
-	image := &j.noCode
-	if j.Notes, image.Mode = j.Notes[:0], request.Mode; reply.Status == layout.Bytes {
-		image = &j.image
-		request.Image(reply.Code, reading, image)
-	}
-	p := j.begin(image, nil)
+	p := &j.verdict
 	p.request, p.reply = request, reply
+	p.begin(&j.Options, j.imager.Begin(&p.request, &p.reply, j.Policy()))
+	p.visit, p.wantsNotes, p.failOn = j.Visit, j.Advise, j.FailOn
+
 	for _, rule := range replyRules {
-		if p.add(rule, rule.reply(p)) {
-			return p.fault
+		if p.fault == nil {
+			p.add(rule, rule.reply(p))
 		}
 	}
-	if reply.Status == layout.Bytes {
+	if p.fault == nil && reply.Status == layout.Bytes {
+		j.tryout.begin(&j.Options, p.Image)
+		j.imager.Match(j.tryout.isBroken)
 		for i := 0; i < len(p.Spans) && p.fault == nil; i++ {
-			j.Span(&p.Spans[i])
+			p.judgeSpan(&p.Spans[i])
 		}
-		j.End()
+		p.judgeImage()
 	}
 	if p.fault == nil && reply.Exit != layout.NoFailure {
 		p.add(TargetCrash, failsAtExit(p))
 	}
+	j.Notes = p.notes
 	return p.fault
 }
 
+// Image is how the last reply was read.
+func (j *Judge) Image() *layout.Image { return j.verdict.Image }
+
 // Begin starts on the image of a binary. Give Span each of its spans in order, and then call End.
 // Each violation goes to report.
-func (j *Judge) Begin(image *layout.Image, report func(*Violation)) { j.begin(image, report) }
+func (j *Judge) Begin(image *layout.Image, report func(*Violation)) {
+	image.JCC = j.JCC
+	p := &j.verdict
+	p.request, p.reply = layout.Request{}, layout.Reply{}
+	p.begin(&j.Options, image)
+	p.visit, p.wantsNotes, p.failOn, p.report = j.Visit, true, j.FailOn, report
+}
+
+// Span holds the next span of a binary to the rules.
+func (j *Judge) Span(span *layout.Span) { j.verdict.judgeSpan(span) }
+
+// End holds the image of a binary, as a whole, to the rules.
+func (j *Judge) End() { j.verdict.judgeImage() }

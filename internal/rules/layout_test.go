@@ -3,13 +3,15 @@ package rules
 import (
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 )
 
-// Each line is a layout, its reply, and the rule and cause that this breaks. After "?" comes one that is in doubt, and after "+" a note.
+// Each line is a layout, its reply, and the rule and cause that this breaks. A "?" marks a fault
+// that OwnPadding excuses, and a "+" a note.
 const layouts = `
 64 4096 jne:0 op:fc align:8 label:0 op:c3 | 7506 fc 0f1f440000 c3 |
 64 4096 jne:0 op:fc align:8 label:0 op:c3 | 0f8502000000 fc 90 c3 |
@@ -29,7 +31,7 @@ const layouts = `
 64 0 jmp:0 op:fc label:0 align:16 op:c3 | eb0e fc 0f1f00 66660f1f840000000000 c3 |
 64 0 jmp:0 op:fc label:0 align:16 op:c3 | eb05 fc 0f1f00 66660f1f840000000000 c3 | branch-target branch
 64 0 jmp:0 label:0 trap:4 op:c3 | eb02 cccc c3 | branch-target branch
-64 0 jmp:0 label:0 trap:4 op:c3 | eb00 cc90 c3 | ?trap-padding
+64 0 jmp:0 label:0 trap:4 op:c3 | eb00 cc90 c3 | trap-padding
 64 0 jmp:0 label:0 align:8 op:c3 | eb04 eb04cccccccc c3 | branch-target branch
 64 0 op:fc align-fill:4:7 data:90 | fc 070707 90 |
 64 0 op:fc align-fill:4:7 data:90 | fc 0707 90 | exact-length layout align-fill
@@ -42,7 +44,15 @@ const layouts = `
 64 0 op:fc nop:2 op:c3 | fc 0f1f00 6690 c3 | ?exact-length layout nop
 64 0 op:fc op:c3 | fc 0f1f00 c3 90 |
 64 0 op:fc op:c3 | fc 8d7600 c3 | no-effect clears-top
-64 29 label:0 align:2 jmp:0 | 90 6690 ebfb |
+64 29 jcc label:0 align:2 jmp:0 | 90 6690 ebfb |
+64 29 label:0 align:2 jmp:0 | 90 6690 ebfb | ?least-length layout align
+64 24 jcc align:8 op:fc | 0f1f840000000000 fc | ?least-length layout align
+64 14 bundles:16 align:2 op:4889c8 | 6690 4889c8 |
+64 8 bundles:16 align:8 op:fc | 0f1f840000000000 fc | ?least-length layout align
+64 0 align:4 op:c3 | 0f1f4000 c3 0f1f00 0f1f840000000000 | ?least-length layout align
+32 1 jmp:0 align:2 align:1 label:0 | e901000000 90 | ?exact-length layout align
+64 29 jcc label:0 op:8ec0 jmp:0 | 8ec0 ebfc |
+32 30 jcc label:0 op:1f jmp:0 | 1f ebfd |
 64 0 addr:0 label:0 align:8 | 488d0500000000 90 |
 64 0 addr:0 label:0 align:8 | 488d0501000000 90 | ?branch-target address
 32 4294901760 addr:0 call:0 label:0 | b80a00ffff e800000000 |
@@ -74,12 +84,12 @@ const layouts = `
 64 0 lock op:f8 op:f9 unlock | f8 2ef9 | locked-group prefixes
 64 14 bundles:16 lock op:f8 op:31c0 unlock | 6690 f8 31c0 |
 64 14 bundles:16 lock nop:1 op:31c0 unlock | 6690 90 31c0 |
-64 0 jmp:0 lock label:0 nop:1 op:fc unlock | eb00 6690 90 fc |
+64 0 jmp:0 lock label:0 nop:1 op:fc unlock | eb00 6690 90 fc | ?exact-length layout nop
 32 1 align:2 data:00 | 00 00 | no-effect zeros
 32 0 jmp:0 align:2 op:64b978563412 label:0 | e907000000 00 64b978563412 | no-effect zeros
 32 1 align:2 jmp:0 label:0 | e900000000 | exact-length layout align
 32 0 jmp:0 align:4 align:1 label:0 | e905000000 0f1f440000 | exact-length layout align
-32 1 op:fb align:2 | fb 90 | ?exact-length layout align
+32 1 op:fb align:2 | fb 90 | exact-length layout align
 64 1 bundles:16 lock align:16 nop:1 unlock | 0f1f8400000000000f1f8000000000 90 |
 32 10 bundles:16 lock patch:6 nop:6 unlock patch:6 | 660f1f440000 660f1f440000 660f1f440000 0f1f4000 660f1f440000 |
 64 15 bundles:16 lock op:f8 op:31c0 unlock | f8 31c0 | locked-group crosses
@@ -127,7 +137,74 @@ const layouts = `
 64 0 op:48b80102030405060708 | 2e2e2e2e2e2e48b80102030405060708 | prefix-padding is over 15 bytes with its prefixes, which faults
 64 0 label:0 jne:0 | 2e75fd | +branch-hint
 64 0 iaca-start iaca-end | bb6f000000646790 bbde0000006467900f0b |
-64 0 iaca-start iaca-end | bb6f000000646790 bb6f000000646790 | item-order iaca-end`
+64 0 iaca-start iaca-end | bb6f000000646790 bb6f000000646790 | item-order iaca-end
+64 0 iaca-end op:0f0b | bbde000000646790 0f0b |
+64 4096 extern:1:8192 label:0 jg:1 label:2 delta:1:2:0 | 0f8ffa0f0000 06 |
+64 4096 extern:1:8192 label:0 jg:1 label:2 delta:1:2:0 | 0f8dfa0f0000 06 | item-order jg
+64 4096 extern:1:8192 label:0 jg:1 label:2 delta:1:2:0 | 0f8ffa0f0000 02 | branch-target difference
+64 4096 extern:1:8192 jg:1 | 7e05 e9f90f0000 |
+64 4096 extern:1:8192 jg:1 | 7f05 e9f90f0000 | branch-target branch
+64 4096 extern:1:8192 jg:1 | 7e04 e9f90f0000 | item-order jg
+64 4096 extern:1:8192 jg:1 | 7f02 eb05 e9f70f0000 |
+32 0 extern:0:4294967040 jmp:0 | e9fbfeffff |
+16 0 extern:0:65534 jmp-short:0 | ebfc |
+64 4294967296 extern:0:2147483653 call:0 | e800000080 |
+64 4294967296 extern:0:2147483652 call:0 | e8ffffff7f | branch-target branch
+64 0 extern:0:1099511627776 jmp:0 | 49b90000000000010000 41ffe1 |
+64 0 extern:0:1099511627776 jmp:0 | 49b90000000000010000 ffe1 | item-order jmp
+64 0 extern:0:1099511627776 jmp:0 | 49b90000000000010000 41ffd1 | item-order jmp
+64 0 extern:0:1099511627776 call:0 | 48b80000000000010000 ffd0 |
+64 0 extern:0:1099511627776 jne:0 | 740d 49b90000000000010000 41ffe1 |
+64 0 extern:0:4294967040 jmp:0 | 41bb00ffffff 41ffe3 |
+64 0 extern:0:4294967040 jmp:0 | 49c7c300ffffff 41ffe3 | branch-target branch
+64 0 extern:0:1099511627776 jmp:0 | ff2500000000 0000000000010000 |
+64 0 extern:0:1099511627776 jmp:0 | ff2502000000 cccc 0000000000010000 |
+64 0 extern:0:1099511627776 jmp:0 | ff2500000000 0000000000020000 | branch-target branch
+64 20 jcc extern:0:14106333703424951235 jmp:0 | ff2500000000 c3c3c3c3c3c3c3c3 |
+64 0 extern:0:1099511627776 call:0 | ff1502000000 eb08 0000000000010000 |
+64 0 extern:0:1099511627776 call:0 | eb08 0000000000010000 ff15f2ffffff |
+64 0 extern:0:1099511627776 call:0 | ff1500000000 0000000000010000 | item-order call
+32 16 extern:0:4096 jmp:0 | ff2516000000 00100000 |
+64 0 label:0 loop:0 jcxz:0 | e2fe e3fc |
+32 0 label:0 jcxz:0 | 67e3fd | prefix-padding address
+64 0 extern:0:4096 loop:0 | e202 eb05 e9f70f0000 |
+64 0 extern:0:4096 loop:0 | e302 eb05 e9f70f0000 | item-order loop
+64 0 jmp-near:0 label:0 | e900000000 |
+64 0 jmp-near:0 label:0 | eb00 | item-order jmp-near
+64 0 jne-short:0 label:0 | 0f8500000000 | item-order jne-short
+64 0 extern:0:130 jmp-short:0 | eb80 | branch-target branch
+64 0 op:87c0 | 90 | item-order op
+64 4096 label:0 addr:0 addr:0 addr:0 addr:0 | b800100000 48c7c000100000 48b80010000000000000 8d05e4ffffff |
+64 4096 label:0 addr:0 | b900100000 | item-order addr
+64 4294967296 label:0 addr:0 | 8d05faffffff | branch-target address
+64 2147483648 label:0 addr:0 | 48c7c000000080 | branch-target address
+32 4096 label:0 addr:0 | 66b80010 | item-order addr
+64 0 store:0:7 label:0 | c70500000000 07000000 |
+64 0 store:0:7 label:0 | c70504000000 07000000 | branch-target address
+64 0 store:0:7 label:0 | c70500000000 08000000 | item-order store
+64 0 store:0:7 label:0 | 64c70500000000 07000000 | prefix-padding segment
+32 16 label:0 store:0:7 | c70510000000 07000000 |
+16 16 label:0 store:0:7 | 66c7061000 07000000 |
+16 16 label:0 store:0:7 | c7061000 0700 | item-order store
+32 16 label:0 pointer:0 | 10000000 |
+64 4294967296 label:0 pointer:0 | 0000000000000000 | branch-target address
+64 0 extern:0:300 label:1 delta:1:0:1 | 2c | branch-target difference
+64 0 extern:0:200 label:1 delta:1:0:1 delta:2:1:0 | c8 38ff |
+64 0 extern:0:200 label:1 delta:1:1:0 | 38 | branch-target difference
+32 0 label:0 op:fc label:1 delta:8:0:1 | fc ffffffffffffffff |
+32 0 label:0 op:fc label:1 delta:8:0:1 | fc ffffffff00000000 | branch-target difference
+64 0 label:1 data:000000 label:0 sleb:0:1 sleb:1:0 uleb:0:1 | 000000 03 7d 838000 |
+64 0 label:1 data:000000 label:0 sleb:0:1 | 000000 8380808080808080807e | branch-target difference
+64 0 extern:0:64 label:1 sleb:0:1 | 40 | branch-target difference
+64 0 extern:0:64 label:1 uleb:0:1 | 40 |
+64 0 section:2 label:0 op:c3 section:0 jmp:0 section:1 op:f9 section:0 op:fc | eb02 fc f9 c3 |
+64 0 section:1 op:c3 section:0 op:fc | c3 fc | item-order op
+64 0 jmp:0 section:1 label:0 align:8 op:c3 | eb06 00cc00f40000 c3 |
+64 0 jmp:0 section:1 label:0 align:8 op:c3 | eb00 660f1f440000 c3 |
+64 0 jmp:0 section:1 label:0 align:8 op:c3 | eb00 000000000000 c3 | branch-target branch
+64 0 op:fc section:1 op:c3 | fc 00 c3 | no-effect zeros
+64 0 op:fc section:1 label:0 data:00 align-fill:8:0 op:fc addr:0 | fc 00000000000000 fc b803000000 |
+64 0 op:fb section:1 op:c3 | fb 90 c3 |`
 
 func layoutLines() (lines [][]string) {
 	for line := range strings.Lines(strings.TrimSpace(layouts)) {
@@ -146,10 +223,10 @@ func TestLayouts(t *testing.T) {
 		}
 		judge, got := Judge{Options: Options{Advise: true}}, ""
 		v := judge.Reply(request, layout.Reply{Code: code})
-		if judge.Doubt != nil {
-			v, got = judge.Doubt, "?"
-		} else if v == nil && len(judge.Notes) > 0 {
-			v, got = judge.Notes[0], "+"
+		if v != nil && (&Judge{Options: Options{OwnPadding: true}}).Reply(request, layout.Reply{Code: code}) == nil {
+			got = "?"
+		} else if notes := slices.DeleteFunc(judge.Notes, func(v *Violation) bool { return v.Rule == LongBranch }); v == nil && len(notes) > 0 {
+			v, got = notes[0], "+"
 		}
 		if v != nil {
 			got = strings.TrimSpace(got + v.Rule.Name + " " + v.Cause)
@@ -173,15 +250,16 @@ func FuzzLayoutReply(f *testing.F) {
 			return
 		}
 		end, items := 0, 0
-		for _, span := range judge.image.Spans {
+		for _, span := range judge.Image().Spans {
 			if span.At != end {
 				t.Fatalf("a span starts at %d, not %d", span.At, end)
 			}
-			if end = span.End; !span.Part.Own {
+			end = span.End
+			if !span.Part.Own {
 				items++
 			}
 		}
-		if end != len(code) || items != len(request.Items) {
+		if end != len(code) || items <= len(request.Items) {
 			t.Errorf("%d bytes and %d items", end, items)
 		}
 	})
@@ -220,5 +298,76 @@ func TestEachOfManyJumpsIsToldFromThePaddingBeforeIt(t *testing.T) {
 	reply, _ := hex.DecodeString(code)
 	if v := new(Judge).Reply(request, layout.Reply{Code: reply}); v != nil {
 		t.Error(v.Message)
+	}
+}
+
+func verdictOn(t *testing.T, options Options, text string, reply layout.Reply) *Violation {
+	t.Helper()
+	request, err := layout.ParseRequest("layout " + text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return (&Judge{Options: options}).Reply(request, reply)
+}
+
+func bytesOf(text string) layout.Reply {
+	code, _ := hex.DecodeString(strings.ReplaceAll(text, " ", ""))
+	return layout.Reply{Code: code}
+}
+
+func TestTheExtraByteIsPutOnThePaddingThatCouldHaveIt(t *testing.T) {
+	for text, blamed := range map[string]string{
+		"32 1 jmp:0 align:2 align:1 label:0": "align:2", "32 1 jmp:0 align:1 align:2 label:0": "align:2",
+		"32 1 jmp:0 nop:0 align:2 nop:0 label:0": "align:2", "32 1 jmp:0 align-max:2:1 align:1 label:0": "align-max:2:1",
+	} {
+		v := verdictOn(t, Options{}, text, bytesOf("e901000000 90"))
+		if v == nil || !strings.HasPrefix(v.Message, blamed+" ") || !strings.Contains(v.Message, "--own-padding") {
+			t.Errorf("%s: %+v", text, v)
+		}
+	}
+}
+
+func TestARefusalIsRightOnlyIfAValueMayNotFit(t *testing.T) {
+	for text, right := range map[string]bool{
+		"64 0 jmp-short:0 nop:127 label:0": false, "64 0 jmp-short:0 nop:128 label:0": true,
+		"64 0 label:0 nop:126 jne-short:0": false, "64 0 label:0 nop:127 jne-short:0": true,
+		"64 0 jmp-short:0 align:128 label:0": false, "64 0 jmp-short:0 align:256 label:0": true,
+		"64 0 jmp-short:0 jmp:0 nop:123 label:0": true, "64 0 jmp-short:0 jmp:0 nop:100 label:0": false,
+		"64 0 loop:0 nop:100 label:0": false, "64 0 jcxz:0 nop:128 label:0": true,
+		"64 0 jmp:0 nop:70000 label:0": false, "32 0 extern:0:4294967040 jmp:0": false, "16 0 extern:0:65000 jg:0": false,
+		"32 0 extern:0:4294967290 jmp-short:0": false, "64 0 extern:0:18446744073709551360 call:0": false,
+		"64 0 extern:0:2147483600 call:0": false, "64 0 extern:0:2147483640 call:0": true, "64 0 extern:0:4294967296 addr:0": true,
+		"64 4294967296 extern:0:2147483690 store:0:1": false, "64 4294967296 extern:0:2147483652 call:0": true,
+		"64 0 extern:0:1099511627776 pointer:0":    false,
+		"64 0 label:0 nop:127 label:1 delta:1:1:0": false, "64 0 label:0 nop:128 label:1 delta:1:1:0": true,
+		"64 0 label:0 nop:128 label:1 delta:1:0:1": false, "64 0 label:0 nop:129 label:1 delta:1:0:1": true,
+		"64 0 label:0 nop:70000 label:1 uleb:1:0 delta:8:0:1": false,
+		"64 0 jmp-short:0 section:1 label:0 op:fc":            false, "64 0 jmp-short:0 section:1 label:0 align:256": true,
+		"64 0 jcc jmp-short:0 nop:127 label:0": true,
+	} {
+		if v := verdictOn(t, Options{}, text, layout.Reply{Status: layout.Error}); (v == nil) != right {
+			t.Errorf("%s: %+v", text, v)
+		}
+	}
+}
+
+func TestALongBranchIsNotedOnlyIfAShorterWouldReach(t *testing.T) {
+	for _, c := range []struct {
+		layout, code string
+		noted        bool
+	}{
+		{"64 0 jmp:0 label:0", "e900000000", true}, {"64 0 jmp-near:0 label:0", "e900000000", false}, {"64 0 call:0 label:0", "e800000000", false},
+		{"64 0 extern:0:129 jmp:0", "e97c000000", true}, {"64 0 extern:0:130 jmp:0", "e97d000000", false},
+		{"64 0 jmp:0 nop:127 label:0", "e97f000000" + strings.Repeat("90", 127), true},
+		{"64 0 jmp:0 nop:128 label:0", "e980000000" + strings.Repeat("90", 128), false},
+		{"64 0 jmp:0 align:128 nop:2 label:0", "e97d000000" + strings.Repeat("90", 125), false},
+		{"64 0 label:0 nop:126 jg:0", strings.Repeat("90", 126) + "0f8f7cffffff", true},
+		{"64 0 label:0 nop:127 jg:0", strings.Repeat("90", 127) + "0f8f7bffffff", false},
+		{"64 0 extern:0:4096 call:0", "b800100000 ffd0", true}, {"64 0 extern:0:4294967040 call:0", "b800ffffff ffd0", false},
+	} {
+		v := verdictOn(t, Options{FailOn: []string{LongBranch.Name}}, c.layout, bytesOf(c.code))
+		if c.noted != (v != nil) || v != nil && v.Rule != LongBranch {
+			t.Errorf("%s: %+v", c.layout, v)
+		}
 	}
 }

@@ -6,88 +6,80 @@ import (
 	"github.com/nopdiff/nopdiff/internal/layout"
 )
 
-// RightLength is the length of the right padding for a request.
-func RightLength(r layout.Request) int {
-	switch r.Op {
-	case layout.Align, layout.Trap:
-		return distance(r.Pos, r.Boundary)
-	case layout.BundleEnd:
-		return distance(r.Pos+uint64(r.Length), r.Boundary)
-	case layout.Bundle:
-		if layout.Crosses(r.Pos, r.Length, r.Boundary) {
-			return distance(r.Pos, r.Boundary)
-		}
-	case layout.JCC:
-		if layout.Crosses(r.Pos, r.Length+1, layout.JCCWindow) { // ending on the boundary counts too
-			return distance(r.Pos, layout.JCCWindow)
-		}
-	case layout.Nop:
-		return r.Length
-	}
-	return 0
-}
-
-// distance is how far pos is from the next multiple of boundary.
-func distance(pos uint64, boundary int) int { return int(-pos & uint64(boundary-1)) }
-
-// achieves reports whether n bytes of padding do what the request is for: no more is needed after them.
-func achieves(r layout.Request, n int) bool {
-	if r.Pos += uint64(n); r.Op == layout.Nop {
-		return n == r.Length
-	}
-	return RightLength(r) == 0
-}
-
 // LeastLength is broken by padding that does its job, and is too long.
 var LeastLength = &Rule{Name: "least-length",
 	Doc: "Alignment and bundle padding is the least that does the job.",
-	span: func(s *step) *Violation {
-		if r, got, want := s.lengths(); got != want && achieves(r, got) {
-			return whole(s.lengthCause(), "the padding has length %d, and %d is enough", got, want)
+	item: func(s *step) *Violation {
+		got, want := s.lengths()
+		if got == want || !s.doesItsJob() {
+			return nil
 		}
-		return nil
+		return s.wrongLength(got > want, "the padding has length %d, and %d is enough", got, want)
 	}}
 
 // ExactLength is broken by padding that does not do its job.
 var ExactLength = &Rule{Name: "exact-length",
 	Doc: "Padding has the length asked for, or takes the position to the boundary asked for.",
-	span: func(s *step) *Violation {
-		r, got, want := s.lengths()
+	item: func(s *step) *Violation {
+		got, want := s.lengths()
 		if got == want {
 			return nil
 		}
-		so := map[layout.Op]string{
-			layout.BundleEnd: ", so what follows does not end on a bundle boundary",
-			layout.Bundle:    ", so what follows crosses a bundle boundary",
-			layout.JCC:       ", so the jump crosses or ends on a 32-byte boundary",
-		}[r.Op]
-		if part := s.span.Part; (r.Op == layout.Align || r.Op == layout.Trap) && (part == nil || part.Kind != layout.AlignOffsetItem) {
-			so = fmt.Sprintf(", so what follows is not on a multiple of %d", r.Boundary)
-		}
-		return whole(s.lengthCause(), "the padding has length %d, not %d%s", got, want, so)
+		return s.wrongLength(got > want, "the padding has length %d, not %d%s", got, want, s.harmOfLength())
 	}}
 
-// lengths gives the request that the span answers, its length and the right one. Those are equal if nobody asked for a length.
-func (s *step) lengths() (r layout.Request, got, want int) {
-	switch part := s.span.Part; {
-	case s.isBinary(), s.span.Role == layout.Marker, part != nil && (part.Own || !part.Kind.Pads()):
-		return r, 0, 0
-	case part == nil:
-		r = s.request
-	default: // the item is a request for that much, which if it aligns may do so with too much
-		address := s.Address + uint64(s.span.At)
-		r = layout.Request{Op: layout.Nop, Length: part.PaddingAt(address)}
-		if part.Boundary != 0 && (part.Kind != layout.AlignMaxItem || distance(address, part.Boundary) <= part.N) {
-			r = layout.Request{Op: layout.Align, Boundary: part.Boundary, Pos: -uint64(r.Length)}
-		}
+// lengths gives the length of the span and the right one. They are equal unless it is a padding that was asked for.
+func (s *step) lengths() (got, want int) {
+	got = s.span.End - s.span.At
+	if !s.span.Part.Kind.Pads() {
+		return got, got
 	}
-	return r, s.span.End - s.span.At, RightLength(r)
+	return got, s.span.Part.PaddingAt(s.Address + uint64(s.span.At))
 }
 
-// lengthCause tells a wrong length by the operation, or the item, that asked for it.
-func (s *step) lengthCause() string {
-	if s.span.Part != nil {
-		return "layout " + s.span.Part.Kind.String()
+// isAskedToAlign is false for an align-max whose boundary is out of its reach: that is asked for nothing.
+func (s *step) isAskedToAlign() bool {
+	it := s.span.Part.Item
+	return it.Kind != layout.AlignMaxItem || layout.Distance(s.Address+uint64(s.span.At), it.Boundary) <= it.N
+}
+
+// doesItsJob reports whether no more padding is needed where the span ends. One of a fixed length has no other job.
+func (s *step) doesItsJob() bool {
+	it, end := s.span.Part.Item, s.Address+uint64(s.span.End)
+	switch it.Kind {
+	case layout.NopItem, layout.PatchItem:
+		return false
+	case layout.AlignMaxItem:
+		return s.isAskedToAlign() && layout.Distance(end, it.Boundary) == 0
 	}
-	return s.request.Op.String()
+	return it.PaddingAt(end) == 0
+}
+
+func (s *step) harmOfLength() string {
+	switch it := s.span.Part.Item; it.Kind {
+	case layout.BundleEndPadding:
+		return ", so what follows does not end on a bundle boundary"
+	case layout.BundlePadding:
+		return ", so what follows crosses a bundle boundary"
+	case layout.JCCPadding:
+		return ", so the jump crosses or ends on a 32-byte boundary"
+	case layout.AlignItem, layout.AlignMaxItem, layout.AlignFillItem, layout.TrapItem:
+		if s.isAskedToAlign() {
+			return fmt.Sprintf(", so what follows is not on a multiple of %d", it.Boundary)
+		}
+	}
+	return ""
+}
+
+// wrongLength tells the fault by the item that asked for the padding. In a layout, extra NOPs may be meant as the assembler's own.
+func (s *step) wrongLength(tooLong bool, format string, args ...any) *Violation {
+	v := whole(s.span.Part.Kind.Name, format, args...)
+	if s.Bare {
+		return v
+	}
+	v.Cause = "layout " + v.Cause
+	if tooLong && !s.OwnPadding && s.span.Part.Kind.BlendsIn() {
+		v.Message += "; if the assembler adds NOPs here on purpose, give --own-padding"
+	}
+	return v
 }

@@ -9,15 +9,16 @@ import (
 // MarkBytes is broken by a reply that is no mark.
 var MarkBytes = &Rule{Name: "mark-bytes",
 	Doc: "An IACA mark has the bytes that analysers look for: the plain, UD2 or MSVC form.",
-	span: func(s *step) *Violation {
+	item: func(s *step) *Violation {
 		if s.span.Role != layout.Marker {
 			return nil
 		}
-		forms := layout.MarkForms(s.request.Op == layout.IACAStart)
+		kind := s.span.Part.Kind
+		forms := layout.MarkForms(kind == layout.IACAStartItem)
 		if slices.Contains(forms, string(s.Code[s.span.At:s.span.End])) {
 			return nil
 		}
-		return whole(s.request.Op.String(), "analysers will not find this mark: it must be one of % X; % X; % X", forms[0], forms[1], forms[2])
+		return whole(kind.Name, "analysers will not find this mark: it must be one of % X; % X; % X", forms[0], forms[1], forms[2])
 	}}
 
 // MarkPairing is broken by a mark without its partner.

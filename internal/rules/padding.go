@@ -12,22 +12,21 @@ import (
 var WholeInstructions = &Rule{Name: "whole-instructions",
 	Doc: "The last instruction of padding ends with it. One that runs over swallows the code that follows.",
 	padding: func(s *step) *Violation {
-		switch {
-		case s.Class != oracle.Truncated || s.foreign() != nil:
+		if s.Class != oracle.Truncated || s.foreign() != nil {
 			return nil
-		case !s.isBinary():
-			return s.breaks("", "runs past the end of the padding, and swallows the code that follows")
-		case s.Family() == model.LoadAddress:
-			return s.breaks("16-bit", "is a filler of 16-bit code, which is longer in this mode and swallows what follows")
 		}
-		return s.breaks("cut off", "is a NOP that is cut off")
+		v := s.breaks("", "runs past the end of the padding, and swallows the code that follows")
+		if s.Family() == model.LoadAddress {
+			return v.asPlace("16-bit", s.its("is a filler of 16-bit code, which is longer in this mode and swallows what follows"))
+		}
+		return v.asPlace("cut off", s.its("is a NOP that is cut off"))
 	}}
 
 // foreign completes a cut-off instruction with zeros, and returns it if its
 // opcode is no padding at all. That matters more: a lone 00 is zero fill.
 func (s *step) foreign() *model.Inst {
 	filled := oracle.NewInput(s.code)
-	if whole := model.Decode(filled.Bytes[:], s.Mode); s.ModRMAt > 0 && whole.Status == oracle.Sized {
+	if whole := model.Decode(filled.Bytes[:], s.Image.Mode); s.ModRMAt > 0 && whole.Status == oracle.Sized {
 		return &whole
 	}
 	return nil
@@ -40,7 +39,7 @@ var ValidEncoding = &Rule{Name: "valid-encoding",
 		if s.Class != oracle.Invalid {
 			return nil
 		}
-		return s.breaks(s.either(fmt.Sprint(s.Flaw), s.Describe()), s.Describe())
+		return s.breaks(fmt.Sprint(s.Flaw), s.Describe()).asPlace(s.Describe(), s.its(s.Describe()))
 	}}
 
 // JumpTarget is broken by a jump over padding that misses.
@@ -50,7 +49,7 @@ var JumpTarget = &Rule{Name: "jump-target",
 		switch {
 		case s.Effect&oracle.Jumps == 0:
 		case s.Effect&oracle.CutsIP != 0:
-			return s.breaks(s.either("16-bit", ""), s.Describe())
+			return s.breaks("16-bit", s.Describe()).asPlace("", s.its(s.Describe()))
 		case s.next < s.at+int(s.Length):
 			return s.breaks("backward", "jumps backward")
 		case s.next > s.span.End:
@@ -70,7 +69,7 @@ var NoEffect = &Rule{Name: "no-effect",
 			whole := s.foreign()
 			return s.breaks(effectOf(whole), "with the code after it "+whole.Describe())
 		}
-		return s.breaks(s.either(effectOf(&s.Inst), s.Describe()), s.Describe())
+		return s.breaks(effectOf(&s.Inst), s.Describe()).asPlace(s.Describe(), s.its(s.Describe()))
 	}}
 
 // effectOf names the kind of harm, whichever register or length it comes with.
@@ -96,10 +95,12 @@ var TrapPadding = &Rule{Name: "trap-padding",
 	span: func(s *step) *Violation {
 		for s.span.Role == layout.TrapFill && s.at < s.span.End {
 			rest, times := s.Code[s.at:s.span.End], 1
-			if s.decode(rest); len(s.code) == 1 {
+			s.decode(rest)
+			if len(s.code) == 1 {
 				times = repeats(rest, 1)
 			}
-			if s.visit(times); s.Class != oracle.Trap {
+			s.tell(times)
+			if s.Class != oracle.Trap {
 				return &Violation{Offset: s.at, End: s.span.End,
 					Message: fmt.Sprintf("entered at offset %d, the padding does not trap: % X %s", s.at, s.code, s.Describe())}
 			}

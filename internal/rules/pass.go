@@ -1,22 +1,21 @@
 package rules
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
-	"github.com/nopdiff/nopdiff/oracle"
-	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
 // The rules that have each kind of function.
 var (
 	replyRules       = slices.DeleteFunc(slices.Clone(All), func(r *Rule) bool { return r.reply == nil })
 	imageRules       = slices.DeleteFunc(slices.Clone(All), func(r *Rule) bool { return r.image == nil })
+	itemRules        = stepRules(func(r *Rule) stepCheck { return r.item })
 	spanRules        = stepRules(func(r *Rule) stepCheck { return r.span })
 	paddingRules     = stepRules(func(r *Rule) stepCheck { return r.padding })
 	instructionRules = stepRules(func(r *Rule) stepCheck { return r.instruction })
+	referenceRules   = stepRules(func(r *Rule) stepCheck { return r.reference })
 )
 
 type stepCheck = func(*step) *Violation
@@ -35,194 +34,144 @@ func stepRules(checkOf func(*Rule) stepCheck) (rules []stepRule) {
 	return rules
 }
 
-// A pass is one way through an image.
+// A pass is one way through an image. That of a reply ends at its first fault. That of a binary reports each, and goes on.
 type pass struct {
-	*Judge
 	*layout.Image
+	options *Options
+	step    step
 
 	request layout.Request
 	reply   layout.Reply
-	fault   *Violation       // the first of a reply, which ends the pass
-	report  func(*Violation) // set for a binary, which has no request
 
-	step step
+	visit      visitor
+	wantsNotes bool
+	failOn     []string         // the notes that are faults
+	report     func(*Violation) // if set, it takes each violation, in place of the next two
+	fault      *Violation
+	notes      []*Violation
 }
 
-// A step is where a pass stands: in a span, and for the rules on instructions
-// at one of those. That stands for a whole run of equal NOPs or fillers within one bundle.
-type step struct {
-	*pass
-	model.Inst
-	span     *layout.Span
-	code     []byte // of the instruction
-	at, next int    // offsets in the image: of the instruction, and of execution after the step
-	count    int    // of the instructions of the span that have run after the step
-
-	before    model.Inst // the last instruction
-	beforeEnd int
+// begin starts the pass anew, as one that visits nothing and takes no notes.
+func (p *pass) begin(options *Options, image *layout.Image) {
+	p.Image, p.options, p.step = image, options, step{pass: p}
+	p.visit, p.wantsNotes, p.failOn, p.report = nil, false, nil, nil
+	p.fault, p.notes = nil, p.notes[:0]
 }
 
-func (j *Judge) begin(image *layout.Image, report func(*Violation)) *pass {
-	j.pass = pass{Judge: j, Image: image, report: report}
-	j.pass.step.pass = &j.pass
-	return &j.pass
-}
-
-func (p *pass) isBinary() bool { return p.report != nil }
-
-// add records a violation, if there is one, and reports whether the rules after this one must not be tried.
-func (p *pass) add(rule *Rule, v *Violation) bool {
-	if v == nil {
-		return false
-	}
-	v.Rule, v.Reading = rule, p.Reading
-	v.Note = (v.Note && !rule.evenUnreached || rule.Note || v.guessed) && !slices.Contains(p.FailOn, rule.Name)
-	switch {
-	case p.isBinary():
-		p.report(v)
-	case !v.Note && p.fault == nil:
-		p.fault = v
-	case p.Advise && !slices.ContainsFunc(p.Notes, func(note *Violation) bool { return note.Rule == rule }):
-		p.Notes = append(p.Notes, v)
-	}
-	return !rule.Note || !v.Note
-}
-
-// try holds the step to some rules. A reply ends at its first fault, and with firstOnly so does a step of a binary.
-func (s *step) try(rules []stepRule, firstOnly bool) (broken bool) {
-	for i := 0; i < len(rules) && s.fault == nil && (!broken || !firstOnly); i++ {
-		if v := rules[i].check(s); v != nil {
-			if part := s.span.Part; part != nil {
-				v.Item, v.Own = part.Index+1, part.Own
-				v.Message = fmt.Sprintf("%.40s at %#x: %s", part, s.Address+uint64(s.span.At), v.Message)
-			}
-			if s.span.Confidence == layout.Guessed && !rules[i].Note {
-				v.guessed = true
-				v.Message += ", unless these bytes are data"
-			}
-			broken = s.add(rules[i].Rule, v) || broken
+// isBroken judges one span that the matcher proposes, whatever it has proposed before.
+func (p *pass) isBroken(span *layout.Span) bool {
+	p.fault, p.step.before = nil, instructionAt{}
+	if p.JCC && span.Role == layout.Instruction {
+		if before := p.Previous(span); before != nil && before.Role == layout.Instruction {
+			p.step.before = instructionAt{before.At, before.End, before.Pinned}
 		}
 	}
-	return broken
+	p.judgeSpan(span)
+	return p.fault != nil
 }
 
-// Span holds the next span of the image to the rules.
-func (j *Judge) Span(span *layout.Span) {
-	s := &j.pass.step
+// judgeSpan holds a span to the rules, then its instructions, and then the references that are due at it.
+func (p *pass) judgeSpan(span *layout.Span) {
+	s := &p.step
 	s.span, s.at, s.count = span, span.At, 0
-	s.try(spanRules, false)
-	if span.Role != layout.Padding && span.Role != layout.Instruction && span.Role != layout.Marker {
-		return
+	isItem := span.Part != nil
+	if isItem {
+		s.try(itemRules)
 	}
-	for s.at = span.At; s.at < span.End && s.fault == nil; s.at = s.next {
-		s.advance()
-		broken := span.Role == layout.Padding && s.try(paddingRules, true)
-		if s.Length > 0 {
-			s.try(instructionRules, false)
+	s.try(spanRules)
+	if span.Role == layout.Padding || span.Role == layout.Instruction || span.Role == layout.Marker {
+		s.judgeInstructions()
+	}
+	if isItem {
+		for reference := range p.Due(span) {
+			s.span = reference
+			s.try(referenceRules)
 		}
-		if s.before, s.beforeEnd = s.Inst, s.next; broken || s.Length == 0 {
+	}
+}
+
+// judgeInstructions follows execution through the span. Past a broken instruction of padding, there is no knowing where that goes.
+func (s *step) judgeInstructions() {
+	for s.at = s.span.At; s.at < s.span.End && s.fault == nil; s.at = s.next {
+		s.advance()
+		broken := s.span.Role == layout.Padding && slices.ContainsFunc(paddingRules, s.apply)
+		if s.Length > 0 {
+			s.try(instructionRules)
+		}
+		s.before = instructionAt{s.at, s.next, s.span.Pinned}
+		if broken || s.Length == 0 {
 			return
 		}
 	}
 }
 
-// End holds the image as a whole to the rules.
-func (j *Judge) End() {
+// judgeImage holds the image as a whole to the rules.
+func (p *pass) judgeImage() {
 	for _, rule := range imageRules {
-		if j.pass.fault == nil {
-			for _, v := range rule.image(&j.pass) {
-				j.pass.add(rule, v)
+		if p.fault == nil {
+			for _, v := range rule.image(p) {
+				p.add(rule, v)
 			}
 		}
 	}
 }
 
-// advance reads the instruction at s.at, and finds where execution goes from it.
-func (s *step) advance() {
-	rest := s.Code[s.at:s.span.End]
-	s.decode(rest)
-	times := 1
-	if s.Class.Pads() {
-		if s.Bundle != 0 {
-			rest = rest[:min(len(rest), max(len(s.code), distance(s.Address+uint64(s.at)+1, s.Bundle)+1))]
-		}
-		times = repeats(rest, len(s.code))
-	}
-	if s.span.Role != layout.Instruction || s.Class == oracle.Hint {
-		s.visit(times)
-	}
-	// In a binary, a filler with REX2 is a compiler's MOV in code that needs APX anyway.
-	if s.span.Role == layout.Padding && (!s.isBinary() || s.Class == oracle.Nop) {
-		s.fitToCPU()
-	}
-	s.count += times
-	if s.next = s.at + times*int(s.Length); s.Effect&oracle.Jumps != 0 && s.span.Role == layout.Padding {
-		distance, _ := layout.JumpDistance(&s.Inst)
-		s.next += distance
+// try holds the step to each of some rules.
+func (s *step) try(rules []stepRule) {
+	for _, rule := range rules {
+		s.apply(rule)
 	}
 }
 
-// decode sets the instruction, and the bytes that matter to it.
-func (s *step) decode(code []byte) {
-	s.Decode(code, s.Image.Mode)
-	if s.Length != 0 {
-		code = code[:s.Length]
+// apply holds the step to one rule, and reports whether it breaks that. Mere advice does not count.
+func (s *step) apply(rule stepRule) bool {
+	if s.fault != nil || rule.Note && !s.heeds(rule.Rule) {
+		return false
 	}
-	s.code = code[:min(len(code), len(oracle.Input{}.Bytes))]
+	v := rule.check(s)
+	return v != nil && s.addHere(rule.Rule, v)
 }
 
-// fitToCPU makes APX fault, unless the CPU is known to have it.
-func (s *step) fitToCPU() {
-	if !s.CPU.hasAPX {
-		s.DropAPX()
-	}
+// heeds reports whether a note could still be of use. A reply gets each note once.
+func (p *pass) heeds(note *Rule) bool {
+	return slices.Contains(p.failOn, note.Name) || p.wantsNotes && !p.hasNote(note)
 }
 
-func (s *step) visit(times int) {
-	if s.Visit != nil {
-		s.Visit(s.code, &s.Inst, times)
-	}
+func (p *pass) hasNote(rule *Rule) bool {
+	return slices.ContainsFunc(p.notes, func(v *Violation) bool { return v.Rule == rule })
 }
 
-// breaks is the violation of the instruction. Why follows its name in a sentence.
-func (s *step) breaks(cause, why string) *Violation {
-	name := "the instruction"
+// addHere is add, for a violation in the step's span.
+func (s *step) addHere(rule *Rule, v *Violation) bool {
+	if part := s.span.Part; part != nil && !s.Bare {
+		v.Item, v.Own = part.Index+1, part.Own
+		v.Message = fmt.Sprintf("%.40s at %#x: %s", part.Item, s.Address+uint64(s.span.At), v.Message)
+	}
+	if s.report != nil && v.placeMessage != "" {
+		v.Cause, v.Message = v.placeCause, v.placeMessage
+	}
+	v.Note = v.Note && !rule.evenUnreached
+	if s.span.Confidence == layout.Guessed && !rule.Note {
+		v.Note = true
+		v.Message += ", unless these bytes are data"
+	}
+	s.add(rule, v)
+	return !rule.Note || !v.Note
+}
+
+// add records a violation, if there is one.
+func (p *pass) add(rule *Rule, v *Violation) {
+	if v == nil {
+		return
+	}
+	v.Rule = rule
+	v.Note = (v.Note || rule.Note) && !slices.Contains(p.failOn, rule.Name)
 	switch {
-	case !s.isBinary():
-		name = fmt.Sprintf("% X", s.code[:min(len(s.code), oracle.MaxLength+1)])
-	case s.span.Unreached:
-		name = "padding that execution does not reach"
-	case s.span.Role == layout.Padding && s.Effect&oracle.Jumps != 0:
-		name = "the jump over padding"
-	case s.span.Role == layout.Padding:
-		name = "padding that execution reaches"
+	case p.report != nil:
+		p.report(v)
+	case !v.Note && p.fault == nil:
+		p.fault = v
+	case v.Note && p.wantsNotes && !p.hasNote(rule):
+		p.notes = append(p.notes, v)
 	}
-	return &Violation{Cause: cause, Offset: s.at, End: s.span.End, Message: name + " " + why, Note: s.span.Unreached}
-}
-
-// spanBreaks is the violation of the whole span.
-func (s *step) spanBreaks(cause, format string, args ...any) *Violation {
-	return &Violation{Cause: cause, Offset: s.span.At, End: s.span.End, Message: fmt.Sprintf(format, args...)}
-}
-
-// either picks a cause or its words. A binary has no request to tell its faults apart, so its causes are its own.
-func (p *pass) either(inReply, inBinary string) string {
-	if p.isBinary() {
-		return inBinary
-	}
-	return inReply
-}
-
-// repeats counts how often code begins with its first size bytes.
-func repeats(code []byte, size int) int {
-	end := size
-	for stride := 4096; stride > 1; stride >>= 6 {
-		for end+stride <= len(code) && bytes.Equal(code[end:end+stride], code[end-size:end-size+stride]) {
-			end += stride
-		}
-	}
-	for end < len(code) && code[end] == code[end-size] {
-		end++
-	}
-	return end / size
 }

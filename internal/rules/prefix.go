@@ -7,11 +7,10 @@ import (
 
 // PrefixPadding is broken by prefixes that were added for their length, and do more.
 var PrefixPadding = &Rule{Name: "prefix-padding",
-	Doc: "Prefixes that pad an instruction keep it valid and within 15 bytes, and leave its REX last. In a layout they change neither its segment, nor a size, nor CET tracking.",
+	Doc:  "Prefixes that pad an instruction keep it valid and within 15 bytes, and leave its REX last. In a layout they change neither its segment, nor a size, nor CET tracking.",
+	item: changedByPrefixes,
 	span: func(s *step) *Violation {
-		if s.span.Part != nil {
-			return changedByPrefixes(s)
-		} else if !s.span.Prefixed {
+		if !s.span.Prefixed {
 			return nil
 		}
 		s.decode(s.Code[s.span.At:s.span.End])

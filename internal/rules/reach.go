@@ -14,7 +14,7 @@ var ZeroFill = &Rule{Name: "zero-fill",
 			return nil
 		}
 		const words = "execution runs into zero fill, which the CPU takes for an ADD"
-		if s.beforeEnd == s.span.At && IsWideNop(s.Code[s.span.At-int(s.before.Length):s.span.End], &s.before) {
+		if before, ok := s.instructionBefore(s.span.At); ok && IsWideNop(s.Code[s.before.at:s.span.End], &before) {
 			return s.spanBreaks("", words+": it is the rest of a NOP for 32-bit code, which is shorter in this mode")
 		}
 		return s.spanBreaks("", words)
@@ -56,13 +56,12 @@ var JumpIntoNop = &Rule{Name: "jump-into-nop",
 
 // BranchTarget is broken by a branch that padding has made stale.
 var BranchTarget = &Rule{Name: "branch-target",
-	Doc: "In a layout, each branch and address reaches its label; a branch may land later if only padding lies between. " +
+	Doc: "In a layout, each branch and address reaches its label, and each difference is that of its two labels; a branch may land later if only padding lies between. " +
 		"In a binary, no direct jump or call across padding lands inside an instruction, other than just past its LOCK.",
+	reference: missesLabel,
 	span: func(s *step) *Violation {
 		in := s.span.Landing
-		if s.span.Part != nil {
-			return missesLabel(s)
-		} else if in == nil || in.Role == layout.Padding {
+		if in == nil || in.Role == layout.Padding {
 			return nil
 		}
 		v := s.spanBreaks("", "a jump to %#x lands inside the instruction %x at %#x", in.Target, in.Code, in.Address)

@@ -10,16 +10,24 @@ import (
 
 // TargetError is broken by a refusal.
 var TargetError = &Rule{Name: "target-error",
-	Doc: "The encoder reports no error for a valid request.",
+	Doc: "The encoder reports no error for a valid request. It may refuse a layout in which a value may not fit its field.",
 	reply: func(p *pass) *Violation {
 		switch status := p.reply.Status; {
 		case p.request.Op == layout.Decode && (status == layout.Bytes || p.answersYesOrNo()):
 			return p.target(status, "gives the wrong kind of reply: decode takes a length, invalid or skip")
 		case status == layout.Bytes && p.request.Op == layout.IsNop, p.answersYesOrNo() && p.request.Op != layout.IsNop:
 			return p.target(status, "gives the wrong kind of reply: isnop takes yes or no, and all else takes bytes")
+		case status == layout.Error && p.mayRefuse():
+			return nil
 		}
 		return p.target(layout.Error, "reports an error for a valid request")
 	}}
+
+// mayRefuse reports whether the request is a layout with a value that may not fit its field.
+func (p *pass) mayRefuse() bool {
+	c := p.request.Case()
+	return !c.SurelyFits(p.options.Policy())
+}
 
 // TargetCrash is broken by a death.
 var TargetCrash = &Rule{Name: "target-crash",
@@ -60,11 +68,11 @@ var IsNopAgreement = &Rule{Name: "isnop-agreement",
 		}
 		s, yes := &p.step, p.reply.Status == layout.Yes
 		s.decode([]byte(p.request.Code))
-		s.visit(1)
+		s.tell(1)
 		s.fitToCPU()
 		hint := s.HintName()
 		eitherAnswer := s.Class.Pads() || s.Class == oracle.Hint && hint == ""
-		exact := p.ExactIsNop && !s.NeedsAPX() || string(s.code) == "\x90" // every IsNop knows that one
+		exact := p.options.ExactIsNop && !s.NeedsAPX() || string(s.code) == "\x90" // every IsNop knows that one
 		if yes == (s.Class == oracle.Nop) || !exact && (!yes || eitherAnswer) {
 			return nil
 		}
@@ -87,18 +95,18 @@ func Disowned(nop []byte, offset int) *Violation {
 var ExpectedStyle = &Rule{Name: "expected-style",
 	Doc: "The bytes are those of the style named with --expect.",
 	image: func(p *pass) []*Violation {
-		if p.Expect == nil || p.Expect.Gives(&p.request, p.Code) {
+		if p.options.Expect == nil || p.options.Expect.Gives(&p.request, p.Code) {
 			return nil
 		}
 		const most = 32
-		want, words := p.Expect.Answer(p.request), "none in this mode"
+		want, words := p.options.Expect.Answer(p.request), "none in this mode"
 		if want.Status == layout.Bytes {
 			words = fmt.Sprintf("% .*X", most, want.Code)
 		}
 		if len(want.Code) > most {
 			words += " ..."
 		}
-		return []*Violation{whole("", "the padding is right, but style %s gives %s", p.Expect.Name, words)}
+		return []*Violation{whole("", "the padding is right, but style %s gives %s", p.options.Expect.Name, words)}
 	}}
 
 // Gives reports whether the style's reply to a request is code. A style has no

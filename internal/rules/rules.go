@@ -13,9 +13,11 @@ type Rule struct {
 
 	// A pass calls these in this order. A rule sets those that it needs.
 	reply       func(*pass) *Violation   // once, if the image is a reply to a request
+	item        func(*step) *Violation   // on each span of a case, which has a Part
 	span        func(*step) *Violation   // on each span
 	padding     func(*step) *Violation   // on each instruction that execution meets in padding
 	instruction func(*step) *Violation   // on those, and on each instruction that is no padding
+	reference   func(*step) *Violation   // on the span of each item that refers to labels, once those have been read
 	image       func(*pass) []*Violation // once, at the end
 
 	// evenUnreached says that in a binary, padding which execution does not reach is held to the rule. For the others that is a note.
@@ -30,7 +32,7 @@ var All = []*Rule{
 	WholeInstructions, ValidEncoding, JumpTarget, NoEffect, CPUSupport, BundleCrossing, TrapPadding,
 	ZeroFill, TrapFill, JumpIntoNop, BundleStart, JCCErratum, MarkPairing, ListedSite,
 	PatchSite, LockedGroup, InterruptShadow, PrefixPadding, BranchTarget, ItemOrder, SectionAlignment,
-	ExpectedStyle, ManyInstructions, ManyPrefixes, BranchHint, SkippedPatch, UnusedLabel, StrayBytes, ZeroGap, NotUnderstood,
+	ExpectedStyle, ManyInstructions, ManyPrefixes, BranchHint, SkippedPatch, LongBranch, UnusedLabel, StrayBytes, ZeroGap, NotUnderstood,
 	SameBoundaries, SameMeaning, DecoderCrash, ModelAgreesWithCPU, ReferenceIsNop, CorpusVector, LostCoverage, MinExamined,
 }
 

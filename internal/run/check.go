@@ -33,8 +33,7 @@ type Checker struct {
 	judge           rules.Judge
 	modes           map[oracle.Mode]*profile
 	findings, notes witnesses
-	owned           map[*panel.Form]bool         // the NOPs that IsNop has not disowned, and need not be asked about again
-	habits          map[oracle.Mode]paddingHabit // where that has been probed
+	owned           map[*panel.Form]bool // the NOPs that IsNop has not disowned, and need not be asked about again
 	explanations    explanations
 	drops           drops
 	uses            []*panel.Form // of the replies that are being judged
@@ -43,12 +42,10 @@ type Checker struct {
 // A trial is a request, its reply, and the verdict on it.
 type trial struct {
 	layout.Request
-	reply      layout.Reply
-	violation  *rules.Violation
-	notes      []*rules.Violation
-	doubt      *rules.Violation // see rules.Judge
-	padsFreely bool
-	uses       []*panel.Form // its instructions, one for each run of equal ones
+	reply     layout.Reply
+	violation *rules.Violation
+	notes     []*rules.Violation
+	uses      []*panel.Form // its instructions, one for each run of equal ones
 
 	earlier     []layout.Request // those before it in its batch
 	explanation *explanation     // of a failing layout
@@ -57,7 +54,7 @@ type trial struct {
 // NewChecker returns a checker that has asked nothing yet. Checkers may share a panel.
 func NewChecker(target Target, p *panel.Panel) *Checker {
 	c := &Checker{target: target, panel: p, census: p.NewCensus(), modes: map[oracle.Mode]*profile{}, findings: witnesses{}, notes: witnesses{},
-		owned: map[*panel.Form]bool{}, habits: map[oracle.Mode]paddingHabit{}, explanations: explanations{}}
+		owned: map[*panel.Form]bool{}, explanations: explanations{}}
 	c.judge = rules.Judge{Options: target.Rules, Visit: func(code []byte, inst *model.Inst, times int) {
 		c.uses = append(c.uses, c.census.Meet(code, inst, times))
 	}}
@@ -94,7 +91,7 @@ func (c *Checker) Check(ctx context.Context, requests []layout.Request) error {
 		return err
 	}
 	for i := range trials {
-		trials[i].earlier = requests[:i]
+		trials[i].earlier = requests[:min(i, len(requests))]
 		if trials[i].reply.Status != layout.Unasked || ctx.Err() == nil {
 			c.count(&trials[i])
 		}
@@ -131,13 +128,25 @@ func (c *Checker) count(t *trial) {
 	c.profile(t.Mode).coverage[t.Op].Count(&t.Request, &t.reply, id)
 }
 
-// try gives the verdict on each request, with those that need further requests. Only with count do the oracles count the instructions.
+// try gives the verdict on each request, and then applies the rules that compare two replies. With count, the oracles
+// count the instructions, and each twin that fails follows as one more trial.
 func (c *Checker) try(ctx context.Context, requests []layout.Request, count bool) ([]trial, error) {
 	trials, err := c.ask(ctx, requests, count)
-	for _, followUp := range []func(context.Context, []trial) error{c.settleDoubts, c.blameNop, c.askAboutOwnNops, c.addUnusedLabels} {
-		if err == nil {
-			err = followUp(ctx, trials)
-		}
+	if err != nil {
+		return trials, err
+	}
+	if err := c.blameNop(ctx, trials); err != nil {
+		return trials, err
+	}
+	if err := c.askAboutOwnNops(ctx, trials); err != nil {
+		return trials, err
+	}
+	if !count && !c.failsOnUnusedLabel() { // A witness that is being shrunk needs no twin.
+		return trials, nil
+	}
+	failedTwins, err := c.askTwins(ctx, trials)
+	if count {
+		trials = append(trials, failedTwins...)
 	}
 	return trials, err
 }
@@ -154,11 +163,12 @@ func (c *Checker) ask(ctx context.Context, requests []layout.Request, count bool
 	trials := make([]trial, len(requests))
 	return trials, cmp.Or(err, c.census.Confirm(count, func() {
 		for i, request := range requests {
-			if c.uses = c.uses[len(c.uses):]; cap(c.uses) < 16 {
+			c.uses = c.uses[len(c.uses):]
+			if cap(c.uses) < 16 {
 				c.uses = make([]*panel.Form, 0, min(4*len(requests), 1024))
 			}
 			violation := c.judge.Reply(request, replies[i])
-			trials[i] = trial{Request: request, reply: replies[i], violation: violation, notes: slices.Clone(c.judge.Notes), doubt: c.judge.Doubt, padsFreely: c.judge.PadsFreely, uses: c.uses}
+			trials[i] = trial{Request: request, reply: replies[i], violation: violation, notes: slices.Clone(c.judge.Notes), uses: c.uses}
 		}
 	}))
 }

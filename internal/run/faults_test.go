@@ -74,7 +74,7 @@ func faults(stop <-chan struct{}) []fault {
 
 		{"bundle pads when the code ends on the boundary", rules.LeastLength, misreads(layout.Bundle, func(r *request) { r.Length = min(r.Length+1, r.Boundary) })},
 		{"bundle lets one byte cross", rules.ExactLength, misreads(layout.Bundle, func(r *request) { r.Length = max(r.Length-1, 0) })},
-		{"bundle-end in one run", rules.BundleCrossing, misreads(layout.BundleEnd, func(r *request) { *r = request{Mode: r.Mode, Length: rules.RightLength(*r)} })},
+		{"bundle-end in one run", rules.BundleCrossing, misreads(layout.BundleEnd, func(r *request) { *r = request{Mode: r.Mode, Length: r.RightLength()} })},
 		{"JCC may end on the boundary", rules.ExactLength, misreads(layout.JCC, func(r *request) { r.Op, r.Boundary = layout.Bundle, 32 })},
 		{"trap padding of NOPs", rules.TrapPadding, misreads(layout.Trap, func(r *request) { r.Op = layout.Align })},
 		{"trap padding of UD2", rules.TrapPadding, on(layout.Trap, func(r request) bool { return r.RightLength() == 4 }, gives("0f0b0f0b"))},

@@ -18,7 +18,11 @@ var basicItems = []*layout.Kind{layout.OpItem, layout.LabelItem, layout.JmpItem,
 
 // toyTarget skips a layout with any but the known items, if those are given.
 func toyTarget(h habit, quirk string, known []*layout.Kind) run.Target {
-	return run.Target{Subject: &subject.Func{
+	if known == nil {
+		known = layout.Kinds[:20]
+	}
+	ownPadding := strings.HasPrefix(quirk, "NOPs b") || quirk == "a jump over NOPs before each jmp"
+	return run.Target{Rules: rules.Options{OwnPadding: ownPadding, JCC: h != addsNothing && quirk != "a jump may end on a window"}, Subject: &subject.Func{
 		Label: "toy", Accepts: func(r request) bool { return r.Op == layout.Layout },
 		Answer: func(r request) reply {
 			if known != nil && slices.ContainsFunc(r.Items, func(it layout.Item) bool { return !slices.Contains(known, it.Kind) }) {

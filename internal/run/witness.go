@@ -174,7 +174,7 @@ func (c *Checker) plainFinding(w *witness) report.Finding {
 		f.Context = w.Context.String()
 	}
 	if w.Op == layout.Layout && w.reply.Status == layout.Bytes {
-		f.Listing = listing(&w.trial)
+		f.Listing = c.listing(&w.trial)
 	}
 	if w.Op == layout.Decode {
 		f.EmittedBy = gen.EmittedBy(w.Mode, w.Code)

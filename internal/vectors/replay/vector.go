@@ -74,7 +74,7 @@ func checkEncoding(v *corpus.Vector, truth oracle.Result) *mismatch {
 }
 
 func checkRequest(v *corpus.Vector, violation *rules.Violation) *mismatch {
-	if got := rules.RightLength(Request(v)); got != v.Length {
+	if got := Request(v).RightLength(); got != v.Length {
 		return &mismatch{"rules", "length", fmt.Sprint("length ", got), fmt.Sprint("length ", v.Length)}
 	}
 	got, why := "", ""

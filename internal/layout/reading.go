@@ -1,0 +1,152 @@
+package layout
+
+import (
+	"iter"
+	"slices"
+)
+
+// A reading is the part of an image that only a case has: its items, and where in the code they were found.
+type reading struct {
+	Items []Item // in the order of their code
+	Lost  *Spot  // if the spans end early: the first item that is not where it must be
+
+	outline
+	parts  []Part  // that the spans point to
+	placed []int32 // for each item that has been read, its span
+}
+
+// A Spot is an item and an offset. The end of the code counts as one more item after the last.
+type Spot struct{ Index, At int }
+
+// A Part says what a span of a case is for. Each item has a span, even if that is empty, and so has the end of the code.
+type Part struct {
+	*Item
+	Form
+	At    int
+	Index int // of the item; for Own padding, of the next
+	Place int // of the span
+
+	Own    bool // it is padding that the assembler added
+	Locked bool // it lies inside a locked group
+
+	fallsShort bool // it is a branch that lands before any place where its label could be
+}
+
+// EndItem is the kind of the empty span with which a whole reading ends.
+var EndItem = &Kind{Name: "the end", Role: Data, Forms: endForms}
+
+var theEnd = Item{Kind: EndItem}
+
+// An Imager makes images of replies. It keeps its memory, so an image lasts until the next is made.
+type Imager struct {
+	image   Image
+	matcher matcher
+	bare    [1]Item
+}
+
+// Begin returns the image of a reply, with no spans yet.
+func (im *Imager) Begin(r *Request, reply *Reply, policy Policy) *Image {
+	c, image := r.caseIn(im.bare[:0]), &im.image
+	image.Mode, image.Address, image.Code, image.Reply = c.Mode, c.Base, reply.Code, reply
+	image.Bundle, image.JCC, image.OwnPadding = c.Bundle, c.JCC || policy.JCC, policy.OwnPadding
+	image.Bare, image.ShowsStyle = c.Bare, r.ShowsStyle()
+	c.JCC = image.JCC
+	image.Items, image.Lost = c.InCodeOrder(), nil
+	image.cutTo(0)
+	return image
+}
+
+// Match gives the image its spans. Breaks must report whether the newest span, or a reference that is due at it, breaks a rule.
+func (im *Imager) Match(breaks func(*Span) bool) {
+	image := &im.image
+	image.draw(image.Items, image.Mode)
+	image.placed = append(image.placed[:0], make([]int32, len(image.Items)+1)...)
+	// The spans point to the parts, which therefore must not move: there is room for each item, and for own padding before it.
+	image.parts = slices.Grow(image.parts, 2*len(image.Items)+2)
+	if image.Bare {
+		image.push(Part{Item: &image.Items[0], Form: Form{End: len(image.Code)}})
+		return
+	}
+	im.matcher.match(image, breaks)
+}
+
+func (image *Image) item(i int) *Item {
+	if i == len(image.Items) {
+		return &theEnd
+	}
+	return &image.Items[i]
+}
+
+// push adds the span of a part.
+func (image *Image) push(part Part) *Span {
+	part.Place = len(image.Spans)
+	part.Locked = image.isLocked(&part)
+	part.fallsShort = part.Kind.Branches() && image.fallsShort(&part)
+	image.parts = append(image.parts, part)
+	image.placed[part.Index] = int32(part.Place)
+	role := part.role()
+	image.Spans = append(image.Spans, Span{
+		At: part.At, End: part.End, Role: role, Part: &image.parts[part.Place], DataAt: part.DataAt, DataEnd: part.DataEnd,
+		Dictated: role != Padding, Deliberate: role == Padding, Pinned: part.Locked,
+	})
+	span := &image.Spans[part.Place]
+	if image.JCC && role == Instruction {
+		if before := image.Previous(span); before != nil {
+			span.Pinned = span.Pinned || image.pinsNext(before.Part.Item)
+			span.Apart = before.Part.Place < part.Place-1
+		}
+	}
+	return span
+}
+
+// isLocked does not count own padding before the first bytes of a group: that is what moves the group as a whole.
+func (image *Image) isLocked(part *Part) bool {
+	lock := int(image.entries[part.Index].lock)
+	if lock == none || !part.Own {
+		return lock != none
+	}
+	before := image.lastWithBytes(part.Place)
+	return before != nil && before.Part.Index > lock
+}
+
+// cutTo drops the spans after the first n.
+func (image *Image) cutTo(n int) { image.Spans, image.parts = image.Spans[:n], image.parts[:n] }
+
+// Previous returns the last span with bytes before a span of a case, or nil.
+func (image *Image) Previous(span *Span) *Span { return image.lastWithBytes(span.Part.Place) }
+
+func (image *Image) lastWithBytes(place int) *Span {
+	for i := place - 1; i >= 0; i-- {
+		if before := &image.Spans[i]; before.End > before.At {
+			return before
+		}
+	}
+	return nil
+}
+
+// Due yields the span of each reference that can be checked once a span of a case has been read.
+//
+// A branch that falls short is due at once. If it waited for its label, then a row of jumps with
+// jumps over padding between them would have to be read in every possible way.
+func (image *Image) Due(span *Span) iter.Seq[*Span] {
+	return func(yield func(*Span) bool) {
+		if span.Part.Own || span.Part.fallsShort && !yield(span) {
+			return
+		}
+		for i := image.entries[span.Part.Index].firstDue; i != none; i = image.entries[i].nextDue {
+			reference := &image.Spans[image.placed[i]]
+			if !reference.Part.fallsShort && !yield(reference) {
+				return
+			}
+		}
+	}
+}
+
+// Binder returns the item that binds a label. It also returns its span, unless the reading has not come that far.
+func (image *Image) Binder(label int) (*Item, *Span) {
+	i := image.of(label)
+	if place := int(image.placed[i]); place < len(image.Spans) && image.Spans[place].Part.Item == &image.Items[i] {
+		return &image.Items[i], &image.Spans[place]
+	}
+	return &image.Items[i], nil
+}
