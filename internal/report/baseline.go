@@ -198,12 +198,22 @@ func (f *Finding) showNewSite(before *Finding) bool {
 		return false
 	}
 	f.Spread = "it is in a place where the baseline does not have it"
-	if place, ok := f.placeOf[fresh.simplest()]; ok {
-		f.Spread += ": " + place.String()
-		if listed := f.ListedPlaces(); place != *f.Place {
-			f.Place, f.Bytes = &place, ""
-			f.listOtherPlaces(listed)
-		}
+	file, symbol, nth, ok := f.readSite(fresh.simplest())
+	if !ok {
+		return true
+	}
+	// A site's symbol lacks the numbers that a compiler adds. Past the places that are listed, its address is not known.
+	place, listed := Place{File: file, Symbol: symbol}, f.ListedPlaces()
+	inSymbol := slices.DeleteFunc(slices.Clone(listed), func(p Place) bool {
+		return p.File != file || p.Symbol != symbol && !strings.HasPrefix(p.Symbol, symbol+".")
+	})
+	if nth > 0 && nth <= uint64(len(inSymbol)) {
+		place = inSymbol[nth-1]
+	}
+	f.Spread += ": " + place.String()
+	if place != *f.Place {
+		f.Place, f.Bytes = &place, ""
+		f.listOtherPlaces(listed)
 	}
 	return true
 }

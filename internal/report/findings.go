@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 )
 
@@ -29,15 +28,11 @@ func (s *Findings) Add(found ...Finding) {
 		kept := &s.list[i]
 		count, places := kept.Count+f.Count, kept.Places.Union(f.Places)
 		listed := slices.Concat(kept.ListedPlaces(), f.ListedPlaces())
-		sites, placeOf := append(kept.Sites, f.Sites...), kept.placeOf
-		if placeOf == nil {
-			placeOf = f.placeOf
-		}
-		maps.Copy(placeOf, f.placeOf)
+		sites := append(kept.Sites, f.Sites...)
 		if compareWitnesses(&f, kept) < 0 {
 			*kept = f
 		}
-		kept.Sites, kept.placeOf = sites, placeOf
+		kept.Sites = sites
 		kept.listOtherPlaces(listed)
 		kept.Count, kept.Places = count, places
 	}

@@ -4,7 +4,6 @@ import (
 	"math/bits"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
@@ -79,12 +78,11 @@ func releasedKey(name string) Key {
 
 // hadSite reports whether a released finding may have had a site. Those of efb6c78 recorded none.
 func (f *Finding) hadSite(site string) bool {
-	fields := strings.Split(site, "\t")
-	if len(fields) != 3 || f.Places.IsZero() {
+	file, symbol, nth, ok := f.readSite(site)
+	if !ok || f.Places.IsZero() {
 		return true
 	}
-	nth, _ := strconv.ParseUint(fields[2], 10, 64)
-	key := Hash(filepath.Clean(f.Subject+fields[0])+"\x00"+fields[1], nth)
+	key := Hash(filepath.Clean(file)+"\x00"+symbol, nth)
 	return f.Places.has(key) || f.Places.beyond(key)
 }
 

@@ -138,8 +138,6 @@ type Finding struct {
 	Cause string `json:"cause,omitempty"`
 	// FoundBy is, in a baseline, the plan of the earlier run that made the finding.
 	FoundBy string `json:"found_by,omitempty"`
-
-	placeOf map[string]Place // of each site, in the run that found it
 }
 
 // NewFinding returns a finding with one case.

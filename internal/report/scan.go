@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -99,10 +100,15 @@ func (f *Finding) AddPlace(place Place, symbol string, nth uint64) {
 	if f.Place != nil && place != *f.Place && len(f.OtherPlaces) < MostPlaces-1 {
 		f.OtherPlaces = append(f.OtherPlaces, place)
 	}
-	site := fmt.Sprintf("%s\t%s\t%d", strings.TrimPrefix(place.File, f.Subject), symbol, nth)
-	if f.placeOf == nil {
-		f.placeOf = map[string]Place{}
+	f.Sites = append(f.Sites, fmt.Sprintf("%s\t%s\t%d", strings.TrimPrefix(place.File, f.Subject), symbol, nth))
+}
+
+// readSite is the inverse of what AddPlace records. It fails for a site whose name was so long that only a hash is left.
+func (f *Finding) readSite(site string) (file, symbol string, nth uint64, ok bool) {
+	fields := strings.Split(site, "\t")
+	if len(fields) != 3 {
+		return "", "", 0, false
 	}
-	f.Sites = append(f.Sites, site)
-	f.placeOf[site] = place
+	nth, err := strconv.ParseUint(fields[2], 10, 64)
+	return f.Subject + fields[0], fields[1], nth, err == nil
 }

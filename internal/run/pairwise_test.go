@@ -1,0 +1,71 @@
+package run_test
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/nopdiff/nopdiff/internal/run"
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/internal/tools/pairwise"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+func TestBaselinesOfPlantedEncoders(t *testing.T) {
+	trial := pairwise.Trial{Sample: []string{"one byte short at 13", "only 997 is wrong", "the buffer is not cleared"}, Cases: 8192}
+	// The other faults show in 64-bit mode.
+	only32 := []string{
+		"REX outside 64-bit mode", "LEA with a displacement", "LEA with an index", "16-bit LEA in 32-bit mode", "OR changes flags",
+		"67 shortens the NOP in 32-bit mode", "IsNop ignores the mode",
+	}
+	var planted []int
+	for i, f := range faults(nil) {
+		mode := oracle.Mode64
+		if slices.Contains(only32, f.name) {
+			mode = oracle.Mode32
+		}
+		// A trial has one mode, and a function that hangs is asked nothing more.
+		if f.name != "the first mode's table stays" && f.name != "a hang" {
+			trial.Faults, planted = append(trial.Faults, pairwise.Fault{Name: f.name, Mode: mode}), append(planted, i)
+		}
+	}
+	trial.Plant = func(chosen ...int) run.Target {
+		all := faults(nil)
+		return twisted(func(r request, answer func(request) reply) reply {
+			for _, i := range chosen {
+				inner := answer
+				answer = func(r request) reply { return all[planted[i]].twist(r, inner) }
+			}
+			return answer(r)
+		})
+	}
+	trial.Run(t)
+}
+
+func TestBaselinesOfPlantedAssemblers(t *testing.T) {
+	trial := pairwise.Trial{Sample: []string{"reach in 9 bits", "pads what is aligned"}, Cases: 1024}
+	for _, f := range layoutFaults {
+		trial.Faults = append(trial.Faults, pairwise.Fault{Name: f.quirk, Mode: f.mode, Group: fmt.Sprint(f.habit)})
+	}
+	// A toy has one quirk. With two, the second answers wherever it makes a difference.
+	trial.Plant = func(chosen ...int) run.Target {
+		first, last := layoutFaults[chosen[0]], layoutFaults[chosen[len(chosen)-1]]
+		target := toyTarget(last.habit, last.quirk, nil)
+		if len(chosen) == 1 {
+			return target
+		}
+		answerOf := func(quirk string) func(request) reply {
+			return toyTarget(last.habit, quirk, nil).Subject.(*subject.Func).Answer
+		}
+		right, withFirst, withLast := answerOf("plain"), answerOf(first.quirk), answerOf(last.quirk)
+		target.Subject.(*subject.Func).Answer = func(r request) reply {
+			if got, want := withLast(r), right(r); got.Status != want.Status || !bytes.Equal(got.Code, want.Code) {
+				return got
+			}
+			return withFirst(r)
+		}
+		return target
+	}
+	trial.Run(t)
+}
