@@ -16,8 +16,12 @@ inputs:
     description: The oldest CPU that must run the code, such as i586
   oracles:
     description: The oracles that must judge (default, all that are found)
+  own-padding:
+    description: Set to true if the assembler may add NOPs of its own beside a padding
+  valid-only:
+    description: Set to true if the decoder promises nothing on what faults
   baseline:
-    description: An earlier JSON report, whose findings do not fail the job
+    description: A JSON report whose findings do not fail the job. It serves both the check and the campaign
   fuzz-time:
     description: After the check, fuzz for this long, such as 2m. The campaign is cached, and goes on in the next run
 
@@ -53,6 +57,8 @@ runs:
         NOPDIFF_OPS: ${{ inputs.ops }}
         NOPDIFF_CPU: ${{ inputs.cpu }}
         NOPDIFF_ORACLES: ${{ inputs.oracles }}
+        NOPDIFF_OWN_PADDING: ${{ inputs.own-padding }}
+        NOPDIFF_VALID_ONLY: ${{ inputs.valid-only }}
         NOPDIFF_BASELINE: ${{ inputs.baseline }}
         NOPDIFF_FUZZ_TIME: ${{ inputs.fuzz-time }}
         NOPDIFF_STATE: ${{ runner.temp }}/nopdiff-state

@@ -16,13 +16,14 @@ import (
 )
 
 var (
-	consoleBlock = regexp.MustCompile("(?ms)^```console(?: while=(\\S+))?\n(.*?)^```")
-	shellBlock   = regexp.MustCompile("(?ms)^```(?:sh|bash|shell)\n(.*?)^```")
-	inlineUse    = regexp.MustCompile("`(diffrun [^`]+)`")
-	heading      = regexp.MustCompile(`(?m)^#+ (.*)`)
-	goBlock      = regexp.MustCompile("(?ms)^```go\n(.*?)^```")
-	prompt       = regexp.MustCompile(`(?m)^\$ `)
-	localLink    = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	consoleBlock  = regexp.MustCompile("(?ms)^```console(?: while=(\\S+))?\n(.*?)^```")
+	shellBlock    = regexp.MustCompile("(?ms)^```(?:sh|bash|shell)\n(.*?)^```")
+	inlineUse     = regexp.MustCompile("`(diffrun [^`]+)`")
+	heading       = regexp.MustCompile(`(?m)^#+ (.*)`)
+	goBlock       = regexp.MustCompile("(?ms)^```go\n(.*?)^```")
+	prompt        = regexp.MustCompile(`(?m)^\$ `)
+	localLink     = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	releaseNumber = regexp.MustCompile(` \d+(\.\d+)+\b`)
 	// Figures and versions in sample output vary with the machine.
 	varying = regexp.MustCompile(`\b\d[\d,.]*\b|\s+`)
 )
@@ -51,7 +52,7 @@ func shipped(t *testing.T) []string {
 
 // TestManualCommands runs the console blocks of each page in a folder of its own, which has only what an
 // archive has. Each line of output that a page shows, but for "...", must appear in that order.
-// A block marked while=WORD shows another tool's fault, and is compared only while the output has that word.
+// A block marked while=WORD shows another tool's fault. Only a release other than the pinned one may have lost it, and with it that word.
 func TestManualCommands(t *testing.T) {
 	for file, text := range manual(t) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
@@ -68,12 +69,29 @@ func TestManualCommands(t *testing.T) {
 			for _, block := range consoleBlock.FindAllStringSubmatch(text, -1) {
 				for _, step := range prompt.Split(strings.ReplaceAll(block[2], "\\\n", ""), -1)[1:] {
 					command, shown, _ := strings.Cut(step, "\n")
-					if output := runShell(t, dir, command, strings.Contains(shown, "FAIL") || block[1] != ""); strings.Contains(output, block[1]) {
+					output := runShell(t, dir, command, strings.Contains(shown, "FAIL") || block[1] != "")
+					if strings.Contains(output, block[1]) || isPinned(shown, output) {
 						compareShown(t, command, shown, output)
 					}
 				}
 			}
 		})
+	}
+}
+
+// isPinned reports whether a command met the release of a tool that the manual shows. Where that names none, it is Debian 12's.
+func isPinned(shown, output string) bool {
+	if release := releaseNumber.FindString(shown); release != "" {
+		return slices.Contains(releaseNumber.FindAllString(output, -1), release)
+	}
+	debian, _ := os.ReadFile("/etc/debian_version")
+	return strings.HasPrefix(string(debian), "12")
+}
+
+func TestOnlyAnotherReleaseMayLoseAFault(t *testing.T) {
+	const shown = "Checked gas 2.40, 64-bit\nFAIL: 1 finding"
+	if !isPinned(shown, "Checked gas 2.40, 64-bit\nOK") || isPinned(shown, "Checked gas 2.40.1, 64-bit\nOK") {
+		t.Error("the releases are confused")
 	}
 }
 
@@ -100,17 +118,22 @@ go() {
 	}
 }
 
-// TestManualInlineCommands runs each reproduction of a fault, which may have been fixed.
+// TestManualInlineCommands runs each reproduction of a fault, which must fail on the release that its line names first.
 // Other commands in the text have placeholders, so their names and flags must only exist.
 func TestManualInlineCommands(t *testing.T) {
 	for file, text := range manual(t) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
-			for _, use := range inlineUse.FindAllStringSubmatch(text, -1) {
-				if filepath.Base(file) == "faults.md" {
-					runShell(t, t.TempDir(), use[1], true)
-				} else {
-					runShell(t, t.TempDir(), use[1]+" --help", false)
+			for line := range strings.Lines(text) {
+				for _, use := range inlineUse.FindAllStringSubmatch(line, -1) {
+					if filepath.Base(file) != "faults.md" {
+						runShell(t, t.TempDir(), use[1]+" --help", false)
+						continue
+					}
+					output := runShell(t, t.TempDir(), use[1], true)
+					if releaseNumber.MatchString(line) && isPinned(line, output) && !strings.Contains(output, "\nFAIL: ") {
+						t.Errorf("%s no longer finds its fault:\n%s", use[1], output)
+					}
 				}
 			}
 		})

@@ -2,6 +2,7 @@ package run_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"slices"
 	"testing"
@@ -11,6 +12,17 @@ import (
 	"github.com/nopdiff/nopdiff/internal/tools/pairwise"
 	"github.com/nopdiff/nopdiff/oracle"
 )
+
+// A restarting function loses its state with each batch, as a program does.
+type restarting struct {
+	*subject.Func
+	restart func()
+}
+
+func (s restarting) Ask(ctx context.Context, requests []request) ([]reply, error) {
+	s.restart()
+	return s.Func.Ask(ctx, requests)
+}
 
 func TestBaselinesOfPlantedEncoders(t *testing.T) {
 	trial := pairwise.Trial{Sample: []string{"one byte short at 13", "only 997 is wrong", "the buffer is not cleared"}, Cases: 8192}
@@ -32,13 +44,15 @@ func TestBaselinesOfPlantedEncoders(t *testing.T) {
 	}
 	trial.Plant = func(chosen ...int) run.Target {
 		all := faults(nil)
-		return twisted(func(r request, answer func(request) reply) reply {
+		target := twisted(func(r request, answer func(request) reply) reply {
 			for _, i := range chosen {
 				inner := answer
 				answer = func(r request) reply { return all[planted[i]].twist(r, inner) }
 			}
 			return answer(r)
 		})
+		target.Subject = restarting{target.Subject.(*subject.Func), func() { all = faults(nil) }}
+		return target
 	}
 	trial.Run(t)
 }

@@ -57,11 +57,14 @@ func (trial Trial) Run(t *testing.T) {
 	if len(tried) < max(len(trial.Sample), 2) {
 		t.Fatalf("of the faults %q, only %d exist", trial.Sample, len(tried))
 	}
+	baselines := map[int]*report.Report{}
+	for _, a := range tried {
+		baselines[a] = trial.accept(t, a)
+	}
 	random := rand.New(rand.NewPCG(1, 1))
 	var steady, pairs, shown int
 	for _, a := range tried {
-		baseline := trial.accept(t, a)
-		if trial.passesAlone(t, a, baseline) {
+		if trial.passesAlone(t, a, baselines[a]) {
 			steady++
 		}
 		others := slices.DeleteFunc(slices.Clone(tried), func(b int) bool {
@@ -70,7 +73,7 @@ func (trial Trial) Run(t *testing.T) {
 		random.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
 		for _, b := range others[:min(len(others), max(*partners, 1))] {
 			pairs++
-			if trial.shows(t, a, b, baseline) {
+			if trial.shows(t, a, b, baselines) {
 				shown++
 			}
 		}
@@ -123,12 +126,20 @@ func (trial Trial) passesAlone(t *testing.T, a int, baseline *report.Report) boo
 }
 
 // shows reports whether a check of two faults fails with a witness that the second gets wrong.
-func (trial Trial) shows(t *testing.T, a, b int, baseline *report.Report) bool {
+func (trial Trial) shows(t *testing.T, a, b int, baselines map[int]*report.Report) bool {
 	r := trial.check(t, nil, a, b)
-	r.ApplyBaseline(baseline)
+	r.ApplyBaseline(baselines[a])
 	for _, f := range r.Findings {
-		if f.Fails() && f.Request != "" && trial.check(t, f.Requests(), b).Failing() > 0 {
+		if !f.Fails() || f.Request == "" {
+			continue
+		}
+		if trial.check(t, f.Requests(), b).Failing() > 0 {
 			return true
+		}
+		for _, cases := range baselines[b].FailingCases() { // where it takes the whole check to show
+			if slices.Contains(cases, f.Request) {
+				return true
+			}
 		}
 	}
 	t.Logf("%q hides %q: the check exits with %d", trial.Faults[a].Name, trial.Faults[b].Name, r.ExitCode())
