@@ -112,13 +112,17 @@ func (c *comparison) showNewCase(f, before *Finding) bool {
 		f.showRequest(fresh)
 		return true
 	}
-	// The cases of an oracle are not recorded. But among the same cases, more that fail means a new one.
+	// The cases of an oracle are only counted.
 	sameCases := c.now.Command == c.old.Command && c.now.Command != fuzz && c.now.Cases == c.old.Cases
-	if sameCases && len(c.now.Subjects) == 0 && !before.isReleased() && f.Count > before.Count {
+	return sameCases && len(c.now.Subjects) == 0 && !before.isReleased() && f.showGrowth(before)
+}
+
+// showGrowth reports whether a finding has more cases than before, so that one must be new.
+func (f *Finding) showGrowth(before *Finding) bool {
+	if f.Count > before.Count {
 		f.Spread = fmt.Sprintf("the count was %d in the baseline, and is %d now", before.Count, f.Count)
-		return true
 	}
-	return false
+	return f.Count > before.Count
 }
 
 // passedBefore returns a test of whether a case of a row passed in the baseline.
@@ -192,10 +196,12 @@ func (f *Finding) showNewSite(before *Finding) bool {
 	had := before.Sites.lookup()
 	if before.isReleased() {
 		had = before.hadSite
+	} else if before.Count > int64(len(before.Sites)) {
+		return f.showGrowth(before)
 	}
 	fresh := f.Sites.those(func(site string) bool { return !had(site) })
 	if fresh == nil {
-		return false
+		return !before.isReleased() && f.showGrowth(before)
 	}
 	f.Spread = "it is in a place where the baseline does not have it"
 	file, symbol, nth, ok := f.readSite(fresh.simplest())

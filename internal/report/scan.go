@@ -95,12 +95,17 @@ func (f *Finding) listOtherPlaces(places []Place) {
 	f.OtherPlaces = places[:min(len(places), MostPlaces-1)]
 }
 
+// mostSites bounds the memory of a finding. Past it, a baseline goes by the count.
+const mostSites = 1 << 16
+
 // AddPlace records the nth place of a finding in a symbol.
 func (f *Finding) AddPlace(place Place, symbol string, nth uint64) {
 	if f.Place != nil && place != *f.Place && len(f.OtherPlaces) < MostPlaces-1 {
 		f.OtherPlaces = append(f.OtherPlaces, place)
 	}
-	f.Sites = append(f.Sites, fmt.Sprintf("%s\t%s\t%d", strings.TrimPrefix(place.File, f.Subject), symbol, nth))
+	if len(f.Sites) < mostSites {
+		f.Sites = append(f.Sites, fmt.Sprintf("%s\t%s\t%d", strings.TrimPrefix(place.File, f.Subject), symbol, nth))
+	}
 }
 
 // readSite is the inverse of what AddPlace records. It fails for a site whose name was so long that only a hash is left.
