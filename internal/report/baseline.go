@@ -167,13 +167,14 @@ func suchAs(cases Cases) string {
 	return ""
 }
 
-// showRequest makes the simplest of some cases the witness, unless it is among them or needs earlier requests.
+// showRequest makes the simplest of some cases the witness, unless the witness is among them.
 func (f *Finding) showRequest(cases Cases) {
 	name := cases.simplest()
-	if name == "" || f.NeedsHistory || cases.lookup()(f.witnessName()) {
+	if name == "" || cases.lookup()(f.witnessName()) {
 		return
 	}
-	shown := Finding{ID: f.ID, Rule: f.Rule, Cause: f.Cause, Subject: f.Subject, Mode: f.Mode, Count: f.Count, Spread: f.Spread, Unshrunk: f.Unshrunk}
+	shown := Finding{ID: f.ID, Rule: f.Rule, Cause: f.Cause, Subject: f.Subject, Mode: f.Mode, Count: f.Count, Spread: f.Spread}
+	shown.Reproduce, shown.Unshrunk = f.Reproduce, f.Unshrunk
 	shown.Request, shown.Context = splitName(name)
 	shown.Message = fmt.Sprintf("this request newly fails in the same way as '%.200s', where %s", f.witnessName(), f.Message)
 	if shown.IsOnDecoding() {
