@@ -58,7 +58,7 @@ func TestBaselinesOfPlantedEncoders(t *testing.T) {
 }
 
 func TestBaselinesOfPlantedAssemblers(t *testing.T) {
-	trial := pairwise.Trial{Sample: []string{"reach in 9 bits", "pads what is aligned"}, Cases: 1024}
+	trial := pairwise.Trial{Sample: []string{"reach in 9 bits", "jumps skip data"}, Cases: 1024}
 	for _, f := range layoutFaults {
 		trial.Faults = append(trial.Faults, pairwise.Fault{Name: f.quirk, Mode: f.mode, Group: fmt.Sprint(f.habit)})
 	}
