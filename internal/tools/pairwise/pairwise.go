@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"flag"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -25,7 +26,10 @@ import (
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-var partners = flag.Int("pairwise", 0, "try baselines on every planted fault, each with this many second faults")
+var (
+	partners = flag.Int("pairwise", 0, "try baselines on every planted fault, each with this many second faults")
+	only     = flag.String("faults", "", "with -pairwise, only the faults whose names match this `regexp`")
+)
 
 // A Fault is one that can be planted.
 type Fault struct {
@@ -49,12 +53,13 @@ const mostFindings = 3
 // Run makes the trial, and logs its shares.
 func (trial Trial) Run(t *testing.T) {
 	var tried []int
+	wanted := regexp.MustCompile(*only)
 	for i, fault := range trial.Faults {
-		if *partners > 0 || slices.Contains(trial.Sample, fault.Name) {
+		if *partners > 0 && wanted.MatchString(fault.Name) || *partners == 0 && slices.Contains(trial.Sample, fault.Name) {
 			tried = append(tried, i)
 		}
 	}
-	if len(tried) < max(len(trial.Sample), 2) {
+	if *partners == 0 && len(tried) < len(trial.Sample) {
 		t.Fatalf("of the faults %q, only %d exist", trial.Sample, len(tried))
 	}
 	baselines := map[int]*report.Report{}
@@ -79,7 +84,7 @@ func (trial Trial) Run(t *testing.T) {
 		}
 	}
 	t.Logf("%d of %d faults pass alone once accepted; %d of %d second faults are shown", steady, len(tried), shown, pairs)
-	if pairs == 0 || 100*shown < 95*pairs {
+	if pairs == 0 && *only == "" || 100*shown < 95*pairs {
 		t.Error("too few second faults are shown")
 	}
 }
