@@ -46,7 +46,8 @@ func readFolder(fsys fs.FS, dir string) (Folder, error) {
 		if entry.IsDir() || name[0] == '.' || !strings.EqualFold(filepath.Ext(name), ".json") {
 			continue
 		}
-		if folder[name], err = readFile(fsys, name); err != nil {
+		folder[name], err = readFile(fsys, name)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", filepath.Join(dir, name), err)
 		}
 		for _, v := range folder[name].Vectors {
@@ -111,7 +112,8 @@ func (f Folder) marshal(dir string) (texts map[string][]byte, err error) {
 	texts = map[string][]byte{}
 	for name, file := range f {
 		path := filepath.Join(dir, name)
-		if texts[path], err = file.Marshal(); err != nil {
+		texts[path], err = file.Marshal()
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}

@@ -145,7 +145,8 @@ func (h Hex) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h), ni
 
 // UnmarshalText reads pairs of hex digits. The result is not nil, even if it is empty.
 func (h *Hex) UnmarshalText(text []byte) (err error) {
-	if *h, err = hex.AppendDecode(Hex{}, text); err != nil {
+	*h, err = hex.AppendDecode(Hex{}, text)
+	if err != nil {
 		return fmt.Errorf(`"bytes" is %.40q: want pairs of hex digits`, text)
 	}
 	return nil

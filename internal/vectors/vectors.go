@@ -44,7 +44,8 @@ func (s *Selection) Vectors() ([]corpus.Vector, error) {
 		// The folder may be a newer copy of the one that was built in.
 		all = append(slices.DeleteFunc(all, func(v corpus.Vector) bool { return names[v.Name] }), own...)
 	}
-	if all = slices.DeleteFunc(all, s.omits); len(all) == 0 {
+	all = slices.DeleteFunc(all, s.omits)
+	if len(all) == 0 {
 		return nil, errors.New("no vector is selected: 'diffrun corpus list' shows what there is")
 	}
 	return all, nil

@@ -60,7 +60,8 @@ func TestLayoutsAreRightAndIndependentOfTheirNeighbours(t *testing.T) {
 				if v := new(rules.Judge).Reply(r, reply); v != nil && !slices.Contains(knownFaults[name], v.Rule) {
 					t.Errorf("%d %d %s: %x %s: %s", r.Mode, r.Pos, r.ItemsText(), reply.Code, reply.Text, v.Message)
 				}
-				if answered++; answered%50 == 0 {
+				answered++
+				if answered%50 == 0 {
 					if _, err := s.(subject.Demonstrator).Demonstrate(t.Context(), r, reply); err != nil {
 						t.Errorf("%d %d %s: %v", r.Mode, r.Pos, r.ItemsText(), err)
 					}

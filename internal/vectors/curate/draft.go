@@ -41,7 +41,8 @@ func Request(r layout.Request, why string) corpus.Vector {
 func Settle(drafts []corpus.Vector, panel *panel.Panel) error {
 	for i := range drafts {
 		v := &drafts[i]
-		if v.Name = name(v); !v.Kind.IsEncoding() {
+		v.Name = name(v)
+		if !v.Kind.IsEncoding() {
 			v.Truth = append(v.Truth, corpus.Source{Kind: corpus.FromNopdiff, Name: "rules"})
 		}
 	}

@@ -73,7 +73,8 @@ func draftFinding(r *report.Report, f *report.Finding) (corpus.Vector, error) {
 func withReply(v corpus.Vector, request layout.Request, code []byte, f *report.Finding) corpus.Vector {
 	fault := v
 	fault.Kind, fault.Result, fault.Rule = corpus.Fault, corpus.Invalid, f.Rule
-	if fault.Bytes = code; request.Op == layout.IsNop {
+	fault.Bytes = code
+	if request.Op == layout.IsNop {
 		fault.Bytes, fault.Answer = nil, "yes"
 	}
 	if f.Rule == rules.CPUSupport.Name {
@@ -122,7 +123,8 @@ func (in *Intake) takeCrasher(ctx context.Context, name string, data []byte) err
 		if err != nil {
 			return err
 		}
-		if r.Findings = slices.DeleteFunc(r.Findings, func(f report.Finding) bool { return !f.Fails() }); len(r.Findings) > 0 {
+		r.Findings = slices.DeleteFunc(r.Findings, func(f report.Finding) bool { return !f.Fails() })
+		if len(r.Findings) > 0 {
 			return in.takeReport(name, r)
 		}
 	}
@@ -161,7 +163,8 @@ func (in *Intake) rerun(ctx context.Context, target string, c fuzzcase.Case) (*r
 	} else if target != fuzzcase.DecodersTarget && target != fuzzcase.ProgramTarget || len(batch.Inputs) == 0 {
 		return r, nil
 	}
-	if p, err = in.NewPanel(); err != nil {
+	p, err = in.NewPanel()
+	if err != nil {
 		return nil, err
 	}
 	if _, err := p.Tally(batch, nil); err != nil {

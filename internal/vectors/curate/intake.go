@@ -52,7 +52,8 @@ func (in *Intake) Take(ctx context.Context, requests []layout.Request, args []st
 				if err != nil || entry.IsDir() || entry.Name()[0] == '.' {
 					return err
 				}
-				if err = in.takeFile(ctx, path); errors.Is(err, fuzzcase.ErrForeign) {
+				err = in.takeFile(ctx, path)
+				if errors.Is(err, fuzzcase.ErrForeign) {
 					in.Notes, err = append(in.Notes, err.Error()), nil // a parser's crasher, among the others
 				}
 				return err
@@ -125,7 +126,8 @@ func (in *Intake) takeStream(ctx context.Context, name string, stream io.Reader)
 	case err != nil:
 	case isJSONObject(data):
 		var r *report.Report
-		if r, err = report.Read(bytes.NewReader(data)); err == nil {
+		r, err = report.Read(bytes.NewReader(data))
+		if err == nil {
 			err = in.takeReport(name, r)
 		}
 	case fuzzcase.IsFile(data):

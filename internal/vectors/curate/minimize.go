@@ -31,10 +31,12 @@ func Minimize(dir string, panel *panel.Panel, dryRun bool) (dropped []corpus.Vec
 		dropped, kept = redundant, len(all)-len(redundant)
 		return err
 	}
-	var folder corpus.Folder
 	if !dryRun {
 		err = corpus.Update(dir, drop)
-	} else if folder, err = corpus.ReadDir(dir); err == nil {
+		return dropped, kept, err
+	}
+	folder, err := corpus.ReadDir(dir)
+	if err == nil {
 		err = drop(folder)
 	}
 	return dropped, kept, err
@@ -89,7 +91,7 @@ func Behaviour(v *corpus.Vector) string {
 		return text.String()
 	}
 	if request.Op == layout.Layout { // any item may be the point
-		fmt.Fprintln(&text, request.ItemsText(), request.Pos%period(request.Items), v.Bytes)
+		fmt.Fprintln(&text, request.ItemsText(), placeOf(&request), v.Bytes)
 	}
 	fmt.Fprintln(&text, request.Op, request.Context, request.Boundary, request.Length, request.Pos%64, bits.Len64(request.Pos>>16), len(v.Bytes))
 	if v.Kind == corpus.Style || v.Kind == corpus.Mark {
@@ -100,7 +102,11 @@ func Behaviour(v *corpus.Vector) string {
 	return text.String()
 }
 
-// period is how far a layout can move with no change to its padding.
-func period(items []layout.Item) uint64 {
-	return uint64(max(1, slices.MaxFunc(items, func(a, b layout.Item) int { return a.Boundary - b.Boundary }).Boundary))
+// placeOf is what matters of a layout's base: all of it beside an outside address, and otherwise its place between two boundaries.
+func placeOf(r *layout.Request) uint64 {
+	if layout.Has(r.Items, layout.ExternItem) {
+		return r.Pos
+	}
+	widest := slices.MaxFunc(r.Items, func(a, b layout.Item) int { return a.Boundary - b.Boundary })
+	return r.Pos % uint64(max(1, widest.Boundary))
 }

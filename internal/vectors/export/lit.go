@@ -54,7 +54,8 @@ func Lit(vectors []corpus.Vector) Files {
 		if test == "" || seen[asked{name, r.Key()}] {
 			continue
 		}
-		if seen[asked{name, r.Key()}] = true; files[name] == nil {
+		seen[asked{name, r.Key()}] = true
+		if files[name] == nil {
 			files[name] = []byte(start)
 		}
 		files[name] = append(files[name], test...)
@@ -156,6 +157,11 @@ func divergesInLLVM(v *corpus.Vector) bool {
 	return llvm.Find(oracle.Refuses, shape.Of(&inst)) != nil || llvm.Find(oracle.Missizes, shape.Of(&inst)) != nil
 }
 
+// isPlainBranch reports the branches that llvm-mc names as the item does, and that reach any label of a layout.
+func isPlainBranch(kind *layout.Kind) bool {
+	return kind == layout.JmpItem || kind == layout.CallItem || slices.Contains(layout.Conditions[:], kind)
+}
+
 // layoutTest checks that each branch of a layout goes to its label, by the symbol that llvm-objdump shows for it.
 // It is "" where that would be unsound: for data, which derails a listing, and for labels that may share a place.
 func layoutTest(v *corpus.Vector, r layout.Request) (file, start, test string) {
@@ -169,7 +175,7 @@ func layoutTest(v *corpus.Vector, r layout.Request) (file, start, test string) {
 			fmt.Fprintf(&source, ".byte %s\n", strings.ReplaceAll(fmt.Sprintf("% #x", it.Code), " ", ","))
 		case it.Kind == layout.LabelItem && apart:
 			fmt.Fprintf(&source, "\"label/%s\":\n", label)
-		case it.Kind.Branches():
+		case isPlainBranch(it.Kind):
 			fmt.Fprintf(&source, "%s \"label/%s\"\n", it.Kind, label)
 			fmt.Fprintf(&checks, "# CHECK: %s{{.*}} <label/%s>{{$}}\n", it.Kind, label)
 		case it.Kind == layout.NopItem && it.N > 0:

@@ -63,7 +63,8 @@ func (rp *Replay) judgeAll(p *panel.Panel, r *report.Report) error {
 				continue
 			}
 			var m *mismatch
-			if r.Cases++; v.Kind.IsEncoding() {
+			r.Cases++
+			if v.Kind.IsEncoding() {
 				inst := model.Decode(v.Bytes, v.Mode)
 				m = checkEncoding(v, census.Meet(v.Bytes, &inst, 1).Inst.Result)
 			} else {
@@ -74,7 +75,8 @@ func (rp *Replay) judgeAll(p *panel.Panel, r *report.Report) error {
 			}
 		}
 	})
-	if r.Findings = findings.List(); err != nil {
+	r.Findings = findings.List()
+	if err != nil {
 		return err
 	}
 	return census.Tally()
@@ -86,7 +88,8 @@ func (rp *Replay) finding(v *corpus.Vector, m *mismatch, p *panel.Panel) report.
 	f.Request, f.Context, f.Rank, f.Reproduce = v.Request, v.Context, fmt.Sprintf("%08x %s", len(v.Bytes), v.Name), rp.command("", v)
 	if v.Kind.IsEncoding() {
 		var err error
-		if f.Answers, err = p.Answers(v.Mode, v.Bytes); err != nil {
+		f.Answers, err = p.Answers(v.Mode, v.Bytes)
+		if err != nil {
 			f.Output = err.Error()
 		}
 	}
