@@ -8,12 +8,13 @@ import (
 // An entry is a request as it stands in a file.
 type entry struct {
 	layout.Request
-	asked       layout.Case
-	setting     setting
-	hasSections bool
-	period      int    // the power of two modulo which its address matters
-	spread      uint64 // at most, between two of its labels
-	size        int    // at most, of its right output
+	asked   layout.Case
+	setting setting
+
+	period    int         // the power of two modulo which its address matters
+	size      int         // at most, of its right output
+	spread    uint64      // at most, between two of its labels
+	sectionOf map[int]int // of each label outside section 0, or nil if it has no sections
 
 	sourceAt int // where its lines start in the file that was last written
 
@@ -41,35 +42,42 @@ func (a *assembler) newEntries(requests ...layout.Request) []*entry {
 	memory, entries := make([]entry, len(requests)), make([]*entry, len(requests))
 	for i := range requests {
 		e := &memory[i]
-		e.Request, e.asked, e.index = requests[i], requests[i].Case(), i
-		e.setting = setting{mode: e.Mode, context: e.Context, bundleSize: e.asked.Bundle}
-		e.period = max(leastPeriod, e.asked.Bundle)
-		if !e.asked.Bare {
-			e.period = max(e.period, branchPeriod)
-		}
-		for j := range e.asked.Items {
-			it := &e.asked.Items[j]
-			e.period = max(e.period, it.Boundary)
-			e.size += it.MostBytes()
-			e.hasSections = e.hasSections || it.Kind == layout.SectionItem
-			e.setting.refers = e.setting.refers || it.Kind.UsesLabel()
-		}
-		e.size += 2 * e.period
-		e.spread = spreadOf(&e.asked, e.size)
+		*e = entry{Request: requests[i], asked: requests[i].Case(), index: i}
+		e.measure()
 		e.setting.doubtful = a.formatCannotAlign(e) || e.setting.refers && !e.asked.SurelyFits(a.policy())
 		entries[i] = e
 	}
 	return entries
 }
 
-func spreadOf(c *layout.Case, size int) uint64 {
-	lowest, highest := c.Base, c.Base
-	for i := range c.Items {
-		if it := &c.Items[i]; it.Kind == layout.ExternItem {
+// measure fills in what follows from the items alone.
+func (e *entry) measure() {
+	e.setting = setting{mode: e.Mode, context: e.Context, bundleSize: e.asked.Bundle}
+	e.period = max(leastPeriod, e.asked.Bundle)
+	if !e.asked.Bare {
+		e.period = max(e.period, branchPeriod)
+	}
+	lowest, highest, section := e.Pos, e.Pos, 0
+	for i := range e.asked.Items {
+		it := &e.asked.Items[i]
+		e.period = max(e.period, it.Boundary)
+		e.size += it.MostBytes()
+		switch {
+		case it.Kind.UsesLabel():
+			e.setting.refers = true
+		case it.Kind == layout.ExternItem:
 			lowest, highest = min(lowest, it.Value), max(highest, it.Value)
+		case it.Kind == layout.SectionItem:
+			section = it.N
+			if e.sectionOf == nil {
+				e.sectionOf = map[int]int{}
+			}
+		case it.Kind == layout.LabelItem && section != 0:
+			e.sectionOf[it.N] = section
 		}
 	}
-	return highest - lowest + uint64(size)
+	e.size += 2 * e.period
+	e.spread = highest - lowest + uint64(e.size)
 }
 
 // gap is the fill that puts the entry at its address, in a section that has lead more bytes before it.
@@ -77,7 +85,7 @@ func (e *entry) gap(lead int) int { return int((e.Pos - uint64(lead)) & uint64(e
 
 func (e *entry) placement(number, lead int) placement {
 	p := placement{number: number, origin: int64(e.Pos) - int64(lead+e.gap(lead)), period: e.period}
-	if e.hasSections {
+	if e.sectionOf != nil {
 		for _, it := range e.asked.InCodeOrder() {
 			if it.Kind == layout.SectionItem {
 				p.sections = append(p.sections, it)

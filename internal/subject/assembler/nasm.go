@@ -117,7 +117,7 @@ func nasmSections(p placement) string {
 
 // nasmCannot reports a difference of labels in two sections, which its manual calls no scalar.
 func nasmCannot(e *entry, it *layout.Item) bool {
-	return it.Kind == layout.DeltaItem && e.hasSections && e.sectionOfLabel(it.N) != e.sectionOfLabel(it.Minus)
+	return it.Kind == layout.DeltaItem && e.sectionOf[it.N] != e.sectionOf[it.Minus]
 }
 
 // nasmFill takes large steps in a long fill, since each costs a repetition in every pass.

@@ -1,8 +1,6 @@
 package assembler
 
 import (
-	"slices"
-
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -71,19 +69,4 @@ func (a *assembler) honours(c *layout.Case, i int, locked bool) bool {
 func isStraight(op *layout.Item, mode oracle.Mode) bool {
 	inst := model.Decode([]byte(op.Code), mode)
 	return inst.Flow() == model.Straight
-}
-
-// sectionOfLabel returns the section in which a label is bound. An outside address is written from the start of section 0.
-func (e *entry) sectionOfLabel(label int) int {
-	section := 0
-	binder := slices.IndexFunc(e.Items, func(it layout.Item) bool {
-		if it.Kind == layout.SectionItem {
-			section = it.N
-		}
-		return it.Kind.Binds && it.N == label
-	})
-	if e.Items[binder].Kind == layout.ExternItem {
-		return 0
-	}
-	return section
 }
