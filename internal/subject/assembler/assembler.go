@@ -65,7 +65,8 @@ func Open(name string, options Options) ([]subject.Subject, error) {
 	}
 	variants := append([]variant{{}}, t.variants...)
 	if options.Matrix || isVariant && !isFlag(variantName) {
-		if variants = append(variants, t.switches...); t.cpus != nil {
+		variants = append(variants, t.switches...)
+		if t.cpus != nil {
 			cpus := t.cpus(t.output)
 			if len(cpus) == 0 {
 				return nil, fmt.Errorf("%s lists no CPUs for --matrix to go through", t.program)
@@ -74,7 +75,8 @@ func Open(name string, options Options) ([]subject.Subject, error) {
 		}
 	}
 	if isVariant {
-		if variants, err = pick(variants, variantName); err != nil {
+		variants, err = pick(variants, variantName)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", driverName, err)
 		}
 	}
@@ -120,21 +122,29 @@ type tool struct {
 	timeout time.Duration
 	jcc     bool
 	release func() string
+	// shortcut returns a quicker command line that does the same, if there is one.
+	shortcut func(argv []string) []string
 }
 
 func find(d *driver, options Options) (*tool, error) {
 	t := &tool{driver: d, jcc: options.JCC, program: cmp.Or(options.Tool, d.tool), timeout: cmp.Or(options.Timeout, d.defaultTimeout, subject.DefaultTimeout)}
 	var err error
-	if t.flags, err = shellquote.Split(options.Flags); err != nil {
+	t.flags, err = shellquote.Split(options.Flags)
+	if err != nil {
 		return nil, fmt.Errorf("flags %q: %w", options.Flags, err)
 	}
 	if _, err := exec.LookPath(t.program); err != nil {
 		return nil, &MissingError{report.Missing{Name: d.name, Reason: fmt.Sprintf("%s: %v", t.program, errors.Unwrap(err)), Install: d.install}}
 	}
 	if filepath.Base(t.program) != t.program {
-		if t.program, err = filepath.Abs(t.program); err != nil {
+		t.program, err = filepath.Abs(t.program)
+		if err != nil {
 			return nil, err
 		}
+	}
+	t.shortcut = func(argv []string) []string { return argv }
+	if d.newShortcut != nil && options.Tool == "" { // a tool that the user names may do more than pass its arguments on
+		t.shortcut = d.newShortcut(t.output)
 	}
 	t.release = sync.OnceValue(func() string { return versionNumber.FindString(t.output(d.version...)) })
 	return t, nil
@@ -151,7 +161,7 @@ func (t *tool) output(args ...string) string {
 // An assembler is a tool in one variant.
 type assembler struct {
 	*tool
-	switches
+	effects
 	syntax  *syntax  // for the object format
 	lines   [3]lines // by mode
 	variant variant
@@ -170,7 +180,7 @@ type assembler struct {
 func (t *tool) in(v variant) *assembler {
 	a := &assembler{tool: t, variant: v, syntax: t.syntax, refusals: map[oracle.Mode]*failure{}, spellings: noSpellings()}
 	a.workers = a.newWorkers()
-	a.switches = t.switchesOf(a.allFlags())
+	a.effects = t.effectsOf(a.allFlags())
 	a.format = cmp.Or(v.format, a.format)
 	if a.format != nil {
 		a.syntax = a.format.syntax

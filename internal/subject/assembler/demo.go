@@ -29,6 +29,8 @@ func (a *assembler) Demonstrate(ctx context.Context, r layout.Request, reply lay
 	case reply.Status != layout.Bytes:
 	case a.syntax.listFlag != "":
 		demo.Command = a.shellCommand(e.setting, a.syntax.listFlag)
+	case e.losesAlignment(reply):
+		demo.Command += " && " + a.syntax.showSections + a.syntax.output
 	default:
 		demo.Command += " && " + a.syntax.show(r.Mode, a.syntax.output)
 	}
@@ -44,8 +46,8 @@ func (a *assembler) Demonstrate(ctx context.Context, r layout.Request, reply lay
 			return subject.Demo{}, err
 		case o.fail != nil && o.fail.Status != reply.Status:
 			why = fmt.Errorf("`%s`: %s", demo.Command, o.fail.Text)
-		case o.fail == nil && (reply.Status != layout.Bytes || !bytes.Contains(o.output, slices.Concat([]byte(alone.before), reply.Code, []byte(alone.after)))):
-			why = errors.New("a file with only this request gives other bytes")
+		case o.fail == nil && !alone.gives(e, o.output, reply):
+			why = errors.New("a file with only this request gives another result")
 		default:
 			demo.Source = alone.source
 			return demo, nil
@@ -56,6 +58,20 @@ func (a *assembler) Demonstrate(ctx context.Context, r layout.Request, reply lay
 
 // A lone is a whole source file for one request, and the bytes that it puts around the reply.
 type lone struct{ source, before, after string }
+
+// gives reports whether the output of the source holds a reply, and has lost the alignment if that has.
+func (l lone) gives(e *entry, output []byte, reply layout.Reply) bool {
+	at := bytes.Index(output, slices.Concat([]byte(l.before), reply.Code, []byte(l.after)))
+	if reply.Status != layout.Bytes || at < 0 {
+		return false
+	}
+	extents, _ := extentsOf(output) // a file that cannot be read shows no alignment
+	return !e.losesAlignment(reply) || e.losesAlignment(layout.Reply{Section: sectionAt(extents, at)})
+}
+
+func (e *entry) losesAlignment(reply layout.Reply) bool {
+	return reply.Section != nil && reply.Section.Alignment < uint64(e.boundary)
+}
 
 // sourcesOf puts the entry at the lowest offset that is right for it: by itself, and then after its lead.
 func (a *assembler) sourcesOf(e *entry) []lone {

@@ -45,6 +45,8 @@ type driver struct {
 	// the form NAME=VALUE set the environment.
 	command   func(mode oracle.Mode, flags []string, in, out string) []string
 	linkFlags []string // come after the user's, for a file that refers to labels
+	// newShortcut, if set, returns what turns a command line into a quicker one that does the same. Output runs the tool.
+	newShortcut func(output func(args ...string) string) func(argv []string) []string
 	// refusal matches the message of a tool that ignores a flag and still exits 0.
 	refusal *regexp.Regexp
 	// formats are the object formats that its flags may choose, beside the usual one.

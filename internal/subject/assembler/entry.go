@@ -11,6 +11,7 @@ type entry struct {
 	asked   layout.Case
 	setting setting
 
+	boundary  int         // its largest
 	period    int         // the power of two modulo which its address matters
 	size      int         // at most, of its right output
 	spread    uint64      // at most, between two of its labels
@@ -53,14 +54,11 @@ func (a *assembler) newEntries(requests ...layout.Request) []*entry {
 // measure fills in what follows from the items alone.
 func (e *entry) measure() {
 	e.setting = setting{mode: e.Mode, context: e.Context, bundleSize: e.asked.Bundle}
-	e.period = max(leastPeriod, e.asked.Bundle)
-	if !e.asked.Bare {
-		e.period = max(e.period, branchPeriod)
-	}
+	e.boundary = e.asked.Bundle
 	lowest, highest, section := e.Pos, e.Pos, 0
 	for i := range e.asked.Items {
 		it := &e.asked.Items[i]
-		e.period = max(e.period, it.Boundary)
+		e.boundary = max(e.boundary, it.Boundary)
 		e.size += it.MostBytes()
 		switch {
 		case it.Kind.UsesLabel():
@@ -75,6 +73,10 @@ func (e *entry) measure() {
 		case it.Kind == layout.LabelItem && section != 0:
 			e.sectionOf[it.N] = section
 		}
+	}
+	e.period = max(e.boundary, branchPeriod)
+	if e.asked.Bare {
+		e.period = max(e.boundary, leastPeriod)
 	}
 	e.size += 2 * e.period
 	e.spread = highest - lowest + uint64(e.size)

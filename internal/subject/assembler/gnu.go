@@ -38,6 +38,7 @@ var gnuSyntax = syntax{
 	fill: func(n int, b byte) string {
 		return ".fill " + strconv.Itoa(n) + ",1,0x" + strconv.FormatUint(uint64(b), 16) + "\n"
 	},
+	showSections: "objdump -h ",
 	show: func(mode oracle.Mode, output string) string {
 		if mode == oracle.Mode16 {
 			return "objdump -dz -M i8086 " + output

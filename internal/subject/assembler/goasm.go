@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/arch/x86/x86asm"
@@ -52,7 +53,12 @@ var goAsm = driver{
 			[]string{"tool", "asm", "-p", "main"}, slices.DeleteFunc(slices.Clone(flags), isSetting), []string{"-o", out, in})
 	},
 	defaultTimeout: 2 * time.Second,
-	switches:       append(flagVariants("GO386=", "softfloat"), flagVariants("GOAMD64=", "v2", "v3", "v4")...),
+	// The go command takes several times as long to start as the assembler takes to run.
+	newShortcut: func(output func(...string) string) func([]string) []string {
+		asm := sync.OnceValue(func() string { return strings.TrimSpace(output("tool", "-n", "asm")) })
+		return func(goToolAsm []string) []string { return append([]string{asm()}, goToolAsm[3:]...) }
+	},
+	switches: append(flagVariants("GO386=", "softfloat"), flagVariants("GOAMD64=", "v2", "v3", "v4")...),
 }
 
 func goLines(mode oracle.Mode) lines {

@@ -89,6 +89,13 @@ func TestRefusedLayoutsShareAFileWithThoseThatFit(t *testing.T) {
 	}
 }
 
+func TestAnInternalErrorIsNoRefusal(t *testing.T) {
+	s := twistedGas(t, `grep -qs ^loop "$in" && { echo "$in:9: Internal error in md_apply_fix" >&2; exit 1; }`, 0)
+	if got := ask(t, s, parse(t, "64 0 extern:0:4096 loop:0"))[0]; got.Status != layout.Crash {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestASwitchThatPadsSetsThePolicy(t *testing.T) {
 	for _, c := range []struct {
 		name, flags string

@@ -101,6 +101,7 @@ func withoutSubsections(local, section string) *syntax {
 		delete(all, layout.SectionItem)
 		return all
 	}
-	s.show = func(_ oracle.Mode, output string) string { return "llvm-readobj --sections --section-data " + output }
+	s.show = func(_ oracle.Mode, output string) string { return "llvm-objdump -dz " + output }
+	s.showSections = "llvm-readobj --sections "
 	return &s
 }

@@ -30,7 +30,8 @@ type failure layout.Reply
 var (
 	unknownDirective = regexp.MustCompile(`(?i)(unknown|unrecognized) (pseudo-op|(assembler )?directive|opcode|instruction)`)
 	wrongMode        = regexp.MustCompile(`(?i)\b(16|32|64)[- ]?bit|support for|could not run`)
-	panicked         = regexp.MustCompile(`(?i)^exit status ([^1]|1\d)|panic|internal (compiler )?error|assert|traceback|sanitizer`)
+	panicked         = regexp.MustCompile(`^exit status ([^1]|1\d)|` + internalError.String())
+	internalError    = regexp.MustCompile(`(?i)panic|internal (compiler )?error|assert|traceback|sanitizer`)
 )
 
 // says reports whether the tool refused a file in good order, for this reason.
@@ -90,6 +91,7 @@ type outcome struct {
 func (a *assembler) assembleOnce(ctx context.Context, s setting, cases []*entry, patience time.Duration) (outcome, error) {
 	o, err := a.build(ctx, a.write(s, cases), proc.Watch{Patience: patience}, func(dir string) *exec.Cmd {
 		settings, argv := a.commandLine(s, filepath.Join(dir, a.syntax.source), filepath.Join(dir, a.syntax.output))
+		argv = a.shortcut(argv)
 		cmd := exec.Command(argv[0], argv[1:]...)
 		cmd.Env = append(os.Environ(), settings...)
 		return cmd

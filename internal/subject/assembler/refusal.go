@@ -22,30 +22,32 @@ func (a *assembler) assemble(ctx context.Context, s setting, cases []*entry, pat
 		return a.assembleOnce(ctx, s, cases, patience)
 	}
 	answers := map[*entry]*layout.Reply{}
-	rest := slices.Clone(cases)
-	for {
-		o, err := a.assembleOnce(ctx, s, rest, patience)
-		before := len(rest)
-		if err == nil && a.noteRefusals(&o, rest, answers) {
-			rest = slices.DeleteFunc(rest, func(e *entry) bool { return answers[e] != nil })
-		} else {
-			for i, answer := range o.Answers {
-				answers[rest[i]] = answer
+	var o outcome
+	var err error
+	for rest := slices.Clone(cases); len(rest) > 0; {
+		o, err = a.assembleOnce(ctx, s, rest, patience)
+		if err != nil || !a.noteRefusals(&o, rest, answers) {
+			for i, e := range rest {
+				answers[e] = o.Answers[i]
 			}
+			break
 		}
-		if len(rest) == before || len(rest) == 0 {
-			o.Answers = make([]*layout.Reply, len(cases))
-			for i, e := range cases {
-				o.Answers[i] = answers[e]
-			}
-			return o, err
-		}
+		rest = slices.DeleteFunc(rest, func(e *entry) bool { return answers[e] != nil })
 	}
+	o.Answers = make([]*layout.Reply, len(cases))
+	for i, e := range cases {
+		o.Answers[i] = answers[e]
+	}
+	return o, err
 }
 
 // noteRefusals answers the cases that one run of the tool complains of, and reports whether there are any.
 func (a *assembler) noteRefusals(o *outcome, cases []*entry, answers map[*entry]*layout.Reply) bool {
-	refused := o.fail.says(anything)
+	refused := o.fail != nil && o.fail.Status == layout.Error
+	if refused && internalError.MatchString(o.printed) { // this must not pass for the refusal that is allowed here
+		o.fail.Status = layout.Crash
+		return false
+	}
 	if refused && len(cases) == 1 && a.formatCannotAlign(cases[0]) {
 		answers[cases[0]] = &skip
 		return true
@@ -63,8 +65,6 @@ func (a *assembler) noteRefusals(o *outcome, cases []*entry, answers map[*entry]
 	}
 	return len(answers) > before
 }
-
-var anything = regexp.MustCompile(``)
 
 func (a *assembler) isData(line string) bool {
 	return slices.ContainsFunc(a.syntax.data[:], func(directive string) bool { return directive != "" && strings.HasPrefix(line, directive) })

@@ -27,7 +27,8 @@ func (a *assembler) learnSpellings(ctx context.Context, entries []*entry) error 
 				continue
 			}
 			if _, known := a.spelled(e.Mode)[it.Code]; !known {
-				a.spelled(e.Mode)[it.Code], fresh[e.Mode/32] = "", append(fresh[e.Mode/32], it.Code)
+				a.spelled(e.Mode)[it.Code] = ""
+				fresh[e.Mode/32] = append(fresh[e.Mode/32], it.Code)
 			}
 		}
 	}
@@ -37,7 +38,8 @@ func (a *assembler) learnSpellings(ctx context.Context, entries []*entry) error 
 			var tried []string
 			for _, code := range codes {
 				if lines := a.candidates(code, mode); spelled[code] == "" && round < len(lines) {
-					spelled[code], tried = lines[round], append(tried, code)
+					spelled[code] = lines[round]
+					tried = append(tried, code)
 				}
 			}
 			codes = tried
@@ -78,7 +80,8 @@ func (a *assembler) dropWrongSpellings(ctx context.Context, mode oracle.Mode, co
 			return err
 		}
 		refused := o.linesComplainedOf()
-		answers, codes = o.Answers, slices.DeleteFunc(codes, func(code string) bool {
+		answers = o.Answers
+		codes = slices.DeleteFunc(codes, func(code string) bool {
 			if refused[spelled[code]] {
 				spelled[code] = ""
 			}

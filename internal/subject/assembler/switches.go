@@ -8,14 +8,14 @@ import (
 	"github.com/nopdiff/nopdiff/internal/subject"
 )
 
-// switches are what the flags of the user and of the variant make a tool do.
-type switches struct {
+// effects are what the flags of the user and of the variant make a tool do.
+type effects struct {
 	format         *format // or nil for the usual one
 	alignsBranches bool    // it adds padding of its own before some branches
 	padsForJCC     bool    // that is just the padding for the JCC erratum
 }
 
-func (d *driver) switchesOf(flags []string) (s switches) {
+func (d *driver) effectsOf(flags []string) (s effects) {
 	// These flags make a tool align branches, or choose which.
 	branchFlags := slices.DeleteFunc(slices.Clone(flags), func(flag string) bool {
 		return !strings.HasPrefix(flag, "-") || !strings.Contains(flag, "branch") || strings.Contains(flag, "prefix-size")
@@ -47,5 +47,5 @@ func padsWithPrefixes(flags []string) bool {
 
 // formatCannotAlign reports whether the entry asks for an alignment that the object file has no way to record.
 func (a *assembler) formatCannotAlign(e *entry) bool {
-	return a.format != nil && a.format.maxAlignment != 0 && e.period > a.format.maxAlignment
+	return a.format != nil && a.format.maxAlignment != 0 && e.boundary > a.format.maxAlignment
 }

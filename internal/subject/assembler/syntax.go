@@ -33,6 +33,8 @@ type syntax struct {
 
 	// show returns the shell command that prints the bytes in the output file.
 	show func(mode oracle.Mode, output string) string
+	// showSections starts the shell command that prints the alignment of its sections.
+	showSections string
 	// listFlag, in place of show, makes the tool itself print them.
 	listFlag string
 }
