@@ -45,7 +45,7 @@ lint:
 	@ci/setup lint
 	ci/lint
 
-# BENCH picks one table: ratios, native, commands, library, witnesses or planted.
+# BENCH picks one table: ratios, native, commands, library, witnesses, planted or recall.
 bench: build
 	@ci/setup test
 	go run ./internal/tools/bench $(BENCH)

@@ -1,5 +1,5 @@
 // Bench prints the tables of docs/performance.md, and that of planted faults in docs/scan.md. Run it with
-// `make bench` on an idle machine. An argument picks one table; programs may follow "planted".
+// `make bench` on an idle machine. An argument picks one table; programs may follow "planted", and libraries "recall".
 package main
 
 import (
@@ -42,6 +42,7 @@ func main() {
 		{"library", w.benchmarks("^Benchmark(Append|NopRunLen|Build|Check|Merge|.*10000Findings)$", "200ms", "./encoder/... ./decodertest ./internal/report/...")},
 		{"witnesses", w.benchmarks("Witnesses", "1x", "./internal/run ./decodertest")},
 		{"planted", func() { planted(plantedPrograms) }},
+		{"recall", func() { w.recall(os.Args[min(2, len(os.Args)):]) }},
 	} {
 		if len(os.Args) == 1 || os.Args[1] == table.name {
 			fmt.Printf("\n## %s\n\n", table.name)
@@ -76,13 +77,19 @@ type usage struct {
 // run runs a command that may report findings, but must do its job.
 func (w workshop) run(command string) usage {
 	var output, complaints bytes.Buffer
-	cmd := exec.Command("sh", "-c", command)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = w.dir, w.env, &output, &complaints
+	cmd := w.shell(command)
+	cmd.Stdout, cmd.Stderr = &output, &complaints
 	start := time.Now()
 	if err := cmd.Run(); err != nil && (cmd.ProcessState.ExitCode() != 1 || !strings.Contains(command, "diffrun")) {
 		log.Panicf("%s: %v\n%s%s", command, err, &output, &complaints)
 	}
 	return usage{time.Since(start).Seconds(), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), output.String()}
+}
+
+func (w workshop) shell(command string) *exec.Cmd {
+	cmd := exec.Command("sh", "-c", command)
+	cmd.Dir, cmd.Env = w.dir, w.env
+	return cmd
 }
 
 func (w workshop) write(name string, data []byte) {

@@ -1,0 +1,146 @@
+package main
+
+// This file measures how many one-token edits of real label, jump and alignment code the default check catches.
+//
+// Many edits change nothing that a layout can show, such as one in a mode that the adapter
+// does not use. An edit counts as changing behaviour if a check fails, or if the library's output
+// differs on any input of the check or of a longer fuzzing run. Each survivor is listed, to be read.
+
+import (
+	"fmt"
+	"log"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// recallGoal is the percentage to catch, of the edits that change behaviour.
+const recallGoal = 90
+
+// A library is real code to edit. Its commands are for the shell, in the workshop.
+type library struct {
+	name string
+	language
+	prepare   string               // puts the files to edit in the workshop
+	stretches map[string][]stretch // by file
+	build     string
+	target    string // diffrun's arguments; with RECORD set, the target keeps its input
+	fuzzCases int
+	replay    string // prints a digest of the output for all the input that was kept
+	ownTests  string // if they are at hand
+}
+
+var libraries = []library{xbyak, goAssembler}
+
+// A fate is what became of one edit.
+type fate string
+
+const (
+	caught       fate = "caught"
+	caughtBySize fate = "caught by its size"
+	missed       fate = "missed"
+	unchanged    fate = "no change seen"
+)
+
+// recall prints a row for each library that is named, or else for all.
+func (w workshop) recall(names []string) {
+	var survivors strings.Builder
+	fmt.Println("| library | edits | change behaviour | `check` | with `--fail-on long-branch` | its own tests |\n|---|--:|--:|--:|--:|--:|")
+	for _, l := range libraries {
+		if len(names) > 0 && !slices.Contains(names, l.name) {
+			continue
+		}
+		edits := w.buildWithEdits(l)
+		digest := w.recordOriginal(l)
+		counts := map[fate]int{}
+		ownCatches := 0
+		for _, e := range edits {
+			edited := fmt.Sprintf("export EDIT=%d; ", e.number)
+			f := w.fateOf(l, edited, digest)
+			if l.ownTests != "" && w.fails(edited+l.ownTests) {
+				ownCatches++
+				if f == unchanged {
+					f = missed
+				}
+			}
+			counts[f]++
+			if f != caught {
+				fmt.Fprintf(&survivors, "%s, %s: line %s\n", l.name, f, e.line)
+			}
+		}
+		changed := len(edits) - counts[unchanged]
+		share := func(n int) string { return fmt.Sprintf("%d (%d%%)", n, 100*n/changed) }
+		verdict, own := "", "not at hand"
+		if 100*counts[caught] < recallGoal*changed {
+			verdict = " (missed)"
+		}
+		if l.ownTests != "" {
+			own = share(ownCatches)
+		}
+		fmt.Printf("| %s | %d | %d | %s%s | %s | %s |\n", l.name, len(edits), changed, share(counts[caught]), verdict, share(counts[caught]+counts[caughtBySize]), own)
+	}
+	fmt.Printf("\n%s", &survivors)
+}
+
+// buildWithEdits builds the library with each edit that compiles.
+func (w workshop) buildWithEdits(l library) (all []edit) {
+	w.run(l.prepare)
+	sources, edits := map[string]string{}, map[string][]edit{}
+	for _, file := range slices.Sorted(maps.Keys(l.stretches)) {
+		sources[file] = string(must(os.ReadFile(filepath.Join(w.dir, file))))
+		edits[file] = editsOf(sources[file], l.stretches[file], len(all)+1)
+		all = append(all, edits[file]...)
+	}
+	for {
+		for file, source := range sources {
+			w.write(file, []byte(l.withEdits(source, l.stretches[file], edits[file])))
+		}
+		messages, err := w.shell(l.build).CombinedOutput()
+		if err == nil {
+			return all
+		}
+		left := withoutRefused(all, string(messages))
+		if len(left) == len(all) {
+			log.Panicf("%s: %v\n%s", l.build, err, messages)
+		}
+		all = left
+		for file := range edits {
+			edits[file] = withoutRefused(edits[file], string(messages))
+		}
+	}
+}
+
+// checks are the default one, and that which guards the size of code. Each has a baseline, since a real library has faults of its own.
+var checks = []struct {
+	flags, baseline string
+	fate            fate
+}{{"", "plain.json", caught}, {"--fail-on long-branch", "sizes.json", caughtBySize}}
+
+// recordOriginal writes the baselines, keeps the inputs, and returns the digest of the unedited library's output.
+func (w workshop) recordOriginal(l library) string {
+	for _, c := range checks {
+		w.run(fmt.Sprintf("diffrun check %s %s --out %s", l.target, c.flags, c.baseline))
+	}
+	w.run(fmt.Sprintf("export RECORD=1; diffrun check %s; diffrun fuzz %[1]s --ops layout --seed 1 --cases %d", l.target, l.fuzzCases))
+	digest := w.run(l.replay).output
+	if f := w.fateOf(l, "", digest); f != unchanged || l.ownTests != "" && w.fails(l.ownTests) {
+		log.Panicf("%s fails without any edit (%s)", l.name, f)
+	}
+	return digest
+}
+
+func (w workshop) fateOf(l library, edited, digest string) fate {
+	for _, c := range checks {
+		if w.fails(fmt.Sprintf("%sdiffrun check %s %s --baseline %s", edited, l.target, c.flags, c.baseline)) {
+			return c.fate
+		}
+	}
+	if w.run(edited+l.replay).output != digest {
+		return missed
+	}
+	return unchanged
+}
+
+func (w workshop) fails(command string) bool { return w.shell(command).Run() != nil }
