@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/run/gotest"
@@ -39,8 +40,9 @@ type Encoder struct {
 	// IsNop reports whether the first instruction of code is a NOP. It is never cut short.
 	IsNop func(mode int, code []byte) bool
 	// Layout returns all the code for some items, with its first byte at address base.
-	// It may add padding of its own. An error is a finding, unless it is
-	// [errors.ErrUnsupported], which skips the layout.
+	// It may add padding of its own. An error is right for a layout that cannot be
+	// written, such as one with a short jump out of range, and otherwise a finding.
+	// [errors.ErrUnsupported] skips the layout.
 	Layout func(mode int, base uint64, items []Item) ([]byte, error)
 
 	// Items are the kinds that Layout has. It is given no others.
@@ -48,6 +50,9 @@ type Encoder struct {
 	// PadsJumps requires that no jump, call, return or fused compare and jump
 	// crosses or ends on a multiple of 32, as diffrun check --jcc does.
 	PadsJumps bool
+	// OwnPadding says that Layout may add NOPs of its own beside a padding that was
+	// asked for, as diffrun check --own-padding does. Without it such padding is too long.
+	OwnPadding bool
 	// Modes are those to check. The default is 32 and 64.
 	Modes []int
 	// CPU is the oldest processor that must run the code, such as "i586".
@@ -65,16 +70,47 @@ type Encoder struct {
 	// Baseline is the path of a JSON report whose failing requests count as known.
 	// [Accept] writes one. What passed there and fails now is still a finding.
 	Baseline string
+
+	// Log, if set, is given the whole report of [Check] or [Accept], as diffrun
+	// prints it. That says what was judged and what was not checked, even when
+	// nothing is wrong. Set it to a test's Log method.
+	Log func(args ...any)
 }
 
 const defaultMaxNopLength = 1 << 16
 
-func (e *Encoder) has(op layout.Op) bool {
-	return op != layout.Decode && [...]bool{
-		layout.Nop: e.Nop != nil, layout.Align: e.Align != nil, layout.Trap: e.Trap != nil,
-		layout.Bundle: e.Bundle != nil, layout.BundleEnd: e.BundleEnd != nil, layout.JCC: e.JCC != nil,
-		layout.IACAStart: e.IACAStart != nil, layout.IACAEnd: e.IACAEnd != nil, layout.IsNop: e.IsNop != nil, layout.Layout: e.Layout != nil,
-	}[op]
+// A function is one of the fields of an Encoder that answer an operation.
+type function struct {
+	name string
+	set  bool
+}
+
+// functions is indexed by the operation.
+func (e *Encoder) functions() [layout.Decode + 1]function {
+	return [...]function{
+		layout.Nop: {"Nop", e.Nop != nil}, layout.Align: {"Align", e.Align != nil}, layout.Trap: {"Trap", e.Trap != nil},
+		layout.Bundle: {"Bundle", e.Bundle != nil}, layout.BundleEnd: {"BundleEnd", e.BundleEnd != nil}, layout.JCC: {"JCC", e.JCC != nil},
+		layout.IACAStart: {"IACAStart", e.IACAStart != nil}, layout.IACAEnd: {"IACAEnd", e.IACAEnd != nil},
+		layout.IsNop: {"IsNop", e.IsNop != nil}, layout.Layout: {"Layout", e.Layout != nil}, layout.Decode: {},
+	}
+}
+
+func (e *Encoder) has(op layout.Op) bool { return e.functions()[op].set }
+
+// requireJudged returns an error if some function that is set had no answer judged.
+func (e *Encoder) requireJudged(r *report.Report) error {
+	judged := map[string]int64{}
+	for _, s := range r.Subjects {
+		for _, c := range s.Coverage {
+			judged[c.Op] += c.Judged()
+		}
+	}
+	for op, f := range e.functions() {
+		if f.set && judged[layout.OpNames[op]] == 0 {
+			return fmt.Errorf("encodertest: %s is set, but nothing of it was judged: the modes, items and limits leave no request that it answers", f.name)
+		}
+	}
+	return nil
 }
 
 func (e *Encoder) answer(r layout.Request) (reply layout.Reply) {
@@ -109,7 +145,7 @@ func (e *Encoder) target() (run.Target, []oracle.Mode, error) {
 	if err := cmp.Or(modesErr, cpuErr, e.validateItems(), e.validate(modes)); err != nil {
 		return run.Target{}, nil, fmt.Errorf("encodertest: %w", err)
 	}
-	return run.Target{Rules: rules.Options{CPU: cpu, JCC: e.PadsJumps}, Shrink: true, Subject: &subject.Func{
+	return run.Target{Rules: rules.Options{CPU: cpu, JCC: e.PadsJumps, OwnPadding: e.OwnPadding}, Shrink: true, Subject: &subject.Func{
 		Label: "encoder", Answer: e.answer, Timeout: cmp.Or(e.Timeout, gotest.DefaultTimeout),
 		Accepts: func(r layout.Request) bool { return e.has(r.Op) && slices.Contains(modes, r.Mode) && e.inRange(r) },
 	}}, modes, nil

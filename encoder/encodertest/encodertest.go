@@ -20,6 +20,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -29,6 +30,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/report/render"
 	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/run/gotest"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -38,7 +40,7 @@ const kit = gotest.Kit("encodertest")
 
 // Check asks e for padding of every kind that it has, and returns nil if all
 // of it is right. Findings come as an [*Error]. Any other error means that the
-// check could not be done.
+// check could not be done, as when a function that is set had nothing judged.
 //
 // The model and x86asm always judge. More oracles, such as those of the
 // packages oracle/cpu and oracle/capstone, join them; the caller closes those.
@@ -52,13 +54,60 @@ func Check(e Encoder, more ...oracle.Oracle) error {
 	if err != nil {
 		return err
 	}
-	return verdict(r, baseline)
+	if baseline != nil {
+		r.ApplyBaseline(baseline)
+	}
+	if err := e.log(r); err != nil {
+		return err
+	}
+	if err := verdict(r, nil); err != nil {
+		return err
+	}
+	return e.requireJudged(r)
+}
+
+func (e *Encoder) log(r *report.Report) error {
+	if e.Log == nil {
+		return nil
+	}
+	var text strings.Builder
+	err := render.Text(&text, r)
+	e.Log(e.notOffered() + strings.TrimSpace(text.String()))
+	return err
+}
+
+// notOffered names what a report cannot, since it was never asked.
+func (e *Encoder) notOffered() (lines string) {
+	var functions, kinds []string
+	for _, f := range e.functions() {
+		if !f.set && f.name != "" {
+			functions = append(functions, f.name)
+		}
+	}
+	for _, kind := range layout.Kinds {
+		if e.Layout != nil && !slices.Contains(e.Items, Kind(kind.Name)) {
+			kinds = append(kinds, kind.Name)
+		}
+	}
+	if functions != nil {
+		lines += "Not checked, as they are not set: " + strings.Join(functions, ", ") + "\n"
+	}
+	if kinds != nil {
+		lines += "Not checked, as they are not among the Items: " + strings.Join(kinds, ", ") + "\n"
+	}
+	return lines
 }
 
 // Accept checks e as [Check] does, and writes the report to e.Baseline, so that
 // today's findings count as known. Call it behind a flag, as for a golden file.
 func Accept(e Encoder, more ...oracle.Oracle) error {
-	return kit.Accept(e.Baseline, func() (*report.Report, error) { return e.run(more) })
+	return kit.Accept(e.Baseline, func() (*report.Report, error) {
+		r, err := e.run(more)
+		if err != nil {
+			return nil, err
+		}
+		return r, cmp.Or(e.log(r), e.requireJudged(r))
+	})
 }
 
 func (e *Encoder) run(more []oracle.Oracle) (*report.Report, error) {
@@ -70,12 +119,19 @@ func (e *Encoder) run(more []oracle.Oracle) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.Command, r.Recorded = "check", true; e.CPU != "" {
-		r.Job = "--cpu=" + e.CPU
+	var flags []string
+	if e.CPU != "" {
+		flags = append(flags, "--cpu="+e.CPU)
 	}
 	if e.PadsJumps {
-		r.Job = strings.TrimSpace(r.Job + " --jcc")
+		flags = append(flags, "--jcc")
 	}
+	if e.OwnPadding {
+		flags = append(flags, "--own-padding")
+	}
+	r.Command = "check"
+	r.Recorded = true
+	r.Job = strings.Join(flags, " ")
 	return r, nil
 }
 

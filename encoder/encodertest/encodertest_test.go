@@ -81,6 +81,42 @@ func TestALayoutMayBeSkippedOrRefused(t *testing.T) {
 	}
 }
 
+func TestOwnPaddingExcusesNopsBesideAnAlignment(t *testing.T) {
+	right := reference()
+	e := encodertest.Encoder{Modes: []int{64}, Items: []encodertest.Kind{encodertest.Label, encodertest.Jmp, encodertest.Align}, MaxBoundary: 16}
+	e.Layout = func(m int, base uint64, items []encodertest.Item) ([]byte, error) {
+		var padded []encodertest.Item
+		for _, it := range items {
+			if it.Kind == encodertest.Align {
+				padded = append(padded, encodertest.Item{Kind: encodertest.Op, Code: []byte{0x66, 0x90}})
+			}
+			padded = append(padded, it)
+		}
+		return right.Layout(m, base, padded)
+	}
+	if err := encodertest.Check(e); !strings.Contains(fmt.Sprint(err), "--own-padding") {
+		t.Errorf("without it: %v", err)
+	}
+	e.OwnPadding = true
+	if err := encodertest.Check(e); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestTheLogSaysWhatWasNotChecked(t *testing.T) {
+	right := reference()
+	var log strings.Builder
+	err := encodertest.Check(encodertest.Encoder{
+		Modes: []int{64}, Layout: right.Layout, Items: []encodertest.Kind{encodertest.Label, encodertest.Jmp},
+		Log: func(args ...any) { fmt.Fprintln(&log, args...) },
+	})
+	for _, want := range []string{"not set: Nop, Align,", "the Items: op, data, jne,", "Checked encoder, 64-bit"} {
+		if err != nil || !strings.Contains(log.String(), want) {
+			t.Errorf("%v, and want %q in the log:\n%s", err, want, &log)
+		}
+	}
+}
+
 func FuzzReference(f *testing.F) { encodertest.Fuzz(f, reference()) }
 
 func BenchmarkCheck(b *testing.B) {
@@ -141,9 +177,12 @@ func TestWhatCannotBeCheckedIsAnError(t *testing.T) {
 		"not 16, 32":   {Nop: right.Nop, Modes: []int{8}},
 		"unknown CPU":  {Nop: right.Nop, CPU: "z80"},
 		"its Items":    {Layout: right.Layout},
-		`no item "je"`: {Layout: right.Layout, Items: []encodertest.Kind{"jmp", "je"}},
-		"negative":     {Nop: right.Nop, MaxNopLength: -1},
-		"MinNopLength": {Nop: right.Nop, MinNopLength: 9, MaxNopLength: 8},
+		`no item "jz"`: {Layout: right.Layout, Items: []encodertest.Kind{"jmp", "jz"}},
+		"Layout is set, but nothing": {Nop: right.Nop, MaxNopLength: 9, Items: right.Items,
+			Layout: func(int, uint64, []encodertest.Item) ([]byte, error) { return nil, errors.ErrUnsupported }},
+		"IACAEnd is set, but nothing": {Nop: right.Nop, MaxNopLength: 9, IACAEnd: right.IACAEnd, Modes: []int{16}},
+		"negative":                    {Nop: right.Nop, MaxNopLength: -1},
+		"MinNopLength":                {Nop: right.Nop, MinNopLength: 9, MaxNopLength: 8},
 	} {
 		if err := encodertest.Check(e); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)

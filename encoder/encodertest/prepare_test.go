@@ -1,6 +1,7 @@
 package encodertest
 
 import (
+	"reflect"
 	"testing"
 
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
@@ -20,11 +21,28 @@ func (f *perInput) Add(...any)             { f.added++ }
 func (f *perInput) Cleanup(cleanup func()) { f.cleanup = cleanup }
 
 func TestEveryKindOfItemHasItsName(t *testing.T) {
-	e := Encoder{Layout: func(int, uint64, []Item) ([]byte, error) { return nil, nil }, Items: []Kind{
-		Op, Data, Label, Jmp, Jne, Call, Addr, Nop, Patch, Align, AlignMax, AlignOffset, AlignFill, Trap, Lock, Unlock, IACAStart, IACAEnd, Bundles, JCC,
-	}}
-	if err := e.validateItems(); err != nil || len(e.Items) != 20 {
-		t.Error(len(e.Items), err)
+	named := append(Conditions(), Op, Data, Label, Jmp, Call, Addr, Nop, Patch, Align, AlignMax, AlignOffset, AlignFill, Trap, Lock, Unlock,
+		IACAStart, IACAEnd, Bundles, JCC, Loop, Jcxz, JmpShort, JmpNear, JneShort, JneNear, Extern, Store, Pointer, Delta, ULEB, SLEB, Section)
+	e := Encoder{Layout: func(int, uint64, []Item) ([]byte, error) { return nil, nil }, Items: named}
+	if err := e.validateItems(); err != nil || len(named) != len(layout.Kinds) || named[5] != Jne {
+		t.Error(named, err)
+	}
+}
+
+func TestAnItemHasEachOfItsFields(t *testing.T) {
+	r, err := layout.ParseRequest("layout 64 0 extern:1:8192 label:2 delta:4:1:2 store:2:7 align-max:8:3 data:fc")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []Item{
+		{Kind: Extern, N: 1, Value: 8192}, {Kind: Label, N: 2}, {Kind: Delta, Width: 4, N: 1, Minus: 2},
+		{Kind: Store, N: 2, Value: 7}, {Kind: AlignMax, Boundary: 8, N: 3}, {Kind: Data, Code: []byte{0xfc}},
+	}
+	var got []Item
+	e := Encoder{Layout: func(_ int, _ uint64, items []Item) ([]byte, error) { got = items; return nil, nil }}
+	e.layOut(r)
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
@@ -61,7 +79,8 @@ func TestACallForEachInputPreparesOnce(t *testing.T) {
 	}
 	f.cleanup()
 	defer f.cleanup()
-	if prepare(f, &target, modes, nil); f.added != 2*added {
+	prepare(f, &target, modes, nil)
+	if f.added != 2*added {
 		t.Error("a second run under go test has no seeds")
 	}
 }

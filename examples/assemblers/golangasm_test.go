@@ -1,6 +1,7 @@
 package assemblers
 
 import (
+	"fmt"
 	"log"
 	"testing"
 
@@ -14,7 +15,13 @@ import (
 // golang-asm is Go 1.15's assembler, which has no alignment on x86, and pads jumps for the JCC erratum.
 var golangAsm = et.Encoder{
 	Layout: layOutWithGolangAsm,
-	Items:  []et.Kind{et.Op, et.Data, et.Label, et.Jmp, et.Jne},
+	Items:  append(et.Conditions(), et.Op, et.Data, et.Label, et.Jmp, et.Loop, et.Jcxz),
+}
+
+var golangAsmBranches = map[et.Kind]obj.As{
+	"jo": x86.AJOS, "jno": x86.AJOC, "jb": x86.AJCS, "jae": x86.AJCC, "je": x86.AJEQ, "jne": x86.AJNE, "jbe": x86.AJLS, "ja": x86.AJHI,
+	"js": x86.AJMI, "jns": x86.AJPL, "jp": x86.AJPS, "jnp": x86.AJPC, "jl": x86.AJLT, "jge": x86.AJGE, "jle": x86.AJLE, "jg": x86.AJGT,
+	et.Jmp: obj.AJMP, et.Loop: x86.ALOOP, et.Jcxz: x86.AJCXZQ,
 }
 
 // It gives up by log.Fatal, which would end the tests. A panic is a finding.
@@ -29,6 +36,7 @@ func layOutWithGolangAsm(mode int, base uint64, items []et.Item) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
+	b.NewProg().Ctxt.DiagFunc = func(format string, args ...any) { err = fmt.Errorf(format, args...) }
 	prog := func(as obj.As) *obj.Prog {
 		p := b.NewProg()
 		p.As = as
@@ -61,14 +69,21 @@ func layOutWithGolangAsm(mode int, base uint64, items []et.Item) ([]byte, error)
 			addBytes(it.Code)
 		case et.Label:
 			b.AddInstruction(labels[it.N])
-		case et.Jmp, et.Jne:
-			p := prog(map[et.Kind]obj.As{et.Jmp: obj.AJMP, et.Jne: x86.AJNE}[it.Kind])
+		default:
+			p := prog(golangAsmBranches[it.Kind])
+			if it.Kind == et.Jcxz && mode == 32 {
+				p.As = x86.AJCXZL
+			}
 			p.To.Type = obj.TYPE_BRANCH
 			p.To.SetTarget(labels[it.N])
 			b.AddInstruction(p)
 		}
 	}
-	return b.Assemble()[len(lead):], nil
+	code := b.Assemble()
+	if err != nil {
+		return nil, err
+	}
+	return code[len(lead):], nil
 }
 
 // It pads between STI and a jump, and gives up on a chain in which 20 jumps make each other grow.
