@@ -52,7 +52,7 @@ var goAssembler = library{
 		"go/asm6.go": {
 			{after: "func fillnop("},
 			{after: "p = p.Link {\n\t\tcount++", until: "\n\t}\n"},
-			{after: "// process forward jumps to p", until: "// If there was padding, remember it."},
+			{after: "// process forward jumps to p", until: "\n\t\t}\n"},
 			{after: "\t\t\t\t// Fill in backward jump now.", until: "\t\t\tcase Zbyte:"},
 		},
 		"go/util.go": {{after: "func AlignmentPaddingLength("}, {after: "func requireAlignment("}},
