@@ -1,6 +1,7 @@
 // A nopdiff target in C. Copy it, and make pad() call your encoder.
 //   cc -O2 adapter.c -o adapter && diffrun check --exec ./adapter
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef unsigned long long u64;
@@ -16,19 +17,21 @@ static void pad(unsigned char *code, size_t n, int mode) {
 }
 
 int main(void) {
-    static unsigned char code[1 << 20]; // no request asks for more
     static const char hex[] = "0123456789abcdef";
     char line[256], op[16];
     while (fgets(line, sizeof line, stdin)) {
         u64 id, n = 0, pos = 0;
         int mode;
         if (sscanf(line, "%llu %15s %d %llu %llu", &id, op, &mode, &n, &pos) < 3) continue;
-        if (strcmp(op, "nop") == 0) pad(code, n, mode);
-        else if (strcmp(op, "align") == 0) pad(code, n = -pos & (n - 1), mode); // n was the boundary
-        else { printf("%llu skip\n", id); continue; }
+        if (strcmp(op, "align") == 0) n = -pos & (n - 1); // n was the boundary
+        else if (strcmp(op, "nop") != 0) { printf("%llu skip\n", id); continue; }
+        unsigned char *code = malloc(n ? n : 1); // no more, so that a sanitizer sees a write past the end
+        if (!code) return 1;
+        pad(code, n, mode);
         printf("%llu %s", id, n == 0 ? "-" : "");
         for (size_t i = 0; i < n; i++) putchar(hex[code[i] >> 4]), putchar(hex[code[i] & 15]);
         putchar('\n');
+        free(code);
     }
     return 0;
 }

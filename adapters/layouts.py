@@ -73,7 +73,10 @@ def assemble(mode: int, base: int, items: list[list[str]]) -> bytes:
             near = not -128 <= wrap(labels[item[1]] - at - 2, mode) <= 127
         placed.append((at, item, near))
         at += len(write(mode, at, item, near, {}))
-    return b"".join(write(mode, at, item, near, labels) for at, item, near in placed)
+    code = b"".join(write(mode, start, item, near, labels) for start, item, near in placed)
+    if len(code) != at - base:
+        sys.exit(f"wrote {len(code)} bytes, but reserved {at - base}")
+    return code
 
 
 def answer(op: str, mode: int, args: list[str]) -> str:

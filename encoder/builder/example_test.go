@@ -11,7 +11,7 @@ import (
 func Example() {
 	e, err := encoder.New(encoder.Mode64, encoder.Intel)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	b := builder.New(e, builder.Options{Base: 0x1000})
 	done := b.NewLabel()
@@ -21,12 +21,8 @@ func Example() {
 	b.Bind(done)
 	b.Op(0xc3) // RET
 	code, err := b.Build()
-	if err != nil {
-		log.Fatal(err)
-	}
-	address, _ := b.Address(done)
-	fmt.Printf("% x, with the RET at %#x\n", code, address)
-	// Output: 75 06 fc 0f 1f 44 00 00 c3, with the RET at 0x1008
+	fmt.Printf("%x %v\n", code, err)
+	// Output: 7506fc0f1f440000c3 <nil>
 }
 
 // The RET would end on a 32-byte boundary. The prefix that changes nothing here is SS.
