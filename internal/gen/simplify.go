@@ -50,6 +50,9 @@ const (
 	alignFiller // for the longest gap, with the base moved to suit; op for the others
 )
 
+// The effort that a layout is worth, in items.
+const leastEffort, effortPerItem = 150_000, 32
+
 // A simplifier gathers the candidates for one layout.
 type simplifier struct {
 	layout.Request
@@ -58,17 +61,39 @@ type simplifier struct {
 
 	// addresses has guesses at where each item starts, and where the last one ends.
 	addresses [][]uint64
+	fillers   []filler
 	// effort is how many more items it may look at. So a huge layout is offered only the first, boldest cuts.
 	effort int
 }
 
-func simplifyLayout(r layout.Request) []layout.Request {
-	const leastEffort, effortPerItem, mostPasses = 150_000, 32, 100
-	s := &simplifier{Request: r, rank: Rank(r), candidates: map[string]layout.Request{}, effort: max(leastEffort, effortPerItem*len(r.Items))}
+func newSimplifier(r layout.Request, fillers ...filler) *simplifier {
+	const mostPasses = 100
+	s := &simplifier{Request: r, rank: Rank(r), candidates: map[string]layout.Request{}, fillers: fillers}
+	s.effort = max(leastEffort, effortPerItem*len(r.Items))
 	s.addresses = [][]uint64{s.place(false, mostPasses)}
 	if len(r.Items) <= 2*fewItems { // the assembler may have used other forms of jump
 		s.addresses = slices.CompactFunc([][]uint64{s.place(false, 1), s.addresses[0], s.place(true, 1)}, slices.Equal)
 	}
+	return s
+}
+
+// Parts lists layouts of one or two of the first n items of a short layout, each at the address that it has there.
+// Only bytes that the assembler passes on stand between them.
+func Parts(r layout.Request, n int) []layout.Request {
+	if len(r.Items) > fewItems || layout.Has(r.Items, layout.SectionItem) {
+		return nil
+	}
+	s := newSimplifier(r, dataFiller, opFiller)
+	for second := range min(n, len(r.Items)) {
+		for first := range second + 1 {
+			s.keep(func(i int) bool { return i == first || i == second })
+		}
+	}
+	return inOrder(s.candidates)
+}
+
+func simplifyLayout(r layout.Request) []layout.Request {
+	s := newSimplifier(r, noFiller, nopFiller, dataFiller, opFiller, alignFiller)
 	half := (len(r.Items) + 1) / 2
 	s.dropChunks(half)
 	s.simplerKinds()
@@ -154,8 +179,16 @@ func (s *simplifier) simplerKinds() {
 					items[i] = s.recastAt(i, simpler)
 				}
 			}
-			s.offer(s.Pos, items)
+			s.offerNearby(items)
 		}
+	}
+}
+
+// offerNearby offers items that may be a few bytes shorter than the old ones. In a short layout, it also moves them on by as much.
+func (s *simplifier) offerNearby(items []layout.Item) {
+	s.offer(s.Pos, items)
+	for shift := uint64(1); shift <= 8 && len(items) <= fewItems; shift++ {
+		s.offer(s.Pos+shift, items)
 	}
 }
 
@@ -273,10 +306,12 @@ func (s *simplifier) keep(chosen func(i int) bool) {
 			kept[i] = stillUsed
 		}
 	}
-	s.offerKept(kept, s.addresses[0], noFiller)
-	for _, addresses := range s.addresses {
-		for with := nopFiller; with <= alignFiller; with++ {
+	for _, with := range s.fillers {
+		for _, addresses := range s.addresses {
 			s.offerKept(kept, addresses, with)
+			if with == noFiller {
+				break // it needs no addresses
+			}
 		}
 	}
 }
@@ -299,7 +334,7 @@ func (s *simplifier) offerKept(kept []bool, addresses []uint64, with filler) {
 		}
 	}
 	longest := slices.Index(gaps, slices.Max(gaps))
-	if with > nopFiller && gaps[longest] == 0 || with == alignFiller && gaps[longest] <= oracle.MaxLength {
+	if (with == nopFiller || with == opFiller) && gaps[longest] == 0 || with == alignFiller && gaps[longest] <= oracle.MaxLength {
 		return // another filler gives the same
 	}
 	var items []layout.Item

@@ -49,19 +49,32 @@ func (t *trial) hasCauseInItems() bool {
 }
 
 // symptomOf is what must stay the same while a failing trial shrinks. For a layout that leaves out
-// the sort of item that the rule blames, since shrinking is to show whether the sort matters.
+// the sort of item or jump that the rule blames, since shrinking is to show whether the sort matters.
 func symptomOf(t *trial) cause {
-	key := causeOf(t, t.violation)
-	if t.hasCauseInItems() && (layout.KindNamed(key.what) != nil || t.violation.Rule == rules.BranchTarget) {
+	key, rule := causeOf(t, t.violation), t.violation.Rule
+	namesKind := layout.KindNamed(strings.TrimPrefix(key.what, "layout ")) != nil
+	if t.hasCauseInItems() && (namesKind || rule == rules.BranchTarget || rule == rules.JCCErratum) {
 		key.what = ""
 	}
 	return key
 }
 
+// kindsOf lists the kinds that are part of the cause of a shrunk layout. Where the rule
+// says what is wrong with some padding, it does not matter which item made the assembler pad.
+func kindsOf(shrunk *trial) []*layout.Kind {
+	kinds := gen.EssentialKinds(shrunk.Items)
+	if symptomOf(shrunk).what == "" && shrunk.violation.Rule != rules.JCCErratum {
+		return kinds
+	}
+	return slices.DeleteFunc(kinds, func(kind *layout.Kind) bool {
+		return kind.Branches() || kind == layout.BundlesItem || kind == layout.JCCItem || kind == layout.LockItem
+	})
+}
+
 // causeInItems is the cause of a shrunk layout.
 func causeInItems(shrunk *trial) cause {
-	key, kinds := symptomOf(shrunk), gen.EssentialKinds(shrunk.Items)
-	if kinds == nil {
+	key, kinds := symptomOf(shrunk), kindsOf(shrunk)
+	if len(kinds) == 0 {
 		return causeOf(shrunk, shrunk.violation)
 	}
 	for _, kind := range kinds {
@@ -72,12 +85,12 @@ func causeInItems(shrunk *trial) cause {
 
 // A place is how and where a layout fails, as far as shows before it is shrunk.
 type place struct {
-	symptom cause
-	blamed  *layout.Kind // or nil
+	cause  cause
+	blamed *layout.Kind // or nil
 }
 
 func placeOf(t *trial) place {
-	p := place{symptom: symptomOf(t)}
+	p := place{cause: causeOf(t, t.violation)}
 	if i := t.violation.Item - 1; i >= 0 {
 		c := t.Case()
 		if items := c.InCodeOrder(); i < len(items) {
@@ -90,6 +103,7 @@ func placeOf(t *trial) place {
 // An explanation is a cause of failing layouts, with its witness.
 type explanation struct {
 	cause
+	kinds []*layout.Kind // that are part of the cause
 	shrunk
 }
 
@@ -99,7 +113,7 @@ type explanations map[place][]*explanation
 // find returns the first explanation of a place whose kinds a layout has, or nil.
 func (all explanations) find(p place, items []layout.Item) *explanation {
 	for _, e := range all[p] {
-		if !slices.ContainsFunc(gen.EssentialKinds(e.Items), func(kind *layout.Kind) bool { return !gen.HasKind(items, kind) }) {
+		if !slices.ContainsFunc(e.kinds, func(kind *layout.Kind) bool { return !gen.HasKind(items, kind) }) {
 			return e
 		}
 	}
@@ -130,7 +144,7 @@ func (c *Checker) explain(ctx context.Context, trials []trial) error {
 			p := placeOf(t)
 			t.explanation = c.explanationAt(p, t)
 			if round == 0 {
-				p.blamed = nil
+				p = place{cause: symptomOf(t)}
 			}
 			if t.explanation == nil && !taken[p] {
 				taken[p] = true
@@ -176,9 +190,9 @@ func (c *Checker) explanationFrom(ctx context.Context, s *search) (*explanation,
 	}
 	witness, err := c.confirm(ctx, s)
 	if witness.needsHistory || witness.unshrunk && ctx.Err() != nil { // its items then tell nothing
-		key = s.symptom
+		return &explanation{symptomOf(&witness.trial), nil, witness}, err
 	}
-	return &explanation{key, witness}, err
+	return &explanation{key, kindsOf(&s.best.trial), witness}, err
 }
 
 // simplestFirst lists the trials whose cause lies in their items.

@@ -23,12 +23,15 @@ type shrunk struct {
 }
 
 // A search shrinks one failing trial. It moves to the simplest candidate that has the same symptom, until there is none.
+//
+// A wrong item can make those after it look wrong in other ways. So last of all, a search asks parts of
+// its layout where they stand. If one breaks any rule, that is the real fault, and the search goes on from there.
 type search struct {
-	start   *trial
-	symptom cause
-	best    shrunk
+	start *trial
+	best  shrunk
 
 	candidates []layout.Request // that have not been asked yet, the simplest first
+	parts      bool             // the candidates are parts of the best
 	portion    int              // how many of them to ask in the next round
 	budget     int              // of items that may still be asked
 }
@@ -42,7 +45,7 @@ const (
 )
 
 func (c *Checker) newSearch(t *trial) *search {
-	s := &search{start: t, symptom: symptomOf(t), best: shrunk{trial: *t}, budget: itemBudget}
+	s := &search{start: t, best: shrunk{trial: *t}, budget: itemBudget}
 	switch w := t.reply.Witness; {
 	case w != nil && (c.shrinks(t) || len(w.Earlier) > 0):
 		s.best = shrunk{unshrunk: w.Unshrunk, needsHistory: len(w.Earlier) > 0, after: w.Earlier}
@@ -59,7 +62,17 @@ func (c *Checker) shrinks(t *trial) bool { return c.target.Shrink || t.Op == lay
 func (s *search) moveTo(t *trial, asks func(layout.Request) bool) {
 	s.best.trial = *t
 	s.candidates = slices.DeleteFunc(gen.Simpler(t.Request), func(r layout.Request) bool { return !asks(r) })
+	s.parts = false
 	s.portion = firstPortion
+	s.turnToParts(asks)
+}
+
+// turnToParts makes the parts of a layout the candidates, once there are no others.
+func (s *search) turnToParts(asks func(layout.Request) bool) {
+	if len(s.candidates) == 0 && !s.parts && s.best.hasCauseInItems() {
+		s.candidates = slices.DeleteFunc(gen.Parts(s.best.Request, s.best.violation.Item), func(r layout.Request) bool { return !asks(r) })
+		s.parts = true
+	}
 }
 
 // next takes the candidates for one round.
@@ -103,7 +116,9 @@ func (c *Checker) shrinkAll(ctx context.Context, searches []*search, enough func
 			own := trials[:counts[i]]
 			trials = trials[counts[i]:]
 			switch alike := slices.IndexFunc(own, s.showsIn); {
+			case counts[i] == 0:
 			case alike < 0:
+				s.turnToParts(c.target.Asks)
 			case enough(&own[alike]):
 				s.best.trial = own[alike]
 				s.candidates = nil
@@ -118,7 +133,13 @@ func (c *Checker) shrinkAll(ctx context.Context, searches []*search, enough func
 	return nil
 }
 
-func (s *search) showsIn(t trial) bool { return t.violation != nil && symptomOf(&t) == s.symptom }
+// showsIn reports whether a candidate fails as the search needs it to.
+func (s *search) showsIn(t trial) bool {
+	if s.parts {
+		return t.hasCauseInItems() && t.reply.Status == layout.Bytes
+	}
+	return t.violation != nil && symptomOf(&t) == symptomOf(&s.best.trial)
+}
 
 // confirm returns the witness of a finished search. If that is right when asked alone, shrinking has been
 // misled by the target's state. The witness is then the request that first failed, after the least of those before it.
