@@ -73,11 +73,12 @@ func Rank(r layout.Request) string {
 	return fmt.Sprintf("9 %05x %03x %05x %06x %016x %s", max(len(r.Items), fewItems), kinds, len(r.Items), len(text), r.Pos, text)
 }
 
-// Size is about how many bytes a request asks for.
+// Size is about how many bytes a request asks for. An item counts as a few bytes more, for the work that it makes.
 func Size(r layout.Request) int {
+	const perItem = 4
 	size := max(r.Length, r.Boundary) + len(r.Code)
 	for i := range r.Items {
-		size += max(1, r.Items[i].MostBytes())
+		size += perItem + r.Items[i].MostBytes()
 	}
 	return size
 }

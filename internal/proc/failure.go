@@ -1,8 +1,6 @@
 package proc
 
 import (
-	"context"
-	"errors"
 	"slices"
 	"time"
 )
@@ -43,17 +41,22 @@ func sameWay[C, A any](f *Failure[C], life Life[A]) bool {
 
 // blame settles the last case of a batch whose run failed because of that case.
 func (j *job[C, A]) blame(batch []int, life Life[A]) {
+	const mostRuns = 400
 	culprit := batch[len(batch)-1]
 	if life.Fault == Refuses && j.MayRefuse != nil && j.MayRefuse(j.cases[culprit]) {
 		j.settle(culprit, life, &Failure[C]{Fault: Refuses, Words: life.Words})
 		return
 	}
 	f := j.known(j.cases[culprit], life)
+	if f == nil && life.Fault == Hangs && j.isHuge(j.cases[culprit]) {
+		j.giveTime(batch) // a huge case is more often slow than stuck
+		return
+	}
 	if f == nil {
-		f = j.shrink(j.casesOf(batch), life)
+		f = j.shrink(j.casesOf(batch), life, mostRuns, j.patience)
 	}
 	if f.Fault == Hangs && !j.waitOut(f) {
-		j.reconsider(batch, f)
+		j.giveTime(batch) // that the witness was only late says nothing of the batch
 		return
 	}
 	j.charge(f)
@@ -86,18 +89,14 @@ func (j *job[C, A]) settle(i int, life Life[A], f *Failure[C]) {
 	}
 }
 
-// shrink returns the failure of a run with the least witness that it finds: first with fewer earlier cases, or else with a simpler case.
-func (j *job[C, A]) shrink(cases []C, life Life[A]) *Failure[C] {
-	const mostRuns = 400
-	f := &Failure[C]{Fault: life.Fault, Words: life.Words}
+// shrink returns the failure of a run, with the least witness that it finds in so many more runs.
+// It first does without earlier cases. If one case is left, it goes on to simpler cases.
+func (j *job[C, A]) shrink(cases []C, life Life[A], mostRuns int, patience func() time.Duration) *Failure[C] {
+	f := &Failure[C]{Fault: life.Fault, Words: life.Words, Witness: cases}
 	runs := 0
 	run := func(cases []C) Life[A] {
 		runs++
-		if f.Fault == Hangs && len(f.Witness) == 1 {
-			// The witness is to be the least case that is slow at all, since that tells a hang from slowness.
-			return j.run(cases, j.capped(j.leastPatience(), j.Timeout))
-		}
-		return j.run(cases, j.patience(j.Timeout))
+		return j.run(cases, patience())
 	}
 	adopt := func(witness []C, life Life[A]) bool {
 		alike := j.failed(life) && sameWay(f, life)
@@ -107,7 +106,6 @@ func (j *job[C, A]) shrink(cases []C, life Life[A]) *Failure[C] {
 		return alike
 	}
 
-	f.Witness = cases
 	culprit := last(cases, 1)
 	_, done := ShrinkSequence(cases[:len(cases)-1], func(earlier []C) bool {
 		witness := slices.Concat(earlier, culprit)
@@ -131,49 +129,4 @@ func (j *job[C, A]) shrink(cases []C, life Life[A]) *Failure[C] {
 	}
 	f.Unshrunk = !done || len(candidates) > 0 || j.err != nil
 	return f
-}
-
-// waitOut gives the witness of a suspected hang the whole timeout, and reports whether it stays silent.
-func (j *job[C, A]) waitOut(f *Failure[C]) bool {
-	suspect := f.Witness[len(f.Witness)-1]
-	if slices.ContainsFunc(j.waitedOut, func(hang *Failure[C]) bool { return hang == f || j.shares(hang, suspect) }) {
-		return true
-	}
-	life := j.run(f.Witness, j.Timeout)
-	switch {
-	case life.Silent:
-		j.waitedOut = append(j.waitedOut, f)
-		return true
-	case errors.Is(j.ctx.Err(), context.DeadlineExceeded) && life.Quiet >= time.Second+j.leastPatience():
-		// A run with less time than the timeout must not pass a program that hangs.
-		f.Words = "no reply when the time of the run was up"
-		return true
-	}
-	j.late = max(j.late, life.Quiet)
-	return false
-}
-
-// reconsider gives a batch the whole timeout, after the witness that it shrank to has proved not to hang.
-func (j *job[C, A]) reconsider(batch []int, shrunk *Failure[C]) {
-	const huge = 4096
-	culprit := batch[len(batch)-1]
-	life := j.try(batch, j.Timeout)
-	if !life.Silent {
-		j.late = max(j.late, life.Quiet)
-		if j.failed(life) {
-			j.blame(batch, life) // it only takes long to fail
-		}
-		return
-	}
-	if j.Size != nil && j.Size(j.cases[culprit]) >= huge {
-		// A smaller case was slow and a larger one is slower, so the time grows with the size.
-		slow := &Failure[C]{Fault: TooSlow, Witness: shrunk.Witness, leastSize: j.Size(j.cases[culprit]) / growth}
-		j.charge(slow)
-		j.outcomes[culprit] = Outcome[C, A]{Failure: slow, Dropped: true}
-		return
-	}
-	hang := &Failure[C]{Fault: Hangs, Words: life.Words, Witness: j.casesOf(batch), Unshrunk: true}
-	j.waitedOut = append(j.waitedOut, hang)
-	j.charge(hang)
-	j.settle(culprit, life, hang)
 }

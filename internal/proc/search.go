@@ -13,7 +13,7 @@ func (j *job[C, A]) investigate(batch []int, failed Life[A]) int {
 	// Most cases fail alone, and have no answer. Those are quick to find.
 	answered := failed.answered()
 	rest := batch[answered:]
-	i, life := j.bisect(len(rest), func(from, to int) Life[A] { return j.try(rest[from:to], j.patience(j.Timeout)) })
+	i, life := j.bisect(len(rest), func(from, to int) Life[A] { return j.try(rest[from:to], j.patience()) })
 	if i >= 0 {
 		j.blame(rest[i:i+1], life)
 		return answered + i
@@ -24,7 +24,7 @@ func (j *job[C, A]) investigate(batch []int, failed Life[A]) int {
 
 	// Otherwise earlier cases matter, or the program failed after its answer. So each run starts as the failed one did.
 	i, life = j.bisect(len(batch), func(from, to int) Life[A] {
-		life := j.try(batch[:to], j.patience(j.Timeout))
+		life := j.try(batch[:to], j.patience())
 		life.Answers = life.Answers[from:]
 		return life
 	})

@@ -29,23 +29,19 @@ func (t *timing) note(quiet time.Duration) {
 }
 
 // firstPatience is for a run of any size, before anything has gone wrong.
-func (t *timing) firstPatience(timeout time.Duration) time.Duration {
-	return t.capped(timeout/5+growth*t.longest, timeout)
+func (w *Worker[C, A]) firstPatience() time.Duration {
+	return w.capped(w.Timeout/5 + growth*w.longest)
 }
 
 // patience is for a run with up to growth times the cases of the latest.
-func (t *timing) patience(timeout time.Duration) time.Duration {
-	return t.capped(t.leastPatience()+2*t.late, timeout)
-}
-
-// leastPatience allows for no case that is slower than the others.
-func (t *timing) leastPatience() time.Duration {
+func (w *Worker[C, A]) patience() time.Duration {
 	const slack = 25 * time.Millisecond
-	return 2*t.shortest + growth*(t.latest-t.shortest) + slack
+	start, work := w.shortest, w.latest-w.shortest
+	return w.capped(2*start + growth*work + 2*w.late + slack)
 }
 
 // capped keeps a suspicion well below the timeout. So a program that is merely slow over
 // many cases gets fewer of them, and still has time to spare when the timeout is waited out.
-func (t *timing) capped(patience, timeout time.Duration) time.Duration {
-	return min(patience, (t.shortest+timeout)/2)
+func (w *Worker[C, A]) capped(patience time.Duration) time.Duration {
+	return min(patience, (w.shortest+w.Timeout)/2)
 }

@@ -14,6 +14,7 @@ import (
 //
 //  1. It bisects the run, down to one case that fails alone (search.go).
 //  2. It shrinks that case to a witness, unless a known witness explains it (failure.go).
+//     If the program was silent, it makes sure that the witness really hangs (silence.go).
 //  3. It goes on with the cases that are left.
 //
 // Each kind of fault has a budget. Once that is spent, the worker
@@ -96,10 +97,10 @@ func (w *Worker[C, A]) Stalls() bool { return w.spent[Hangs]+w.spent[TooSlow] > 
 func (w *Worker[C, A]) Ask(ctx context.Context, cases []C, run Runner[C, A]) ([]Outcome[C, A], error) {
 	const leastWindow = 16
 	j := &job[C, A]{Worker: w, ctx: ctx, runner: run, cases: cases, outcomes: make([]Outcome[C, A], len(cases))}
-	window, patience := cmp.Or(w.Window, len(cases)), w.firstPatience(w.Timeout)
+	window, patience := cmp.Or(w.Window, len(cases)), w.firstPatience()
 	if w.Window > 0 && len(cases) > 0 { // failures are expected
 		j.timeStart()
-		patience = w.patience(w.Timeout)
+		patience = w.patience()
 	}
 	var exit *Failure[C] // that no case causes
 	for first := 0; j.err == nil && len(w.witnessed) < mostWitnesses && len(w.waitedOut) < mostWaits; {
@@ -118,9 +119,9 @@ func (w *Worker[C, A]) Ask(ctx context.Context, cases []C, run Runner[C, A]) ([]
 		if life.complete() && j.endsAsIfIdle(life) && exit == nil {
 			exit = &Failure[C]{Fault: Dies, Words: life.Words, Always: true}
 		}
-		patience = w.patience(w.Timeout)
+		patience = w.patience()
 	}
-	if exit != nil && j.outcomes[0].Failure == nil {
+	if exit != nil && j.outcomes[0].Answer != nil && j.outcomes[0].Failure == nil {
 		j.outcomes[0].Failure, j.outcomes[0].Words = exit, exit.Words
 	}
 	return j.outcomes, j.err

@@ -185,12 +185,14 @@ func TestSlownessIsNoHang(t *testing.T) {
 func TestAProgramThatIsSlowOnHugeCasesGetsSmallerOnes(t *testing.T) {
 	m := &model{takes: func(c int) time.Duration { return time.Duration(c) * time.Duration(c) / 4 }} // 40 s for 400,000
 	outcomes, counts := m.ask(t, newWorker(), []int{100, 400_000, 200, 300_000, 1_000_000, 50_000})
-	if !maps.Equal(counts, map[string]int{"ok": 3, "dropped": 3}) || outcomes[1].Failure.Fault != TooSlow || m.clock > 3*timeout {
+	if !maps.Equal(counts, map[string]int{"ok": 3, "dropped": 3}) || outcomes[1].Failure.Fault != TooSlow || m.clock > 4*timeout {
 		t.Errorf("%v in %v", counts, m.clock)
 	}
 
-	m = &model{fault: failsIf(Hangs, func(c int) bool { return c >= 65_500 })}
-	if outcomes, _ = m.ask(t, newWorker(), []int{100, 100_000}); outcomes[1].Dropped || outcomes[1].Failure.Fault != Hangs {
+	m = &model{fault: failsIf(Hangs, func(c int) bool { return c >= 500_000 })}
+	m.takes = func(c int) time.Duration { return time.Duration(c) * 500 } // large cases are a little slow
+	outcomes, _ = m.ask(t, newWorker(), []int{100, 1_000_000})
+	if outcomes[1].Dropped || outcomes[1].Failure.Fault != Hangs {
 		t.Errorf("a hang on huge cases gives %+v", outcomes[1].Failure)
 	}
 }

@@ -42,6 +42,7 @@ const (
 	itemsInRound = 20_000
 	itemBudget   = 1_000_000
 	mostRounds   = 200
+	hugeLayout   = 1024 // items. A longer layout is offered only the boldest cuts.
 )
 
 func (c *Checker) newSearch(t *trial) *search {
@@ -128,7 +129,7 @@ func (c *Checker) shrinkAll(ctx context.Context, searches []*search, enough func
 		}
 	}
 	for _, s := range searches {
-		s.best.unshrunk = s.best.unshrunk || len(s.candidates) > 0
+		s.best.unshrunk = s.best.unshrunk || len(s.candidates) > 0 || len(s.best.Items) > hugeLayout
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -56,20 +55,19 @@ func (all witnesses) add(subject string, t *trial, v *rules.Violation) string {
 // drops records why requests were dropped, so that the report can account for each.
 type drops struct {
 	sharing map[*layout.Witness]bool
-	tooSlow map[string]int // the least size, by mode and operation
+	tooSlow map[string]bool // each a mode and an operation, in words
 }
 
 // add returns what stands in the place of a dropped request's finding.
 func (d *drops) add(t *trial) string {
 	if d.sharing == nil {
-		d.sharing, d.tooSlow = map[*layout.Witness]bool{}, map[string]int{}
+		d.sharing, d.tooSlow = map[*layout.Witness]bool{}, map[string]bool{}
 	}
 	switch t.reply.Dropped {
 	case layout.SharesCause:
 		d.sharing[t.reply.Witness] = true
 	case layout.TooSlow:
-		what, size := fmt.Sprintf("%d-bit: the target is too slow for huge %s requests", t.Mode, t.Op), gen.Size(t.Request)
-		d.tooSlow[what] = min(size, cmp.Or(d.tooSlow[what], size))
+		d.tooSlow[fmt.Sprintf("%d-bit: the target is too slow for huge %s requests", t.Mode, t.Op)] = true
 	default:
 		return report.NoCause
 	}
@@ -78,8 +76,8 @@ func (d *drops) add(t *trial) string {
 
 // reportFindings adds the findings to a report, and what it has to say of dropped requests.
 func (c *Checker) reportFindings(ctx context.Context, r *report.Report) error {
-	for what, size := range c.drops.tooSlow {
-		r.Remarks = append(r.Remarks, fmt.Sprintf("%s, %s, so some of %d bytes and more were not judged.", c.target.Name(), what, size))
+	for what := range c.drops.tooSlow {
+		r.Remarks = append(r.Remarks, c.target.Name()+", "+what+", so it was judged on smaller ones.")
 	}
 	if err := c.addCausesOfDrops(ctx); err != nil {
 		return err

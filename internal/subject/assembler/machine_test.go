@@ -14,6 +14,7 @@ func TestAFaultOfTheMachineIsAnErrorAndNoReply(t *testing.T) {
 		onNops + `kill -XFSZ $$`: "file size limit",
 		// This tool does not say why, but nothing else can be written beside its output either.
 		onNops + `{ ln -s /dev/full "${in%/*}/room"; echo 'write failed' >&2; exit 1; }`: "no space left",
+		onNops + `ln -s /dev/full "${in%/*}/room"`:                                       "no space left",
 	} {
 		_, err := twistedGas(t, script, 0).Ask(t.Context(), []layout.Request{nop(64, 1), nop(64, 2)})
 		if err == nil || !strings.Contains(err.Error(), want) {

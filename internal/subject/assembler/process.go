@@ -1,7 +1,6 @@
 package assembler
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -139,14 +138,26 @@ func (a *assembler) build(ctx context.Context, source []byte, watch proc.Watch, 
 		o.output, err = os.ReadFile(path)
 	}
 	a.work.Add(int64(o.Work))
-	if o.fail != nil && !o.Silent && err == nil {
-		err = cmp.Or(proc.MachineFault(o.Status.String()+"\n"+o.printed), checkRoom(dir, len(source)))
+	if err == nil {
+		err = o.machineFault(dir)
 	}
 	return o, err
 }
 
-// checkRoom returns an error if a folder has no room for some more bytes. Not every tool says why it could not write its output.
-func checkRoom(dir string, size int) error {
-	const least = 64 << 10
-	return os.WriteFile(filepath.Join(dir, "room"), make([]byte, max(size, least)), 0o600)
+// cannotWrite matches a tool that could not write its output, and may not say why.
+var cannotWrite = regexp.MustCompile(`(?i)writ(e|ing)|clos(e|ing)`)
+
+// machineFault returns an error if the outcome of a run in a folder may be the machine's doing.
+// Some tools leave a short file on a full disk and exit with 0, so it also tests that the folder has room.
+func (o *outcome) machineFault(dir string) error {
+	room := 4 << 10
+	if o.fail != nil {
+		if err := proc.MachineFault(o.Status.String() + "\n" + o.printed); err != nil {
+			return err
+		}
+		if cannotWrite.MatchString(o.fail.Text) { // it may have removed what it wrote
+			room = 2 * maxBytes
+		}
+	}
+	return os.WriteFile(filepath.Join(dir, "room"), make([]byte, room), 0o600)
 }
