@@ -77,14 +77,14 @@ func newSimplifier(r layout.Request, fillers ...filler) *simplifier {
 	return s
 }
 
-// Parts lists layouts of one or two of the first n items of a short layout, each at the address that it has there.
+// Parts lists layouts of one or two of the items of a short layout, each at the address that it has there.
 // Only bytes that the assembler passes on stand between them.
-func Parts(r layout.Request, n int) []layout.Request {
+func Parts(r layout.Request) []layout.Request {
 	if len(r.Items) > fewItems || layout.Has(r.Items, layout.SectionItem) {
 		return nil
 	}
 	s := newSimplifier(r, dataFiller, opFiller)
-	for second := range min(n, len(r.Items)) {
+	for second := range r.Items {
 		for first := range second + 1 {
 			s.keep(func(i int) bool { return i == first || i == second })
 		}

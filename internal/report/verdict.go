@@ -123,15 +123,10 @@ func (r *Report) Dropped() (n int64) {
 	return n
 }
 
-// Unexplained counts the dropped requests that share the cause of no finding.
+// Unexplained counts the requests that were dropped neither for the cause of a finding nor for their size.
 func (r *Report) Unexplained() (n int64) {
-	for s, c := range r.rows() {
-		hasFinding := slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Subject == s.Name })
-		if hasFinding || r.Command == fuzz { // the counts of a campaign include the runs before a fix
-			n += c.Unexplained
-		} else {
-			n += c.Dropped
-		}
+	for _, c := range r.rows() {
+		n += c.Unexplained
 	}
 	return n
 }

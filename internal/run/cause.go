@@ -48,12 +48,20 @@ func (t *trial) hasCauseInItems() bool {
 	return t.Op == layout.Layout && t.violation != nil && t.reply.Exit == layout.NoFailure && ownWords(t, t.violation) == ""
 }
 
+// The rules that need care when they are broken by a layout.
+var (
+	// misplacing rules say that an item is lost, or has the wrong length or target. That can make other items look wrong too.
+	misplacing = []*rules.Rule{rules.ItemOrder, rules.BranchTarget, rules.ExactLength, rules.LeastLength}
+	// bySort rules name the sort of jump or reference that is wrong.
+	bySort = []*rules.Rule{rules.BranchTarget, rules.JumpTarget, rules.JCCErratum}
+)
+
 // symptomOf is what must stay the same while a failing trial shrinks. For a layout that leaves out
 // the sort of item or jump that the rule blames, since shrinking is to show whether the sort matters.
 func symptomOf(t *trial) cause {
-	key, rule := causeOf(t, t.violation), t.violation.Rule
-	namesKind := layout.KindNamed(strings.TrimPrefix(key.what, "layout ")) != nil
-	if t.hasCauseInItems() && (namesKind || rule == rules.BranchTarget || rule == rules.JCCErratum) {
+	key := causeOf(t, t.violation)
+	namesKind := layout.KindNamed(strings.TrimPrefix(key.what, "layout ")) != nil || key.what == "end"
+	if t.hasCauseInItems() && (namesKind || slices.Contains(bySort, t.violation.Rule)) {
 		key.what = ""
 	}
 	return key
@@ -62,8 +70,8 @@ func symptomOf(t *trial) cause {
 // kindsOf lists the kinds that are part of the cause of a shrunk layout. Where the rule
 // says what is wrong with some padding, it does not matter which item made the assembler pad.
 func kindsOf(shrunk *trial) []*layout.Kind {
-	kinds := gen.EssentialKinds(shrunk.Items)
-	if symptomOf(shrunk).what == "" && shrunk.violation.Rule != rules.JCCErratum {
+	kinds, rule := gen.EssentialKinds(shrunk.Items), shrunk.violation.Rule
+	if symptomOf(shrunk).what == "" && rule != rules.JCCErratum && rule != rules.PatchSite {
 		return kinds
 	}
 	return slices.DeleteFunc(kinds, func(kind *layout.Kind) bool {

@@ -24,8 +24,8 @@ type shrunk struct {
 
 // A search shrinks one failing trial. It moves to the simplest candidate that has the same symptom, until there is none.
 //
-// A wrong item can make those after it look wrong in other ways. So last of all, a search asks parts of
-// its layout where they stand. If one breaks any rule, that is the real fault, and the search goes on from there.
+// One misplaced item can make a layout look wrong under several rules. So a search also moves to a layout that misplaces
+// an item, if that has the same kinds, or is a part of its own layout and stands at the same addresses. It asks the parts last.
 type search struct {
 	start *trial
 	best  shrunk
@@ -70,8 +70,8 @@ func (s *search) moveTo(t *trial, asks func(layout.Request) bool) {
 
 // turnToParts makes the parts of a layout the candidates, once there are no others.
 func (s *search) turnToParts(asks func(layout.Request) bool) {
-	if len(s.candidates) == 0 && !s.parts && s.best.hasCauseInItems() {
-		s.candidates = slices.DeleteFunc(gen.Parts(s.best.Request, s.best.violation.Item), func(r layout.Request) bool { return !asks(r) })
+	if len(s.candidates) == 0 && !s.parts && s.mayBeMisread() {
+		s.candidates = slices.DeleteFunc(gen.Parts(s.best.Request), func(r layout.Request) bool { return !asks(r) })
 		s.parts = true
 	}
 }
@@ -136,10 +136,21 @@ func (c *Checker) shrinkAll(ctx context.Context, searches []*search, enough func
 
 // showsIn reports whether a candidate fails as the search needs it to.
 func (s *search) showsIn(t trial) bool {
-	if s.parts {
-		return t.hasCauseInItems() && t.reply.Status == layout.Bytes
+	switch {
+	case t.violation == nil:
+		return false
+	case symptomOf(&t) == symptomOf(&s.best.trial):
+		return true
+	case !s.mayBeMisread() || !slices.Contains(misplacing, t.violation.Rule):
+		return false
 	}
-	return t.violation != nil && symptomOf(&t) == symptomOf(&s.best.trial)
+	kinds := gen.EssentialKinds(t.Items)
+	return s.parts || len(kinds) > 0 && slices.Equal(kinds, gen.EssentialKinds(s.best.Items))
+}
+
+// mayBeMisread reports whether the best trial is a layout with wrong code.
+func (s *search) mayBeMisread() bool {
+	return s.best.Op == layout.Layout && s.best.reply.Status == layout.Bytes && s.best.hasCauseInItems()
 }
 
 // confirm returns the witness of a finished search. If that is right when asked alone, shrinking has been
