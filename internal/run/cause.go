@@ -54,6 +54,8 @@ var (
 	misplacing = []*rules.Rule{rules.ItemOrder, rules.BranchTarget, rules.ExactLength, rules.LeastLength}
 	// bySort rules name the sort of jump or reference that is wrong.
 	bySort = []*rules.Rule{rules.BranchTarget, rules.JumpTarget, rules.JCCErratum}
+	// onPadding rules are about some padding, although they do not always say what is wrong with it.
+	onPadding = []*rules.Rule{rules.JumpTarget, rules.JCCErratum, rules.PatchSite}
 )
 
 // symptomOf is what must stay the same while a failing trial shrinks. For a layout that leaves out
@@ -71,7 +73,7 @@ func symptomOf(t *trial) cause {
 // says what is wrong with some padding, it does not matter which item made the assembler pad.
 func kindsOf(shrunk *trial) []*layout.Kind {
 	kinds, rule := gen.EssentialKinds(shrunk.Items), shrunk.violation.Rule
-	if symptomOf(shrunk).what == "" && rule != rules.JCCErratum && rule != rules.PatchSite {
+	if symptomOf(shrunk).what == "" && !slices.Contains(onPadding, rule) {
 		return kinds
 	}
 	return slices.DeleteFunc(kinds, func(kind *layout.Kind) bool {
@@ -82,7 +84,7 @@ func kindsOf(shrunk *trial) []*layout.Kind {
 // causeInItems is the cause of a shrunk layout.
 func causeInItems(shrunk *trial) cause {
 	key, kinds := symptomOf(shrunk), kindsOf(shrunk)
-	if len(kinds) == 0 {
+	if len(kinds) == 0 && shrunk.violation.Rule != rules.JumpTarget {
 		return causeOf(shrunk, shrunk.violation)
 	}
 	for _, kind := range kinds {
