@@ -1,0 +1,66 @@
+package proc
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+)
+
+// This file decides what a suspected hang is: a real one, a delay, or a program that is too slow for a huge case.
+
+// waitOut gives the witness of a suspected hang the whole timeout, and reports whether it stays silent.
+// It does not wait again for a witness that shares the cause of an earlier hang.
+func (j *job[C, A]) waitOut(f *Failure[C]) bool {
+	suspect := f.Witness[len(f.Witness)-1]
+	if slices.ContainsFunc(j.waitedOut, func(hang *Failure[C]) bool { return hang == f || j.shares(hang, suspect) }) {
+		return true
+	}
+	life := j.run(f.Witness, j.Timeout)
+	switch {
+	case life.Silent:
+		j.waitedOut = append(j.waitedOut, f)
+		return true
+	case errors.Is(j.ctx.Err(), context.DeadlineExceeded) && life.Quiet >= time.Second+j.patience():
+		// A campaign that is shorter than the timeout must not pass a program that hangs.
+		f.Words = "no reply when the time of the run was up"
+		return true
+	}
+	j.late = max(j.late, life.Quiet)
+	return false
+}
+
+// isHuge reports whether a program may be excused for needing the whole timeout for a case.
+func (w *Worker[C, A]) isHuge(c C) bool { return w.Size != nil && w.Size(c) >= 16<<10 }
+
+// giveTime runs a batch that is suspected of hanging with the whole timeout, and settles its last case.
+func (j *job[C, A]) giveTime(batch []int) {
+	culprit := batch[len(batch)-1]
+	life := j.try(batch, j.Timeout)
+	if !life.Silent {
+		j.late = max(j.late, life.Quiet)
+		if j.failed(life) {
+			j.blame(batch, life) // it dies or refuses, and takes long to do so
+		}
+		return
+	}
+
+	// The batch hangs or is too slow. To tell which, shrink it again, but only to cases that are
+	// silent for a good part of the timeout. If the least of those ends, the time grows with the size.
+	const mostRuns = 40
+	f := j.shrink(j.casesOf(batch), life, mostRuns, func() time.Duration { return 2*j.shortest + j.Timeout/16 })
+	switch {
+	case j.waitOut(f):
+	case j.err != nil:
+		return
+	case j.isHuge(j.cases[culprit]):
+		f.Fault = TooSlow
+		f.leastSize = j.Size(j.cases[culprit]) / growth
+	default: // no program may need the whole timeout for a small case
+		f = &Failure[C]{Fault: Hangs, Words: life.Words, Witness: j.casesOf(batch), Unshrunk: true}
+		j.waitedOut = append(j.waitedOut, f)
+	}
+	j.charge(f)
+	j.settle(culprit, life, f)
+	j.outcomes[culprit].Dropped = f.Fault == TooSlow
+}
