@@ -39,6 +39,8 @@ var faults = []struct {
 		"the padding prefix is NOTRACK, which turns CET off for the jump; still in release 22"},
 	{"llvm-mc-ds-on-bp", llvmPrefixes, 32, "layout 26 op:678b4608 jmp:0 label:0", layout.Plain, "3e3e67", "prefix-padding",
 		"with 16-bit addressing, [bp+8] gets the prefix of DS, though it is in SS"},
+	{"gas-sleb128", "gas", 64, "layout 0 label:0 data:000000 label:1 sleb:1:0", layout.Plain, "0000008380", "branch-target",
+		"a difference of 3 is written as a huge negative number; still in 2.46.1"},
 }
 
 func (b *builder) faults() {
@@ -46,7 +48,8 @@ func (b *builder) faults() {
 		r := ask(f.mode, "%s", f.request)
 		r.Context = f.context
 		v := about(corpus.Fault, f.name, r, f.why, b.toolSource(f.tool))
-		if v.Bytes = b.assemble(f.tool, r)[r.Key()]; !strings.HasPrefix(v.Bytes.String(), f.starts) {
+		v.Bytes = b.assemble(f.tool, r)[r.Key()]
+		if !strings.HasPrefix(v.Bytes.String(), f.starts) {
 			continue // this release is right, and the recorded vector stays
 		}
 		demo, err := b.tool(f.tool).(subject.Demonstrator).Demonstrate(context.Background(), r, layout.Reply{Code: v.Bytes})

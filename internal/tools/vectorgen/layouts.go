@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/nopdiff/nopdiff/corpus"
@@ -12,8 +13,11 @@ const (
 	llvmPrefixes = "llvm-mc/-x86-branches-within-32B-boundaries -x86-pad-max-prefix-size=5"
 )
 
-// assembledLayouts are right, in each mode in which the tool takes them. A request here is BASE ITEM...
-var assembledLayouts = []struct{ name, tool, request, why string }{
+// An assembledLayout has its bytes from a tool. A request here is BASE ITEM...
+type assembledLayout struct{ name, tool, request, why string }
+
+// assembledLayouts are right, in each mode in which the tool takes them.
+var assembledLayouts = []assembledLayout{
 	{"over-alignment", "gas", "4096 jne:0 op:fc align:8 label:0 op:c3", "a branch goes over padding to the label after it"},
 	{"label-before-alignment", "gas", "0 jmp:0 op:fc label:0 align:16 op:c3", "a label before an alignment is before its padding"},
 	{"labels-between-alignments", "gas", "1 jmp:0 jmp:1 align:4 label:0 align:16 label:1 op:c3", "each label is between its own two paddings"},
@@ -33,13 +37,15 @@ var assembledLayouts = []struct{ name, tool, request, why string }{
 	{"wide-jumps", "llvm-mc/-x86-pad-for-align", "0 label:0 jne:0 align:8 op:c3", "a branch that is longer than it need be is right"},
 }
 
-// writtenLayouts have their bytes from the documents. Those with no rule are right.
-var writtenLayouts = []struct {
+// A writtenLayout has its bytes from the documents. One with no rule is right.
+type writtenLayout struct {
 	name                string
 	mode                oracle.Mode
 	request, code, rule string
 	why                 string
-}{
+}
+
+var writtenLayouts = []writtenLayout{
 	{"inverted-jne", 16, "0 jne:0 op:fc label:0", "7403 e90100 fc", "", "where there is no long JNE, a JE skips a JMP"},
 	{"skips-padding", 64, "0 jmp:0 op:fc label:0 align:8 op:c3", "eb06 fc 0f1f440000 c3", "", "a branch may land after padding that follows its label"},
 	{"jump-over-padding", 32, "1 label:0 align:16 jmp:0", "eb0d cc*13 ebef", "", "padding may be a jump over any bytes"},
@@ -86,18 +92,24 @@ var reportedFaults = []struct {
 }
 
 func (b *builder) layouts() {
-	for _, l := range assembledLayouts {
+	for _, l := range slices.Concat(assembledLayouts, assembledReferences) {
 		for _, mode := range allModes {
 			r := ask(mode, "layout %s", l.request)
 			v := about(corpus.Layout, "right/"+l.name, r, l.why, b.toolSource(l.tool))
-			if v.Bytes, v.Result = b.assemble(l.tool, r)[r.Key()], corpus.Valid; v.Bytes != nil {
+			v.Bytes, v.Result = b.assemble(l.tool, r)[r.Key()], corpus.Valid
+			if v.Bytes != nil {
 				b.vectors = append(b.vectors, v)
 			}
 		}
 	}
-	for _, l := range writtenLayouts {
+	for _, l := range slices.Concat(writtenLayouts, writtenReferences) {
 		v := about(corpus.Layout, "right/"+l.name, ask(l.mode, "layout %s", l.request), l.why, xedISA)
-		if v.Bytes, v.Result = unhex(l.code), corpus.Valid; l.rule != "" {
+		if strings.Contains(l.request, "leb:") {
+			v.Truth = []corpus.Source{leb128}
+		}
+		setReply(&v, l.code)
+		v.Result = corpus.Valid
+		if l.rule != "" {
 			v.Name, v.Result, v.Rule = strings.Replace(v.Name, "right", l.rule, 1), corpus.Invalid, l.rule
 		}
 		b.vectors = append(b.vectors, v)

@@ -41,7 +41,8 @@ func (b *builder) measure(mode oracle.Mode, code []byte, distrusted ...string) c
 		}
 		got := b.judge(decoder, mode, code)
 		if v.Length == 0 && seen.Status != oracle.Refused {
-			if v.Length = int(got.Length); v.Length > 0 {
+			v.Length = int(got.Length)
+			if v.Length > 0 {
 				v.Truth = slices.DeleteFunc(v.Truth, func(s corpus.Source) bool { return s.Kind == corpus.FromTool })
 			}
 		}
@@ -55,7 +56,8 @@ func (b *builder) measure(mode oracle.Mode, code []byte, distrusted ...string) c
 	case seen.Status == oracle.Abstained:
 		v.Class = oracle.Other
 	case seen.Class == oracle.Unknown:
-		if v.Class, v.IsNop = p.harmless(); v.Class == oracle.Hint {
+		v.Class, v.IsNop = p.harmless()
+		if v.Class == oracle.Hint {
 			v.Truth = append(v.Truth, xedHints)
 		}
 	}

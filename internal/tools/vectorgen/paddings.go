@@ -94,6 +94,7 @@ var ruleSources = map[string]corpus.Source{
 	"exact-length": subzero, "least-length": subzero, "whole-instructions": xedISA, "valid-encoding": xedISA, "no-effect": xedISA,
 	"jump-target": xedISA, "bundle-crossing": nacl, "trap-padding": subzero, "cpu-support": xedChips, "isnop-agreement": xedISA,
 	"interrupt-shadow": xedISA, "prefix-padding": xedISA,
+	"branch-target": leb128, // only a fault in LEB128 is filed under it
 }
 
 func rightPadding(group string, r layout.Request, code corpus.Hex, suffix, why string, source corpus.Source) corpus.Vector {
@@ -172,7 +173,8 @@ func (b *builder) marks(mode oracle.Mode) {
 	} {
 		add := func(name, code string, result corpus.Result, why string, source corpus.Source) {
 			v := about(corpus.Mark, name, ask(mode, "%s", end.op), why, source)
-			if v.Bytes, v.Result = unhex(code), result; result == corpus.Invalid {
+			v.Bytes, v.Result = unhex(code), result
+			if result == corpus.Invalid {
 				v.Rule = "mark-bytes"
 			}
 			b.vectors = append(b.vectors, v)

@@ -34,6 +34,7 @@ var (
 	webKit       = document("WebKit/WebKit Source/JavaScriptCore/assembler/X86Assembler.h")
 	spiderMonkey = document("mozilla-firefox/firefox js/src/jit/x86-shared/BaseAssembler-x86-shared.h")
 	xbyak        = document("herumi/xbyak xbyak/xbyak.h")
+	leb128       = document("llvm/llvm-project llvm/include/llvm/Support/LEB128.h")
 	uiCA         = document("andreas-abel/XED-to-XML examples/xed-examples-util.c")
 )
 
@@ -52,7 +53,8 @@ func ask(mode oracle.Mode, format string, args ...any) layout.Request {
 // about starts a vector of a request. Its name spells the request out, unless that is a layout.
 func about(kind corpus.Kind, group string, r layout.Request, why string, truth ...corpus.Source) corpus.Vector {
 	v := curate.Request(r, why)
-	if v.Kind, v.Name, v.Truth = kind, fmt.Sprintf("%s/%s/%d", kind, group, r.Mode), truth; r.Op != layout.Layout {
+	v.Kind, v.Name, v.Truth = kind, fmt.Sprintf("%s/%s/%d", kind, group, r.Mode), truth
+	if r.Op != layout.Layout {
 		v.Length = leastPadding(r)
 		v.Name += "/" + strings.Join(slices.Delete(strings.Fields(v.Request), 1, 2), "-")
 	}

@@ -86,7 +86,8 @@ func (b *builder) styles(mode oracle.Mode) {
 				v.Bytes, v.Truth = append(s.fill(first), s.fill(v.Length-first)...), append(v.Truth, subzeroNode)
 			}
 			if code, ok := assembled[r.Key()]; ok {
-				if v.Truth = append(v.Truth, b.toolSource(s.tool)); !slices.Equal(code, v.Bytes) {
+				v.Truth = append(v.Truth, b.toolSource(s.tool))
+				if !slices.Equal(code, v.Bytes) {
 					b.failf("%s: %s gives %s, not %s", v.Name, s.tool, code, v.Bytes)
 				}
 			}

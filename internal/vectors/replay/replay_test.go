@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/nopdiff/nopdiff/corpus"
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
@@ -32,9 +33,11 @@ func TestEveryVectorHoldsAndEveryChangeIsCaught(t *testing.T) {
 			change(func(v *corpus.Vector) { v.Class = v.Class%oracle.Truncated + 1 })
 		case v.Result == corpus.Invalid:
 			change(func(v *corpus.Vector) { v.Result, v.Rule = corpus.Valid, "" })
-			change(func(v *corpus.Vector) { v.Rule = "target-hang" })
+			if v.Kind != corpus.Fault || Request(&v).Op != layout.Layout { // such a fault need only stay wrong
+				change(func(v *corpus.Vector) { v.Rule = "target-hang" })
+			}
 		case v.Kind == corpus.Layout: // one more NOP would be right
-			change(func(v *corpus.Vector) { v.Bytes = append(slices.Clone(v.Bytes), 0xfc) })
+			change(func(v *corpus.Vector) { v.Bytes, v.Answer = append(slices.Clone(v.Bytes), 0xfc), "" })
 		case v.Bytes != nil:
 			change(func(v *corpus.Vector) { v.Bytes = append(slices.Clone(v.Bytes), 0x90) })
 		}

@@ -81,7 +81,9 @@ func checkRequest(v *corpus.Vector, violation *rules.Violation) *mismatch {
 	if violation != nil {
 		got, why = violation.Rule.Name, " ("+violation.Message+")"
 	}
-	if got == v.Rule || v.Result == corpus.Acceptable {
+	// A real assembler's layout may break several rules, and which of them is named first may change between releases.
+	breaksAnother := v.Kind == corpus.Fault && v.Result == corpus.Invalid && violation != nil && Request(v).Op == layout.Layout
+	if got == v.Rule || breaksAnother || v.Result == corpus.Acceptable {
 		return nil
 	}
 	verdict := func(rule string) string {
