@@ -89,10 +89,11 @@ func (e *entry) placement(number, lead int) placement {
 	p := placement{number: number, origin: int64(e.Pos) - int64(lead+e.gap(lead)), period: e.period}
 	if e.sectionOf != nil {
 		for _, it := range e.asked.InCodeOrder() {
-			if it.Kind == layout.SectionItem {
+			if it.Kind == layout.SectionItem && it.N != 0 {
 				p.sections = append(p.sections, it)
 			}
 		}
+		p.sections = append(p.sections, layout.Item{Kind: layout.SectionItem, N: closingSection, Boundary: 1})
 	}
 	return p
 }

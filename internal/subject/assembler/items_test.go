@@ -48,6 +48,7 @@ func TestEachItemGivesItsBytes(t *testing.T) {
 		{"llvm-mc " + intel, "32 16 extern:1:4294967295 label:0 delta:8:1:0", "efffffff00000000"},
 		{"gas", "32 16 extern:1:4294967295 label:0 delta:8:1:0", "skip"},
 		{gnu, "64 0 label:0 uleb:1:0 label:1 sleb:0:1", "017f"},
+		{gnu + "nasm yasm", "64 0 section:2 op:fc section:1 op:f8", "f8fc"},
 		{gnu + "nasm yasm", "32 4096 jmp-near:0 section:2 label:0 pointer:0 section:1 op:f8 section:0 op:fc", "e902000000fcf807100000"},
 
 		{gnu + intel + "tcc", "64 0 label:0 data:" + strings.Repeat("00", 127) + " loop:0", "error"},

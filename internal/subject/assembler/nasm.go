@@ -107,7 +107,7 @@ func nasmSections(p placement) string {
 		return fmt.Sprintf("section %s vstart=%#x\n", first, p.origin)
 	}
 	text, previous := fmt.Sprintf("section %s vstart=%#x align=%d\n", first, p.origin, p.period), first
-	for _, s := range append(p.sections[1:], layout.Item{N: closingSection, Boundary: 1}) {
+	for _, s := range p.sections {
 		name := fmt.Sprintf("s%d_%d", p.number, s.N)
 		text += fmt.Sprintf("section %s follows=%[2]s vfollows=%[2]s align=%[3]d valign=%[3]d\n", name, previous, s.Boundary)
 		previous = name

@@ -54,7 +54,7 @@ type placement struct {
 	number   int           // of the case in its file
 	origin   int64         // the address of its section, which is negative if the case lies lower than what comes before it
 	period   int           // a power of two that divides the origin, and that each boundary of the case divides
-	sections []layout.Item // the case's own, in order, each with its largest boundary
+	sections []layout.Item // those that follow section 0, in order, each with its largest boundary
 }
 
 // The bytes of the instructions around a case.
