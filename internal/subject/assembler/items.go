@@ -149,9 +149,8 @@ func (w *writer) expand(line string, it *layout.Item) {
 			w.add(w.data[w.mode/8])
 		case "address": // of the label, as a number
 			w.addAddress(it.N)
-		case "outside": // the place of an extern, by the shorter way round the address space
-			unused := 64 - int(w.mode)
-			w.addFromBase(int64(it.Value-w.base) << unused >> unused)
+		case "outside": // the place of an extern
+			w.addFromBase(shorterWay(w.base, it.Value, w.mode))
 		case "difference":
 			w.addTerm(it.N)
 			w.add("-")
@@ -219,6 +218,12 @@ func (w *writer) addTerm(label int) {
 	w.add("(")
 	w.addFromBase(int64(address - w.base))
 	w.add(")")
+}
+
+// shorterWay is the distance from one address to another, forward or back, in an address space that wraps.
+func shorterWay(from, to uint64, mode oracle.Mode) int64 {
+	unused := 64 - int(mode)
+	return int64(to-from) << unused >> unused
 }
 
 func log2(powerOfTwo int) int { return bits.TrailingZeros(uint(powerOfTwo)) }

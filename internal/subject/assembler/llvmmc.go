@@ -63,6 +63,8 @@ func llvmCannot(e *entry, it *layout.Item) bool {
 	switch it.Kind {
 	case layout.NopItem:
 		return it.N == 0
+	case layout.ExternItem: // it is written as a distance, which from a later item may no longer be the shorter way round
+		return e.Mode != oracle.Mode64 && shorterWay(e.Pos, it.Value, e.Mode)-int64(e.size) < -1<<(e.Mode-1)
 	case layout.JmpNearItem, layout.JneNearItem: // it has no {disp16}
 		return e.Mode == oracle.Mode16
 	case layout.BundlePadding, layout.BundleEndPadding: // it refuses an empty group, and keeps a group's padding in a byte
