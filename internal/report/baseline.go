@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
@@ -18,60 +17,71 @@ import (
 // Baseline is the KnownAs of a finding that an earlier report holds.
 const Baseline = "baseline"
 
-// A comparison holds a report to its baseline.
+// A comparison holds a run to its baseline, whose subjects and files it spells as the run does.
 type comparison struct {
 	now, old *Report
-	runs     []*Report // of the baseline, the latest first
-	names    *names
+	plan     string // of the run
+	respell  func(name string) string
+	findings []Finding
+	rows     []oldRow
+	files    []ScannedFile
+}
+
+// An oldRow is one operation of one subject and mode, in one of the runs that the baseline has accepted.
+type oldRow struct {
+	Subject
+	*Coverage
+	job string    // of an earlier run, only its plan is left
+	now *Coverage // the same of the run, or nil
 }
 
 func compare(now, old *Report) *comparison {
-	c := &comparison{now: now, old: old, runs: []*Report{old}, names: newNames(now)}
-	for _, run := range old.Earlier {
-		c.runs = append(c.runs, &Report{Command: run.Command, Job: run.Job, Subjects: run.Subjects, Scan: &Scan{Files: run.Files}})
+	now.Normalize() // which sorts its files
+	c := &comparison{now: now, old: old, plan: now.plan(), respell: now.respelling()}
+	oldPlan := old.plan()
+	for _, f := range slices.DeleteFunc(slices.Clone(old.Findings), isLoss) {
+		f.rename(c.respell(f.Subject))
+		f.Plan = cmp.Or(f.Plan, oldPlan)
+		c.findings = append(c.findings, f)
+	}
+	for _, s := range slices.Concat(old.Subjects, old.Earlier) {
+		subject := Subject{Name: c.respell(s.Name), Mode: s.Mode, Plan: cmp.Or(s.Plan, oldPlan)}
+		job := cmp.Or(s.Plan, old.Job)
+		for _, row := range s.Coverage {
+			c.rows = append(c.rows, oldRow{subject, &row, job, now.row(subject.Name, s.Mode, row.Op)})
+		}
+	}
+	for _, file := range cmp.Or(old.Scan, new(Scan)).Files {
+		file.Name = c.respell(file.Name)
+		c.files = append(c.files, file)
 	}
 	return c
 }
 
 // ApplyBaseline marks the findings that old excuses as known. It adds a finding for what
-// passed there and is not judged now, and lists the findings of old that are fixed.
+// passed there and is skipped now, and lists the findings of old that are fixed.
 func (r *Report) ApplyBaseline(old *Report) {
 	c := compare(r, old)
-	bySubject := map[string][]*Finding{}
-	for i := range old.Findings {
-		subject := c.names.now(old.Findings[i].Subject)
-		bySubject[subject] = append(bySubject[subject], &old.Findings[i])
-	}
-
 	r.Findings = slices.DeleteFunc(r.Findings, isLoss)
-	met := map[*Finding]bool{}
+	accepted, found := bySubject(c.findings), bySubject(r.Findings)
 	for i := range r.Findings {
 		f := &r.Findings[i]
 		if f.KnownAs == Baseline { // by an earlier baseline
 			f.Known, f.KnownAs = false, ""
 		}
-		var match *Finding
-		for _, before := range bySubject[f.Subject] {
-			if f.HasCauseOf(before) {
-				match, met[before] = before, true
-			}
-		}
-		if match != nil && !f.Known && !c.showNewCase(f, match) {
+		at := IndexOfCause(accepted[f.Subject], f)
+		if at >= 0 && !f.Known && (f.Advisory || !c.showNewCase(f, &accepted[f.Subject][at])) {
 			f.Known, f.KnownAs = true, Baseline
 		}
 	}
-
 	if r.Command != fuzz { // a campaign has asked the witnesses again, and listed those that pass
-		r.Fixed = nil
-	}
-	for i := range old.Findings {
-		if before := &old.Findings[i]; !met[before] && c.isFixed(before) {
-			r.Fixed = append(r.Fixed, *before)
-		}
+		r.Fixed = slices.DeleteFunc(slices.Clone(c.findings), func(before Finding) bool {
+			return IndexOfCause(found[before.Subject], &before) >= 0 || c.fate(&before) != passed
+		})
 	}
 	r.Findings = slices.Concat(r.Findings, c.lostRequests(), c.lostFiles())
-	if slices.ContainsFunc(old.Findings, func(f Finding) bool { return f.isReleased() && f.Place == nil && (f.Fails() || f.KnownAs == Baseline) }) {
-		r.Advice = append(r.Advice, "The baseline is from an older release, and excuses more than it need: run its command again, and renew it with --accept.")
+	if slices.ContainsFunc(c.findings, func(f Finding) bool { return f.isReleased() && f.excusesAlike() }) {
+		r.Advice = append(r.Advice, "The baseline is from an older release, and excuses too much: run its command again to renew it with --accept.")
 	}
 	if r.isPart() {
 		r.Advice = append(r.Advice, "One shard is held only to the causes in the baseline: give --baseline to merge.")
@@ -80,194 +90,154 @@ func (r *Report) ApplyBaseline(old *Report) {
 	sortFindings(r.Fixed)
 }
 
-// HasCauseOf reports whether f has the cause of an earlier finding on the same subject, however that was spelt then.
-func (f *Finding) HasCauseOf(before *Finding) bool {
-	switch {
-	case f.ID == before.ID:
-		return true
-	case f.Mode != before.Mode:
-		return false
-	case f.Subject != before.Subject && f.idAs(before.Subject) == before.ID:
-		return true
+func bySubject(findings []Finding) map[string][]Finding {
+	groups := map[string][]Finding{}
+	for _, f := range findings {
+		groups[f.Subject] = append(groups[f.Subject], f)
 	}
-	return (before.isReleased() || before.Unshrunk || f.Unshrunk) && f.isAlike(before)
+	return groups
+}
+
+// IndexOfCause returns the index of the finding that has the cause of f, or -1.
+func IndexOfCause(findings []Finding, f *Finding) int {
+	alike := -1
+	for i := range findings {
+		if findings[i].ID == f.ID {
+			return i
+		} else if alike < 0 && f.isAlike(&findings[i]) {
+			alike = i
+		}
+	}
+	return alike
 }
 
 // showNewCase reports whether a finding with a known cause has a case that passed in the baseline. It makes that case the witness.
 func (c *comparison) showNewCase(f, before *Finding) bool {
-	switch {
-	case f.Advisory:
-		return false
-	case f.Place != nil:
+	if f.Place != nil {
 		return f.showNewSite(before)
 	}
 	var fresh Cases
-	for s, row := range c.now.rows() {
-		if failing := row.record().Failing[f.ID]; failing != nil {
-			fresh = append(fresh, failing.those(c.passedBefore(s, row))...)
+	for _, row := range c.rows {
+		if failing := row.now.record().Failing[f.ID]; failing != nil {
+			fresh = append(fresh, c.passedIn(row, failing)...)
 		}
 	}
 	if fresh != nil {
-		f.Spread = "it now hits requests that passed in the baseline" + suchAs(fresh)
 		f.showRequest(fresh)
 		return true
 	}
 	// The cases of an oracle are only counted.
 	sameCases := c.now.Command == c.old.Command && c.now.Command != fuzz && c.now.Cases == c.old.Cases
-	return sameCases && len(c.now.Subjects) == 0 && !before.isReleased() && f.showGrowth(before)
+	return sameCases && len(c.now.Subjects) == 0 && f.showGrowth(before)
+}
+
+func (row *oldRow) hasSameList() bool {
+	return row.record().List != 0 && row.record().List == row.now.record().List
+}
+
+// passedIn returns those of some cases of the run that a row of the baseline shows to have passed.
+func (c *comparison) passedIn(row oldRow, cases Cases) Cases {
+	record := row.record()
+	// Under other rules other cases pass, so the same plan has the last word.
+	overrules := func(other oldRow) bool { return other.now == row.now && other.Plan == c.plan && row.Plan != c.plan }
+	switch {
+	case row.Passed == 0, slices.ContainsFunc(c.rows, overrules):
+	case row.hasSameList():
+		return cases.those(slices.Concat(record.allFailing(), record.Skips, record.Drops).complement())
+	case record.isReleased() && !slices.ContainsFunc(c.findings, func(f Finding) bool { return f.NeedsHistory }):
+		return cases.those(record.passed)
+	}
+	return nil
 }
 
 // showGrowth reports whether a finding has more cases than before, so that one must be new.
 func (f *Finding) showGrowth(before *Finding) bool {
-	if f.Count > before.Count {
+	grew := f.Count > before.Count && !before.isReleased()
+	if grew {
 		f.Spread = fmt.Sprintf("the count was %d in the baseline, and is %d now", before.Count, f.Count)
 	}
-	return f.Count > before.Count
+	return grew
 }
 
-// passedBefore returns a test of whether a case of a row passed in the baseline.
-func (c *comparison) passedBefore(s *Subject, row *Coverage) func(name string) bool {
-	var same *Coverage
-	for run, oldRow := range c.oldRows(s, row) {
-		// With a fault of state, which requests fail depends on the whole list.
-		if record := oldRow.record(); record.isReleased() && !slices.ContainsFunc(c.old.Findings, func(f Finding) bool { return f.NeedsHistory }) {
-			return record.passed
-		}
-		if sameList(row, oldRow) && (same == nil || run.plan() == c.now.plan()) {
-			same = oldRow
-		}
-	}
-	if same == nil || same.Passed == 0 {
-		return func(string) bool { return false }
-	}
-	return append(same.Record.allFailing(), same.Record.unjudged()...).complement()
-}
-
-func sameList(row, oldRow *Coverage) bool {
-	return row.record().List != 0 && row.record().List == oldRow.record().List
-}
-
-// oldRows gives the rows of the baseline's runs that are on the same subject, mode and operation.
-func (c *comparison) oldRows(s *Subject, row *Coverage) iter.Seq2[*Report, *Coverage] {
-	return func(yield func(*Report, *Coverage) bool) {
-		for _, run := range c.runs {
-			for oldSubject, oldRow := range run.rows() {
-				if oldRow.Op == row.Op && oldSubject.Mode == s.Mode && c.names.now(oldSubject.Name) == s.Name && !yield(run, oldRow) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func suchAs(cases Cases) string {
-	if name := cases.simplest(); name != "" {
-		return fmt.Sprintf(", such as '%.200s'", name)
-	}
-	return ""
-}
-
-// showRequest makes the simplest of some cases the witness, unless the witness is among them.
-func (f *Finding) showRequest(cases Cases) {
-	name := cases.simplest()
-	if name == "" || cases.lookup()(f.witnessName()) {
+// showRequest makes the simplest of some new cases the witness, unless the witness is among them.
+func (f *Finding) showRequest(fresh Cases) {
+	f.Spread = "it now hits requests that passed in the baseline" + fresh.suchAs()
+	name := fresh.simplest()
+	if name == "" || fresh.lookup()(f.witnessName()) {
 		return
 	}
-	shown := Finding{ID: f.ID, Rule: f.Rule, Cause: f.Cause, Subject: f.Subject, Mode: f.Mode, Count: f.Count, Spread: f.Spread}
-	shown.Reproduce, shown.Unshrunk = f.Reproduce, f.Unshrunk
-	shown.Request, shown.Context = splitName(name)
-	shown.Message = fmt.Sprintf("this request newly fails in the same way as '%.200s', where %s", f.witnessName(), f.Message)
-	if shown.IsOnDecoding() {
-		shown.Bytes, shown.Message = strings.Fields(shown.Request)[2], f.Message
+	was := *f
+	*f = Finding{ID: f.ID, Rule: f.Rule, Cause: f.Cause, Subject: f.Subject, Mode: f.Mode, Count: f.Count, Spread: f.Spread, Reproduce: f.Reproduce}
+	f.Request, f.Context = splitName(name)
+	f.Message = fmt.Sprintf("this request newly fails in the same way as '%.200s', where %s", was.witnessName(), was.Message)
+	if f.IsOnDecoding() {
+		f.Bytes, f.Message = strings.Fields(f.Request)[2], was.Message
 	}
-	if command, _, found := strings.Cut(f.Reproduce, " --request "); found {
-		shown.Reproduce = command + " --request " + shellquote.Join(shown.Request)
-		if shown.Context != "" {
-			shown.Reproduce += " --contexts " + shown.Context
+	if command, _, found := strings.Cut(was.Reproduce, " --request "); found {
+		f.Reproduce = command + " --request " + shellquote.Join(f.Request)
+		if f.Context != "" {
+			f.Reproduce += " --contexts " + f.Context
 		}
-	} else if rest, found := strings.CutPrefix(f.Reproduce, "echo "+f.Bytes); found { // of an emulator
-		shown.Reproduce = "echo " + shown.Bytes + rest
-		shown.Request = f.Request
+	} else if was.Request == "" { // an emulator is given the bytes
+		f.Request, f.Reproduce = "", strings.Replace(was.Reproduce, was.Bytes, f.Bytes, 1)
 	}
-	*f = shown
 }
 
 // showNewSite reports whether a finding in a file has a site that it had not before. It makes that place the witness.
 func (f *Finding) showNewSite(before *Finding) bool {
-	had := before.Sites.lookup()
+	var fresh Cases
 	if before.isReleased() {
-		had = before.hadSite
-	} else if before.Count > int64(len(before.Sites)) {
+		fresh = f.Sites.those(func(site string) bool { return !before.hadSite(site) })
+	} else if before.Count == int64(len(before.Sites)) {
+		fresh = f.Sites.those(before.Sites.complement())
+	}
+	if fresh == nil {
 		return f.showGrowth(before)
 	}
-	fresh := f.Sites.those(func(site string) bool { return !had(site) })
-	if fresh == nil {
-		return !before.isReleased() && f.showGrowth(before)
-	}
 	f.Spread = "it is in a place where the baseline does not have it"
-	file, symbol, nth, ok := f.readSite(fresh.simplest())
-	if !ok {
-		return true
-	}
-	// A site's symbol lacks the numbers that a compiler adds. Past the places that are listed, its address is not known.
-	place, listed := Place{File: file, Symbol: symbol}, f.ListedPlaces()
-	inSymbol := slices.DeleteFunc(slices.Clone(listed), func(p Place) bool {
-		return p.File != file || p.Symbol != symbol && !strings.HasPrefix(p.Symbol, symbol+".")
-	})
-	if nth > 0 && nth <= uint64(len(inSymbol)) {
-		place = inSymbol[nth-1]
-	}
-	f.Spread += ": " + place.String()
-	if place != *f.Place {
-		f.Place, f.Bytes = &place, ""
-		f.listOtherPlaces(listed)
+	if place, ok := f.placeOf(fresh.simplest()); ok {
+		f.Spread += ": " + place.String()
+		f.moveWitness(place)
 	}
 	return true
 }
 
 func isLoss(f Finding) bool { return f.Rule == rules.LostCoverage.Name }
 
-// lostRequests finds the requests that passed in the baseline, and are not judged now.
+// lostRequests finds the requests that passed in the baseline, and are skipped now.
 func (c *comparison) lostRequests() []Finding {
 	var found Findings
-	for _, run := range c.runs {
-		for s, oldRow := range run.rows() {
-			subject := Subject{Name: c.names.now(s.Name), Mode: s.Mode}
-			if n, how := c.loss(run, &subject, oldRow); n > 0 {
-				f := NewFinding(rules.LostCoverage, subject.Name, s.Mode, oldRow.Op, nil, "requests of "+oldRow.Op+" passed in the baseline, and "+how)
-				f.Count = n
-				found.Add(f)
-			}
+	for _, row := range c.rows {
+		if n, how := c.loss(row); n > 0 {
+			f := NewFinding(rules.LostCoverage, row.Name, row.Mode, row.Op, nil, "requests of "+row.Op+" passed in the baseline, and "+how)
+			f.Count = n
+			found.Add(f)
 		}
 	}
 	return found.list
 }
 
-// loss counts the requests that passed in one row of the baseline and are not judged now, and says what became of them.
-func (c *comparison) loss(run *Report, s *Subject, oldRow *Coverage) (n int64, how string) {
-	row := c.now.row(s.Name, s.Mode, oldRow.Op)
-	drawn, samePlan := c.now.Command == fuzz, run.plan() == c.now.plan()
+// loss counts the requests that passed in one row of the baseline and are skipped now, and says which they are.
+func (c *comparison) loss(row oldRow) (n int64, how string) {
+	sameFixedPlan := row.Plan == c.plan && c.now.Command != fuzz
 	switch {
-	case !oldRow.checked() || oldRow.Passed == 0 || !c.now.isWhole():
+	case !row.checked() || !c.now.isWhole(), row.now == nil && (!sameFixedPlan || row.job != c.now.Job):
 		return 0, ""
-	case row == nil && !drawn && run.Job == c.now.Job:
-		return oldRow.Passed, "none is asked now"
-	case row == nil:
-		return 0, ""
-	case !row.checked() && row.Skipped > 0 && row.Dropped == 0 && (drawn || samePlan):
-		return oldRow.Passed, "all are skipped now"
+	case row.now == nil:
+		return row.Passed, "none is asked now"
+	case !row.now.checked() && row.now.Skipped > 0 && row.now.Dropped == 0 && (sameFixedPlan || c.now.Command == fuzz):
+		return row.Passed, "all are skipped now"
 	}
 	// Since 1bd53fa, diffrun itself leaves other layouts and decodings unjudged.
-	isReleasedPadding := oldRow.record().isReleased() && row.Items == nil && row.Op != Decode
-	if isReleasedPadding || sameList(row, oldRow) {
-		if lost := row.record().Skips.those(c.passedBefore(s, row)); lost != nil {
-			return int64(len(lost)), "are skipped now" + suchAs(lost)
+	if skips := row.now.record().Skips; skips != nil && (row.hasSameList() || row.Items == nil && row.Op != Decode) {
+		if lost := c.passedIn(row, skips); lost != nil {
+			return int64(len(lost)), "are skipped now" + lost.suchAs()
 		}
 	}
-	for _, oldItem := range oldRow.Items {
-		isSkipped := func(item Coverage) bool { return item.Op == oldItem.Op && item.Judged()+item.Dropped == 0 }
-		if samePlan && !drawn && oldItem.Passed > 0 && slices.ContainsFunc(row.Items, isSkipped) {
-			return oldItem.Passed, "all with " + oldItem.Op + " are skipped now"
+	for _, item := range row.Items {
+		isSkipped := func(now Coverage) bool { return now.Op == item.Op && now.Judged()+now.Dropped == 0 }
+		if sameFixedPlan && item.Passed > 0 && slices.ContainsFunc(row.now.Items, isSkipped) {
+			return item.Passed, "all with " + item.Op + " are skipped now"
 		}
 	}
 	return 0, ""
@@ -275,20 +245,11 @@ func (c *comparison) loss(run *Report, s *Subject, oldRow *Coverage) (n int64, h
 
 // lostFiles finds the files whose code was examined in the baseline, and is not now.
 func (c *comparison) lostFiles() (found []Finding) {
-	if c.now.Scan == nil {
-		return nil
-	}
-	unread := map[string]bool{}
-	for _, file := range c.now.Files {
-		unread[file.Name] = file.Examined == 0 && file.Code > 0
-	}
-	for _, run := range c.runs {
-		for _, file := range cmp.Or(run.Scan, new(Scan)).Files {
-			if file.Examined > 0 && (unread[c.names.now(file.Name)] || c.now.passedOver(file.Name)) {
-				f := NewFinding(rules.LostCoverage, file.Name, 0, "", nil, "its code was examined in the baseline, and none of it is now")
-				f.Place = &Place{File: file.Name}
-				found = append(found, f)
-			}
+	for _, file := range c.files {
+		if now, met := c.now.file(file.Name); met && file.Examined > 0 && now.Examined == 0 && (now.Code > 0 || now.Name == "") {
+			f := NewFinding(rules.LostCoverage, file.Name, 0, "", nil, "its code was examined in the baseline, and none of it is now")
+			f.Place = &Place{File: file.Name}
+			found = append(found, f)
 		}
 	}
 	return found

@@ -3,7 +3,6 @@ package report
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"compress/flate"
 	"encoding/base64"
 	"errors"
@@ -84,26 +83,11 @@ func (c Cases) simplest() (least string) {
 	return least
 }
 
-// Sample returns up to n of the cases that a file spells out. It depends on the set alone, and not on its order.
-func (c Cases) Sample(n int) Cases {
-	type hashed struct {
-		key  Key
-		name string
+func (c Cases) suchAs() string {
+	if name := c.simplest(); name != "" {
+		return fmt.Sprintf(", such as '%.200s'", name)
 	}
-	var all []hashed
-	for _, name := range c {
-		if len(name) <= longestName {
-			all = append(all, hashed{Hash(name), name})
-		}
-	}
-	slices.SortFunc(all, func(a, b hashed) int { return cmp.Compare(a.key, b.key) })
-	all = slices.Compact(all)
-	sample := make(Cases, min(n, len(all)))
-	for i := range sample {
-		sample[i] = all[i].name
-	}
-	slices.Sort(sample)
-	return sample
+	return ""
 }
 
 // MarshalText writes, for each name, how many bytes it shares with the last, how many follow, and those.

@@ -86,6 +86,13 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 	record.Contexts = union(record.Contexts, request.Context.String())
 }
 
+// CountBeside is Count for a request that is not in the list, since it is asked only after some replies.
+func (c *Coverage) CountBeside(request *layout.Request, reply *layout.Reply, finding string) {
+	list := c.record().List
+	c.Count(request, reply, finding)
+	c.Record.List = list
+}
+
 func (c *Coverage) isTooLong() bool { return c.Failed+c.Skipped+c.Dropped > mostCases }
 
 // countItems adds the fate of a layout to each kind among its items.
@@ -183,8 +190,6 @@ func (r *Report) trimRecords() {
 }
 
 func (r *Record) allFailing() Cases { return slices.Concat(slices.Collect(maps.Values(r.Failing))...) }
-
-func (r *Record) unjudged() Cases { return slices.Concat(r.Skips, r.Drops) }
 
 // joined changes neither record.
 func (r *Record) joined(other *Record) *Record {

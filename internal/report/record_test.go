@@ -67,12 +67,12 @@ func TestAnotherListIsHeldToCausesAlone(t *testing.T) {
 	old := saved(t, recorded(300, thirds))
 	for _, size := range []int{150, 300, 301, 600} {
 		r := recorded(size, thirds)
-		if r.ApplyBaseline(old); r.Failing() != 0 || r.Fixed != nil {
+		if r.ApplyBaseline(old); r.Failing() != 0 || len(r.Fixed) > 0 {
 			t.Errorf("the same encoder on %d requests: %+v", size, r.Findings)
 		}
 	}
 	r := recorded(301, func(length int) string { return map[int]string{1: "another"}[length] })
-	if r.ApplyBaseline(old); r.Failing() != 1 || r.Fixed != nil {
+	if r.ApplyBaseline(old); r.Failing() != 1 || len(r.Fixed) > 0 {
 		t.Errorf("another cause: %+v, fixed %+v", r.Findings, r.Fixed)
 	}
 }
@@ -97,10 +97,9 @@ func TestCasesSurviveAFileInAnyOrder(t *testing.T) {
 		cases = append(cases, fmt.Sprint(strings.Repeat("ab", random.IntN(50)), random.IntN(100)))
 	}
 	first, _ := cases.MarshalText()
-	sample := cases.Sample(10)
 	random.Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
 	var read Cases
-	if second, _ := cases.MarshalText(); read.UnmarshalText(second) != nil || string(first) != string(second) || !slices.Equal(sample, cases.Sample(10)) {
+	if second, _ := cases.MarshalText(); read.UnmarshalText(second) != nil || string(first) != string(second) {
 		t.Fatal("the order has left a trace")
 	}
 	if has := read.lookup(); len(cases.those(has)) != len(cases) || has("ab") || has(strings.Repeat("ab", 60)) {

@@ -78,19 +78,32 @@ func releasedKey(name string) Key {
 
 // hadSite reports whether a released finding may have had a site. Those of efb6c78 recorded none.
 func (f *Finding) hadSite(site string) bool {
-	file, symbol, nth, ok := f.readSite(site)
+	member, symbol, nth, ok := readSite(site)
 	if !ok || f.Places.IsZero() {
 		return true
 	}
+	file := f.Place.File // which is spelt as it was then
+	if at := strings.LastIndexByte(file, '('); member != "" && at >= 0 {
+		file = file[:at] + member
+	}
 	key := Hash(filepath.Clean(file)+"\x00"+symbol, nth)
 	return f.Places.has(key) || f.Places.beyond(key)
+}
+
+// excusesAlike reports whether the cause of a finding on requests or decodings is not at hand.
+func (f *Finding) excusesAlike() bool {
+	return (f.isReleased() || f.Unshrunk) && f.Place == nil && (!f.Known || f.KnownAs == Baseline)
 }
 
 // isAlike matches findings where the cause of one is not at hand, because it is released or its witness was not shrunk.
 // It asks only what was so before causes became finer, and what stays so while a witness shrinks.
 func (f *Finding) isAlike(other *Finding) bool {
 	switch {
-	case f.Place != nil || other.Place != nil, other.Known && other.KnownAs != Baseline:
+	case f.Subject != other.Subject || f.Mode != other.Mode:
+		return false
+	case f.Place != nil:
+		return (f.isReleased() || other.isReleased()) && f.Rule == other.Rule && f.Message == other.Message
+	case !f.excusesAlike() && !other.excusesAlike():
 		return false
 	case f.NeedsHistory && other.NeedsHistory && f.IsOnDecoding() == other.IsOnDecoding():
 		return true

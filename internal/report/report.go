@@ -53,7 +53,7 @@ type Report struct {
 	Subjects []Subject `json:"subjects,omitempty"`
 	Maps     []Map     `json:"maps,omitempty"`
 
-	Earlier []Run `json:"earlier,omitempty"` // of a baseline
+	Earlier []Subject `json:"earlier,omitempty"` // in a baseline, the rows of the runs that were accepted before this one
 
 	Cost   []Cost  `json:"cost,omitempty"`
 	Timing *Timing `json:"timing,omitempty"`
@@ -136,8 +136,8 @@ type Finding struct {
 
 	// Cause is what the cases share, or the rule where that is all.
 	Cause string `json:"cause,omitempty"`
-	// FoundBy is, in a baseline, the plan of the earlier run that made the finding.
-	FoundBy string `json:"found_by,omitempty"`
+	// Plan is, in a baseline, that of the earlier run which made the finding.
+	Plan string `json:"plan,omitempty"`
 }
 
 // NewFinding returns a finding with one case.
@@ -171,12 +171,17 @@ func (f *Finding) witnessName() string {
 	return f.Request
 }
 
-// idAs gives the ID that the finding would have under another name of its subject.
-func (f *Finding) idAs(subject string) string {
-	if f.Cause == f.Rule {
-		return ID(f.Rule, subject, f.Mode, "")
+// rename gives the finding another spelling of its subject, and the ID that goes with that.
+func (f *Finding) rename(subject string) {
+	if subject == f.Subject {
+		return
 	}
-	return ID(f.Rule, subject, f.Mode, f.Cause)
+	if f.Cause == f.Rule {
+		f.ID = ID(f.Rule, subject, f.Mode, "")
+	} else if !f.isReleased() {
+		f.ID = ID(f.Rule, subject, f.Mode, f.Cause)
+	}
+	f.Subject = subject
 }
 
 // ID gives a finding its stable name. The cause must hold nothing that varies
@@ -249,6 +254,7 @@ type Subject struct {
 	Version  string      `json:"version,omitempty"`
 	Mode     oracle.Mode `json:"mode"`
 	Coverage []Coverage  `json:"coverage"`
+	Plan     string      `json:"plan,omitempty"` // of an earlier run in a baseline
 
 	// Paddings counts the right paddings that the next three fields describe.
 	// Merging leaves out a shard that has none, then intersects Styles, takes

@@ -69,7 +69,7 @@ func TestWhatIsFixedAndWhatAcceptingKeeps(t *testing.T) {
 		{ID: "file", Subject: "a.out", Place: &Place{File: "a.out"}},
 		{ID: "other mode", Subject: "gas", Mode: 32, Request: "nop 32 3"},
 		{ID: "other op", Subject: "gas", Mode: 64, Request: "trap 64 8 1"},
-		{ID: "other command", Subject: "gas", Mode: 64, Request: "nop 64 4", FoundBy: "fuzz --cpu=i586"},
+		{ID: "other command", Subject: "gas", Mode: 64, Request: "nop 64 4", Plan: "fuzz --cpu=i586"},
 		{ID: "other decoder", Subject: "zydis", Mode: 64},
 		{ID: "other file", Subject: "b.out", Place: &Place{File: "b.out"}},
 	} {

@@ -109,11 +109,32 @@ func (f *Finding) AddPlace(place Place, symbol string, nth uint64) {
 }
 
 // readSite is the inverse of what AddPlace records. It fails for a site whose name was so long that only a hash is left.
-func (f *Finding) readSite(site string) (file, symbol string, nth uint64, ok bool) {
+func readSite(site string) (member, symbol string, nth uint64, ok bool) {
 	fields := strings.Split(site, "\t")
 	if len(fields) != 3 {
 		return "", "", 0, false
 	}
 	nth, err := strconv.ParseUint(fields[2], 10, 64)
-	return f.Subject + fields[0], fields[1], nth, err == nil
+	return fields[0], fields[1], nth, err == nil
+}
+
+// placeOf gives the place of a site. Past the places that are listed, its address is not known.
+func (f *Finding) placeOf(site string) (place Place, ok bool) {
+	member, symbol, nth, ok := readSite(site)
+	place = Place{File: f.Subject + member, Symbol: symbol}
+	inSymbol := slices.DeleteFunc(f.ListedPlaces(), func(p Place) bool { // A site's symbol lacks the numbers that a compiler adds.
+		return p.File != place.File || p.Symbol != symbol && !strings.HasPrefix(p.Symbol, symbol+".")
+	})
+	if nth > 0 && nth <= uint64(len(inSymbol)) {
+		place = inSymbol[nth-1]
+	}
+	return place, ok
+}
+
+// moveWitness makes another of a finding's places the first. Only that of the witness had its bytes.
+func (f *Finding) moveWitness(place Place) {
+	if listed := f.ListedPlaces(); place != *f.Place {
+		f.Place, f.Bytes = &place, ""
+		f.listOtherPlaces(listed)
+	}
 }

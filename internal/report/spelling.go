@@ -2,55 +2,40 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 )
 
-// names pairs the subjects and files of a baseline with those of a run that mean the same in the working folder, as ./x and $PWD/x do.
-type names struct {
-	meaning   func(string) string
-	spelt     map[string]string // as the run has it, by any name that has been met
-	byMeaning map[string]string
-	files     map[string]*ScannedFile
-}
-
-func newNames(r *Report) *names {
-	n := &names{meaning: resolveCommand, spelt: map[string]string{}, byMeaning: map[string]string{}, files: map[string]*ScannedFile{}}
-	var all []string
+// respelling returns a function that spells a subject or a file as r does, if r has one that means the same, as ./x and $PWD/x do.
+func (r *Report) respelling() func(name string) string {
+	meaning, own := resolveCommand, map[string]bool{}
 	for _, s := range r.Subjects {
-		all = append(all, s.Name)
+		own[s.Name] = true
 	}
 	for _, f := range r.Findings {
-		all = append(all, f.Subject)
+		own[f.Subject] = true
 	}
 	if r.Scan != nil {
-		n.meaning = resolve
-		for i, file := range r.Files {
-			all = append(all, file.Name)
-			n.files[file.Name] = &r.Files[i]
+		meaning = resolve
+		for _, file := range r.Files {
+			own[file.Name] = true
 		}
 	}
-	for _, name := range all {
-		if n.spelt[name] == "" {
-			n.spelt[name] = name
-			n.byMeaning[n.meaning(name)] = name
+	byMeaning := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		byMeaning[meaning(name)] = name
+	}
+	return func(name string) string {
+		if own[name] {
+			return name
 		}
+		return cmp.Or(byMeaning[meaning(name)], name)
 	}
-	return n
 }
-
-// now gives a name of the baseline as the run spells it.
-func (n *names) now(name string) string {
-	if n.spelt[name] == "" {
-		n.spelt[name] = cmp.Or(n.byMeaning[n.meaning(name)], name)
-	}
-	return n.spelt[name]
-}
-
-// file returns the run's file for one of the baseline, or nil.
-func (n *names) file(name string) *ScannedFile { return n.files[n.now(name)] }
 
 // resolve makes a path absolute. It follows links to folders only, since a program may act on the name that it is called by.
 func resolve(path string) string {
@@ -77,10 +62,16 @@ func resolveCommand(line string) string {
 	return shellquote.Join(words...)
 }
 
-// passedOver reports whether a scan passed over a file, of whose name it has only a hash.
-func (s *Scan) passedOver(path string) bool {
+// file returns a scanned file, and whether the scan met it at all. Of one that it passed over, it has only a hash of the path.
+func (r *Report) file(path string) (file ScannedFile, met bool) {
+	if r.Scan == nil {
+		return file, false
+	}
+	if i, found := slices.BinarySearchFunc(r.Files, path, func(f ScannedFile, path string) int { return cmp.Compare(f.Name, path) }); found {
+		return r.Files[i], true
+	}
 	absolute, _ := filepath.Abs(path)
 	here, _ := filepath.Abs(".")
 	relative, _ := filepath.Rel(here, absolute)
-	return s.PassedOver.has(Hash(filepath.Clean(path))) || s.PassedOver.has(Hash(absolute)) || s.PassedOver.has(Hash(relative))
+	return file, r.PassedOver.has(Hash(filepath.Clean(path))) || r.PassedOver.has(Hash(absolute)) || r.PassedOver.has(Hash(relative))
 }

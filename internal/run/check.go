@@ -49,6 +49,7 @@ type trial struct {
 
 	earlier     []layout.Request // those before it in its batch
 	explanation *explanation     // of a failing layout
+	isTwin      bool             // of a layout in the list, with unused labels
 }
 
 // NewChecker returns a checker that has asked nothing yet. Checkers may share a panel.
@@ -125,7 +126,11 @@ func (c *Checker) count(t *trial) {
 			c.notes.add(c.target.Name(), t, note)
 		}
 	}
-	c.profile(t.Mode).coverage[t.Op].Count(&t.Request, &t.reply, id)
+	if row := &c.profile(t.Mode).coverage[t.Op]; t.isTwin {
+		row.CountBeside(&t.Request, &t.reply, id)
+	} else {
+		row.Count(&t.Request, &t.reply, id)
+	}
 }
 
 // try gives the verdict on each request, and then applies the rules that compare two replies. With count, the oracles

@@ -29,6 +29,7 @@ func (c *Checker) askTwins(ctx context.Context, trials []trial) (failed []trial,
 	for i, twin := range twins {
 		switch {
 		case twin.violation != nil:
+			twin.isTwin = true
 			failed = append(failed, twin)
 		case twin.reply.Status == layout.Bytes && !bytes.Equal(twin.reply.Code, originals[i].reply.Code):
 			c.noteUnusedLabel(originals[i])

@@ -167,7 +167,7 @@ func (c *campaign) endLate(part *report.Report, judgedSome bool) {
 	// A witness that was left half shrunk does not make a second finding of a fault that has one.
 	for i := range part.Findings {
 		f := &part.Findings[i]
-		if at := find(c.st.Report.Findings, f); f.Unshrunk && at >= 0 {
+		if at := report.IndexOfCause(c.st.Report.Findings, f); f.Unshrunk && at >= 0 {
 			f.ID = c.st.Report.Findings[at].ID
 		}
 	}

@@ -31,7 +31,7 @@ func recheck(ctx context.Context, fuzzer Fuzzer, st *state, shard *report.Shard,
 	// Without the requests that led to it, a fault of state shows only when its whole span runs again.
 	replayed := map[span]bool{}
 	for _, f := range saved {
-		if s, ok := st.FoundIn[f.ID]; ok && f.After == nil && find(now.Findings, &f) < 0 && !replayed[s] {
+		if s, ok := st.FoundIn[f.ID]; ok && f.After == nil && report.IndexOfCause(now.Findings, &f) < 0 && !replayed[s] {
 			replayed[s] = true
 			part, err := fuzzer.run(ctx, s, shard, st)
 			if err != nil {
@@ -48,7 +48,7 @@ func recheck(ctx context.Context, fuzzer Fuzzer, st *state, shard *report.Shard,
 	counts := make([]int64, len(now.Findings))
 	for _, f := range saved {
 		f.Message = strings.TrimSuffix(f.Message, notJudged)
-		switch i := find(now.Findings, &f); {
+		switch i := report.IndexOfCause(now.Findings, &f); {
 		case i >= 0:
 			today := &now.Findings[i]
 			if resumed && today.ID == f.ID && today.Request == f.Request && today.Bytes == f.Bytes && !f.Unshrunk {
@@ -105,17 +105,9 @@ func replay(ctx context.Context, fuzzer Fuzzer, findings []report.Finding, more 
 	return now, nil
 }
 
-// find returns the index of the finding that has the cause of an earlier one, or -1.
-func find(findings []report.Finding, before *report.Finding) int {
-	if i := slices.IndexFunc(findings, func(f report.Finding) bool { return f.ID == before.ID }); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(findings, func(f report.Finding) bool { return f.Subject == before.Subject && f.HasCauseOf(before) })
-}
-
 // notAmong returns the earlier findings whose cause none of some findings has.
 func notAmong(findings, earlier []report.Finding) []report.Finding {
-	return slices.DeleteFunc(slices.Clone(earlier), func(before report.Finding) bool { return find(findings, &before) >= 0 })
+	return slices.DeleteFunc(slices.Clone(earlier), func(before report.Finding) bool { return report.IndexOfCause(findings, &before) >= 0 })
 }
 
 // witnessPasses reports whether a replay judged the witness of a finding, and found it right.

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -113,7 +114,8 @@ func (st *state) begin(options Options) (resumed bool) {
 func (st *state) add(part *report.Report) {
 	const mostFailed = 32
 	for id, cases := range part.FailingCases() {
-		st.Failed[id] = append(cases, st.Failed[id]...).Sample(mostFailed)
+		cases = slices.Compact(slices.Sorted(slices.Values(append(cases, st.Failed[id]...))))
+		st.Failed[id] = slices.Clone(cases[:min(len(cases), mostFailed)])
 	}
 	part.ForgetCases()
 	st.Report.Join(part)
