@@ -16,8 +16,8 @@ import (
 const (
 	defaultFuzzTime = 10 * time.Second
 
-	// A run with --time ends within a second of that. With no budget at all, it has time to wait out a target that hangs.
-	fuzzGrace        = time.Second
+	// A run with --time ends soon after that. With no budget at all, it has time to wait out a target that hangs.
+	fuzzGrace        = 1500 * time.Millisecond
 	defaultFuzzGrace = time.Minute
 )
 

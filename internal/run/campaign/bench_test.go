@@ -24,7 +24,7 @@ func BenchmarkTheCAdapter(b *testing.B) {
 		b.Fatal(err)
 	}
 	b.ResetTimer()
-	r, err := Run(b.Context(), engine(), just(fuzzer), Options{Seed: 1, Cases: int64(b.N), Jobs: 1, Elapsed: func(time.Duration) {}})
+	r, err := Run(b.Context(), just(fuzzer), Options{Seed: 1, Cases: int64(b.N), Jobs: 1, Elapsed: func(time.Duration) {}})
 	if err != nil || r.Failing() > 0 {
 		b.Fatal(err, r)
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
-	"github.com/nopdiff/nopdiff/internal/run"
 )
 
 // A Fuzzer is one kind of campaign.
@@ -26,7 +25,7 @@ type Fuzzer interface {
 }
 
 // A NewFuzzer makes a fuzzer that works until ctx ends. It returns a report of what it has found the targets to skip.
-type NewFuzzer func(ctx context.Context, engine *run.Engine) (Fuzzer, *report.Report, error)
+type NewFuzzer func(ctx context.Context) (Fuzzer, *report.Report, error)
 
 // A span is the cases from the start of unit First on.
 type span struct {
@@ -67,7 +66,7 @@ const DefaultSeed = 1
 const checkpointEvery = 2 * time.Second
 
 // Run fuzzes until the budget is spent. With a state, the report covers the earlier runs too.
-func Run(ctx context.Context, engine *run.Engine, newFuzzer NewFuzzer, options Options) (*report.Report, error) {
+func Run(ctx context.Context, newFuzzer NewFuzzer, options Options) (*report.Report, error) {
 	st, err := openState(ctx, options)
 	if err != nil {
 		return nil, err
@@ -75,9 +74,14 @@ func Run(ctx context.Context, engine *run.Engine, newFuzzer NewFuzzer, options O
 	defer st.close()
 	resumed := st.begin(options)
 
-	clock, timed, cancel := start(ctx, options)
-	defer cancel()
-	fuzzer, r, err := newFuzzer(timed, clock.watching(engine))
+	// The last cases are planned to end when the time does. What is still at work after the grace is cut short.
+	started, timed := time.Now(), ctx
+	if options.Time != 0 {
+		var cancel context.CancelFunc
+		timed, cancel = context.WithTimeout(ctx, options.Time+options.Grace)
+		defer cancel()
+	}
+	fuzzer, r, err := newFuzzer(timed)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +93,7 @@ func Run(ctx context.Context, engine *run.Engine, newFuzzer NewFuzzer, options O
 	if err != nil {
 		return nil, err
 	}
-	c := &campaign{options, fuzzer, st, clock}
+	c := &campaign{options, fuzzer, st, started}
 	if err := c.spend(ctx, timed); err != nil {
 		return nil, err
 	}
@@ -107,14 +111,15 @@ func Run(ctx context.Context, engine *run.Engine, newFuzzer NewFuzzer, options O
 // A campaign is one run, once it is ready to draw cases.
 type campaign struct {
 	Options
-	fuzzer Fuzzer
-	st     *state
-	clock  *clock
+	fuzzer  Fuzzer
+	st      *state
+	started time.Time
 }
 
 // spend runs spans of cases, and saves the state after each. Ctrl-C ends ctx, and the clock ends timed.
 func (c *campaign) spend(ctx, timed context.Context) error {
-	st, size := c.st, c.fuzzer.unitSize()
+	st := c.st
+	size := c.fuzzer.unitSize()
 	least := int64(c.Jobs)
 	if c.Shard != nil {
 		least *= int64(c.Shard.Count)
@@ -125,7 +130,7 @@ func (c *campaign) spend(ctx, timed context.Context) error {
 		if c.Cases != 0 {
 			s.Cases = min(s.Cases, st.Remaining)
 		}
-		began := c.clock.elapsed()
+		began := time.Since(c.started)
 		c.Elapsed(began)
 		part, err := c.fuzzer.run(timed, s, c.Shard, st)
 		if err != nil {
@@ -145,7 +150,8 @@ func (c *campaign) spend(ctx, timed context.Context) error {
 			return nil
 		}
 
-		next, now := checkpointEvery, c.clock.elapsed()
+		now := time.Since(c.started)
+		next := checkpointEvery
 		if c.Time != 0 {
 			next = min(next, c.Time-now)
 		}
@@ -161,8 +167,8 @@ func (c *campaign) spend(ctx, timed context.Context) error {
 func (c *campaign) endLate(part *report.Report, judgedSome bool) {
 	part.Partial = false
 	part.Remarks = append(part.Remarks, "The time ran out in the middle of some cases, and those that were left were not judged.")
-	if !judgedSome || c.clock.isStalled(slices.Concat(c.st.Report.Findings, part.Findings)) {
-		part.Errors = append(part.Errors, "--time ran out while the target was silent. It may hang, or be too slow: give it more --time than --timeout")
+	if !judgedSome {
+		part.Errors = append(part.Errors, "--time ran out before any case was judged: give the run more")
 	}
 	// A witness that was left half shrunk does not make a second finding of a fault that has one.
 	for i := range part.Findings {

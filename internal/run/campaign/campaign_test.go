@@ -43,14 +43,14 @@ func long(r layout.Request) bool { return r.Op == layout.Nop && r.Length > 5000 
 func never(layout.Request) bool  { return false }
 
 func just(fuzzer Fuzzer) NewFuzzer {
-	return func(context.Context, *run.Engine) (Fuzzer, *report.Report, error) {
+	return func(context.Context) (Fuzzer, *report.Report, error) {
 		return fuzzer, new(report.Report), nil
 	}
 }
 
 func checked(t *testing.T, fuzzer Fuzzer, dir string, cases int64) *report.Report {
 	t.Helper()
-	r, err := Run(t.Context(), engine(), just(fuzzer), Options{Seed: 1, Cases: cases, Jobs: 1, StateDir: dir, Name: "test", Elapsed: func(time.Duration) {}})
+	r, err := Run(t.Context(), just(fuzzer), Options{Seed: 1, Cases: cases, Jobs: 1, StateDir: dir, Name: "test", Elapsed: func(time.Duration) {}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -137,7 +137,7 @@ func TestBadStateIsRefusedAndLeftAlone(t *testing.T) {
 		if err := os.WriteFile(file, []byte(text), 0o666); err != nil {
 			t.Fatal(err)
 		}
-		_, err := Run(t.Context(), engine(), just(shortWhen(never)), Options{Cases: 1, Jobs: 1, StateDir: filepath.Dir(file), Name: "test"})
+		_, err := Run(t.Context(), just(shortWhen(never)), Options{Cases: 1, Jobs: 1, StateDir: filepath.Dir(file), Name: "test"})
 		if after, _ := os.ReadFile(file); err == nil || !strings.Contains(err.Error(), want) || string(after) != text {
 			t.Errorf("%s: %v", text, err)
 		}

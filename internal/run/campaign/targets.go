@@ -96,14 +96,14 @@ func OnTargets(ctx context.Context, engine *run.Engine, targets []run.Target, mo
 	for i := range targets {
 		targets[i].Shrink = true
 	}
-	return Run(ctx, engine, func(ctx context.Context, engine *run.Engine) (Fuzzer, *report.Report, error) {
+	return Run(ctx, func(ctx context.Context) (Fuzzer, *report.Report, error) {
 		return For(ctx, engine, targets, modes, options.Shard)
 	}, options)
 }
 
 // OnOracles runs a campaign that compares the oracles.
 func OnOracles(ctx context.Context, engine *run.Engine, modes []oracle.Mode, options Options) (*report.Report, error) {
-	return Run(ctx, engine, func(_ context.Context, engine *run.Engine) (Fuzzer, *report.Report, error) {
+	return Run(ctx, func(context.Context) (Fuzzer, *report.Report, error) {
 		return &Oracles{Engine: engine, Modes: modes}, new(report.Report), nil
 	}, options)
 }
