@@ -14,6 +14,7 @@ jobs:
     steps:
       - uses: google/clusterfuzzlite/actions/build_fuzzers@v1
         with:
+          github-token: ${{ secrets.GITHUB_TOKEN }} # to clone a private repository
           language: go
           sanitizer: address
       - uses: google/clusterfuzzlite/actions/run_fuzzers@v1

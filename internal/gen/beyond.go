@@ -27,9 +27,10 @@ func appendMixedRuns(inputs []oracle.Input, mode oracle.Mode) []oracle.Input {
 		prefixes string
 		bodies   []string
 	}{
-		{"\x36\x64\x2e\x26\x3e\x65", []string{"\x90", "\x0f\x1f\x04", "\xbb"}},
+		{"\x36\x64\x2e\x26\x3e\x65", []string{"\x90", "\x0f\x1f\x04", "\xbb", "\x8d\x00"}},
 		{"\x36\x64\x67\x2e\x26\x66\xf2\x3e\x65", []string{"\x90", "\x0f\x1f\x04"}},
-		{"\x66", []string{"\x90"}},
+		{"\x66", []string{"\x90", "\x8d\x1f"}},
+		{"\x67", []string{"\x8d\x34"}},
 	} {
 		for length := 3; length < oracle.MaxLength; length++ {
 			run := strings.Repeat(around.prefixes, length)[:length]

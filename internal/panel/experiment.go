@@ -108,6 +108,9 @@ func (m *member) take(mode oracle.Mode, step feature.Step, symptoms []symptom, a
 // shrink makes witnesses short and tidy, byte by byte. Each keeps its fault, its cause and its part of the padding family.
 func (m *member) shrink(mode oracle.Mode, witnesses []symptom) error {
 	smaller := func(trials []feature.Trial, input *oracle.Input, _ oracle.Mode) []feature.Trial {
+		if input.Len == oracle.MaxLength+1 && model.Decode(input.Code(), mode).Flaw == model.TooLong {
+			return trials // With a byte less, a reader could not see that it is too long.
+		}
 		for _, candidate := range gen.SimplifyInput(*input) {
 			trials = append(trials, feature.Trial{Input: candidate})
 		}

@@ -81,6 +81,7 @@ func Open(path string) (oracle.Oracle, error) {
 			d.Close()
 			return nil, fmt.Errorf("%s cannot decode %d-bit x86: cs_open gave error %d", library.Path, mode, code)
 		}
+		native.Hold(d.Handles[mode/32])
 	}
 	d.text(oracle.Mode32, []byte{0x04, 0x01})
 	return d, nil

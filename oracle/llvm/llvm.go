@@ -72,6 +72,7 @@ func Open(path string) (oracle.Oracle, error) {
 			d.Close()
 			return nil, fmt.Errorf("%s has no disassembler for %s", library.Path, triple)
 		}
+		native.Hold(d.loop.Handles[i])
 	}
 	return d, nil
 }

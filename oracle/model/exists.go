@@ -65,7 +65,7 @@ func (in *Inst) Exists(code []byte) bool {
 		return true
 	case in.Flaw == UnknownOpcode:
 		return false
-	case in.Flaw == Sound && (in.Prefixes&Lock != 0 && !in.takesLock() || in.HasPrefixThatVEXForbids()):
+	case in.HasPrefixThatVEXForbids(), in.Prefixes&Lock != 0 && !in.takesLock() && (in.HasModRM() || in.Flaw != CutOff):
 		return false
 	}
 	space := existing()[in.Encoding][in.Map][in.selectorBits(code)]

@@ -25,6 +25,8 @@ func Name(input *oracle.Input, mode oracle.Mode, meaning bool) string {
 		return "an instruction with a REX2"
 	case inst.Flaw == model.IllegalLock:
 		return lockName(p.prefixes)
+	case len(paddingOf(&p, &inst)) > 2:
+		return "an instruction with three or more prefixes"
 	case meaning && family != model.OneByteNop && family != model.LongNop && family != model.HintSpace:
 		// What these do depends on every part, so no part can be taken away to see whether it matters.
 		return opcodesName(&inst)
@@ -97,6 +99,7 @@ func paddingOf(p *parts, inst *model.Inst) []byte {
 	return p.prefixes
 }
 
+// prefixesName is for at most two.
 func prefixesName(prefixes []byte) string {
 	var names []string
 	for _, prefix := range prefixes {
@@ -104,8 +107,6 @@ func prefixesName(prefixes []byte) string {
 	}
 	slices.Sort(names)
 	switch {
-	case len(names) > 2:
-		return "three or more prefixes"
 	case len(names) == 2 && prefixes[0] == prefixes[1]:
 		return "a repeated prefix"
 	case len(names) == 2 && names[0] == names[1]:

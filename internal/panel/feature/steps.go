@@ -64,8 +64,9 @@ func mend(trials []Trial, input *oracle.Input, mode oracle.Mode) []Trial {
 			heeded = append(heeded, prefix)
 		}
 	}
+	withRegister := slices.Concat(code, []byte{0xf0}) // for an opcode that does not take the ModRM 00
 	onlyPrefixes := slices.Concat(code[:min(at, oracle.MaxLength-1)], []byte{0x90})
-	for _, mended := range [][]byte{slices.Concat(heeded, code[at:]), code, onlyPrefixes} {
+	for _, mended := range [][]byte{code[at:], slices.Concat(heeded, code[at:]), code, withRegister, onlyPrefixes} {
 		if whole := filled(mended); whole != *input {
 			trials = append(trials, Trial{Input: whole, OnlyForLength: true})
 		}
@@ -82,7 +83,11 @@ func shorterRun(trials []Trial, input *oracle.Input, mode oracle.Mode) []Trial {
 	const mostMissized = 4
 	code := input.Code()
 	inst, at := model.Decode(code, mode), layout.CountPrefixes(code, mode)
-	if at <= mostMissized || inst.Flaw != model.TooLong && inst.Length <= oracle.MaxLength-mostMissized {
+	length := int(inst.Length)
+	if inst.Flaw == model.CutOff || inst.Flaw == model.TooLong {
+		length = len(code) + 1
+	}
+	if at <= mostMissized || length+mostMissized <= oracle.MaxLength {
 		return trials
 	}
 	for fewer := mostMissized; fewer > 0; fewer-- {

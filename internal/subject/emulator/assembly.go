@@ -3,6 +3,7 @@ package emulator
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/report"
@@ -21,11 +22,54 @@ func (e *Emulator) Demonstrate(mode oracle.Mode, code []byte, truth oracle.Resul
 	return demo
 }
 
-func (c *candidate) assembly(o outcome, truth oracle.Result) string {
-	accumulator, exit := "rax", "mov $%d,%%edi; mov $60,%%eax; syscall"
-	if c.mode == oracle.Mode32 {
-		accumulator, exit = "eax", "mov $%d,%%ebx; mov $1,%%eax; int $0x80"
+// dialects has what the assembly of the two modes differs in.
+var dialects = map[oracle.Mode]struct {
+	accumulator string
+	exit        string // with a status
+	catch       string // a signal, by the sigaction at the label "action"
+	word        string
+	compareIP   string // in a handler, with the label "fault"
+}{
+	oracle.Mode32: {
+		"eax", "mov $%d,%%ebx; mov $1,%%eax; int $0x80",
+		"mov $%d,%%ebx; mov $action,%%ecx; mov $0,%%edx; mov $8,%%esi; mov $174,%%eax; int $0x80",
+		".long", "mov 12(%esp),%edx; cmpl $fault,76(%edx)",
+	},
+	oracle.Mode64: {
+		"rax", "mov $%d,%%edi; mov $60,%%eax; syscall",
+		"mov $%d,%%edi; mov $action,%%esi; mov $0,%%edx; mov $8,%%r10d; mov $13,%%eax; syscall",
+		".quad", "cmpq $fault,168(%rdx)",
+	},
+}
+
+// faultAddressAssembly catches the fault, and compares the address that the handler is shown.
+// It jumps to the instruction again and again, as the test program does, since a translator may go wrong only in code that it has compiled.
+func (c *candidate) faultAddressAssembly(o outcome) string {
+	d := dialects[c.mode]
+	lines := []string{".globl _start; _start: # on a CPU this exits with 0, and with 1 if the fault has another address"}
+	for _, signal := range slices.Compact(slices.Sorted(slices.Values([]uint32{sigill, sigsegv, o.signal}))) {
+		lines = append(lines, fmt.Sprintf(d.catch, signal))
 	}
+	return strings.Join(append(lines,
+		"mov $20,%ebp",
+		"again: mov $fault,%eax; jmp *%"+d.accumulator,
+		"handler: "+d.compareIP+"; jne 1f; dec %ebp; jnz again",
+		fmt.Sprintf(d.exit, 0),
+		"1: "+fmt.Sprintf(d.exit, 1),
+		"fault: "+byteLine(c.code)+"; .fill 16,1,0xcc",
+		"action: "+d.word+" handler,0x44000004,handler,0,0 # SA_SIGINFO, SA_RESTORER, SA_NODEFER",
+	), "\n") + "\n"
+}
+
+func byteLine(code []byte) string {
+	return ".byte " + strings.ReplaceAll(fmt.Sprintf("% #x", code), " ", ",")
+}
+
+func (c *candidate) assembly(o outcome, truth oracle.Result) string {
+	if oracle.Depart(truth, c.result(o)) == oracle.Misplaces {
+		return c.faultAddressAssembly(o)
+	}
+	accumulator, exit := dialects[c.mode].accumulator, dialects[c.mode].exit
 	var before, after []string
 	code, onCPU, registers := c.code, "exits with 0", abis[c.mode].registers
 	switch got := c.result(o); {
@@ -58,7 +102,7 @@ func (c *candidate) assembly(o outcome, truth oracle.Result) string {
 	}
 
 	lines := append([]string{".globl _start; _start: # on a CPU this " + onCPU}, before...)
-	lines = append(lines, ".byte "+strings.ReplaceAll(fmt.Sprintf("% #x", code), " ", ","))
+	lines = append(lines, byteLine(code))
 	if c.distance > 0 {
 		lines = append(lines, fmt.Sprintf(".fill %d,1,0xcc", c.distance))
 	}

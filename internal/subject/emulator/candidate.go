@@ -94,13 +94,20 @@ const sigill, sigtrap, sigsegv = 4, 5, 11
 
 var signalNames = map[uint32]string{sigill: "SIGILL", sigtrap: "SIGTRAP", 7: "SIGBUS", 8: "SIGFPE", sigsegv: "SIGSEGV"}
 
-// stopped reports whether the signal is the candidate's own, and not that of a trap after it.
+// stopped reports whether the signal is the candidate's own, and not that of a trap after it. Only traps lie around the
+// candidate, so another signal is its own at whatever address it is reported, unless a jump has landed where nothing is mapped.
 func (c *candidate) stopped(o outcome) bool {
-	if o.signal == sigtrap {
+	switch {
+	case o.signal == sigtrap:
 		return o.advance >= 0 && int(o.advance) < c.stops()
+	case o.signal == sigsegv && c.form.Jumps():
+		return o.advance > -farthestJump && o.advance < farthestJump
 	}
-	return o.advance >= 0 && int(o.advance) < c.end()
+	return true
 }
+
+// misplaced reports a fault whose address is not that of the candidate's first byte.
+func (o outcome) misplaced() bool { return o.signal != sigtrap && o.advance != 0 }
 
 func (c *candidate) isTrap() bool { return c.form.Stops() && !c.form.Jumps() }
 
@@ -129,6 +136,9 @@ func (c *candidate) result(o outcome) oracle.Result {
 		if r.Class == oracle.Trap {
 			r.Length = c.form.Head
 		}
+		if o.misplaced() {
+			r.Effect |= oracle.FaultsElsewhere
+		}
 		return r
 	}
 	r := oracle.Result{Status: oracle.Accepted, Class: oracle.Nop, Length: uint8(c.length(o))}
@@ -154,10 +164,12 @@ func (c *candidate) describe(o outcome) string {
 	switch {
 	case o.death != "":
 		return o.death
+	case c.stopped(o) && o.misplaced():
+		return fmt.Sprintf("raises %s, but reports an address %+d from its first byte", signalNames[o.signal], o.advance)
 	case c.stopped(o):
 		return "raises " + signalNames[o.signal]
 	case o.signal != sigtrap:
-		return fmt.Sprintf("raises %s at %+d from its first byte", signalNames[o.signal], o.advance)
+		return fmt.Sprintf("jumps to %+d from its first byte, and raises %s there", o.advance, signalNames[o.signal])
 	case c.form.Jumps() || c.length(o) == 0:
 		return fmt.Sprintf("jumps to %+d from its first byte", o.advance-1)
 	case o.changed != 0:

@@ -165,6 +165,10 @@ func TestFaultsAreFoundAndShown(t *testing.T) {
 		{planted("2e3e6690", "2e3e66f8"), 64, "2e3e6690", oracle.InventsEffect, "runs and changes the flags"},
 		{planted("2e3e0f1fc0", "2e3e0f1f40"), 64, "2e3e0f1fc0", oracle.Missizes, "runs"},
 		{planted("2e3eeb05", "2e3eeb04"), 64, "2e3eeb05", oracle.Missizes, "jumps to +8 from its first byte"},
+		{planted("2e3ef090", "2e900f0b"), 64, "2e3ef090", oracle.Misplaces, "raises SIGILL, but reports an address +2"},
+		{planted("2e3ef090", "2e900f0b"), 32, "2e3ef090", oracle.Misplaces, "raises SIGILL, but reports an address +2"},
+		{planted("2e3e3ef4", "2e3e90f4"), 64, "2e3e3ef4", oracle.Misplaces, "raises SIGSEGV, but reports an address +3"},
+		{planted("2e3e6690", "2e900f0b"), 64, "2e3e6690", oracle.Refuses, "raises SIGILL, but reports an address +2"},
 		{planted("0f1f840011223344", "31c0b03cffc70f05"), 64, "0f1f840011223344", oracle.Crashes, "ends early, with exit status"},
 		{planted("0f1f840011223344", ""), 64, "0f1f840011223344", oracle.Crashes, "ends early, with exit status 3: cannot translate"},
 	} {

@@ -182,7 +182,7 @@ next_case:
   cmp dword [signal], SIGTRAP
   je .place
   mov eax, ILLEGAL
-  mov ecx, [wide(bx) + case.end]
+  mov ecx, 1                            ; a fault has the address of the first byte
   cmp dword [signal], SIGILL
   je .place
   mov eax, FAULTS

@@ -44,12 +44,12 @@ var abis = map[oracle.Mode]abi{
 type endings uint32
 
 const (
-	illegal  endings = 1 << iota // SIGILL before the end
-	faults                       // another signal before the end
+	illegal  endings = 1 << iota // SIGILL at the first byte
+	faults                       // another signal there
 	traps                        // a SIGTRAP of its own
 	harmless                     // it reaches the end
 	changes                      // the same, with other registers or flags
-	missized                     // it takes the candidate for shorter or longer
+	missized                     // it takes the candidate for shorter or longer, or reports a fault elsewhere
 	tell                         // not an ending: print the case even if it passes
 
 	anyEnding = tell - 1

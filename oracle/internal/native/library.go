@@ -93,6 +93,14 @@ func (l *Library) Call(name string, args ...uintptr) uintptr {
 	return call(l.funcs[name], l.args)
 }
 
+// Hold says that memory which a library has allocated is in use. Only Go's heap points to it, where
+// LeakSanitizer does not look, so a program that is linked with that would report a leak. Any other ignores this.
+func Hold(memory uintptr) {
+	if ignore := dlsymAnywhere("__lsan_ignore_object"); ignore != 0 {
+		call(ignore, []uintptr{memory})
+	}
+}
+
 // Address makes an argument of a pointer. It must point into a heap object
 // that the caller keeps alive, as the fields of an open oracle do.
 func Address[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }

@@ -13,3 +13,5 @@ func dlopen(string) (uintptr, error)  { return 0, errUnsupported }
 func dlsym(uintptr, string) uintptr   { return 0 }
 func String(uintptr) string           { return "" }
 func call(uintptr, []uintptr) uintptr { panic(errUnsupported) }
+
+func dlsymAnywhere(string) uintptr { return 0 }

@@ -21,6 +21,8 @@ func dlsym(handle uintptr, name string) uintptr {
 	return address
 }
 
+func dlsymAnywhere(name string) uintptr { return dlsym(purego.RTLD_DEFAULT, name) }
+
 // String copies the C string that a function returned.
 func String(address uintptr) string { return unix.BytePtrToString(*(**byte)(unsafe.Pointer(&address))) }
 
