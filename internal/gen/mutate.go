@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 
@@ -29,6 +30,8 @@ func (m *Mutator) Append(inputs []oracle.Input, count int, random *rand.Rand, mo
 	for end := len(inputs) + count; len(inputs) < end; {
 		code := m.code[:0]
 		switch choice := random.IntN(32); {
+		case choice == 0:
+			code = appendEmittedForm(code, random, mode)
 		case choice < 10:
 			code = AppendFamily(code, random, mode)
 		case choice < 18:
@@ -51,6 +54,15 @@ func (m *Mutator) Append(inputs []oracle.Input, count int, random *rand.Rand, mo
 		}
 	}
 	return inputs
+}
+
+// appendEmittedForm appends what a toolchain emits, with any displacement and immediate.
+func appendEmittedForm(code []byte, random *rand.Rand, mode oracle.Mode) []byte {
+	// The long end of the list is one kind of padding on many instructions, so the start is drawn more.
+	forms := EmittedIn(mode)
+	form := forms[random.IntN(1+random.IntN(len(forms)))].Code
+	code = append(code, form[:model.Decode(form, mode).DispAt]...)
+	return binary.LittleEndian.AppendUint64(code, random.Uint64())
 }
 
 func mutate(code []byte, random *rand.Rand, mode oracle.Mode) []byte {

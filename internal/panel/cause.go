@@ -31,7 +31,8 @@ type failure struct {
 }
 
 // mostWaiting is how many failures of a mode may wait. Experiments are cheaper in large batches, but memory must stay flat.
-const mostWaiting = 1 << 16
+// An oracle that is no subject costs nothing to start, so fewer of its failures wait.
+const mostWaiting, fewWaiting = 1 << 16, 1 << 12
 
 // settle finds the cause of each failure that waits, and counts it there.
 func (m *member) settle() error {
@@ -67,7 +68,10 @@ func (m *member) settleMode(mode oracle.Mode) error {
 			m.recordFailure(&failures[i].input, c)
 		}
 	}
-	return err
+	if err != nil || m.trial != nil || len(failures) < fewWaiting { // A subject's cases are recorded one by one.
+		return err
+	}
+	return m.learnBare(mode, symptoms, causes)
 }
 
 // diagnose gives the cause of each symptom, and the plainest form of it. Both depend on that symptom alone.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/panel/known"
-	"github.com/nopdiff/nopdiff/internal/panel/shape"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -45,13 +44,14 @@ type member struct {
 	judged     int64
 	causes     groups
 	excused    map[shapeKey]*group // of the known divergence that covers it, or nil
+	onBare     map[shapeKey]*group // of a fault that the bare opcode shows too, or nil
 	waiting    [3][]failure        // by mode/32
 	keptInputs int                 // how many the waiting failures hold as what was asked before them
 	maps       *opcodeMaps
 }
 
 func newMember(o oracle.Oracle, list *known.List) *member {
-	m := &member{oracle: o, info: o.Info(), causes: groups{}, excused: map[shapeKey]*group{}}
+	m := &member{oracle: o, info: o.Info(), causes: groups{}, excused: map[shapeKey]*group{}, onBare: map[shapeKey]*group{}}
 	m.label, m.known = m.info.Name, list.For(m.info)
 	m.claims.Decoder = o
 	if m.info.Role == oracle.Hardware {
@@ -150,6 +150,7 @@ func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 		case f == noFault && m.trial != nil:
 			m.trial.recordFaultless(batch.Mode, &batch.Inputs[i], p.truth[i].Status, results[i].Status)
 		case f == noFault, testifies, m.countIfKnown(i, &batch.Inputs[i], &p.insts[i], weight):
+		case m.countIfOnBare(&p.insts[i], f, weight):
 		default:
 			if asked == nil && m.isRespondent() {
 				asked = slices.Clone(batch.Inputs)
@@ -165,43 +166,14 @@ func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 	if m.trial != nil && m.trial.err != nil {
 		return m.trial.err
 	}
-	if len(*waiting) > mostWaiting || m.keptInputs > mostKeptInputs {
+	if len(*waiting) > mostWaiting || len(*waiting) > fewWaiting && m.trial == nil || m.keptInputs > mostKeptInputs {
 		return m.settle()
 	}
 	return nil
 }
 
-// A shapeKey is a fault on a shape in one word, which a map takes quickly: the key of the shape, and 4 bits of fault.
-type shapeKey uint64
-
-// These keep memory flat.
-const mostShapes, mostKeptInputs = 24_000, 1 << 19
-
-// countIfKnown counts failure i of the last batch if a known divergence covers it. Nearly
-// all the failures of a sweep are such, so they need no experiment, and the list is searched once a shape.
-func (m *member) countIfKnown(i int, input *oracle.Input, inst *model.Inst, weight int64) bool {
-	if len(m.known) == 0 {
-		return false
-	}
-	key := shapeKey(shape.KeyOf(inst))<<4 | shapeKey(m.faults[i])
-	g, searched := m.excused[key]
-	grade := gradeOf(inst, input)
-	switch {
-	case searched && g == nil:
-		return false
-	case searched && !g.comesAfter(grade, input):
-		g.count += weight
-		return true
-	case len(m.excused) > mostShapes:
-		clear(m.excused)
-	}
-	s := symptom{*input, m.results[i], m.faults[i], m.known.Find(oracle.Departure(m.faults[i]), shape.Of(inst))}
-	if s.known != nil {
-		g = m.causes.add(m.causeOf(inst.Mode, &s), group{count: weight, grade: grade, least: s})
-	}
-	m.excused[key] = g
-	return g != nil
-}
+// mostKeptInputs keeps memory flat.
+const mostKeptInputs = 1 << 19
 
 // WatchIsNop holds the reference's IsNop to the truth on every input from now on.
 func (p *Panel) WatchIsNop(isNop func(code []byte, mode oracle.Mode) bool) {

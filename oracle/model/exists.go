@@ -58,10 +58,12 @@ func regsOf(digits string) (regs operandSet) {
 
 // Exists reports whether some CPU has the instruction's opcode, with these prefixes and this
 // kind of operand. Code is what was decoded. It is true of all the padding family, and of code that
-// ends before its opcode. Fields that do not bear on the length, such as VEX.L, are not looked at.
+// ends before its opcode, unless in a VEX, EVEX or XOP prefix. Fields that do not bear on the length, such as VEX.L, are not looked at.
 func (in *Inst) Exists(code []byte) bool {
 	switch {
-	case in.ModRMAt == 0, in.Flaw == IllegalREX2, in.Family() != Outside:
+	case in.ModRMAt == 0:
+		return in.Encoding == Legacy
+	case in.Flaw == IllegalREX2, in.Family() != Outside:
 		return true
 	case in.Flaw == UnknownOpcode:
 		return false

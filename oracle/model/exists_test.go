@@ -13,11 +13,11 @@ func TestTheModelAbstainsOnOpcodesThatDoNotExist(t *testing.T) {
 	for exists, codes := range map[bool][]string{
 		true: {
 			"0f3800c0", "660f381000", "f20f38f100", "ff30", "c7f800000000", "f00100", "f0480fc70f", "c5f877", "c4e2790000", "62f17c485800",
-			"8fe878c0c001", "d5180100", "f090", "0f1a38", "66", "c5f8", "0f3800",
+			"8fe878c0c001", "d5180100", "f090", "0f1a38", "66", "0f", "0f3800",
 		},
 		false: {
 			"0f38ac00", "0f3aff0000", "0f381000", "ff38", "fe10", "0fba0000", "f001c0", "f03900", "66c5f877", "c5f80000", "62f17c480000",
-			"8fe87800c001", "0f04", "0f38ac", "0f13c0",
+			"8fe87800c001", "0f04", "8f10", "0f38ac", "0f13c0",
 		},
 	} {
 		for _, code := range codes {

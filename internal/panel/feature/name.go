@@ -19,19 +19,22 @@ func Name(input *oracle.Input, mode oracle.Mode, meaning bool) string {
 	switch family := inst.Family(); {
 	case inst.Flaw != model.Sound && inst.Flaw != model.IllegalLock:
 		return flawNames[inst.Flaw]
+	case family == model.Outside && (inst.Map != 0 || inst.Encoding != model.Legacy):
+		// The feature does no harm on a NOP, so it only picks an entry of this map that the decoder has wrong.
+		return opcodesName(&inst)
 	case inst.Prefixes&model.StaleREX != 0:
 		return "a REX before another prefix"
 	case inst.Prefixes&model.REX2 != 0:
 		return "an instruction with a REX2"
 	case inst.Flaw == model.IllegalLock:
 		return lockName(p.prefixes)
-	case len(paddingOf(&p, &inst)) > 2:
+	case len(p.prefixes) > 2:
 		return "an instruction with three or more prefixes"
 	case meaning && family != model.OneByteNop && family != model.LongNop && family != model.HintSpace:
 		// What these do depends on every part, so no part can be taken away to see whether it matters.
 		return opcodesName(&inst)
 	}
-	if feature := cmp.Or(valueName(&p, &inst), prefixesName(paddingOf(&p, &inst)), addressName(&p, &inst), tailName(&p)); feature != "" {
+	if feature := cmp.Or(valueName(&p, &inst), prefixesName(p.prefixes), addressName(&p, &inst), tailName(&p)); feature != "" {
 		return "an instruction with " + feature
 	}
 	switch family := inst.Family(); {
@@ -82,21 +85,6 @@ func valueName(p *parts, inst *model.Inst) string {
 		return "certain values of an immediate or a jump's distance"
 	}
 	return ""
-}
-
-// paddingOf lists the prefixes without those that are part of the opcode.
-func paddingOf(p *parts, inst *model.Inst) []byte {
-	if inst.Family() != model.Outside {
-		return p.prefixes
-	}
-	for i := range p.prefixes {
-		others := slices.Delete(slices.Clone(p.prefixes), i, i+1)
-		without := p.withPrefixes(others...).join()
-		if plainer := model.Decode(without.Code(), p.mode); !plainer.Exists(without.Code()) {
-			return others
-		}
-	}
-	return p.prefixes
 }
 
 // prefixesName is for at most two.

@@ -38,7 +38,10 @@ func measure(code []byte, mode oracle.Mode) (inst model.Inst, end int) {
 				unlocked.Bytes[i] = inertPrefix
 			}
 		}
-		_, end = measure(unlocked.Code(), mode)
+		plain, end := measure(unlocked.Code(), mode)
+		if _, second := plain.Answers(); end == 0 { // Only the CPUs that take 66 on a jump find it whole.
+			end = int(second.Length)
+		}
 		return inst, end
 	case model.NoAddress:
 		return inst, int(inst.ImmAt)
@@ -127,6 +130,15 @@ func (p parts) withoutValues() parts {
 // on90 keeps only the prefixes and the tail.
 func (p parts) on90() parts {
 	return parts{mode: p.mode, prefixes: p.prefixes, opcode: []byte{0x90}, tail: p.tail, padded: p.padded}
+}
+
+// onCommonOpcode keeps all but the opcode, and takes that of a NOP or, without a ModRM, of a jump.
+func (p parts) onCommonOpcode() parts {
+	p.opcode = []byte{0xe9}
+	if p.hasModRM {
+		p.opcode = []byte{0x0f, 0x1f}
+	}
+	return p
 }
 
 func (p parts) hasRegisterOperand() bool { return p.hasModRM && p.modrm >= 0xc0 }

@@ -32,9 +32,12 @@ type Step func(trials []Trial, input *oracle.Input, mode oracle.Mode) []Trial
 
 // Steps are to be taken in this order.
 var Steps = []Step{
-	mend, onParts(bare), onParts(onePrefix), onParts(fewerValues), onParts(otherEncoding), onParts(plainerOperand),
+	mend, Bare, onParts(onePrefix), onParts(fewerValues), onParts(otherEncoding), onParts(plainerOperand),
 	onParts(sameLength), onParts(fewerPrefixes), shorterRun, onParts(plainerOperand), onParts(plainerPrefixes), onParts(commonOpcode),
 }
+
+// Bare is the step that keeps only the opcode, its ModRM.reg, and whether the operand is a register.
+var Bare = onParts(bare)
 
 // onParts makes a step that leaves alone what is no whole instruction.
 func onParts(step func(p parts, inst *model.Inst, try func(Trial))) Step {
@@ -48,12 +51,12 @@ func onParts(step func(p parts, inst *model.Inst, try func(Trial))) Step {
 
 func (p parts) trial() Trial { return Trial{Input: p.join()} }
 
-// mend makes a whole instruction of one that is cut off or too long. A decoder that takes an
-// instruction for shorter than it is accepts both, and that is no second fault.
+// mend makes a whole instruction of one that is cut off, too long or has a misplaced REX2. A decoder that
+// takes an instruction for shorter than it is accepts all these, and that is no second fault.
 func mend(trials []Trial, input *oracle.Input, mode oracle.Mode) []Trial {
 	code := input.Code()
 	flaw := model.Decode(code, mode).Flaw
-	if flaw != model.CutOff && flaw != model.TooLong {
+	if flaw != model.CutOff && flaw != model.TooLong && flaw != model.IllegalREX2 {
 		return trials
 	}
 	at := layout.CountPrefixes(code, mode)
@@ -64,9 +67,11 @@ func mend(trials []Trial, input *oracle.Input, mode oracle.Mode) []Trial {
 			heeded = append(heeded, prefix)
 		}
 	}
+	code = withoutLock(code, at)
 	withRegister := slices.Concat(code, []byte{0xf0}) // for an opcode that does not take the ModRM 00
-	onlyPrefixes := slices.Concat(code[:min(at, oracle.MaxLength-1)], []byte{0x90})
-	for _, mended := range [][]byte{code[at:], slices.Concat(heeded, code[at:]), code, withRegister, onlyPrefixes} {
+	firstPrefixes := slices.Concat(code[:min(at, oracle.MaxLength-1)], []byte{0x90})
+	lastPrefixes := slices.Concat(code[max(0, at-oracle.MaxLength/2):at], []byte{0x90})
+	for _, mended := range [][]byte{code[at:], slices.Concat(heeded, code[at:]), code, withRegister, firstPrefixes, lastPrefixes} {
 		if whole := filled(mended); whole != *input {
 			trials = append(trials, Trial{Input: whole, OnlyForLength: true})
 		}
@@ -90,6 +95,7 @@ func shorterRun(trials []Trial, input *oracle.Input, mode oracle.Mode) []Trial {
 	if at <= mostMissized || length+mostMissized <= oracle.MaxLength {
 		return trials
 	}
+	code = withoutLock(code, at)
 	for fewer := mostMissized; fewer > 0; fewer-- {
 		for _, shorter := range [][]byte{code[fewer:], slices.Concat(code[:at-fewer], code[at:])} {
 			trials = append(trials, Trial{Input: filled(shorter), OnlyForLength: true})
@@ -113,7 +119,6 @@ func withPlainOperand(p parts, try func(Trial)) {
 	}
 }
 
-// bare keeps only the opcode.
 func bare(p parts, _ *model.Inst, try func(Trial)) { withPlainOperand(p.withPrefixes(), try) }
 
 // onePrefix keeps the opcode and one prefix.
@@ -146,7 +151,7 @@ func fewerValues(p parts, _ *model.Inst, try func(Trial)) {
 	}
 }
 
-// otherEncoding moves the prefixes to 90, where they stand alone, and spells a REX2 as a REX.
+// otherEncoding moves the prefixes to 90, where they stand alone. It spells a REX2 as a REX, and leaves any other opcode for one of padding.
 func otherEncoding(p parts, inst *model.Inst, try func(Trial)) {
 	if len(p.prefixes) > 0 || !p.padded {
 		try(p.on90().trial())
@@ -155,6 +160,9 @@ func otherEncoding(p parts, inst *model.Inst, try func(Trial)) {
 		p.prefixes = append(slices.Clone(p.prefixes), inst.REX)
 		p.opcode = []byte{0x0f, inst.Opcode}[1-inst.Map:]
 		try(p.trial())
+	}
+	if inst.Family() == model.Outside && (p.hasModRM || inst.Flow() == model.Branch) {
+		try(Trial{Input: p.onCommonOpcode().join(), OnlyForLength: true})
 	}
 }
 
@@ -227,7 +235,7 @@ func plainerPrefixes(p parts, _ *model.Inst, try func(Trial)) {
 		}
 	default:
 		// In a longer run only a REX before another prefix is named, so it remains to see whether that matters.
-		runs = [][]byte{withoutStaleREX(run)}
+		runs = [][]byte{withSegmentsFor(run, len(run)-1, isREX)}
 	}
 	for _, run := range runs {
 		try(p.withPrefixes(run...).trial())
@@ -242,20 +250,22 @@ func plainerREX(prefix byte) []byte {
 	return []byte{0x40, prefix &^ 7, prefix &^ rexW}
 }
 
-// withoutStaleREX puts a segment prefix that the run lacks, if there is one, in the place of each REX that is not last.
-func withoutStaleREX(run []byte) []byte {
-	run = slices.Clone(run)
-	for i, prefix := range run[:len(run)-1] {
-		if !isREX(prefix) {
-			continue
-		}
-		for _, segment := range []byte{0x64, 0x65, 0x26, 0x36, 0x3e, inertPrefix} {
-			if !slices.Contains(run, segment) || segment == inertPrefix && isREX(run[i]) {
-				run[i] = segment
-			}
+func withoutLock(code []byte, prefixes int) []byte {
+	return withSegmentsFor(code, prefixes, func(prefix byte) bool { return prefix == lock })
+}
+
+// withSegmentsFor replaces some of the first bytes of code. It takes segment prefixes that code lacks, while there are any,
+// since a decoder may count the kinds of prefix.
+func withSegmentsFor(code []byte, first int, replaces func(prefix byte) bool) []byte {
+	const segments = "\x2e\x3e\x26\x36\x64\x65"
+	code = slices.Clone(code)
+	for i, prefix := range code[:first] {
+		if replaces(prefix) {
+			lacking := slices.IndexFunc([]byte(segments), func(segment byte) bool { return !slices.Contains(code, segment) })
+			code[i] = segments[max(lacking, 0)]
 		}
 	}
-	return run
+	return code
 }
 
 // commonOpcode asks whether a fault on a bare opcode is one on every instruction, or on every ModRM.
@@ -265,7 +275,6 @@ func commonOpcode(p parts, _ *model.Inst, try func(Trial)) {
 	}
 	try(p.on90().trial())
 	if p.hasModRM {
-		p.opcode = []byte{0x0f, 0x1f}
-		try(Trial{Input: p.join(), OnlyForLength: true})
+		try(Trial{Input: p.onCommonOpcode().join(), OnlyForLength: true})
 	}
 }

@@ -51,6 +51,9 @@ func KeyOf(inst *model.Inst) Key {
 		Key(modrm)<<48 | Key(inst.Encoding)<<56
 }
 
+// WithoutTraits is the key of the same opcode and operand with no prefix.
+func (k Key) WithoutTraits() Key { return k &^ 0xffff }
+
 // Shape spells the key out.
 func (k Key) Shape() Shape {
 	return Shape{Traits(k), oracle.Mode(k >> 16), model.Flaw(k >> 24), model.Encoding(k >> 56), uint8(k >> 32), byte(k >> 40), byte(k >> 48)}
