@@ -38,10 +38,8 @@ With --emulator, it has a command run test programs of padding (docs/decoders.md
 	job.addEmulatorFlag()
 	job.runs(func(ctx context.Context, names []string) (*report.Report, error) {
 		switch {
-		case job.emulators != nil && job.hasTargets(names):
-			return nil, errors.New("check encoders and emulators in separate runs")
 		case job.emulators != nil:
-			return job.checkEmulators(ctx)
+			return job.checkEmulators(ctx, names)
 		case !job.hasTargets(names):
 			return nil, fmt.Errorf("name a target (%s), or a program with --exec or --emulator", strings.Join(targets.Names(), ", "))
 		}

@@ -26,21 +26,28 @@ objdump and ndisasm are slow, so they take part only when they are named.`,
 		Example: `  diffrun sweep
   diffrun sweep --prefixes 3 --mode 16,32,64 --oracles model,cpu
   diffrun sweep --exec ./my-decoder
+  diffrun sweep --emulator qemu-x86_64 --prefixes 1
   diffrun sweep --prefixes 4 --shard 0/8 --out shard-0.json`,
 		Args: cobra.NoArgs,
 	}
 	job := newJob(cmd).withModes()
 	job.Bulk = true
 	job.addCommandFlags()
+	job.addEmulatorFlag()
 	var prefixes int
 	addFlag(cmd, &prefixes, "prefixes", "n", strconv.Itoa(gen.UsualPrefixes), "the longest run of prefixes", between(0, gen.MostPrefixes))
 	job.runs(func(ctx context.Context, _ []string) (*report.Report, error) {
 		sweep := gen.NewSweep(job.modes, prefixes, job.shard)
 		engine := job.engine(sweep.Size()).With((*panel.Panel).DrawMaps)
-		if job.commands == nil {
+		if job.commands == nil && job.emulators == nil {
 			engine = engine.With(watchIsNop)
 		}
-		return job.compare(ctx, engine, job.modes, func([]oracle.Mode) run.Feed { return sweep })
+		return job.compare(ctx, engine, job.modes, func(modes []oracle.Mode) run.Feed {
+			if len(modes) < len(job.modes) { // An emulator lacks some, and has the only worker.
+				return gen.NewSweep(modes, prefixes, job.shard)
+			}
+			return sweep
+		})
 	})
 	return cmd
 }
@@ -74,18 +81,23 @@ objdump and ndisasm are slow, so they take part only when they are named.`,
 
 // compare runs a comparison with the programs of --exec and --emulator.
 func (j *job) compare(ctx context.Context, engine *run.Engine, modes []oracle.Mode, feed func([]oracle.Mode) run.Feed) (*report.Report, error) {
+	c, err := j.comparison(engine, modes)
+	if err != nil {
+		return nil, err
+	}
+	return c.Run(ctx, feed)
+}
+
+func (j *job) comparison(engine *run.Engine, modes []oracle.Mode) (c *targets.Comparison, err error) {
 	if err := j.checkCommandFlags(len(j.emulators) + len(j.commands)); err != nil {
 		return nil, err
 	}
-	c := targets.Comparison{
-		Engine: engine, Modes: modes, ModesNamed: j.cmd.Flags().Changed("mode"), Feed: feed,
+	c = &targets.Comparison{
+		Engine: engine, Modes: modes, ModesNamed: j.cmd.Flags().Changed("mode"),
 		Emulators: j.emulators, Label: j.label, Timeout: j.timeout, Flags: spell(j.cmd, "label", "timeout"),
 	}
 	if j.commands != nil {
-		var err error
-		if c.Decoders, _, err = j.open(nil); err != nil {
-			return nil, err
-		}
+		c.Decoders, _, err = j.open(nil)
 	}
-	return c.Run(ctx)
+	return c, err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -9,14 +10,37 @@ import (
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/run"
+	"github.com/nopdiff/nopdiff/internal/run/campaign"
 	"github.com/nopdiff/nopdiff/internal/safefile"
 	"github.com/nopdiff/nopdiff/internal/subject/emulator"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-func (j *job) checkEmulators(ctx context.Context) (*report.Report, error) {
+// refuseBesideEmulators names what was given and cannot be heeded with --emulator.
+func (j *job) refuseBesideEmulators(names []string) error {
+	if j.hasTargets(names) {
+		return errors.New("check encoders and emulators in separate runs")
+	}
 	if given := spell(j.cmd, "cpu", "expect", "ops", "contexts", "matrix", "request", "flags", "tool", "jcc", "own-padding", "fail-on"); given != "" {
-		return nil, fmt.Errorf("an emulator does not heed%s", given)
+		return fmt.Errorf("an emulator does not heed%s", given)
+	}
+	return nil
+}
+
+func (j *job) fuzzEmulators(ctx context.Context, names []string, engine *run.Engine, options campaign.Options) (*report.Report, error) {
+	if err := j.refuseBesideEmulators(names); err != nil {
+		return nil, err
+	}
+	c, err := j.comparison(engine, j.modes)
+	if err != nil {
+		return nil, err
+	}
+	return c.Fuzz(ctx, options)
+}
+
+func (j *job) checkEmulators(ctx context.Context, names []string) (*report.Report, error) {
+	if err := j.refuseBesideEmulators(names); err != nil {
+		return nil, err
 	}
 	j.Bulk = true
 	r, err := j.compare(ctx, j.engine(-1), j.modes, run.DefaultDecodings(j.modes, j.shard).Feed)

@@ -28,6 +28,7 @@ func fuzzCommand() *cobra.Command {
 		Long: `Fuzz with no target compares the oracles on generated and mutated instructions.
 With a TARGET or --exec, as for check, it asks that target random requests:
 to encode, to decode, or half of each, as it answers them.
+With --emulator, it has that run random padding.
 The same --seed and --cases give the same report at any --jobs.
 
 With --state, a run goes on where the last one stopped, and first tries the
@@ -38,6 +39,7 @@ earlier findings again. Its report covers all the runs.`,
 	}
 	job := newJob(cmd).withModes().withTargets()
 	job.Bulk = true
+	job.addEmulatorFlag()
 	var options campaign.Options
 	cmd.Flags().Uint64Var(&options.Seed, "seed", campaign.DefaultSeed, "the seed of the generator")
 	cmd.Flags().Int64Var(&options.Cases, "cases", 0, "stop after this many cases")
@@ -59,15 +61,18 @@ earlier findings again. Its report covers all the runs.`,
 		options.Name = job.commandLine(names, "seed", "cases", "time", "timeout")
 		options.Waiting = func() { fmt.Fprintln(os.Stderr, "diffrun: waiting for another run of this campaign to end") }
 
-		targets, r, err := job.open(names)
-		if err != nil {
-			return nil, err
-		}
 		total := options.Cases
 		if total == 0 || job.shard != nil {
 			total = -1
 		}
 		options.Elapsed = job.showTimeLeft(options.Time)
+		if job.emulators != nil {
+			return job.fuzzEmulators(ctx, names, job.engine(total), options)
+		}
+		targets, r, err := job.open(names)
+		if err != nil {
+			return nil, err
+		}
 		var found *report.Report
 		if job.hasTargets(names) {
 			found, err = campaign.OnTargets(ctx, job.engine(total), targets, job.modes, options)

@@ -3,6 +3,7 @@ package panel
 import (
 	"errors"
 
+	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel/feature"
 	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -55,10 +56,17 @@ func (m *member) settleMode(mode oracle.Mode) error {
 		symptoms[i] = failures[i].symptom
 	}
 	causes, forms, err := m.diagnose(mode, symptoms)
-	if err == nil && m.isRespondent() {
+	if m.isRespondent() && !m.broken {
 		err = m.blameHistory(causes, forms)
 	}
+	traced := m.tracedFaults(mode)
 	for i, c := range causes {
+		if c.what == untraced && traced[c.fault] { // It is most likely that fault again, and no case for a second finding.
+			if m.trial != nil {
+				m.trial.record(mode, &failures[i].input, layout.Skip, "")
+			}
+			continue
+		}
 		least := group{count: failures[i].weight, least: forms[i]}
 		if m.keepsWitnesses || c.what == afterEarlierRequests {
 			least.least, least.before = failures[i].symptom, failures[i].before
@@ -68,10 +76,21 @@ func (m *member) settleMode(mode oracle.Mode) error {
 			m.recordFailure(&failures[i].input, c)
 		}
 	}
-	if err != nil || m.trial != nil || len(failures) < fewWaiting { // A subject's cases are recorded one by one.
+	if err != nil || m.broken || m.trial != nil || len(failures) < fewWaiting { // A subject's cases are recorded one by one.
 		return err
 	}
 	return m.learnBare(mode, symptoms, causes)
+}
+
+// tracedFaults is the set of the faults that already have some cause in a mode.
+func (m *member) tracedFaults(mode oracle.Mode) map[fault]bool {
+	traced := map[fault]bool{}
+	for c := range m.causes {
+		if c.mode == mode && c.what != untraced && c.known == nil {
+			traced[c.fault] = true
+		}
+	}
+	return traced
 }
 
 // diagnose gives the cause of each symptom, and the plainest form of it. Both depend on that symptom alone.

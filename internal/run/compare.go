@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
@@ -56,9 +57,19 @@ func (e *Engine) Compare(ctx context.Context, stance panel.Stance, newFeed func(
 func (w *Worker) compare(ctx context.Context, feed Feed) (end error) {
 	learner, _ := feed.(Learner) // must see the answers to each of its batches
 	var batch, held oracle.Batch
+	deadline, isTimed := ctx.Deadline()
+	settled := time.Now()
 	for ctx.Err() == nil && end == nil {
+		// Causes are cheapest to find all at once, but a slow decoder would leave no time for that at the end.
+		if isTimed && w.own != nil && time.Since(settled) > time.Until(deadline)/4 {
+			if err := w.own.Settle(); err != nil {
+				return err
+			}
+			settled = time.Now()
+		}
 		var err error
-		if end = feed.Fill(ctx, &batch); learner != nil || w.leastBatch == 0 {
+		end = feed.Fill(ctx, &batch)
+		if learner != nil || w.leastBatch == 0 {
 			err = w.tally(&batch, learner)
 		} else {
 			if batch.Mode != held.Mode {

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -98,11 +99,7 @@ func (d *Decoder) send(requests []layout.Request) ([]layout.Reply, error) {
 	if len(requests) == 0 {
 		return nil, nil
 	}
-	replies, err := d.target.Ask(d.ctx, requests)
-	if err != nil {
-		return nil, err
-	}
-	return replies, nil
+	return d.target.Ask(d.ctx, requests)
 }
 
 // Respond answers a batch of cases, and counts those on which it abstains.
@@ -143,6 +140,9 @@ func (d *Decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
 		}
 	}
 	replies, err := d.ask(requestsOf(fresh))
+	if err != nil || d.ctx.Err() != nil { // An experiment that was cut short shows nothing.
+		return cmp.Or(err, d.ctx.Err())
+	}
 	for i := range replies {
 		result := resultOf(&replies[i])
 		if result.Status == oracle.Abstained && replies[i].Status != layout.Skip {
@@ -153,7 +153,7 @@ func (d *Decoder) Judge(batch oracle.Batch, out []oracle.Result) error {
 	for i, input := range batch.Inputs {
 		out[i] = d.seen[keyOf(input)]
 	}
-	return err
+	return nil
 }
 
 // requestsOf makes one string for the code of all the requests.

@@ -70,8 +70,9 @@ func mend(trials []Trial, input *oracle.Input, mode oracle.Mode) []Trial {
 	code = withoutLock(code, at)
 	withRegister := slices.Concat(code, []byte{0xf0}) // for an opcode that does not take the ModRM 00
 	firstPrefixes := slices.Concat(code[:min(at, oracle.MaxLength-1)], []byte{0x90})
+	eachKind := append(distinct(code[:at]), 0x90)
 	lastPrefixes := slices.Concat(code[max(0, at-oracle.MaxLength/2):at], []byte{0x90})
-	for _, mended := range [][]byte{code[at:], slices.Concat(heeded, code[at:]), code, withRegister, firstPrefixes, lastPrefixes} {
+	for _, mended := range [][]byte{code[at:], slices.Concat(heeded, code[at:]), code, withRegister, firstPrefixes, lastPrefixes, eachKind} {
 		if whole := filled(mended); whole != *input {
 			trials = append(trials, Trial{Input: whole, OnlyForLength: true})
 		}

@@ -34,6 +34,8 @@ type span struct {
 	Cases int64  `json:"cases"`
 
 	RunFrom int64 `json:"run_from,omitempty"` // the first unit of its run
+
+	until time.Time // if set, no more cases need be drawn after it
 }
 
 // unit returns the generator of the nth unit of the span and its number of cases, which is 0 past the end.
@@ -129,6 +131,8 @@ func (c *campaign) spend(ctx, timed context.Context) error {
 		s := span{Seed: c.Seed, First: st.NextUnit, Cases: units * size, RunFrom: st.Report.RunFrom}
 		if c.Cases != 0 {
 			s.Cases = min(s.Cases, st.Remaining)
+		} else {
+			s.until = c.clock.started.Add(c.Time)
 		}
 		began := time.Since(c.started)
 		c.Elapsed(began)
@@ -144,6 +148,7 @@ func (c *campaign) spend(ctx, timed context.Context) error {
 		if part.Partial || len(part.Errors) > 0 || isLate && c.Cases != 0 {
 			return nil // not saved, so that the next run does these units whole
 		}
+		s.until = time.Time{}
 		st.advance(s, size, part)
 		if err := st.save(); err != nil {
 			st.Report.Errors = append(st.Report.Errors, err.Error())

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/internal/gen"
@@ -101,6 +102,10 @@ type unitFeed struct {
 }
 
 func (f *unitFeed) Fill(_ context.Context, batch *oracle.Batch) error {
+	// One unit may take a slow decoder longer than the whole budget, and finding the causes needs the time that is left.
+	if !f.until.IsZero() && time.Now().After(f.until) && f.batch != nil {
+		return io.EOF
+	}
 	for f.left == 0 {
 		n := f.next.Add(1) - 1
 		if f.random, f.size = f.unit(n, f.unitSize()); f.size == 0 {

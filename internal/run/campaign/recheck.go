@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"context"
+	"encoding/hex"
 	"slices"
 	"strings"
 
@@ -114,6 +115,9 @@ func notAmong(findings, earlier []report.Finding) []report.Finding {
 func witnessPasses(replay *report.Report, f *report.Finding) bool {
 	if request, err := layout.ParseRequestIn(f.Request, f.Context); err == nil {
 		return replay.Passed(f.Subject, request) && (f.Rule != rules.IsNopAgreement.Name || replay.Checks(f.Subject, layout.IsNop, f.Mode))
+	}
+	if code, err := hex.DecodeString(f.Bytes); err == nil && replay.Passed(f.Subject, layout.NewDecode(f.Mode, code)) { // An emulator's has no request.
+		return true
 	}
 	return f.Rule == rules.ReferenceIsNop.Name || slices.ContainsFunc(replay.Oracles, func(o report.Oracle) bool { return o.Name == f.Subject })
 }

@@ -70,7 +70,9 @@ func (h *halves) unitSize() int64 { return 2 * h[0].unitSize() }
 
 func (h *halves) run(ctx context.Context, s span, shard *report.Shard, st *state) (*report.Report, error) {
 	return h.join(func(i int) (*report.Report, error) {
-		return h[i].run(ctx, span{s.Seed, s.First, (s.Cases + 1 - int64(i)) / 2, s.RunFrom}, shard, st)
+		half := s
+		half.Cases = (s.Cases + 1 - int64(i)) / 2
+		return h[i].run(ctx, half, shard, st)
 	})
 }
 

@@ -66,7 +66,8 @@ func byteLine(code []byte) string {
 }
 
 func (c *candidate) assembly(o outcome, truth oracle.Result) string {
-	if oracle.Depart(truth, c.result(o)) == oracle.Misplaces {
+	faultsOnCPU := truth.Status == oracle.Refused || truth.Class == oracle.Trap && c.opcode != int3
+	if faultsOnCPU && o.misplaced() && o.death == "" {
 		return c.faultAddressAssembly(o)
 	}
 	accumulator, exit := dialects[c.mode].accumulator, dialects[c.mode].exit

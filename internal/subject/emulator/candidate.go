@@ -95,15 +95,22 @@ const sigill, sigtrap, sigsegv = 4, 5, 11
 var signalNames = map[uint32]string{sigill: "SIGILL", sigtrap: "SIGTRAP", 7: "SIGBUS", 8: "SIGFPE", sigsegv: "SIGSEGV"}
 
 // stopped reports whether the signal is the candidate's own, and not that of a trap after it. Only traps lie around the
-// candidate, so another signal is its own at whatever address it is reported, unless a jump has landed where nothing is mapped.
+// candidate, so another signal is its own at whatever address it is reported. But a SIGSEGV also comes
+// where a jump has landed on nothing, or where the emulator has run a part of the candidate and then the rest.
 func (c *candidate) stopped(o outcome) bool {
 	switch {
 	case o.signal == sigtrap:
 		return o.advance >= 0 && int(o.advance) < c.stops()
+	case c.ranAPart(o):
+		return false
 	case o.signal == sigsegv && c.form.Jumps():
 		return o.advance > -farthestJump && o.advance < farthestJump
 	}
 	return true
+}
+
+func (c *candidate) ranAPart(o outcome) bool {
+	return o.signal == sigsegv && o.advance > 0 && int(o.advance) < len(c.code)
 }
 
 // misplaced reports a fault whose address is not that of the candidate's first byte.
@@ -124,6 +131,9 @@ func (c *candidate) length(o outcome) int {
 func (c *candidate) result(o outcome) oracle.Result {
 	if o.death != "" {
 		return oracle.Result{Status: oracle.Crashed}
+	}
+	if c.ranAPart(o) {
+		return oracle.Result{Status: oracle.Accepted, Length: uint8(o.advance)}
 	}
 	if c.stopped(o) {
 		r := oracle.Result{Status: oracle.Accepted, Class: oracle.Trap}
@@ -168,6 +178,8 @@ func (c *candidate) describe(o outcome) string {
 		return fmt.Sprintf("raises %s, but reports an address %+d from its first byte", signalNames[o.signal], o.advance)
 	case c.stopped(o):
 		return "raises " + signalNames[o.signal]
+	case c.ranAPart(o):
+		return fmt.Sprintf("runs %d bytes, and raises SIGSEGV on the rest", o.advance)
 	case o.signal != sigtrap:
 		return fmt.Sprintf("jumps to %+d from its first byte, and raises %s there", o.advance, signalNames[o.signal])
 	case c.form.Jumps() || c.length(o) == 0:
