@@ -205,7 +205,8 @@ func (p *Panel) finding(m *member, c cause, witness symptom) (report.Finding, er
 		message += p.grounds(m, code)
 	}
 	f := report.NewFinding(verdicts[c.fault].rule, m.label, c.mode, id, code, message)
-	f.Subject, f.Count, f.Rank, f.Unshrunk = m.info.Name, g.count, g.rank(), m.broken && !m.keepsWitnesses
+	f.Subject, f.Count, f.Rank = m.info.Name, g.count, g.rank()
+	f.Unshrunk = c.what == untraced // Any other witness has been made plain, even if zeros still follow it.
 	f.Answers = p.AppendAnswers(nil, 0)
 	p.AddWords(f.Answers, c.mode, code)
 	f.Reproduce = fmt.Sprintf("echo %s | diffrun diff - --mode %d%s", f.Bytes, c.mode, p.Flags)

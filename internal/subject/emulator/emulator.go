@@ -4,6 +4,7 @@
 package emulator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,8 +113,8 @@ func (e *Emulator) observe(mode oracle.Mode, inputs []oracle.Input, visit func(i
 		}
 	}
 	outcomes, err := e.ask(m, pending)
-	if err != nil {
-		return err
+	if err != nil || len(pending) > 0 && e.ctx.Err() != nil { // A run that was cut short must not pass for abstentions.
+		return cmp.Or(err, e.ctx.Err())
 	}
 	for i, o := range outcomes {
 		m.seen[string(pending[i].code)] = o
