@@ -6,6 +6,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel/feature"
 	"github.com/nopdiff/nopdiff/internal/panel/known"
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -59,9 +60,12 @@ func (m *member) settleMode(mode oracle.Mode) error {
 	if m.isRespondent() && !m.broken {
 		err = m.blameHistory(causes, forms)
 	}
-	traced := m.tracedFaults(mode)
+	traced := m.tracedRules(mode)
 	for i, c := range causes {
-		if c.what == untraced && traced[c.fault] { // It is most likely that fault again, and no case for a second finding.
+		if m.broken {
+			c.what = untraced
+		}
+		if m.broken && traced[verdicts[c.fault].rule] { // It is most likely one of those again, and no case for another finding.
 			if m.trial != nil {
 				m.trial.record(mode, &failures[i].input, layout.Skip, "")
 			}
@@ -82,12 +86,12 @@ func (m *member) settleMode(mode oracle.Mode) error {
 	return m.learnBare(mode, symptoms, causes)
 }
 
-// tracedFaults is the set of the faults that already have some cause in a mode.
-func (m *member) tracedFaults(mode oracle.Mode) map[fault]bool {
-	traced := map[fault]bool{}
+// tracedRules is the set of the rules that are broken in a mode by some cause that has been found.
+func (m *member) tracedRules(mode oracle.Mode) map[*rules.Rule]bool {
+	traced := map[*rules.Rule]bool{}
 	for c := range m.causes {
 		if c.mode == mode && c.what != untraced && c.known == nil {
-			traced[c.fault] = true
+			traced[verdicts[c.fault].rule] = true
 		}
 	}
 	return traced
@@ -102,9 +106,6 @@ func (m *member) diagnose(mode oracle.Mode, symptoms []symptom) ([]cause, []symp
 			named[form] = m.causeOf(mode, &form)
 		}
 		causes[i] = named[form]
-		if m.broken {
-			causes[i].what = untraced
-		}
 	}
 	return causes, forms, err
 }

@@ -129,6 +129,9 @@ func (m *member) emittedWitnesses(mode oracle.Mode) (map[cause]symptom, error) {
 		}
 	}
 	causes, _, diagnoseErr := m.diagnose(mode, symptoms)
+	if m.broken {
+		return nil, cmp.Or(err, diagnoseErr)
+	}
 	witnesses := map[cause]symptom{}
 	for i, c := range slices.Backward(causes) {
 		witnesses[c] = symptoms[i]
