@@ -23,7 +23,9 @@ func Simpler(r layout.Request) []layout.Request {
 	}
 	limit, byRank := Rank(r), map[string]layout.Request{}
 	for _, candidate := range Simplify(r) {
-		if rank := Rank(candidate); rank < limit {
+		// An instruction must share the cause of its witness, or each one like it would be shrunk anew.
+		keepsKind := r.Op != layout.Decode || sharesEncoding(candidate, r)
+		if rank := Rank(candidate); rank < limit && keepsKind {
 			byRank[rank] = candidate
 		}
 	}
