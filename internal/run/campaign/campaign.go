@@ -132,7 +132,7 @@ func (c *campaign) spend(ctx, timed context.Context) error {
 		if c.Cases != 0 {
 			s.Cases = min(s.Cases, st.Remaining)
 		} else {
-			s.until = c.clock.started.Add(c.Time)
+			s.until = c.started.Add(c.Time)
 		}
 		began := time.Since(c.started)
 		c.Elapsed(began)

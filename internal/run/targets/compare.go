@@ -38,7 +38,7 @@ type Comparison struct {
 // Run compares on the candidates of a feed. Each worker makes one, for the modes that some subject runs.
 func (c *Comparison) Run(ctx context.Context, feed func([]oracle.Mode) run.Feed) (*report.Report, error) {
 	defer c.close()
-	engine, modes, err := c.open(ctx, c.Engine)
+	engine, modes, err := c.open(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -49,14 +49,15 @@ func (c *Comparison) Run(ctx context.Context, feed func([]oracle.Mode) run.Feed)
 func (c *Comparison) Fuzz(ctx context.Context, options campaign.Options) (*report.Report, error) {
 	defer c.close()
 	options.Jobs = 1
-	return c.describe(campaign.Run(ctx, c.Engine, func(ctx context.Context, engine *run.Engine) (campaign.Fuzzer, *report.Report, error) {
-		engine, modes, err := c.open(ctx, engine)
+	return c.describe(campaign.Run(ctx, func(ctx context.Context) (campaign.Fuzzer, *report.Report, error) {
+		engine, modes, err := c.open(ctx)
 		return &campaign.Oracles{Engine: engine, Modes: modes}, new(report.Report), err
 	}, options))
 }
 
 // open seats the subjects, and returns the modes that some of them runs. Beside an emulator there is one worker.
-func (c *Comparison) open(ctx context.Context, engine *run.Engine) (*run.Engine, []oracle.Mode, error) {
+func (c *Comparison) open(ctx context.Context) (*run.Engine, []oracle.Mode, error) {
+	engine := c.Engine
 	for _, target := range c.Decoders {
 		engine = engine.Trying(run.NewDecoder(ctx, target))
 	}
