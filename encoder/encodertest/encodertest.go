@@ -211,7 +211,7 @@ func prepare(f registrar, target *run.Target, modes []oracle.Mode, more []oracle
 // seeds draws a few requests of each operation and mode.
 func seeds(target *run.Target, modes []oracle.Mode) (drawn []layout.Request) {
 	const each = 16
-	all := gen.Default(modes, target.Asks)[0]
+	all := gen.Default(modes, gen.Quick, target.Asks)
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	counts := map[layout.Key]int{}
 	for _, r := range all {

@@ -1,53 +1,61 @@
 package gen
 
+// This file has the layouts that are drawn and not listed. Each has an aim, a part that goes for
+// one sort of fault, and mostly other code around it. The default check has a share of each aim,
+// and a fuzzing campaign draws them in the same proportions.
+
 import (
-	"cmp"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// An aim writes the part of a layout that goes for one sort of fault. It takes what must be
-// covered in full from n, which counts up in the default set, and draws the rest.
+// An aim takes what must be covered in full from n, which counts up in the default check, and draws the rest.
 type aim struct {
 	write func(d *draft, n int)
-	share int            // layouts in the default set of a mode
-	needs []*layout.Kind // beyond op, label, jmp and align
+	share int            // layouts in the default check of a mode
+	needs []*layout.Kind // without which it is not asked
 }
+
+func needs(kinds ...*layout.Kind) []*layout.Kind { return kinds }
 
 var aims = []aim{
-	{write: (*draft).edgeOfReach, share: 400},
-	{write: (*draft).chain, share: 180},
-	{write: (*draft).growthOverPadding, share: 160},
-	{write: (*draft).alignments, share: 300},
-	{write: (*draft).jumpsAtWindows, share: 600},
-	{write: (*draft).prefixBait, share: 220},
-	{write: (*draft).labels, share: 120},
-	{write: (*draft).farApart, share: 48},
-	{write: func(d *draft, _ int) { d.noise(4 + d.IntN(40)) }, share: 200},
-	{write: (*draft).limits, share: 72, needs: []*layout.Kind{layout.AlignMaxItem}},
-	{write: (*draft).offsets, share: 48, needs: []*layout.Kind{layout.AlignOffsetItem}},
-	{write: (*draft).fills, share: 30, needs: []*layout.Kind{layout.AlignFillItem}},
-	{write: (*draft).nops, share: 48, needs: []*layout.Kind{layout.NopItem}},
-	{write: (*draft).patches, share: 60, needs: []*layout.Kind{layout.PatchItem}},
-	{write: (*draft).lockedEdge, share: 16, needs: []*layout.Kind{layout.LockItem}},
-	{write: large(layout.NopItem), share: 12, needs: []*layout.Kind{layout.NopItem}},
-	{write: large(layout.DataItem), share: 12, needs: []*layout.Kind{layout.DataItem}},
-	{write: large(layout.AlignMaxItem), share: 12, needs: []*layout.Kind{layout.AlignMaxItem}},
-	{write: large(layout.AlignOffsetItem), share: 12, needs: []*layout.Kind{layout.AlignOffsetItem}},
-	{write: farthest(layout.CallItem), share: 4, needs: []*layout.Kind{layout.CallItem}},
-	{write: farthest(layout.AddrItem), share: 4, needs: []*layout.Kind{layout.AddrItem}},
-	{write: (*draft).lockedJumps, share: 100, needs: []*layout.Kind{layout.LockItem}},
-	{write: (*draft).lockedLabels, share: 24, needs: []*layout.Kind{layout.LockItem, layout.BundlesItem}},
-	{write: (*draft).neighbours, share: 162, needs: []*layout.Kind{layout.AlignItem}},
+	{(*draft).edgeOfReach, 300, needs(layout.LabelItem)},
+	{(*draft).anyChain, 120, needs(layout.LabelItem)},
+	{(*draft).growthOverPadding, 160, needs(layout.LabelItem, layout.AlignItem)},
+	{(*draft).alignments, 300, needs(layout.AlignItem)},
+	{(*draft).jumpsAtWindows, 600, needs(layout.OpItem, layout.LabelItem)},
+	{(*draft).prefixBait, 220, needs(layout.OpItem)},
+	{(*draft).labels, 80, needs(layout.LabelItem)},
+	{(*draft).farApart, 36, needs(layout.AlignItem)},
+	{(*draft).fewItems, 300, nil},
+	{func(d *draft, _ int) { d.noise(4 + d.IntN(40)) }, 200, nil},
+	{(*draft).farTargets, 120, needs(layout.ExternItem)},
+	{(*draft).sections, 120, needs(layout.SectionItem)},
+	{(*draft).table, 90, needs(layout.LabelItem)},
+	{(*draft).limits, 72, needs(layout.AlignMaxItem)},
+	{(*draft).offsets, 48, needs(layout.AlignOffsetItem)},
+	{(*draft).fills, 30, needs(layout.AlignFillItem)},
+	{(*draft).nops, 48, needs(layout.NopItem)},
+	{(*draft).patches, 60, needs(layout.PatchItem)},
+	{largeNumber(layout.NopItem), 12, needs(layout.NopItem)},
+	{largeNumber(layout.AlignMaxItem), 12, needs(layout.AlignMaxItem)},
+	{largeNumber(layout.AlignOffsetItem), 12, needs(layout.AlignOffsetItem)},
+	{(*draft).lockedEdge, 24, needs(layout.LockItem)},
+	{(*draft).lockedJumps, 100, needs(layout.LockItem)},
+	{(*draft).lockedLabels, 24, needs(layout.LockItem, layout.BundlesItem)},
 }
 
-// span adds exactly n bytes, with alignments and labels among them.
+// inTurn gives choice n, and starts again after the last.
+func inTurn[T any](n int, choices ...T) T { return choices[n%len(choices)] }
+
+// span adds n bytes, with alignments, labels and references among them.
 func (d *draft) span(n int) {
 	end := d.at + uint64(n)
 	for parts := d.IntN(4); parts > 0 && int(end-d.at) > 64; parts-- {
-		switch d.fill(d.IntN(16)); d.IntN(4) {
+		d.fill(d.IntN(16))
+		switch d.IntN(4) {
 		case 0:
 			d.use(d.anyLabel())
 		case 1:
@@ -59,75 +67,36 @@ func (d *draft) span(n int) {
 	d.fill(int(end - d.at))
 }
 
-// edgeOfReach has a jump whose short form just reaches, or just does not.
+// edgeOfReach has a branch whose short form just reaches, or just does not.
 func (d *draft) edgeOfReach(n int) {
-	beyond := []int{0, 1, 1, 2, -1, 0, 1, 3, -2, 4, 1, 5, -3, -4, 0, -5, 1, 6, 129, 130}
-	distance, between := shortReach+beyond[n/2%len(beyond)], oneOf(d, d.fill, d.fill, d.span, d.span, d.gap)
-	atWindow := d.oneIn(4) // so that padding for the JCC erratum takes it out of reach
-	if n%2 == 0 {
-		if atWindow {
-			d.reach(layout.JCCWindow, 1+d.IntN(2))
-		}
-		label := d.newLabel()
-		d.put(d.jump(), label)
-		between(distance)
-		d.put(layout.LabelItem, label)
-		return
+	displacement := shortReach + inTurn(n/2, 0, 1, 1, 2, -1, 0, 1, 3, -2, 4, 1, 5, -3, -4, 0, -5, 1, 6, 129, 130)
+	ahead := 0 // how far from here the branch starts
+	if n%2 == 1 {
+		displacement = -displacement - 1
+		ahead = -displacement - shortJump
 	}
-	if distance += 1 - shortJump; atWindow {
-		d.reach(layout.JCCWindow, distance+1+d.IntN(2))
+	if d.oneIn(4) { // so that padding for the JCC erratum takes it out of reach
+		d.reach(layout.JCCWindow, ahead+1+d.IntN(2))
+		d.pinned = true
 	}
-	label := d.here()
-	between(distance)
-	d.put(d.jump(), label)
+	d.branchOver(d.kind(hasShortForm, layout.JmpItem), displacement, oneOf(d, d.fill, d.fill, d.span, d.span, d.gap))
 }
 
-// chain has jumps of which each must grow only once the next has grown, so it takes a pass for each.
-func (d *draft) chain(n int) {
-	counts := []int{2, 3, 4, 2, 5, 3, 6, 7, 9, 12, 18, 24, 34, 56, 66}
-	count, backwards, jump := counts[n/2%len(counts)], n%2, layout.Item{Kind: d.jump()}
-	growth := usualLength(jump, d.mode, 0, true) - shortJump
+// anyChain has a chain of growing jumps, dense or spread out, in either direction.
+func (d *draft) anyChain(n int) {
+	count := inTurn(n/2, 2, 3, 4, 2, 5, 3, 6, 7, 9, 12, 18, 24, 34, 56, 66)
 	step := shortJump + oneOf(d, 0, 0, 1, 3, 8)
 	if count < 10 && d.oneIn(3) {
 		step = 64 + d.IntN(56)
-	} else if d.mode == oracle.Mode16 && count > 4 {
-		step = 24 // a jump may grow by just one byte, so no label can make way for another jump
 	}
-	// Places count in the direction of the jumps, and a jump starts at each multiple of step.
-	type event struct {
-		at int
-		layout.Item
-	}
-	var events []event
-	for i := range count {
-		from, to := i*step+shortJump, i*step+shortJump+shortReach+1-backwards
-		for ; to > from; to-- {
-			passed := min((to-1)/step, count-1) - i
-			if insideJump := to%step == 1 && to/step < count; !insideJump && (passed == 0 || to-from+growth*(passed-1) <= shortReach-backwards) {
-				break
-			}
-		}
-		jump.N = d.newLabel()
-		events = append(events, event{from - shortJump*(1-backwards), jump}, event{to, layout.Item{Kind: layout.LabelItem, N: jump.N}})
-	}
-	sign := 1 - 2*backwards
-	slices.SortStableFunc(events, func(a, b event) int {
-		return cmp.Or(sign*(a.at-b.at), slices.Index(layout.Kinds, a.Kind)-slices.Index(layout.Kinds, b.Kind))
-	})
-	at := sign * events[0].at
-	for _, e := range events {
-		d.gap(sign*e.at - at)
-		if at = sign * e.at; e.Kind != layout.LabelItem {
-			at += shortJump
-		}
-		d.add(e.Item)
-	}
+	d.chain(count, inTurn(n, forwards, backwards), step)
 }
 
 // growthOverPadding has jumps that grow before an alignment, whose padding then shrinks or wraps round.
 // Another jump over that padding is near the edge of its reach before or after.
 func (d *draft) growthOverPadding(n int) {
-	boundary, labels := oneOf(d, 4, 8, 16, 16, 32, 64, 128), []int{d.newLabel(), d.newLabel()}
+	boundary := d.nearestSize(layout.AlignItem, oneOf(d, 4, 8, 16, 16, 32, 64, 128))
+	labels := []int{d.newLabel(), d.newLabel()}
 	d.reach(boundary, 2*shortJump+n%8)
 	top := d.here()
 	d.put(d.jump(), labels[0])
@@ -139,11 +108,13 @@ func (d *draft) growthOverPadding(n int) {
 	d.align(boundary)
 	d.fill(int(end - d.at))
 	first := d.IntN(2)
-	d.put(layout.LabelItem, labels[first])
-	if d.fill(d.IntN(6)); d.oneIn(3) {
+	d.bind(labels[first])
+	d.fill(d.IntN(6))
+	if d.oneIn(3) {
 		d.align(d.smallBoundary())
 	}
-	if d.put(layout.LabelItem, labels[1-first]); d.oneIn(3) {
+	d.bind(labels[1-first])
+	if d.oneIn(3) {
 		d.put(d.jump(), top)
 	}
 }
@@ -153,7 +124,8 @@ func (d *draft) alignments(n int) {
 	labels := make([]int, oneOf(d, 2, 2, 3, 4))
 	d.reach(64, n%64)
 	for i := range labels {
-		if labels[i] = d.newLabel(); !d.oneIn(3) {
+		labels[i] = d.newLabel()
+		if !d.oneIn(3) {
 			d.use(labels[i])
 		}
 	}
@@ -162,22 +134,24 @@ func (d *draft) alignments(n int) {
 		if i > 0 {
 			d.align(oneOf(d, d.smallBoundary(), d.smallBoundary(), 2<<d.IntN(8)))
 		}
-		if !d.oneIn(4) {
-			d.put(layout.LabelItem, label)
-		} else {
+		if d.oneIn(4) {
 			d.pending = append(d.pending, label)
+		} else {
+			d.bind(label)
 		}
 	}
-	for d.fill(d.IntN(3)); d.oneIn(2); {
+	d.fill(d.IntN(3))
+	for d.oneIn(2) {
 		d.use(oneOf(d, labels...))
 	}
 }
 
-// leadIn goes on to a place so many bytes short of a window. An empty alignment or a label just
+// leadIn goes on to a place n bytes short of a window. An empty alignment or a label just
 // before it keeps an assembler from putting its prefixes on earlier instructions.
-func (d *draft) leadIn(short int) {
-	d.reach(layout.JCCWindow, short+1)
-	switch d.fill(1); d.IntN(8) {
+func (d *draft) leadIn(n int) {
+	d.reach(layout.JCCWindow, n+1)
+	d.fill(1)
+	switch d.IntN(8) {
 	case 0, 1:
 		d.align(2 - int(d.at&1))
 	case 2:
@@ -185,82 +159,87 @@ func (d *draft) leadIn(short int) {
 	}
 }
 
-// jumpsAtWindows has an instruction just before a jump that crosses or ends on a multiple of 32, where an
-// assembler pads for the JCC erratum. Each instruction has its turn; later ones are those where padding can do harm.
+// jumpsAtWindows has an instruction just before a branch that crosses or ends on a multiple of 32,
+// where an assembler pads for the JCC erratum. Each instruction has two turns before a short jump:
+// one that crosses, and one that ends there. Later turns have longer branches, which take more padding.
 func (d *draft) jumpsAtWindows(n int) {
-	in, turn := d.all[n%len(d.all)], n/len(d.all)
-	for {
-		jump := layout.Item{Kind: d.jump()}
-		if in.role == fuses && d.has[layout.JneItem] {
-			jump.Kind = layout.JneItem
-		} else if turn >= 2 {
-			jump.Kind = d.kind(jump.Kind, layout.CallItem)
-		}
-		top, short := d.newLabel(), 1+turn%2
-		far := turn >= 2 && d.oneIn(3) // a long jump takes more padding
-		if far || jump.Kind == layout.CallItem {
-			short = 1 + d.IntN(usualLength(jump, d.mode, 0, true))
-		}
-		if far {
-			d.put(layout.LabelItem, top)
-			d.fill(shortReach)
-		}
-		d.leadIn(short + len(in.Code))
-		if d.op(in); turn >= 2 && d.oneIn(6) {
-			d.label()
-		}
-		if d.put(jump.Kind, top); !far {
-			d.fill(d.IntN(3))
-			d.put(layout.LabelItem, top)
-		}
-		if d.oneIn(2) || !d.has[layout.AlignItem] {
-			return
-		}
+	d.jumpAtWindow(inTurn(n, d.all...), n/len(d.all))
+	for d.has(layout.AlignItem) && d.oneIn(2) {
 		d.alignAs(layout.AlignItem, layout.JCCWindow) // whatever was added, the address is known again
-		in, turn = oneOf(d, oneOf(d, d.all, d.byRole[fuses], d.byRole[shadows], d.byRole[transfers], d.long)...), d.IntN(4)
+		delicate := oneOf(d, d.all, d.byRole[fuses], d.byRole[shadows], d.byRole[transfers], d.long)
+		d.jumpAtWindow(d.among(delicate), d.IntN(4))
+	}
+}
+
+func (d *draft) jumpAtWindow(in Instruction, turn int) {
+	kind, later := d.jump(), turn >= 2
+	if in.role == fuses && slices.ContainsFunc(d.palette, isCondition) {
+		kind = d.drawKind(d.palette, isCondition)
+	} else if later {
+		kind = d.branch()
+	}
+	label, far := d.newLabel(), later && d.oneIn(3)
+	inside := 1 + turn%2 // the bytes of the branch before the window
+	if far || !hasShortForm(kind) {
+		inside = 1 + d.IntN(usualLength(layout.Item{Kind: kind}, d.Mode, 0, true))
+	}
+	if far {
+		d.bind(label)
+		d.fill(shortReach)
+	}
+	d.leadIn(inside + len(in.Code))
+	d.op(in)
+	if later && d.oneIn(6) {
+		d.label()
+	}
+	d.put(kind, label)
+	if !far {
+		d.fill(d.IntN(3))
+		d.bind(label)
 	}
 }
 
 // prefixBait has each instruction before a little padding, which some assemblers turn into prefixes,
 // and before what else they pad for: a label, a fused pair, or a jump that has no label.
 func (d *draft) prefixBait(n int) {
-	in := d.all[n%len(d.all)]
+	in := inTurn(n, d.all...)
 	d.leadIn(len(in.Code) + 1 + d.IntN(6))
 	d.op(in)
 	d.align(oneOf(d, 8, 16, 32, 32))
-	in = oneOf(d, in, d.anyInstruction(), oneOf(d, d.byRole[shadows]...))
+	in = oneOf(d, in, d.instruction(), d.among(d.byRole[shadows]))
 	d.leadIn(len(in.Code) + 1 + d.IntN(3))
-	switch d.op(in); d.IntN(3) {
+	d.op(in)
+	switch d.IntN(3) {
 	case 0:
-		d.op(oneOf(d, d.byRole[transfers]...))
+		d.op(d.among(d.byRole[transfers]))
 	case 1:
-		d.op(oneOf(d, d.byRole[fuses]...))
+		d.op(d.among(d.byRole[fuses]))
 		d.put(d.jump(), d.anyLabel())
 	default:
 		d.use(d.here())
 	}
 }
 
-// labels has many uses of one label, many labels in one place, many labels in all, or jumps that go nowhere.
+// labels has many uses of one label, many labels in one place, many labels in a row, or jumps that go nowhere.
 func (d *draft) labels(n int) {
-	counts := []int{1, 2, 3, 5, 2, 9, 3, 17, 4, 34, 2, 70, 6, 3, 300}
-	count, first := counts[n/4%len(counts)], len(d.places)
+	count := inTurn(n/4, 1, 2, 3, 5, 2, 9, 3, 17, 4, 34, 2, 70, 6, 3, 300)
 	switch n % 4 {
 	case 0:
 		label, last := d.newLabel(), count-count/4*d.IntN(2)
 		for i := range count + 1 {
-			if d.use(label); i == last {
-				d.put(layout.LabelItem, label)
+			d.use(label)
+			if i == last {
+				d.bind(label)
 			}
 		}
 	case 1, 2:
+		first := len(d.places)
 		for range count {
 			d.use(d.newLabel())
 		}
 		for _, i := range d.Perm(count) {
-			if d.put(layout.LabelItem, first+i); n%4 == 2 {
-				d.fill(1)
-			}
+			d.bind(first + i)
+			d.fill(n%4 - 1)
 		}
 		d.use(first + d.IntN(count))
 	default:
@@ -268,117 +247,215 @@ func (d *draft) labels(n int) {
 			if d.oneIn(2) {
 				d.use(d.here())
 			} else {
-				d.use(d.newLabel())
-				d.put(layout.LabelItem, len(d.places)-1)
+				next := d.newLabel()
+				d.use(next)
+				d.bind(next)
 			}
 		}
 	}
 }
 
-// farApart has branches in both directions over a wide alignment, and distances that outgrow 15 and 16 bits.
+// farApart has references in both directions over a wide alignment, and distances that outgrow 15 and 16 bits.
 func (d *draft) farApart(n int) {
-	boundary := []int{256, 512, 4096, 1024, 256, 1 << 16, 2048, 8192, 512, 4096, 1024, 1 << 17}[n%12]
-	if d.mode == oracle.Mode16 || n >= 24 && !d.oneIn(8) { // long replies take all the time
-		boundary = min(boundary, 4096)
+	boundary := inTurn(n, 256, 512, 4096, 1024, 256, 1<<16, 2048, 8192, 512, 4096, 1024, 1<<17)
+	if d.Mode == oracle.Mode16 || n >= 24 && !d.oneIn(8) { // long replies take all the time
+		boundary = min(boundary, page)
 	}
 	d.reach(boundary, oneOf(d, boundary-1, boundary*3/4))
 	top, end := d.here(), d.newLabel()
-	d.use(end)
+	for range 3 {
+		d.use(end)
+	}
 	d.alignAs(layout.AlignItem, boundary)
 	d.fill(d.IntN(8))
-	d.use(top)
-	d.put(layout.LabelItem, end)
+	for range 3 {
+		d.use(top)
+	}
+	d.bind(end)
 }
 
-// farthest has a kind of reference, in both directions over 64 KiB where the mode has room.
-func farthest(kind *layout.Kind) func(*draft, int) {
-	return func(d *draft, n int) {
-		boundary := 1 << 16 << (n % 2)
-		if d.mode == oracle.Mode16 || n >= 4 && !d.oneIn(8) {
-			boundary = 4096
+// fewItems has a sample of the short layouts that are too many to list: a few items of any kinds, on one or two labels.
+func (d *draft) fewItems(int) {
+	slots := make([]slot, 3+d.IntN(4))
+	places := []int{d.IntN(len(slots) + 1), d.IntN(len(slots) + 1)}
+	for i := range slots {
+		kind := d.kind(func(kind *layout.Kind) bool { return !kind.Binds }, layout.OpItem)
+		if d.oneIn(2) {
+			kind = d.kind((*layout.Kind).UsesLabel, kind)
 		}
-		d.reach(boundary, boundary*3/4)
-		top, end := d.here(), d.newLabel()
-		d.put(kind, end)
-		d.alignAs(layout.AlignItem, boundary)
-		d.put(kind, top)
-		d.put(layout.LabelItem, end)
+		slots[i] = slot{kind, oneOf(d, places...), oneOf(d, places...)}
+	}
+	d.slots(slots)
+}
+
+// farTargets has references to extern labels at any distance, between a branch and its label.
+// Their forms differ in length, and the branch must allow for that.
+func (d *draft) farTargets(n int) {
+	top, end := d.here(), d.newLabel()
+	start := d.at
+	d.use(end)
+	for range 1 + d.IntN(4) {
+		label := d.extern(d.outside())
+		d.noise(d.IntN(3))
+		for range oneOf(d, 1, 1, 2) {
+			d.use(label)
+		}
+	}
+	if n%2 == 0 { // near the edge of the branch's reach, for some length of those forms
+		d.fill(shortReach - int(d.at-start) - d.IntN(32))
+	}
+	d.bind(end)
+	d.use(top)
+}
+
+// sections visits a few sections in any order, some of them twice, with references between them.
+// Now and then it visits them all.
+func (d *draft) sections(n int) {
+	numbers := []int{0, d.IntN(3), d.IntN(layout.MaxSections)}
+	visits := 2 + d.IntN(5)
+	if n%16 == 0 {
+		numbers = d.Perm(layout.MaxSections)
+		visits = 2 * layout.MaxSections
+	}
+	for visit := range visits {
+		section := layout.Item{Kind: layout.SectionItem, N: oneOf(d, inTurn(visit, numbers...), oneOf(d, numbers...))}
+		if d.hasItem(&section) {
+			d.add(section)
+		}
+		if d.oneIn(3) {
+			d.align(d.smallBoundary())
+		}
+		d.noise(d.IntN(3))
+		d.use(d.anyLabel())
+		d.fill(d.IntN(4))
+		if d.oneIn(2) { // at the end of the section, unless it is entered again
+			d.label()
+		}
 	}
 }
 
-// large has an item whose length, limit or offset outgrows a byte.
-func large(kind *layout.Kind) func(*draft, int) {
+// table has a jump table, before or after its targets. Their places depend on jumps that may grow.
+func (d *draft) table(n int) {
+	entry := d.drawFields(d.kind(func(kind *layout.Kind) bool { return kind.UsesLabel() && kind.Role == layout.Data }, layout.JmpItem))
+	start, end := d.newLabel(), d.newLabel()
+	targets := make([]int, 1+d.IntN(6))
+	for i := range targets {
+		targets[i] = d.newLabel()
+	}
+	entries := func() {
+		d.align(oneOf(d, 1, 4, 8))
+		d.bind(start)
+		for _, target := range targets {
+			entry.N = target
+			if isDifference(entry.Kind) {
+				entry.Minus = start
+			}
+			d.add(entry)
+		}
+	}
+	d.use(start)
+	if n%2 == 0 {
+		entries()
+	}
+	for _, target := range targets {
+		d.bind(target)
+		d.fill(d.IntN(oneOf(d, 4, 48)))
+		d.put(d.jump(), end)
+	}
+	if n%2 == 1 {
+		entries()
+	}
+	d.bind(end)
+}
+
+// largeNumber has an item whose length, limit or offset outgrows a byte.
+func largeNumber(kind *layout.Kind) func(*draft, int) {
 	return func(d *draft, n int) {
-		it := layout.Item{Kind: kind, N: []int{256, 257, 255, 300, 511, 256 + d.IntN(768)}[n%6]}
-		if kind == layout.AlignMaxItem || kind == layout.AlignOffsetItem {
+		it := layout.Item{Kind: kind, N: inTurn(n, 256, 257, 255, 300, 511, 256+d.IntN(768))}
+		if aligns(kind) {
 			it.Boundary = 1024
 			d.reach(it.Boundary, it.N-d.IntN(2))
 		}
-		if kind == layout.DataItem {
-			d.data(it.N)
-		} else {
-			d.labelled(func() layout.Item { return it })
-		}
+		d.labelled(func() { d.add(it) })
 	}
 }
 
-// labelled puts an item between two labels, and refers to both.
-func (d *draft) labelled(it func() layout.Item) {
+// labelled puts an item between two labels, and refers to them.
+func (d *draft) labelled(add func()) {
 	after := d.newLabel()
 	if d.oneIn(2) {
 		d.use(after)
 	}
 	before := d.here()
-	d.add(it())
-	d.put(layout.LabelItem, after)
+	add()
+	d.bind(after)
 	d.use(oneOf(d, before, after))
 }
 
 // limits has align-max just under, at and just over its limit.
 func (d *draft) limits(n int) {
-	boundary := 4 << (n / 3 % 5)
+	boundary := d.nearestSize(layout.AlignMaxItem, 4<<(n/3%5))
 	d.reach(boundary, oneOf(d, 1, boundary-1, d.IntN(boundary)))
-	d.labelled(func() layout.Item {
-		return layout.Item{Kind: layout.AlignMaxItem, Boundary: boundary, N: max(0, int(-d.at&uint64(boundary-1))+n%3-1)}
+	d.labelled(func() {
+		limit := layout.Distance(d.at, boundary) + inTurn(n, -1, 0, 1)
+		d.add(layout.Item{Kind: layout.AlignMaxItem, Boundary: boundary, N: max(0, limit)})
 	})
 }
 
 func (d *draft) offsets(n int) {
-	d.labelled(func() layout.Item {
-		return layout.Item{Kind: layout.AlignOffsetItem, Boundary: 4 << (n % 5), N: n % 47}
-	})
+	kind := layout.AlignOffsetItem
+	d.labelled(func() { d.add(layout.Item{Kind: kind, Boundary: d.nearestSize(kind, 4<<(n%5)), N: n % 47}) })
 }
 
 func (d *draft) fills(n int) {
+	kind := layout.AlignFillItem
 	d.reach(8, 1+d.IntN(7))
-	d.labelled(func() layout.Item {
-		return layout.Item{Kind: layout.AlignFillItem, Boundary: 8 << d.IntN(3), N: fillBytes[n%len(fillBytes)]}
+	d.labelled(func() {
+		d.add(layout.Item{Kind: kind, Boundary: d.nearestSize(kind, 8<<d.IntN(3)), N: inTurn(n, fillBytes...)})
 	})
 }
 
 // nops has short lengths, and those at which a jump over the padding outgrows its short form.
 func (d *draft) nops(n int) {
-	d.labelled(func() layout.Item { return layout.Item{Kind: layout.NopItem, N: n%24 + n/24%2*(shortReach-12)} })
+	d.labelled(func() { d.put(layout.NopItem, n%24+inTurn(n/24, 0, shortReach-12)) })
 }
 
+// patches has each length of a patch site, near a multiple of 32.
 func (d *draft) patches(n int) {
 	d.reach(layout.JCCWindow, d.IntN(2*oracle.MaxLength))
-	d.labelled(func() layout.Item { return layout.Item{Kind: layout.PatchItem, N: 1 + n%oracle.MaxLength} })
+	d.labelled(func() { d.put(layout.PatchItem, 1+n%oracle.MaxLength) })
 	if d.oneIn(2) {
 		d.align(d.smallBoundary())
 	}
 }
 
+// lockedEdge has a locked jump whose short form just reaches, or just does not.
+func (d *draft) lockedEdge(n int) {
+	label, distance := d.newLabel(), shortReach+n/2%2
+	if n%2 == 1 {
+		d.bind(label)
+		d.gap(distance + 1 - shortJump)
+	}
+	d.put(layout.LockItem, 0)
+	d.put(d.jump(), label)
+	d.put(layout.UnlockItem, 0)
+	if n%2 == 0 {
+		d.fill(distance)
+		d.bind(label)
+	}
+}
+
 // lockedJumps has a locked group whose jump crosses or ends on a multiple of 32, so the padding belongs before the group.
 func (d *draft) lockedJumps(n int) {
-	in := oneOf(d, oneOf(d, d.byLength[1+d.IntN(4)]...), oneOf(d, d.byRole[fuses]...))
-	top := d.anyLabel()
+	in := d.among(oneOf(d, d.byLength[1+d.IntN(4)], d.byRole[fuses]))
+	label := d.anyLabel()
 	d.leadIn(len(in.Code) + 1 + n%2)
 	d.put(layout.LockItem, 0)
-	if d.op(in); d.oneIn(4) {
+	d.op(in)
+	if d.oneIn(4) {
 		d.label()
 	}
-	d.put(d.kind(layout.JmpItem, layout.JneItem, layout.CallItem), top)
+	d.put(d.branch(), label)
 	d.fill(d.IntN(3))
 	d.put(layout.UnlockItem, 0)
 }
@@ -391,40 +468,16 @@ func (d *draft) lockedLabels(n int) {
 		d.use(label)
 	}
 	d.put(layout.LockItem, 0)
-	for i := range 3 {
-		if i > 0 {
+	for place := range 3 {
+		if place > 0 {
 			d.fill(1 + d.IntN(4))
 		}
-		if i == n/2%3 {
-			d.put(layout.LabelItem, label)
+		if place == n/2%3 {
+			d.bind(label)
 		}
 	}
-	if d.put(layout.UnlockItem, 0); n%2 == 1 {
-		d.use(label)
-	}
-}
-
-// neighbours has each of the common kinds of item straight after each.
-func (d *draft) neighbours(n int) {
-	kinds := []*layout.Kind{
-		layout.LabelItem, layout.JmpItem, layout.JneItem, layout.CallItem, layout.AddrItem,
-		layout.AlignItem, layout.DataItem, layout.NopItem, layout.PatchItem,
-	}
-	d.item(kinds[n%len(kinds)])
-	d.item(kinds[n/len(kinds)%len(kinds)])
-}
-
-// lockedEdge has a locked jump whose short form just reaches, or just does not.
-func (d *draft) lockedEdge(n int) {
-	label, distance := d.newLabel(), shortReach+n/2%2
+	d.put(layout.UnlockItem, 0)
 	if n%2 == 1 {
-		d.put(layout.LabelItem, label)
-		d.gap(distance + 1 - shortJump)
-	}
-	d.put(layout.LockItem, 0)
-	d.put(d.jump(), label)
-	if d.put(layout.UnlockItem, 0); n%2 == 0 {
-		d.fill(distance)
-		d.put(layout.LabelItem, label)
+		d.use(label)
 	}
 }

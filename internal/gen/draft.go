@@ -4,106 +4,195 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-const (
-	shortJump  = 2   // bytes
-	shortReach = 127 // forwards from its end, and one more backwards
-)
-
-// A stock is the catalogue of one mode, sorted for drawing.
-type stock struct {
-	all      []Instruction
-	byRole   [transfers + 1][]Instruction
-	long     []Instruction                       // those that a few prefixes take past 15 bytes
-	byLength [oracle.MaxLength + 1][]Instruction // the ordinary ones
-}
-
-var stockOf = onceForEachMode(func(mode oracle.Mode) *stock {
-	s := &stock{all: Instructions(mode)}
-	for _, in := range s.all {
-		if len(in.Code) >= 12 {
-			s.long = append(s.long, in)
-		}
-		if s.byRole[in.role] = append(s.byRole[in.role], in); in.role == ordinary {
-			s.byLength[len(in.Code)] = append(s.byLength[len(in.Code)], in)
-		}
-	}
-	return s
-})
-
-// usualLength is that of an item at an address, in the encoding that assemblers choose.
-func usualLength(it layout.Item, mode oracle.Mode, address uint64, long bool) int {
-	offset := min(int(mode)/8, 4)
-	switch {
-	case it.Kind.Pads():
-		return it.PaddingAt(address)
-	case it.Kind == layout.AddrItem && mode == oracle.Mode64:
-		return 7
-	case it.Kind == layout.AddrItem, it.Kind == layout.CallItem, it.Kind == layout.JmpItem && long:
-		return 1 + offset
-	case it.Kind == layout.JneItem && long:
-		return 2 + offset
-	case it.Kind.Branches():
-		return shortJump
-	}
-	return it.MostBytes()
-}
-
-// A draft is a layout that is being written. It knows the address that it has reached
-// if forward jumps stay short and the assembler adds nothing, which is what lets it aim.
+// A draft is a layout that is being written. It knows the address that it has reached, provided
+// that forward jumps stay short and the assembler adds nothing. That is what lets it aim at an
+// edge. Where the guess is wrong, the layout is still valid, and only misses its aim.
 type draft struct {
 	*rand.Rand
-	*stock
-	mode     oracle.Mode
-	has      map[*layout.Kind]bool // the items that it may use
-	items    []layout.Item
+	*Repertoire
+	palette []*layout.Kind // the kinds that it draws from
+	items   []layout.Item
+
 	base, at uint64
-	places   []uint64 // of each label, or unbound
-	pending  []int    // labels that any later place may bind
+	pinned   bool // the items depend on the base, so that must not move
+	section  int
+	ends     [layout.MaxSections]uint64 // the address at which each other section was left
+
+	places  []uint64 // of each label, or unbound
+	pending []int    // labels that any later place may bind
 }
 
 const unbound = ^uint64(0)
+
+// newDraft starts at a low base, and draws from every kind of the repertoire.
+func (r *Repertoire) newDraft(random *rand.Rand) *draft {
+	d := &draft{Rand: random, Repertoire: r, palette: r.kinds, base: r.plain.Pos, at: r.plain.Pos}
+	d.moveTo(oneOf(d, 0, 0, d.Uint64N(64), d.Uint64N(64), d.Uint64N(256), page+d.Uint64N(64)))
+	return d
+}
+
+// finish binds the labels that still wait. It reports whether the layout is valid, and one that the target takes.
+func (d *draft) finish() (layout.Request, bool) {
+	for len(d.pending) > 0 {
+		d.label()
+		d.fill(d.IntN(3))
+	}
+	request := layout.NewLayout(d.Mode, d.base, slices.Clip(d.items))
+	OrderUnsigned(&request)
+	return request, d.Takes(&request) && layout.CheckItems(d.Mode, d.base, d.items) == nil
+}
+
+// OrderUnsigned swaps the labels of each uleb whose value would be negative.
+func OrderUnsigned(request *layout.Request) {
+	if !layout.Has(request.Items, layout.ULEBItem) {
+		return
+	}
+	ranks := map[int]int{}
+	for i, it := range new(request.Case()).InCodeOrder() {
+		if it.Kind == layout.LabelItem {
+			ranks[it.N] = i
+		}
+	}
+	for i := range request.Items {
+		it := &request.Items[i]
+		one, oneIsInside := ranks[it.N]
+		other, otherIsInside := ranks[it.Minus]
+		if it.Kind == layout.ULEBItem && oneIsInside && otherIsInside && one < other {
+			it.N, it.Minus = it.Minus, it.N
+		}
+	}
+}
 
 func oneOf[T any](d *draft, choices ...T) T { return choices[d.IntN(len(choices))] }
 
 func (d *draft) oneIn(n int) bool { return d.IntN(n) == 0 }
 
-// kind draws one of the kinds that the draft may use, or gives the first.
-func (d *draft) kind(kinds ...*layout.Kind) *layout.Kind {
-	for range 2 * len(kinds) {
-		if kind := oneOf(d, kinds...); d.has[kind] {
-			return kind
-		}
-	}
-	return kinds[0]
-}
-
+// add appends an item, unless the target lacks its kind.
 func (d *draft) add(it layout.Item) {
-	long := it.Kind.Branches() && d.places[it.N] != unbound && d.at+shortJump-d.places[it.N] > shortReach+1
-	if it.Kind == layout.LabelItem {
-		d.places[it.N] = d.at
+	if !d.has(it.Kind) {
+		return
 	}
+	long := false
+	switch kind := it.Kind; {
+	case kind == layout.LabelItem:
+		d.places[it.N] = d.at
+	case kind == layout.ExternItem:
+		d.places[it.N] = it.Value
+	case kind == layout.SectionItem:
+		d.ends[d.section] = d.at
+		d.section = it.N
+		d.at = d.ends[it.N]
+	case kind.Branches() && d.places[it.N] != unbound:
+		distance := int64(d.places[it.N] - (d.at + shortJump))
+		long = distance < -shortReach-1 || distance > shortReach
+	}
+	d.pinned = d.pinned || aligns(it.Kind) || it.Kind == layout.ExternItem || it.Kind == layout.SectionItem
 	d.items = append(d.items, it)
-	d.at += uint64(usualLength(it, d.mode, d.at, long))
+	d.at += uint64(usualLength(it, d.Mode, d.at, long))
 }
 
+// put adds an item whose only field is n.
 func (d *draft) put(kind *layout.Kind, n int) { d.add(layout.Item{Kind: kind, N: n}) }
 
-// op leaves out what casts an interrupt shadow under bundles, where it may leave no right place for padding.
-func (d *draft) op(in Instruction) {
-	if in.role == shadows && d.has[layout.BundlesItem] {
-		in = d.byLength[len(in.Code)][0]
+// moveTo gives the layout another base, and reports whether that could be done.
+func (d *draft) moveTo(base uint64) bool {
+	if d.pinned || !d.hasBase(base) {
+		return false
 	}
-	d.add(layout.Item{Kind: layout.OpItem, Code: in.Code})
+	move := base - d.base
+	d.base += move
+	d.at += move
+	for label, place := range d.places {
+		if place != unbound {
+			d.places[label] += move
+		}
+	}
+	return true
 }
 
-func (d *draft) anyInstruction() Instruction {
-	return oneOf(d, d.byRole[oneOf(d, ordinary, ordinary, ordinary, ordinary, ordinary, fuses, shadows, transfers)]...)
+// shift moves the base so that a multiple of boundary lies n bytes ahead, and reports whether that could be done.
+func (d *draft) shift(boundary, n int) bool {
+	return d.moveTo(d.base + uint64(layout.Distance(d.at+uint64(n), boundary)))
+}
+
+// reach goes on to an address that is n bytes short of a multiple of boundary. At the start it mostly moves the base.
+func (d *draft) reach(boundary, n int) {
+	distance := layout.Distance(d.at+uint64(n), boundary)
+	near := distance <= 2*layout.JCCWindow
+	if len(d.items) == 0 && (!near || !d.oneIn(4)) && d.shift(boundary, n) {
+		return
+	}
+	if near {
+		d.fill(distance)
+	}
+}
+
+// fill adds n bytes that no relaxation changes, in few items. It adds fewer only if the target has no way to make up n.
+func (d *draft) fill(n int) {
+	for n > 0 {
+		before := d.at
+		switch kind := d.filler(n); kind {
+		case layout.NopItem:
+			d.put(kind, d.part(kind, n))
+		case layout.DataItem:
+			d.add(layout.Item{Kind: kind, Code: d.bytes(d.part(kind, n))})
+		default:
+			length := min(n, oracle.MaxLength-d.IntN(1+d.IntN(oracle.MaxLength)))
+			for length > 0 && d.byLength[length] == nil {
+				length--
+			}
+			if length > 0 {
+				d.op(oneOf(d, d.byLength[length]...))
+			}
+		}
+		if d.at == before {
+			return
+		}
+		n -= int(d.at - before)
+	}
+}
+
+// filler draws the kind of the next item of a fill of n bytes. Short fills are instructions, and long ones are not.
+func (d *draft) filler(n int) *layout.Kind {
+	const short, long = 8, 300
+	bulk, other := layout.NopItem, layout.DataItem
+	if !d.has(bulk) || d.has(other) && n <= page && d.oneIn(2) {
+		bulk, other = other, bulk
+	}
+	switch {
+	case !d.has(bulk):
+		return layout.OpItem
+	case n > long, d.byLength[1] == nil:
+		return bulk
+	case n > short && slices.Contains(d.palette, bulk) && !d.oneIn(3):
+		return bulk
+	}
+	return layout.OpItem
+}
+
+// part is how much of a fill of n bytes one nop or data takes: all or nearly all, if the target has such a length.
+func (d *draft) part(kind *layout.Kind, n int) int {
+	if n > 8 && d.oneIn(2) {
+		n -= d.IntN(8)
+	}
+	return min(n, d.nearestSize(kind, 1<<bits.Len(uint(n-1))))
+}
+
+// gap is fill, but where it can it moves the base so that one alignment takes all n bytes.
+// That makes a shorter witness than instructions do, and serves a target that has no nop or data.
+func (d *draft) gap(n int) {
+	boundary := 1 << bits.Len(uint(n))
+	it := layout.Item{Kind: layout.AlignItem, Boundary: boundary}
+	if n >= 64 && d.hasItem(&it) && d.shift(boundary, n) {
+		d.add(it)
+	} else {
+		d.fill(n)
+	}
 }
 
 func (d *draft) newLabel() int {
@@ -111,184 +200,47 @@ func (d *draft) newLabel() int {
 	return len(d.places) - 1
 }
 
+func (d *draft) bind(label int) { d.put(layout.LabelItem, label) }
+
 // here binds a new label.
 func (d *draft) here() int {
 	label := d.newLabel()
-	d.put(layout.LabelItem, label)
+	d.bind(label)
+	return label
+}
+
+// later returns a new label, which some later place will bind.
+func (d *draft) later() int {
+	label := d.newLabel()
+	d.pending = append(d.pending, label)
+	return label
+}
+
+// waiting takes a label that waits for a place, or else a new one.
+func (d *draft) waiting() int {
+	if len(d.pending) == 0 {
+		return d.newLabel()
+	}
+	i := d.IntN(len(d.pending))
+	label := d.pending[i]
+	d.pending = slices.Delete(d.pending, i, i+1)
 	return label
 }
 
 // label binds a label that waits for a place, or a new one.
-func (d *draft) label() {
-	if len(d.pending) == 0 {
-		d.here()
-		return
-	}
-	i := d.IntN(len(d.pending))
-	d.put(layout.LabelItem, d.pending[i])
-	d.pending = slices.Delete(d.pending, i, i+1)
-}
+func (d *draft) label() { d.bind(d.waiting()) }
 
 // anyLabel draws a recent label, or a new one that will be bound later.
 func (d *draft) anyLabel() int {
 	if n := len(d.places); n > 0 && !d.oneIn(3) {
 		return n - 1 - d.IntN(min(n, 6))
 	}
-	d.pending = append(d.pending, d.newLabel())
-	return len(d.places) - 1
+	return d.later()
 }
 
-// jump is a kind of branch that has a short form.
-func (d *draft) jump() *layout.Kind { return d.kind(layout.JmpItem, layout.JneItem, layout.JneItem) }
-
-// use refers to a label in any way.
-func (d *draft) use(label int) {
-	d.put(d.kind(layout.JmpItem, layout.JneItem, layout.CallItem, layout.AddrItem), label)
-}
-
-// data often ends like a NOP, a prefix, a jump or STI, to an assembler that reads its own output.
-// It never begins like padding, or no judge could tell it from the assembler's own.
-func (d *draft) data(n int) {
-	code := []byte(strings.Repeat(oneOf(d, "\x00", "\x00", "\x90", "\x66", "\x2e", "\x0f\x1f", "\xeb\x00", "\xe9", "\xcc", "\xfb", "\xf0"), n)[:n])
-	if d.oneIn(2) {
-		for i := range code {
-			code[i] = byte(d.Uint32())
-		}
-	}
-	code[0] = oneOf[byte](d, 0x00, 0x00, 0x01, 0xfb, 0xff)
-	d.add(layout.Item{Kind: layout.DataItem, Code: string(code)})
-}
-
-// fill adds exactly n bytes that no relaxation changes, in few items.
-func (d *draft) fill(n int) {
-	for n > 0 {
-		part := n
-		switch kind := d.kind(layout.OpItem, layout.NopItem, layout.DataItem); {
-		case kind == layout.NopItem && n > 8:
-			part -= d.IntN(2) * d.IntN(8)
-			d.put(kind, part)
-		case kind == layout.DataItem && n > 8:
-			part -= d.IntN(2) * d.IntN(8)
-			d.data(part)
-		default:
-			for part = min(n, oracle.MaxLength-d.IntN(1+d.IntN(oracle.MaxLength))); d.byLength[part] == nil; {
-				part--
-			}
-			d.op(oneOf(d, d.byLength[part]...))
-		}
-		n -= part
-	}
-}
-
-// gap is fill, but near the start it moves the base so that one alignment takes n bytes.
-// With op items alone, a jump's reach takes nine, and a witness would be long.
-func (d *draft) gap(n int) {
-	settled := slices.ContainsFunc(d.items[min(1, len(d.items)):], func(it layout.Item) bool { return it.Kind.Branches() || it.Kind.Pads() })
-	if n < 64 || settled || !d.has[layout.AlignItem] {
-		d.fill(n)
-		return
-	}
-	boundary := 1 << bits.Len(uint(n))
-	move := -(d.at + uint64(n)) & uint64(boundary-1)
-	d.base, d.at = d.base+move, d.at+move
-	for label, place := range d.places {
-		if place != unbound {
-			d.places[label] += move
-		}
-	}
-	d.alignAs(layout.AlignItem, boundary)
-}
-
-// reach goes on to an address that is short of a multiple of boundary by so many bytes. At the start it moves the base.
-func (d *draft) reach(boundary, short int) {
-	n := -(d.at + uint64(short)) & uint64(boundary-1)
-	if len(d.items) == 0 && (n > 2*layout.JCCWindow || !d.oneIn(4)) {
-		d.base, d.at = d.base+n, d.at+n
-	} else if n <= 2*layout.JCCWindow {
-		d.fill(int(n))
-	}
-}
-
-func (d *draft) smallBoundary() int { return oneOf(d, 1, 2, 4, 4, 8, 8, 16, 16, 16, 16, 32, 32, 64) }
-
-// align adds an alignment of any kind.
-func (d *draft) align(boundary int) {
-	if d.has[layout.AlignItem] {
-		d.alignAs(d.kind(layout.AlignItem, layout.AlignMaxItem, layout.AlignOffsetItem, layout.TrapItem, layout.AlignFillItem), boundary)
-	}
-}
-
-// fillBytes are those that an assembler may take for no fill, for NOPs or for a negative number, and the traps.
-var fillBytes = []int{0x00, 0x90, 0xff, 0xcc, 0xf4}
-
-func (d *draft) alignAs(kind *layout.Kind, boundary int) {
-	it := layout.Item{Kind: kind, Boundary: boundary}
-	switch need := int(-d.at & uint64(boundary-1)); kind {
-	case layout.AlignMaxItem: // at its limit now, or once a jump has grown
-		it.N = max(0, oneOf(d, need-1, need, need, need+1, need-3, need-4, d.IntN(boundary+1)))
-	case layout.AlignOffsetItem:
-		it.N = oneOf(d, 1, 5, need, boundary-1, d.IntN(boundary), d.IntN(boundary), d.IntN(2*boundary+1))
-	case layout.AlignFillItem:
-		it.N = oneOf(d, oneOf(d, fillBytes...), d.IntN(256))
-	}
-	d.add(it)
-}
-
-// group adds a locked group, which fits the smallest bundle even if its JNE becomes two jumps.
-func (d *draft) group() {
-	d.put(layout.LockItem, 0)
-	for room := 8; ; {
-		in := d.anyInstruction()
-		if room -= len(in.Code); room < 0 {
-			break
-		}
-		if d.op(in); d.oneIn(6) {
-			d.label()
-		}
-	}
-	if d.has[layout.JmpItem] && !d.oneIn(3) {
-		d.put(d.kind(layout.JmpItem, layout.JneItem, layout.CallItem), d.anyLabel())
-	}
-	d.put(layout.UnlockItem, 0)
-}
-
-// noise adds about n items of any kind.
-func (d *draft) noise(n int) {
-	for end := len(d.items) + n; len(d.items) < end; {
-		kind := d.kind(noiseKinds...)
-		if kind == layout.JneItem && d.oneIn(2) {
-			d.op(oneOf(d, d.byRole[fuses]...))
-		}
-		d.item(kind)
-	}
-}
-
-// item adds any one of noiseKinds.
-func (d *draft) item(kind *layout.Kind) {
-	switch kind {
-	case layout.OpItem:
-		d.op(d.anyInstruction())
-	case layout.LabelItem:
-		d.label()
-	case layout.JmpItem, layout.JneItem, layout.CallItem, layout.AddrItem:
-		d.put(kind, d.anyLabel())
-	case layout.AlignItem:
-		d.align(d.smallBoundary())
-	case layout.DataItem:
-		d.data(1 + d.IntN(1+d.IntN(20)))
-	case layout.NopItem:
-		d.put(kind, d.IntN(1+d.IntN(48)))
-	case layout.PatchItem:
-		d.put(kind, 1+d.IntN(oneOf(d, 8, 8, oracle.MaxLength)))
-	case layout.LockItem:
-		d.group()
-	default:
-		d.put(kind, 0)
-	}
-}
-
-var noiseKinds = []*layout.Kind{
-	layout.OpItem, layout.OpItem, layout.OpItem, layout.OpItem, layout.OpItem, layout.LabelItem, layout.LabelItem,
-	layout.JmpItem, layout.JmpItem, layout.JneItem, layout.JneItem, layout.CallItem, layout.AddrItem, layout.AlignItem, layout.AlignItem,
-	layout.DataItem, layout.NopItem, layout.PatchItem, layout.LockItem, layout.IACAStartItem, layout.IACAEndItem,
+// extern binds a new label to an address, which wraps at the mode's width.
+func (d *draft) extern(address uint64) int {
+	label := d.newLabel()
+	d.add(layout.Item{Kind: layout.ExternItem, N: label, Value: address & layout.LastAddress(d.Mode)})
+	return label
 }

@@ -3,7 +3,6 @@ package gen
 import (
 	"math/bits"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -31,7 +30,7 @@ func checkValid(t *testing.T, r layout.Request) {
 
 func TestDefaultIsValidAndCoversWhatTheManualSays(t *testing.T) {
 	asked := map[string]bool{}
-	for _, r := range slices.Concat(Default(modes, func(layout.Request) bool { return true })...) {
+	for _, r := range Default(modes, Quick, func(layout.Request) bool { return true }) {
 		checkValid(t, r)
 		asked[string(layout.AppendRequest(nil, r))] = true
 	}
@@ -55,7 +54,7 @@ func TestDefaultHasEveryPowerOfTwoInEveryField(t *testing.T) {
 		name string
 	}
 	seen := map[field]uint64{}
-	for _, r := range Default(modes[1:], func(r layout.Request) bool { return r.Context == layout.Plain && r.Op != layout.Layout })[0] {
+	for _, r := range Default(modes[1:], Probes, func(r layout.Request) bool { return r.Context == layout.Plain && r.Op != layout.Layout }) {
 		for name, value := range map[string]uint64{"length": uint64(r.Length), "boundary": uint64(r.Boundary), "position": r.Pos} {
 			if value != 0 {
 				seen[field{r.Op, r.Mode, name}] |= 1 << (bits.Len64(value) - 1)

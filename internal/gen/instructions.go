@@ -14,7 +14,7 @@ type Instruction struct {
 	role role
 }
 
-// A role is why an instruction matters to the one after it, or to JCC padding.
+// A role is why an instruction matters: to the one after it, to JCC padding, or to an assembler that looks for NOPs.
 type role uint8
 
 const (
@@ -22,6 +22,8 @@ const (
 	fuses
 	shadows
 	transfers
+	resemblesNop
+	roles // how many there are
 )
 
 // Instructions returns the catalogue of a mode.
@@ -162,6 +164,21 @@ var catalogue = []struct {
 	{shadows, "pop ss", [3]string{"17", "17", ""}},
 	{ordinary, "cli", [3]string{"fa", "fa", "fa"}},
 	{ordinary, "mov es, %AX", [3]string{"8ec0", "8ec0", "8ec0"}},
+
+	// Lookalikes of NOPs, which an assembler must neither shorten to one nor take for padding.
+	// In 64-bit mode, a write to a 32-bit register clears its top half.
+	{resemblesNop, "xchg eax, eax", [3]string{"", "", "87c0"}},
+	{resemblesNop, "xchg ebx, ebx", [3]string{"", "", "87db"}},
+	{resemblesNop, "mov eax, eax", [3]string{"", "", "89c0"}},
+	{resemblesNop, "mov esi, esi", [3]string{"", "", "89f6"}},
+	{resemblesNop, "lea esi, [byte rsi+0]", [3]string{"", "", "8d7600"}},
+	{resemblesNop, "xchg r8d, eax", [3]string{"", "", "4190"}},
+	{resemblesNop, "xchg r8, rax", [3]string{"", "", "4990"}},
+	{resemblesNop, "xchg %cx, %ax", [3]string{"91", "91", "4891"}},
+	{resemblesNop, "pause", [3]string{"f390", "f390", "f390"}},
+	{resemblesNop, "prefetcht0 [%bx]", [3]string{"0f180f", "0f180b", "0f180b"}},
+	{resemblesNop, "fnop", [3]string{"d9d0", "d9d0", "d9d0"}},
+	{resemblesNop, "endbr64", [3]string{"", "", "f30f1efa"}},
 
 	// Jumps that need no label. 3E on an indirect one is NOTRACK.
 	{transfers, "ret", [3]string{"c3", "c3", "c3"}},

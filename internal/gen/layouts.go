@@ -1,126 +1,184 @@
 package gen
 
 import (
-	"maps"
 	"math/rand/v2"
 	"slices"
-	"sync"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-// defaultLayouts gives the default set, the simplest first.
-var defaultLayouts = onceForEachMode(writeDefaultLayouts)
+// A Depth is how many layouts a check asks.
+type Depth uint8
 
-func writeDefaultLayouts(mode oracle.Mode) (all []layout.Request) {
-	random := rand.New(rand.NewPCG(uint64(mode), 1))
-	bySize := map[int][]layout.Request{}
-	for _, a := range aims {
-		for n := range a.share {
-			basic := false
-			if a.needs == nil { // each case once with the basic items alone, and once with more
-				n, basic = n/2, n%2 == 0
-			}
-			r := a.layout(random, mode, n, basic)
-			size := len(r.Items)
-			bySize[size] = append(bySize[size], r)
+// The depths.
+const (
+	Full   Depth = iota // every short layout, each edge and each size
+	Quick               // the aims, the plainest edges and the small sizes: about a fifth
+	Probes              // only each item, instruction and size alone
+)
+
+// A list gathers the layouts of a check.
+type list struct {
+	*Repertoire
+	random   *rand.Rand
+	requests []layout.Request
+}
+
+// write adds the layout that a function drafts, unless it is invalid or the target would skip it.
+func (l *list) write(body func(*draft)) {
+	d := l.newDraft(l.random)
+	body(d)
+	if request, ok := d.finish(); ok {
+		l.requests = append(l.requests, request)
+	}
+}
+
+// Layouts returns those of the default check, but for the probes and the series. The shortest come first.
+func (r *Repertoire) Layouts(depth Depth) []layout.Request {
+	if !r.Answers(layout.Layout) || depth == Probes {
+		return nil
+	}
+	l := &list{Repertoire: r, random: rand.New(rand.NewPCG(uint64(r.Mode), 1))}
+	l.eachAim()
+	l.shortLayouts(shortSets[0])
+	l.shortEdges()
+	l.labelNumbers()
+	l.smallSizes(depth)
+	if depth == Full {
+		l.theRest()
+	}
+	slices.SortStableFunc(l.requests, func(a, b layout.Request) int { return len(a.Items) - len(b.Items) })
+	return l.requests
+}
+
+// theRest adds what only a full check asks.
+func (l *list) theRest() {
+	for _, set := range shortSets[1:] {
+		l.shortLayouts(set)
+	}
+	l.shortEdgesOverEachKind()
+	l.byteDifferences()
+	l.byteDifferencesOverEachKind()
+	l.wordDifferences()
+	if l.has(layout.ExternItem) {
+		l.farDifferences()
+		l.farEdges()
+		l.farEdgesAfterEachKind()
+	}
+	l.addressEdges()
+	l.endOfAddressSpace()
+	l.straddles()
+	l.oneKindOnly()
+
+	// A target with few kinds of item has few layouts to list, so it gets more that are drawn.
+	const least = 10_000
+	for range least - len(l.requests) {
+		if request, ok := l.randomLayout(l.random); ok {
+			l.requests = append(l.requests, request)
 		}
 	}
-	for _, size := range slices.Sorted(maps.Keys(bySize)) {
-		all = append(all, bySize[size]...)
+}
+
+func (l *list) eachAim() {
+	for i := range aims {
+		if !hasKind(aims[i].needs...)(l.Repertoire) {
+			continue
+		}
+		for n := range aims[i].share {
+			if request, ok := aims[i].layout(l.Repertoire, l.random, n); ok {
+				l.requests = append(l.requests, request)
+			}
+		}
 	}
-	return all
 }
 
-// RandomLayout draws a valid layout, of the sorts that the default set has.
+// RandomLayout draws a valid layout of any items.
 func RandomLayout(random *rand.Rand, mode oracle.Mode) layout.Request {
-	a := randomAim(random)
-	return a.layout(random, mode, random.IntN(1<<16), a.needs == nil && random.IntN(5) < 2)
+	r := Everything(mode)
+	for {
+		if request, ok := r.randomLayout(random); ok {
+			return request
+		}
+	}
 }
 
-func randomAim(random *rand.Rand) *aim {
+// randomLayout draws an aim by its share, and writes any case of it.
+func (r *Repertoire) randomLayout(random *rand.Rand) (layout.Request, bool) {
 	const aboveEachShare = 1000
 	for {
-		if a := &aims[random.IntN(len(aims))]; random.IntN(aboveEachShare) < a.share {
-			return a
+		a := &aims[random.IntN(len(aims))]
+		if random.IntN(aboveEachShare) < a.share && hasKind(a.needs...)(r) {
+			return a.layout(r, random, random.IntN(1<<16))
 		}
 	}
 }
 
-// drafts keeps their memory, which is several times that of a layout's text.
-var drafts = sync.Pool{New: func() any { return new(draft) }}
-
-// layout writes the aim's case n, alone or among other code. A basic one has only op, label, jmp and align.
-func (a *aim) layout(random *rand.Rand, mode oracle.Mode, n int, basic bool) layout.Request {
-	d := drafts.Get().(*draft)
-	defer drafts.Put(d)
-	*d = draft{Rand: random, stock: stockOf(mode), mode: mode, has: map[*layout.Kind]bool{}, items: d.items[:0], places: d.places[:0]}
-	d.chooseKinds(basic, a.needs)
-	d.base = oneOf(d, 0, 0, d.Uint64N(64), d.Uint64N(64), d.Uint64N(256), 4096+d.Uint64N(64))
-	d.at = d.base
-	switch d.IntN(8) {
-	case 0, 1, 2:
+// layout writes case n of an aim, alone or among other code. It reports whether a few tries gave one that the target takes.
+func (a *aim) layout(r *Repertoire, random *rand.Rand, n int) (request layout.Request, ok bool) {
+	const tries = 8
+	for try := 0; try < tries && !ok; try++ {
+		d := r.newDraft(random)
+		d.choosePalette(a.needs)
+		if d.oneIn(8) {
+			d.anyBase()
+		}
+		company := d.IntN(8)
+		if company >= 5 {
+			d.noise(1 + d.IntN(12))
+		}
 		a.write(d, n)
-	case 3, 4:
-		a.write(d, n)
-		d.noise(1 + d.IntN(12))
-	default:
-		d.noise(1 + d.IntN(12))
-		a.write(d, n)
-		d.noise(d.IntN(12))
+		if company >= 3 {
+			d.noise(d.IntN(12))
+		}
+		d.close()
+		request, ok = d.finish()
 	}
+	return request, ok
+}
+
+// choosePalette draws the kinds of one layout. Most layouts have only a few, so that each kind
+// comes up often in some, and so that a fault of one kind leaves the other layouts to be judged.
+func (d *draft) choosePalette(needs []*layout.Kind) {
+	chosen := append([]*layout.Kind{layout.OpItem, layout.LabelItem, layout.JmpItem, layout.AlignItem}, needs...)
+	// An item that may be refused takes the whole layout with it, so few layouts have any.
+	cramped := d.oneIn(4)
+	isNew := func(kind *layout.Kind) bool {
+		return !slices.Contains(chosen, kind) && (cramped || !isCramped(&layout.Item{Kind: kind, Width: 1}))
+	}
+	more := oneOf(d, 0, 0, 1, 2, 3, 5, 8, 12)
+	for range more {
+		chosen = append(chosen, d.drawKind(d.kinds, isNew))
+	}
+	for _, kind := range []*layout.Kind{layout.LockItem, layout.BundlesItem, layout.JCCItem} {
+		if more > 0 && d.oneIn(8) {
+			chosen = append(chosen, kind)
+		}
+	}
+	if slices.Contains(chosen, layout.LockItem) && d.has(layout.LockItem) && !d.locksAlone() {
+		chosen = append(chosen, layout.BundlesItem)
+	}
+	d.palette = those(d.kinds, func(kind *layout.Kind) bool { return slices.Contains(chosen, kind) })
+}
+
+// close ends a drawn layout, and puts its settings first.
+func (d *draft) close() {
 	for len(d.pending) > 0 {
 		d.label()
 		d.fill(d.IntN(3))
 	}
-	if !d.oneIn(3) { // or the last label or padding is the very end
-		d.op(d.byRole[transfers][0])
+	if returns := d.byRole[transfers]; returns != nil && !d.oneIn(3) { // or the last label or padding is the very end
+		d.op(returns[0])
 	}
-	if d.has[layout.JCCItem] {
+	if d.oneIn(16) { // labels that count down, with gaps
+		stride := min(1<<d.IntN(9), layout.MaxItems/(len(d.places)+1))
+		d.renumber(func(label int) int { return (len(d.places) - label) * stride })
+	}
+	if slices.Contains(d.palette, layout.JCCItem) {
 		d.items = slices.Insert(d.items, 0, layout.Item{Kind: layout.JCCItem})
 	}
-	if d.has[layout.BundlesItem] {
-		d.items = slices.Insert(d.items, 0, layout.Item{Kind: layout.BundlesItem, Boundary: oneOf(d, 16, 32, 32, 64)})
-	}
-	if d.oneIn(8) {
-		d.moveHigh()
-	}
-	return layout.NewLayout(mode, d.base, slices.Clone(d.items))
-}
-
-// chooseKinds draws the items of one layout, so that a subject that lacks some still gets many.
-func (d *draft) chooseKinds(basic bool, needs []*layout.Kind) {
-	d.has[layout.OpItem], d.has[layout.LabelItem], d.has[layout.JmpItem], d.has[layout.AlignItem] = true, true, true, !d.oneIn(10)
-	for _, kind := range needs {
-		d.has[kind] = true
-	}
-	if basic {
-		return
-	}
-	rarity := oneOf(d, 2, 3, 8)
-	for _, kind := range []*layout.Kind{
-		layout.DataItem, layout.JneItem, layout.JneItem, layout.CallItem, layout.AddrItem, layout.NopItem, layout.PatchItem,
-		layout.AlignMaxItem, layout.AlignOffsetItem, layout.LockItem,
-	} {
-		d.has[kind] = d.has[kind] || d.oneIn(rarity)
-	}
-	for more := d.oneIn(4); more; more = d.oneIn(4) {
-		kind := oneOf(d, layout.TrapItem, layout.AlignFillItem, layout.IACAStartItem, layout.BundlesItem, layout.BundlesItem, layout.JCCItem, layout.JCCItem)
-		d.has[kind] = kind != layout.IACAStartItem || d.mode != oracle.Mode16
-	}
-	d.has[layout.IACAEndItem] = d.has[layout.IACAStartItem]
-}
-
-// moveHigh puts the code across or after a landmark, or near the end of the address space. No padding changes.
-func (d *draft) moveHigh() {
-	period, most := uint64(64), d.base
-	for _, it := range d.items {
-		period, most = max(period, uint64(it.Boundary)), most+uint64(it.MostBytes()+layout.JCCWindow) // with room for the assembler's own padding
-	}
-	last, landmark := uint64(1)<<d.mode-1, oneOf(d, append(landmarks(d.mode), 1<<d.IntN(int(d.mode)))...)
-	move := landmark - oneOf(d, 0, d.base+d.Uint64N(d.at-d.base+1))
-	if most < last {
-		d.base += min(move&last, last-most) & -period
+	if slices.Contains(d.palette, layout.BundlesItem) {
+		size := d.nearestSize(layout.BundlesItem, oneOf(d, 16, 32, 32, 64))
+		d.items = slices.Insert(d.items, 0, layout.Item{Kind: layout.BundlesItem, Boundary: size})
 	}
 }

@@ -70,29 +70,38 @@ func Fit(r layout.Request) layout.Request {
 	return fitted
 }
 
-// RandomRequests draws count requests that are wanted, or fewer if next to none is. A layout
-// costs as much as ten others, so one in ten is a layout, unless nothing else is wanted.
-// If brisk is set, they are of only those operations, and seldom need long padding.
-func RandomRequests(random *rand.Rand, modes []oracle.Mode, count int, wanted func(layout.Request) bool, brisk map[layout.Op]bool) []layout.Request {
-	const short = 64 // beyond it, a brisk request is kept so seldom that each size costs as many bytes
-	keep := func(r layout.Request) bool {
-		return (brisk == nil || brisk[r.Op] && random.IntN(r.RightLength()+1) <= short) && wanted(r)
-	}
+// RandomRequests draws count requests that are wanted and in the repertoires, or fewer if next to none is.
+// A layout costs as much as ten others, so one in ten is a layout, unless there is nothing else.
+// Brisk requests seldom need long padding.
+func RandomRequests(random *rand.Rand, repertoires []*Repertoire, count int, wanted func(layout.Request) bool, brisk bool) []layout.Request {
+	const patience = 1 << 14 // refusals in a row. A mark is one draw in 512
 	requests := make([]layout.Request, 0, count)
-	fillTo := func(n int, draw func(*rand.Rand, oracle.Mode) layout.Request, patience int) {
-		for refused := 0; len(requests) < n && refused < patience; refused++ {
-			if r := draw(random, modes[random.IntN(len(modes))]); keep(r) {
-				requests, refused = append(requests, r), 0
+	fillTo := func(n int, draws []func() (layout.Request, bool)) {
+		for refused := 0; len(requests) < n && len(draws) > 0 && refused < patience; refused++ {
+			if r, ok := draws[random.IntN(len(draws))](); ok && wanted(r) {
+				requests = append(requests, r)
+				refused = 0
 			}
 		}
 	}
-	const layoutPatience, patience = 128, 1 << 14 // a mark is one draw in 512
-	if brisk == nil || brisk[layout.Layout] {
-		fillTo(count/10, RandomLayout, layoutPatience)
+	var layouts, others []func() (layout.Request, bool)
+	for _, r := range repertoires {
+		if r.Answers(layout.Layout) {
+			layouts = append(layouts, func() (layout.Request, bool) { return r.randomLayout(random) })
+		}
+		lacks := func(op layout.Op) bool { return r.lacks(opFeature(op)) }
+		ops := slices.DeleteFunc(slices.Clone(usualOps), lacks)
+		if slices.ContainsFunc(paddingOps, func(op layout.Op) bool { return op.ExistsIn(r.Mode) && !lacks(op) }) {
+			others = append(others, func() (layout.Request, bool) {
+				const short = 64 // beyond it, a brisk request is kept so seldom that each size costs as many bytes
+				request := RandomRequest(random, r.Mode, ops...)
+				return request, r.Takes(&request) && (!brisk || random.IntN(request.RightLength()+1) <= short)
+			})
+		}
 	}
-	ops := slices.DeleteFunc(slices.Clone(usualOps), func(op layout.Op) bool { return !brisk[op] })
-	fillTo(count, func(random *rand.Rand, mode oracle.Mode) layout.Request { return RandomRequest(random, mode, ops...) }, patience)
-	fillTo(count, RandomLayout, layoutPatience)
+	fillTo(count/10, layouts)
+	fillTo(count, others)
+	fillTo(count, layouts)
 	random.Shuffle(len(requests), func(i, j int) { requests[i], requests[j] = requests[j], requests[i] })
 	return requests
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -28,53 +29,112 @@ func onceForEachMode[T any](build func(oracle.Mode) T) func(oracle.Mode) T {
 	}
 }
 
-// Default returns the requests of the default check, in batches. A program is
-// started anew for each batch.
-func Default(modes []oracle.Mode, wanted func(layout.Request) bool) [][]layout.Request {
-	const aboutEachMode = 30_000
-	all := make([]layout.Request, 0, aboutEachMode*len(modes))
-	for _, mode := range modes {
-		for context := range layout.Context(len(layout.ContextNames)) {
-			add := func(r layout.Request) {
-				if r.Mode, r.Context = mode, context; wanted(r) {
-					all = append(all, r)
+// paddingOps lists the operations of an encoder, but for layouts.
+var paddingOps = []layout.Op{
+	layout.Nop, layout.Align, layout.Trap, layout.Bundle, layout.BundleEnd, layout.IACAStart, layout.IACAEnd, layout.IsNop, layout.JCC,
+}
+
+// paddings are the default requests of one mode, but for layouts. A few of each operation and size serve as its probes.
+type paddings struct {
+	probes []probe
+	rest   []layout.Request
+	again  []layout.Request // a sample of both
+}
+
+var paddingsOf = onceForEachMode(func(mode oracle.Mode) *paddings {
+	var all []layout.Request
+	for context := range layout.Context(len(layout.ContextNames)) {
+		add := func(r layout.Request) {
+			r.Mode, r.Context = mode, context
+			all = append(all, r)
+		}
+		if context == layout.Plain {
+			everyOperation(mode, add)
+		} else {
+			smallPaddings(add)
+		}
+	}
+	totals, seen := map[feature]int{}, map[feature]int{}
+	for i := range all {
+		if all[i].Context == layout.Plain {
+			totals[paddingFeature(&all[i])]++
+		}
+	}
+	p := &paddings{rest: all[:0]}
+	for _, r := range all {
+		if r.Context != layout.Plain {
+			p.rest = append(p.rest, r)
+			continue
+		}
+		f := paddingFeature(&r)
+		n, total := seen[f], totals[f]
+		seen[f]++
+		if n == 0 || n == total/64 || n == total/8 || n == total/2 || r.Code == "\x90" {
+			p.probes = append(p.probes, probe{f, r})
+		} else {
+			p.rest = append(p.rest, r)
+		}
+		rare := r.Op == layout.IACAStart || r.Op == layout.IACAEnd || r.Op == layout.Nop && r.Length <= 32
+		if r.Length <= everyLengthTo && r.Boundary <= denseTo && (rare || HashOf(&r)%16 == 0) {
+			p.again = append(p.again, r)
+		}
+	}
+	return p
+})
+
+// HashOf is a number for a request that is no layout. What is chosen by it does not depend on what else is asked.
+func HashOf(r *layout.Request) int64 {
+	return int64(report.Hash(r.Code, uint64(r.Op), uint64(r.Mode), uint64(r.Context), uint64(r.Length), uint64(r.Boundary), r.Pos))
+}
+
+// Paddings returns the default requests that are neither layouts nor probes, in batches. A program is started anew for each batch.
+func Paddings(repertoires []*Repertoire, wanted func(layout.Request) bool) [][]layout.Request {
+	var all, again []layout.Request
+	for _, r := range repertoires {
+		keep := func(kept, requests []layout.Request) []layout.Request {
+			for i := range requests {
+				if r.Takes(&requests[i]) && wanted(requests[i]) {
+					kept = append(kept, requests[i])
 				}
 			}
-			if context == layout.Plain {
-				everyOperation(mode, add)
-			} else {
-				smallPaddings(add)
-			}
+			return kept
 		}
+		all = keep(all, paddingsOf(r.Mode).rest)
+		again = keep(again, paddingsOf(r.Mode).again)
 	}
 
 	// State shows when modes and operations mix, when a request is repeated,
 	// and when a fresh process meets the last mode and the large sizes first.
-	var again []layout.Request
-	random := rand.New(rand.NewPCG(1, 1))
-	for _, r := range all {
-		rare := r.Op == layout.IACAStart || r.Op == layout.IACAEnd || r.Op == layout.Nop && r.Length <= 32
-		if r.Context == layout.Plain && r.Length <= everyLengthTo && r.Boundary <= denseTo && (rare || random.IntN(16) == 0) {
-			again = append(again, r)
-		}
-	}
 	reversed := slices.Clone(again)
 	slices.Reverse(reversed)
-	random.Shuffle(len(again), func(i, j int) { again[i], again[j] = again[j], again[i] })
-	for i, r := range again {
-		if all = append(all, r); i%8 == 0 {
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(again), func(i, j int) { again[i], again[j] = again[j], again[i] })
+	for _, r := range again {
+		all = append(all, r)
+		if HashOf(&r)/16%8 == 0 {
 			all = append(all, r)
 		}
 	}
-	// Layouts come last: they are the likeliest to hang, and a function that hangs is asked nothing more.
-	for _, mode := range modes {
-		for _, r := range defaultLayouts(mode) {
+	return [][]layout.Request{all, reversed}
+}
+
+// Default returns the default requests for a target that skips none of those that are wanted, but for the series.
+func Default(modes []oracle.Mode, depth Depth, wanted func(layout.Request) bool) (all []layout.Request) {
+	repertoires := Learn(modes, func(probes []layout.Request) []Answer {
+		answers := make([]Answer, len(probes))
+		for i, r := range probes {
 			if wanted(r) {
 				all = append(all, r)
+			} else {
+				answers[i] = NotAsked
 			}
 		}
+		return answers
+	})
+	all = append(all, Paddings(repertoires, wanted)[0]...)
+	for _, r := range repertoires {
+		all = append(all, slices.DeleteFunc(r.Layouts(depth), func(r layout.Request) bool { return !wanted(r) })...)
 	}
-	return [][]layout.Request{all, reversed}
+	return all
 }
 
 func smallPaddings(add func(layout.Request)) {

@@ -19,13 +19,7 @@ func CheckItems(mode oracle.Mode, base uint64, items []Item) error {
 	request := NewLayout(mode, base, items)
 	c := request.Case()
 	placed := c.InCodeOrder()
-	size := 0
-	for i := range placed {
-		size += placed[i].MostBytes()
-		if placed[i].Kind == SectionItem {
-			size += placed[i].Boundary - 1
-		}
-	}
+	size := mostBytes(placed)
 	switch last := LastAddress(mode); {
 	case size > MaxLength:
 		return fmt.Errorf("the code may have over %d bytes", MaxLength)
@@ -43,6 +37,19 @@ func CheckItems(mode oracle.Mode, base uint64, items []Item) error {
 		}
 	}
 	return nil
+}
+
+// MostBytes bounds the length of the code in the usual encodings, with the gaps between its sections.
+func (c *Case) MostBytes() int { return mostBytes(c.InCodeOrder()) }
+
+func mostBytes(placed []Item) (size int) {
+	for i := range placed {
+		size += placed[i].MostBytes()
+		if placed[i].Kind == SectionItem {
+			size += placed[i].Boundary - 1
+		}
+	}
+	return size
 }
 
 func itemError(items []Item, i int, why string) error {

@@ -64,6 +64,7 @@ func NewChecker(target Target, p *panel.Panel) *Checker {
 
 func (c *Checker) follow(ctx context.Context, plan Plan) *report.Report {
 	var failure error
+	c.target.probe = c.target.Prober(ctx)
 	for requests := range plan(&c.target) {
 		if failure = c.Check(ctx, requests); failure != nil {
 			break
@@ -73,6 +74,7 @@ func (c *Checker) follow(ctx context.Context, plan Plan) *report.Report {
 	if err != nil {
 		r, failure = new(report.Report), err
 	}
+	r.Remarks = append(r.Remarks, c.target.remarks...)
 	if failure != nil && ctx.Err() == nil {
 		r.Errors = append(r.Errors, fmt.Sprintf("%s: %v", c.target.Name(), failure))
 	}
@@ -91,8 +93,10 @@ func (c *Checker) Check(ctx context.Context, requests []layout.Request) error {
 	if err != nil {
 		return err
 	}
+	c.target.outcomes = c.target.outcomes[:0]
 	for i := range trials {
 		trials[i].earlier = requests[:min(i, len(requests))]
+		c.target.outcomes = append(c.target.outcomes, outcome{trials[i].reply.Status, trials[i].violation != nil})
 		if trials[i].reply.Status != layout.Unasked || ctx.Err() == nil {
 			c.count(&trials[i])
 		}

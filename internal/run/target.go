@@ -1,6 +1,7 @@
 package run
 
 import (
+	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
@@ -22,6 +23,9 @@ type Target struct {
 	// Wants, if set, narrows the requests, as --ops and --contexts do.
 	Wants func(layout.Request) bool
 
+	// Depth is how many layouts DefaultPlan asks.
+	Depth gen.Depth
+
 	// OnRight, if set, is given each padding that passes the rules.
 	OnRight func(layout.Request, []byte)
 
@@ -33,6 +37,8 @@ type Target struct {
 	ValidOnly bool
 
 	Shrink bool // look for a smaller request than those that were asked
+
+	feedback
 }
 
 // Asks reports whether the request is one for this target.

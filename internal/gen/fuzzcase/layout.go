@@ -3,9 +3,11 @@ package fuzzcase
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
@@ -13,26 +15,32 @@ import (
 
 // These are fixed, so that a stored crasher keeps its meaning.
 const (
-	layoutKinds = 20
-	mostItems   = 256
-	mostBytes   = 1 << 15 // of the items' own
-	mostNumber  = 1 << 13
+	firstKinds = 20  // the rows of layout.Kinds that data without allKinds chooses from
+	kindCodes  = 128 // the most rows that a byte can name
+	mostItems  = 256
+	mostBytes  = 1 << 15 // of the items' own
+	mostNumber = 1 << 13
+
+	// allKinds begins data whose items may be of any row. In other data, each byte names one of the first rows.
+	allKinds = "\xa7all"
 
 	// layoutMagic begins the data with which encodertest.Fuzz asks a layout, since each of its operation numbers has another meaning.
 	layoutMagic = "\x00layout\x00"
 )
 
-// Layout is the layout of FuzzLayout: eight bytes of address, and then items. Any data makes a valid request.
+// Layout is the layout of FuzzLayout: eight bytes of address, and then items. An item is
+// a byte for its row of layout.Kinds, and then that row's fields. Any data makes a valid request.
 func Layout(data []byte, mode, style uint8) Case {
 	c := Case{Mode: pick(modes, mode)}
 	c.Style = pick(styles[c.Mode], style)
-	m, rest := mender{mode: c.Mode}, bytes.NewReader(data[min(8, len(data)):])
-	for n := 0; rest.Len() > 0 && n < mostItems; n++ {
-		m.add(readItem(rest))
+	data, hasAllKinds := bytes.CutPrefix(data, []byte(allKinds))
+	in := itemReader{data: data, mode: c.Mode, hasAllKinds: hasAllKinds}
+	in.base = littleEndian(in.take(8)) & layout.LastAddress(c.Mode)
+	m := mender{mode: c.Mode}
+	for n := 0; len(in.data) > 0 && n < mostItems; n++ {
+		m.add(in.item())
 	}
-	m.finish()
-	last := uint64(1)<<c.Mode - 1
-	c.Requests = []layout.Request{layout.NewLayout(c.Mode, min(littleEndian(data)&last, last-uint64(m.size)), m.items)}
+	c.Requests = []layout.Request{m.finish(in.base)}
 	return c
 }
 
@@ -41,73 +49,101 @@ func LayoutSeed(r layout.Request, style encoder.Style) []any {
 	return []any{layoutData(r), modeIndex(r.Mode), styleIndex(r.Mode, style)}
 }
 
-func layoutData(r layout.Request) []byte {
-	data := binary.LittleEndian.AppendUint64(nil, r.Pos)
-	for _, it := range r.Items {
+// layoutData is the inverse of Layout.
+func layoutData(r layout.Request) (data []byte) {
+	if slices.ContainsFunc(r.Items, func(it layout.Item) bool { return slices.Index(layout.Kinds, it.Kind) >= firstKinds }) {
+		data = []byte(allKinds)
+	}
+	data = binary.LittleEndian.AppendUint64(data, r.Pos)
+	for i := range r.Items {
+		it := &r.Items[i]
 		data = append(data, byte(slices.Index(layout.Kinds, it.Kind)))
-		code, boundary, n := fieldsOf(it.Kind)
-		if code {
-			length := min(len(it.Code), 256)
-			data = append(append(data, byte(length-1)), it.Code[:length]...)
-		}
-		if boundary {
-			data = append(data, powerOf(it.Boundary))
-		}
-		if n && it.N < 0x80 {
-			data = append(data, byte(it.N))
-		} else if n {
-			data = append(data, byte(it.N)|0x80, byte(it.N>>7))
+		for _, field := range it.Kind.Fields {
+			data = appendField(data, field, it, r.Pos)
 		}
 	}
 	return data
 }
 
-func fieldsOf(kind *layout.Kind) (code, boundary, n bool) {
-	switch kind {
-	case layout.OpItem, layout.DataItem:
-		return true, false, false
-	case layout.AlignItem, layout.TrapItem, layout.BundlesItem:
-		return false, true, false
-	case layout.AlignMaxItem, layout.AlignOffsetItem, layout.AlignFillItem:
-		return false, true, true
+func appendField(data []byte, field layout.Field, it *layout.Item, base uint64) []byte {
+	switch n := field.Get(it); {
+	case field.IsCode():
+		length := min(len(it.Code), 256)
+		return append(append(data, byte(length-1)), it.Code[:length]...)
+	case field.IsPowerOfTwo():
+		return append(data, powerOf(int(n)))
+	case field.Holds == layout.AddressField:
+		return binary.LittleEndian.AppendUint64(data, n-base)
+	case field.Holds == layout.ValueField:
+		return binary.LittleEndian.AppendUint64(data, n)[:len(data)+bytesOf(field)]
+	case n < 0x80:
+		return append(data, byte(n))
+	default:
+		return append(data, byte(n)|0x80, byte(n>>7))
 	}
-	return false, false, kind.UsesLabel() || kind.Pads() || kind == layout.LabelItem
 }
 
-// readItem takes as few bytes as it can, and layoutData is its inverse. The item has
-// valid fields, but for the bytes of an instruction, which may be any.
-func readItem(rest *bytes.Reader) (it layout.Item) {
-	next := func() int {
-		b, _ := rest.ReadByte() // zero, past the end
-		return int(b)
+func bytesOf(field layout.Field) int { return (bits.Len64(field.Most) + 7) / 8 }
+
+// An itemReader takes as few bytes for each item as it can, so that most mutations change something.
+type itemReader struct {
+	data        []byte
+	mode        oracle.Mode
+	base        uint64
+	hasAllKinds bool
+}
+
+// take returns the next n bytes, which are zeros past the end.
+func (r *itemReader) take(n int) []byte {
+	taken := make([]byte, n)
+	r.data = r.data[copy(taken, r.data):]
+	return taken
+}
+
+func (r *itemReader) next() (b byte) {
+	if len(r.data) > 0 {
+		b, r.data = r.data[0], r.data[1:]
 	}
-	it.Kind = layout.Kinds[next()%layoutKinds]
-	code, hasBoundary, n := fieldsOf(it.Kind)
-	if code {
-		data := make([]byte, next()+1)
-		if it.Kind == layout.OpItem {
-			data = data[:(len(data)-1)%oracle.MaxLength+1]
+	return b
+}
+
+// item has valid fields, but for the bytes of an instruction, which may be any.
+func (r *itemReader) item() layout.Item {
+	code := int(r.next())
+	it := layout.Item{Kind: layout.Kinds[code%firstKinds]}
+	if r.hasAllKinds && code%kindCodes < len(layout.Kinds) {
+		it.Kind = layout.Kinds[code%kindCodes]
+	}
+	for _, field := range it.Kind.Fields {
+		switch field.Holds {
+		case layout.InstructionField:
+			it.Code = string(r.take(int(r.next())%oracle.MaxLength + 1))
+		case layout.BytesField:
+			it.Code = string(r.take(int(r.next()) + 1))
+		default:
+			field.Set(&it, r.number(field))
 		}
-		_, _ = rest.Read(data)
-		it.Code = string(data)
-	}
-	if hasBoundary {
-		it.Boundary = boundary(uint8(next()))
-	}
-	if n {
-		if it.N = next(); it.N >= 0x80 {
-			it.N = (it.N&0x7f | next()<<7) % mostNumber
-		}
-	}
-	switch it.Kind {
-	case layout.PatchItem:
-		it.N = (it.N+oracle.MaxLength-1)%oracle.MaxLength + 1
-	case layout.AlignFillItem:
-		it.N &= 0xff
-	case layout.BundlesItem:
-		it.Boundary = max(it.Boundary, 16)
 	}
 	return it
+}
+
+func (r *itemReader) number(field layout.Field) uint64 {
+	switch field.Holds {
+	case layout.BoundaryField:
+		return min(max(uint64(boundary(r.next())), field.Least), field.Most)
+	case layout.WidthField:
+		return max(1<<(int(r.next())%bits.Len64(field.Most)), field.Least)
+	case layout.AddressField: // as a distance, since the edges are where it is small or near 2 GiB
+		return (r.base + littleEndian(r.take(8))) & layout.LastAddress(r.mode)
+	case layout.ValueField:
+		return min(max(littleEndian(r.take(bytesOf(field))), field.Least), field.Most)
+	}
+	n := uint64(r.next())
+	if n >= 0x80 {
+		n = (n&0x7f | uint64(r.next())<<7) % mostNumber
+	}
+	values := field.Most - field.Least + 1
+	return field.Least + (n+values-field.Least%values)%values
 }
 
 // A mender makes any items a valid layout. It leaves those that are valid as they are.
@@ -121,47 +157,79 @@ type mender struct {
 }
 
 func (m *mender) add(it layout.Item) {
-	keep := true
-	switch it.Kind {
-	case layout.OpItem:
+	if it.Kind == layout.OpItem {
 		it.Code = wholeInstruction(it.Code, m.mode)
-		keep = it.Code != ""
-	case layout.LabelItem:
-		keep, m.bound[it.N] = !m.bound[it.N], true
-	case layout.LockItem, layout.UnlockItem:
-		keep = m.locked != (it.Kind == layout.LockItem)
-		if keep {
-			m.locked, m.group = !m.locked, 0
-		}
-	case layout.IACAStartItem, layout.IACAEndItem:
-		keep = m.mode != oracle.Mode16
-	case layout.BundlesItem:
-		if keep = len(m.items) == 0 || len(m.items) == 1 && m.jcc; keep {
-			m.bundle = it.Boundary
-		}
-	case layout.JCCItem:
-		keep = len(m.items) == 0 || len(m.items) == 1 && m.bundle != 0
-		m.jcc = m.jcc || keep
 	}
-	if !keep || m.size+it.MostBytes() > mostBytes {
+	if !m.admit(&it) || m.size+it.MostBytes() > mostBytes {
 		return
 	}
-	if m.size, m.group = m.size+it.MostBytes(), m.group+it.MostBytes(); m.locked && m.bundle != 0 && m.group > m.bundle {
+	m.size += it.MostBytes()
+	m.group += it.MostBytes()
+	if m.locked && (it.Kind == layout.SectionItem || m.bundle != 0 && m.group > m.bundle) {
 		m.add(layout.Item{Kind: layout.UnlockItem})
 	}
 	m.items = append(m.items, it)
 }
 
-func (m *mender) finish() {
+// admit reports whether an item may come next, and if so notes what it changes.
+func (m *mender) admit(it *layout.Item) bool {
+	switch kind := it.Kind; {
+	case kind == layout.OpItem:
+		return it.Code != ""
+	case kind.Flaw != nil && kind.Flaw(it, m.mode) != "":
+		return false
+	case kind.Binds:
+		if m.bound[it.N] {
+			return false
+		}
+		m.bound[it.N] = true
+	case kind == layout.LockItem, kind == layout.UnlockItem:
+		if m.locked == (kind == layout.LockItem) {
+			return false
+		}
+		m.locked = !m.locked
+		m.group = 0
+	case kind == layout.BundlesItem:
+		if len(m.items) > 1 || len(m.items) == 1 && !m.jcc {
+			return false
+		}
+		m.bundle = it.Boundary
+	case kind == layout.JCCItem:
+		if len(m.items) > 1 || len(m.items) == 1 && m.bundle == 0 {
+			return false
+		}
+		m.jcc = true
+	}
+	return true
+}
+
+// finish closes what is open, and lowers the base until the code fits below the end of the address space.
+func (m *mender) finish(base uint64) layout.Request {
 	m.add(layout.Item{Kind: layout.UnlockItem})
 	for _, it := range m.items {
-		if it.Kind.UsesLabel() {
-			m.add(layout.Item{Kind: layout.LabelItem, N: it.N})
+		for _, field := range it.Kind.Fields {
+			if field.IsLabel() {
+				m.add(layout.Item{Kind: layout.LabelItem, N: int(field.Get(&it))})
+			}
 		}
 	}
-	if len(m.items) == 0 {
-		m.add(layout.Item{Kind: layout.LabelItem})
+	r := layout.NewLayout(m.mode, base, m.items)
+	last := layout.LastAddress(m.mode)
+	without := func(kind *layout.Kind) {
+		r.Items = slices.DeleteFunc(r.Items, func(it layout.Item) bool { return it.Kind == kind })
 	}
+	if uint64(new(r.Case()).MostBytes()) > last { // with the gaps between the sections
+		without(layout.SectionItem)
+	}
+	r.Pos = min(base, last-uint64(new(r.Case()).MostBytes()))
+	gen.OrderUnsigned(&r)
+	if layout.Has(r.Items, layout.ULEBItem) && layout.CheckItems(r.Mode, r.Pos, r.Items) != nil { // one with an extern label is negative
+		without(layout.ULEBItem)
+	}
+	if len(r.Items) == 0 {
+		r.Items = []layout.Item{{Kind: layout.LabelItem}}
+	}
+	return r
 }
 
 // wholeInstruction returns the first of code and zeros, or "" unless every CPU takes that for one that may stand anywhere.

@@ -20,21 +20,49 @@ type Encoders struct {
 	Modes   []oracle.Mode
 	Targets []run.Target
 
-	answered map[string]map[layout.Op]bool // by each target that has been probed
+	repertoires map[string][]*gen.Repertoire // of each target that has been probed
 }
 
-// brisk gives the operations of a unit that spends its time where most cases are won: on short
-// paddings, and on what the target answers. The first units of a run, and then one in 32, ask everything.
-func (e *Encoders) brisk(target *run.Target, unit int64) map[layout.Op]bool {
+// learn finds out what a target takes, and reports whether it is an encoder at all. It adds what the target skips to a report.
+func (e *Encoders) learn(ctx context.Context, target *run.Target, shard *report.Shard, r *report.Report) (encodes bool, err error) {
+	var skipped []layout.Request
+	ask := target.Prober(ctx)
+	repertoires := gen.Learn(e.Modes, func(probes []layout.Request) []gen.Answer {
+		answers := ask(probes)
+		for i, answer := range answers {
+			if answer == gen.Skipped {
+				skipped = append(skipped, probes[i])
+			}
+		}
+		return answers
+	})
+	e.repertoires[target.Name()] = repertoires
+	if skipped != nil {
+		rows, err := e.Engine.Check(ctx, []run.Target{*target}, run.ListPlan(skipped, shard))
+		if err != nil {
+			return false, err
+		}
+		r.Join(rows)
+	}
+	return slices.ContainsFunc(repertoires, func(r *gen.Repertoire) bool { return !r.IsEmpty() }), nil
+}
+
+// repertoiresOf gives everything for a target that has not been probed.
+func (e *Encoders) repertoiresOf(target *run.Target) (all []*gen.Repertoire) {
+	if learned, ok := e.repertoires[target.Name()]; ok {
+		return learned
+	}
+	for _, mode := range e.Modes {
+		all = append(all, gen.Everything(mode))
+	}
+	return all
+}
+
+// isBrisk reports whether a unit spends its time on short paddings, where most cases are won.
+// The first units of a run, and then one in 32, have long ones too.
+func isBrisk(unit int64) bool {
 	const thorough, every = 8, 32
-	if unit < thorough || unit%every == 0 {
-		return nil
-	}
-	ops := map[layout.Op]bool{}
-	for op := range layout.Op(len(layout.OpNames)) {
-		ops[op] = len(e.answered[target.Name()]) == 0 || e.answered[target.Name()][op]
-	}
-	return ops
+	return unit >= thorough && unit%every != 0
 }
 
 func (*Encoders) unitSize() int64 { return 4096 }
@@ -50,7 +78,7 @@ func (e *Encoders) run(ctx context.Context, s span, shard *report.Shard, _ *stat
 				if !shard.Owns(s.First + n) {
 					continue
 				}
-				if !yield(gen.RandomRequests(random, e.Modes, int(count), target.Asks, e.brisk(target, s.First+n-s.RunFrom))) {
+				if !yield(gen.RandomRequests(random, e.repertoiresOf(target), int(count), target.Asks, isBrisk(s.First+n-s.RunFrom))) {
 					return
 				}
 				e.Engine.Advance(int(count) / len(e.Targets))

@@ -14,7 +14,7 @@ import (
 // For returns a fuzzer of whichever of encoding and decoding the targets answer, and a
 // report of what they skipped. A target that cannot be asked is left to the encoders, who say why.
 func For(ctx context.Context, engine *run.Engine, targets []run.Target, modes []oracle.Mode, shard *report.Shard) (Fuzzer, *report.Report, error) {
-	encoders, skipped := &Encoders{Engine: engine, Modes: modes, answered: map[string]map[layout.Op]bool{}}, new(report.Report)
+	encoders, skipped := &Encoders{Engine: engine, Modes: modes, repertoires: map[string][]*gen.Repertoire{}}, new(report.Report)
 	var decoders []*run.Decoder
 	var decoded []oracle.Mode
 	for _, target := range targets {
@@ -29,9 +29,12 @@ func For(ctx context.Context, engine *run.Engine, targets []run.Target, modes []
 				return nil, nil, err
 			}
 			skipped.Join(rows)
-			encoders.answered[target.Name()] = encodings(ctx, &target, modes)
 		}
-		if answered == nil || len(encoders.answered[target.Name()]) > 0 {
+		encodes, err := encoders.learn(ctx, &target, shard, skipped)
+		if err != nil {
+			return nil, nil, err
+		}
+		if answered == nil || encodes {
 			encoders.Targets = append(encoders.Targets, target)
 		}
 	}
@@ -44,23 +47,6 @@ func For(ctx context.Context, engine *run.Engine, targets []run.Target, modes []
 	}
 	decoding.ownUnit = encoders.unitSize()
 	return &halves{encoders, decoding}, skipped, nil
-}
-
-// encodings returns the operations of which a target does not skip all that a check asks. For most, a few requests show that.
-func encodings(ctx context.Context, target *run.Target, modes []oracle.Mode) map[layout.Op]bool {
-	answered := map[layout.Op]bool{}
-	all := gen.Default(modes, target.Asks)[0]
-	for _, most := range []int{2, len(all)} {
-		asked := map[layout.Op]int{}
-		requests := slices.DeleteFunc(slices.Clone(all), func(r layout.Request) bool { asked[r.Op]++; return answered[r.Op] || asked[r.Op] > most })
-		replies, err := target.Ask(ctx, requests)
-		for i, r := range requests {
-			if err != nil || replies[i].Status != layout.Skip {
-				answered[r.Op] = true
-			}
-		}
-	}
-	return answered
 }
 
 // halves gives half of each unit to each of two fuzzers, whose units are of one size.

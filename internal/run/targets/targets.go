@@ -11,7 +11,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/nopdiff/nopdiff/encoder"
-	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
@@ -89,7 +89,7 @@ func references(name string, jcc bool) ([]run.Target, error) {
 		}
 		targets = append(targets, run.Target{Subject: s, Command: s.Name(), OwnStyle: reference.Style(style), Rules: rules.Options{ExactIsNop: true}})
 	}
-	return targets, nil
+	return firstInFull(targets), nil
 }
 
 func installed(options assembler.Options) (targets []run.Target, missing []report.Missing, err error) {
@@ -119,14 +119,22 @@ func assemblerTargets(name string, options assembler.Options) ([]run.Target, err
 		judging := rules.Options{Advise: true, OwnPadding: assembler.PolicyOf(s).OwnPadding}
 		targets = append(targets, run.Target{Subject: s, Command: shellquote.Join(words...), Rules: judging})
 	}
-	return targets, err
+	return firstInFull(targets), err
 }
 
-// ShareLayouts gives each target a part of the layouts, which suits the styles of the reference: they have one builder.
+// firstInFull gives a quick check to the variants that come with a target, since they share its code for labels and jumps.
+func firstInFull(targets []run.Target) []run.Target {
+	for i := 1; i < len(targets); i++ {
+		targets[i].Depth = gen.Quick
+	}
+	return targets
+}
+
+// ShareLayouts suits the styles of the reference, which have one builder: the first gets a quick
+// check of its layouts, and the others only each item alone.
 func ShareLayouts(targets []run.Target) {
 	for i := range targets {
-		targets[i].Wants = func(r layout.Request) bool {
-			return r.Op != layout.Layout || report.Hash(r.ItemsText())%report.Key(len(targets)) == report.Key(i)
-		}
+		targets[i].Depth = gen.Probes
 	}
+	targets[0].Depth = gen.Quick
 }

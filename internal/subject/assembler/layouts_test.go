@@ -41,10 +41,10 @@ func TestLayoutsAreRightAndIndependentOfTheirNeighbours(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := open(t, name, Options{})[0]
-			requests := gen.Default([]oracle.Mode{32, 64}, func(r layout.Request) bool {
+			requests := gen.Default([]oracle.Mode{32, 64}, gen.Quick, func(r layout.Request) bool {
 				// Go may hang on an alignment right after a label.
 				return oneIn(10)(r) && subject.Takes(s, r) && (name != "go" || !labelsAnAlignment(r.Items))
-			})[0]
+			})
 			replies := ask(t, s, requests...)
 			slices.Reverse(requests)
 			slices.Reverse(replies)

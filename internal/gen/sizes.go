@@ -1,0 +1,285 @@
+package gen
+
+// This file writes layouts that are large in one respect, for the tables and buffers of an
+// assembler. Each size is one more than a power of two, so that it just overflows a table of that
+// many entries. The small sizes are ordinary cases. The large ones form a series, which is asked
+// one step at a time, so that it can stop before the target becomes too slow.
+
+import (
+	"iter"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// A dimension is one respect in which a layout can be large.
+type dimension struct {
+	unit  string // what it counts
+	write func(d *draft, n int)
+	suits func(*Repertoire) bool
+
+	least    int // the first power of two
+	quick    int // the last of a quick check
+	ordinary int // the last that is asked among the other cases
+	most     int // the last of the series
+}
+
+// The most of each size leaves room for the few items around it.
+const (
+	mostItems = layout.MaxItems - 64
+	mostBytes = layout.MaxLength - 1024
+
+	// longestChain is far below the protocol's limit. Nearly every assembler takes time by the square
+	// of a chain's length, so a longer one would stop wherever the speed of the machine decides.
+	longestChain = 1 << 10
+)
+
+var dimensions = []dimension{
+	{"items", (*draft).manyItems, always, 16, 256, 1024, layout.MaxItems},
+	{"labels", (*draft).manyLabels, canRefer, 2, 256, 1024, layout.MaxItems / 2},
+	{"references to one label", (*draft).manyReferences, canRefer, 2, 256, 1024, layout.MaxItems},
+	{"bytes of data", (*draft).longData, hasKind(layout.DataItem), 16, 1024, 1 << 16, layout.MaxLength},
+	{"bytes between a reference and its label", (*draft).longDistance, canRefer, 256, 1024, 1 << 16, layout.MaxLength},
+	{"jumps that make each other grow", func(d *draft, n int) { d.chain(n, forwards, shortJump) }, canGrow, 2, 64, 64, longestChain},
+}
+
+func always(*Repertoire) bool { return true }
+
+func canRefer(r *Repertoire) bool { return slices.ContainsFunc(r.kinds, goesAnywhere) }
+
+func canGrow(r *Repertoire) bool { return slices.ContainsFunc(r.kinds, grows) }
+
+func hasKind(kinds ...*layout.Kind) func(*Repertoire) bool {
+	return func(r *Repertoire) bool {
+		return !slices.ContainsFunc(kinds, func(kind *layout.Kind) bool { return !r.has(kind) })
+	}
+}
+
+// layout writes the case of a size, at the target's usual base. It is the same whatever else was drawn.
+func (dim *dimension) layout(r *Repertoire, n int) (layout.Request, bool) {
+	d := r.newDraft(rand.New(rand.NewPCG(uint64(n), uint64(r.Mode))))
+	d.moveTo(r.plain.Pos)
+	dim.write(d, n)
+	return d.finish()
+}
+
+// smallSizes has the sizes of each dimension that are ordinary cases.
+func (l *list) smallSizes(depth Depth) {
+	for _, dim := range dimensions {
+		last := dim.ordinary
+		if depth == Quick {
+			last = dim.quick
+		}
+		for power := dim.least; power <= last && dim.suits(l.Repertoire); power *= 2 {
+			if request, ok := dim.layout(l.Repertoire, power+1); ok {
+				l.requests = append(l.requests, request)
+			}
+		}
+	}
+}
+
+// A Series is layouts that double in one respect.
+type Series struct {
+	Unit  string                         // what grows, such as "labels"
+	Steps iter.Seq2[int, layout.Request] // each size, and its layout
+}
+
+// Series returns the large sizes. Each ends at the protocol's limit, or where the mode has no more room.
+func (r *Repertoire) Series() (all []Series) {
+	for _, dim := range dimensions {
+		if !r.Answers(layout.Layout) || !dim.suits(r) {
+			continue
+		}
+		all = append(all, Series{dim.unit, func(yield func(int, layout.Request) bool) {
+			for power := 2 * dim.ordinary; power <= dim.most; power *= 2 {
+				request, ok := dim.layout(r, power+1)
+				if !ok || !yield(power, request) {
+					return
+				}
+			}
+		}})
+	}
+	return all
+}
+
+// manyItems has n small items of a few kinds. Each jump is short, and each alignment is an entry in some table.
+func (d *draft) manyItems(n int) {
+	n = min(n, mostItems)
+	top, end := d.here(), d.newLabel()
+	d.use(end)
+	for range n {
+		switch kind := oneOf(d, layout.OpItem, layout.AlignItem, layout.JmpItem, layout.DataItem); {
+		case len(d.items) >= n:
+		case kind == layout.AlignItem && d.has(kind):
+			d.alignAs(kind, 4)
+		case kind == layout.JmpItem && canGrow(d.Repertoire):
+			next := d.newLabel()
+			d.put(d.jump(), next)
+			d.bind(next)
+		case kind == layout.DataItem && d.has(kind):
+			d.add(layout.Item{Kind: kind, Code: d.bytes(1)})
+		default:
+			d.op(d.among(d.byLength[1+d.IntN(3)]))
+		}
+	}
+	d.use(top)
+	d.bind(end)
+}
+
+// manyLabels has n labels, each at its own address, and a reference to each. The references go half
+// way round, so half of them go forwards, and all of those are open at the same time.
+func (d *draft) manyLabels(n int) {
+	for range n {
+		d.newLabel()
+	}
+	for label := range n {
+		d.bind(label)
+		if len(d.items)+n-label <= layout.MaxItems {
+			d.use((label + n/2) % n)
+		}
+	}
+}
+
+// manyReferences has n references that wait for one label, and one that goes back to it.
+func (d *draft) manyReferences(n int) {
+	label := d.newLabel()
+	for range min(n, mostItems) {
+		d.use(label)
+	}
+	d.fill(shortReach + 1) // or the last jumps would take a pass each
+	d.bind(label)
+	d.use(label)
+}
+
+// longData has one item of n bytes, with references across it.
+func (d *draft) longData(n int) {
+	top, end := d.here(), d.newLabel()
+	d.use(end)
+	d.add(layout.Item{Kind: layout.DataItem, Code: d.bytes(min(n, mostBytes))})
+	d.use(top)
+	d.bind(end)
+}
+
+// longDistance has each kind of reference, in both directions over n bytes. On the way, a field
+// straddles the offset at which a buffer of half that size is full.
+func (d *draft) longDistance(n int) {
+	kinds := those(d.distinct(), goesAnywhere)
+	top, end := d.here(), d.newLabel()
+	for _, kind := range kinds {
+		d.refer(kind, end)
+		d.at += uint64(growth(kind, d.Mode))
+	}
+	start := d.at
+	d.straddle(oneOf(d, kinds...), end, (n-1)/2, 2)
+	d.stride(int(start + uint64(min(n, mostBytes)) - d.at))
+	d.bind(end)
+	for _, kind := range kinds {
+		d.refer(kind, top)
+	}
+}
+
+// growth is how much longer than its short form the long form of a kind is.
+func growth(kind *layout.Kind, mode oracle.Mode) int {
+	it := layout.Item{Kind: kind}
+	return usualLength(it, mode, 0, true) - usualLength(it, mode, 0, false)
+}
+
+// stride is fill for long distances. If the target has only instructions, it makes do with the longest.
+func (d *draft) stride(n int) {
+	if !d.has(layout.NopItem) && !d.has(layout.DataItem) && len(d.all) > 0 {
+		longest := slices.MaxFunc(d.all, func(a, b Instruction) int { return len(a.Code) - len(b.Code) })
+		for ; n > oracle.MaxLength && len(d.items) <= layout.MaxItems; n -= len(longest.Code) {
+			d.op(longest)
+		}
+		n = min(n, oracle.MaxLength)
+	}
+	d.fill(n)
+}
+
+// straddle adds a reference to a far label, whose last bytes lie beyond an offset from the base.
+func (d *draft) straddle(kind *layout.Kind, label, offset, beyond int) {
+	length := usualLength(layout.Item{Kind: kind}, d.Mode, 0, true)
+	d.stride(int(d.base + uint64(offset+beyond-length) - d.at))
+	d.refer(kind, label)
+	d.at += uint64(growth(kind, d.Mode))
+}
+
+// straddles has each kind of reference across each power of two up to two pages, split at each of its bytes.
+// A buffer that grows there moves under a field that is half written, or that is still to be patched.
+func (l *list) straddles() {
+	for _, kind := range those(l.distinct(), goesAnywhere) {
+		for beyond := range usualLength(layout.Item{Kind: kind}, l.Mode, 0, true) {
+			l.write(func(d *draft) {
+				end := d.newLabel()
+				for offset := 32; offset <= 2*page; offset *= 2 {
+					d.straddle(kind, end, offset, beyond)
+				}
+				d.fill(shortReach + 1)
+				d.bind(end)
+			})
+		}
+	}
+}
+
+// oneKindOnly has many references of each kind alone, in each direction, since a kind may have a table of its own.
+func (l *list) oneKindOnly() {
+	const count = 257
+	for _, kind := range l.neighbours() {
+		if isCramped(&layout.Item{Kind: kind, Width: 4}) {
+			continue
+		}
+		l.write(func(d *draft) {
+			top, end := d.here(), d.newLabel()
+			d.use(end)
+			for i := range 2 * count {
+				it := d.drawFields(kind)
+				if kind.UsesLabel() {
+					it.N = []int{end, top}[i%2]
+				}
+				switch {
+				case !kind.UsesLabel():
+					d.item(kind)
+				case !isCramped(&it):
+					d.add(it)
+				}
+			}
+			d.bind(end)
+		})
+	}
+}
+
+// labelNumbers has labels whose numbers differ in one bit, or lie beside a power of two.
+// They meet in a table that hashes or cuts the numbers, while both are open and once both are bound.
+func (l *list) labelNumbers() {
+	for power := 2; power <= layout.MaxItems; power *= 2 {
+		for _, numbers := range [][]int{{0, power / 2}, {1, power/2 + 1, power - 1}, {power - 1, power/2 - 1}} {
+			if len(slices.Compact(slices.Sorted(slices.Values(numbers)))) < len(numbers) {
+				continue
+			}
+			l.write(func(d *draft) {
+				for range numbers {
+					d.use(d.newLabel())
+				}
+				for label := range numbers {
+					d.bind(label)
+					d.use(len(numbers) - 1 - label)
+				}
+				d.renumber(func(label int) int { return numbers[label] })
+			})
+		}
+	}
+}
+
+// renumber gives each label another number. No item may follow.
+func (d *draft) renumber(number func(label int) int) {
+	for i := range d.items {
+		it := &d.items[i]
+		for _, field := range it.Kind.Fields {
+			if field.IsLabel() {
+				field.Set(it, uint64(number(int(field.Get(it)))))
+			}
+		}
+	}
+}
