@@ -144,20 +144,28 @@ func TestBadStateIsRefusedAndLeftAlone(t *testing.T) {
 	}
 }
 
-func TestLaterUnitsAreBriskAndSomeStillAskEverything(t *testing.T) {
+func TestLaterUnitsAreBriskAndAllAskOnlyWhatTheTargetTakes(t *testing.T) {
 	var asked, bytes, long [40]int
-	n := 0
-	onlyNop := &subject.Func{Label: "nop", Answer: func(r layout.Request) layout.Reply {
-		if unit := n / 4096; r.Op == layout.Nop {
-			asked[unit], bytes[unit], long[unit] = asked[unit]+1, bytes[unit]+r.Length, long[unit]+min(r.Length>>16, 1)
+	n, learned := 0, false
+	onlyNop := run.Target{Subject: &subject.Func{Label: "nop", Answer: func(r layout.Request) layout.Reply {
+		if unit := n / 4096; learned && r.Op == layout.Nop {
+			asked[unit]++
+			bytes[unit] += r.Length
+			long[unit] += min(r.Length>>16, 1)
+			n++
 		}
-		n++
+		if r.Op == layout.Nop && !learned {
+			return layout.Reply{}
+		}
 		return layout.Reply{Status: layout.Skip}
-	}}
-	fuzzer := &Encoders{Engine: engine(), Modes: []oracle.Mode{64}, Targets: []run.Target{{Subject: onlyNop}}}
-	fuzzer.answered = map[string]map[layout.Op]bool{"nop": {layout.Nop: true}}
+	}}}
+	fuzzer, skipped, err := For(t.Context(), engine(), []run.Target{onlyNop}, []oracle.Mode{64}, nil)
+	if err != nil || len(skipped.Subjects) != 1 || len(skipped.Subjects[0].Coverage) != 9 {
+		t.Fatalf("%v, with these skipped: %+v", err, skipped)
+	}
+	learned = true
 	checked(t, fuzzer, "", 40*4096)
-	if asked[20] != 4096 || bytes[20] > 100*4096 || asked[32] > 2000 || long[0]+long[32] == 0 {
+	if n != 40*4096 || bytes[20] > 100*4096 || long[0]+long[32] == 0 {
 		t.Errorf("NOPs in each unit: %v, their bytes: %v, long ones: %v", asked, bytes, long)
 	}
 }
