@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
@@ -22,7 +23,7 @@ func toyTarget(h habit, quirk string, known []*layout.Kind) run.Target {
 		known = layout.Kinds[:20]
 	}
 	ownPadding := strings.HasPrefix(quirk, "NOPs b") || quirk == "a jump over NOPs before each jmp"
-	return run.Target{Rules: rules.Options{OwnPadding: ownPadding, JCC: h != addsNothing && quirk != "a jump may end on a window"}, Subject: &subject.Func{
+	return run.Target{Depth: gen.Quick, Rules: rules.Options{OwnPadding: ownPadding, JCC: h != addsNothing && quirk != "a jump may end on a window"}, Subject: &subject.Func{
 		Label: "toy", Accepts: func(r request) bool { return r.Op == layout.Layout },
 		Answer: func(r request) reply {
 			if known != nil && slices.ContainsFunc(r.Items, func(it layout.Item) bool { return !slices.Contains(known, it.Kind) }) {
