@@ -34,50 +34,40 @@ var paddingOps = []layout.Op{
 	layout.Nop, layout.Align, layout.Trap, layout.Bundle, layout.BundleEnd, layout.IACAStart, layout.IACAEnd, layout.IsNop, layout.JCC,
 }
 
-// paddings are the default requests of one mode, but for layouts. A few of each operation and size serve as its probes.
+// paddings are the default requests of one mode, but for layouts.
 type paddings struct {
-	probes []probe
-	rest   []layout.Request
-	again  []layout.Request // a sample of both
+	all    []layout.Request
+	probes []probe          // a few of each operation and size
+	again  []layout.Request // a sample, to be asked in another order
 }
 
 var paddingsOf = onceForEachMode(func(mode oracle.Mode) *paddings {
-	var all []layout.Request
-	for context := range layout.Context(len(layout.ContextNames)) {
-		add := func(r layout.Request) {
-			r.Mode, r.Context = mode, context
-			all = append(all, r)
-		}
-		if context == layout.Plain {
-			everyOperation(mode, add)
-		} else {
-			smallPaddings(add)
-		}
-	}
-	totals, seen := map[feature]int{}, map[feature]int{}
-	for i := range all {
-		if all[i].Context == layout.Plain {
-			totals[paddingFeature(&all[i])]++
-		}
-	}
-	p := &paddings{rest: all[:0]}
-	for _, r := range all {
-		if r.Context != layout.Plain {
-			p.rest = append(p.rest, r)
-			continue
-		}
+	p := new(paddings)
+	totals := map[feature]int{}
+	everyOperation(mode, func(r layout.Request) {
+		r.Mode = mode
+		p.all = append(p.all, r)
+		totals[paddingFeature(&r)]++
+	})
+	seen := map[feature]int{}
+	for _, r := range p.all {
 		f := paddingFeature(&r)
 		n, total := seen[f], totals[f]
 		seen[f]++
-		if n == 0 || n == total/64 || n == total/8 || n == total/2 || r.Code == "\x90" {
+		cheap := r.RightLength() <= 4*largestSize
+		if n == 0 || cheap && (n == total/64 || n == total/8 || n == total/2 || r.Code == "\x90") {
 			p.probes = append(p.probes, probe{f, r})
-		} else {
-			p.rest = append(p.rest, r)
 		}
 		rare := r.Op == layout.IACAStart || r.Op == layout.IACAEnd || r.Op == layout.Nop && r.Length <= 32
 		if r.Length <= everyLengthTo && r.Boundary <= denseTo && (rare || HashOf(&r)%16 == 0) {
 			p.again = append(p.again, r)
 		}
+	}
+	for context := layout.Plain + 1; int(context) < len(layout.ContextNames); context++ {
+		smallPaddings(func(r layout.Request) {
+			r.Mode, r.Context = mode, context
+			p.all = append(p.all, r)
+		})
 	}
 	return p
 })
@@ -87,7 +77,7 @@ func HashOf(r *layout.Request) int64 {
 	return int64(report.Hash(r.Code, uint64(r.Op), uint64(r.Mode), uint64(r.Context), uint64(r.Length), uint64(r.Boundary), r.Pos))
 }
 
-// Paddings returns the default requests that are neither layouts nor probes, in batches. A program is started anew for each batch.
+// Paddings returns the default requests that are not layouts, in batches. A program is started anew for each batch.
 func Paddings(repertoires []*Repertoire, wanted func(layout.Request) bool) [][]layout.Request {
 	var all, again []layout.Request
 	for _, r := range repertoires {
@@ -99,7 +89,7 @@ func Paddings(repertoires []*Repertoire, wanted func(layout.Request) bool) [][]l
 			}
 			return kept
 		}
-		all = keep(all, paddingsOf(r.Mode).rest)
+		all = keep(all, paddingsOf(r.Mode).all)
 		again = keep(again, paddingsOf(r.Mode).again)
 	}
 

@@ -145,7 +145,7 @@ func TestEachFailureAtExitIsCaught(t *testing.T) {
 		"a slow report":         {right + " | cat; exec >&-; sleep 0.3; " + lastWords + "; exit 1", "nop 64 0"},
 		"a leak in all":         {awkTarget("{ leak = 1 }", leak), "nop 64 0"},
 		"a leak in one":         {awkTarget("$4 == 37 { leak = 1 }", leak), "nop 64 37"},
-		"a leak in one skipped": {awkTarget("$4 == 99 { leak = 1 }", leak), "nop 64 99"},
+		"a leak in one skipped": {awkTarget("$4 == 65 { leak = 1 }", leak), "nop 64 65"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

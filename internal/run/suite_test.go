@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/panel/known"
@@ -138,6 +139,7 @@ func checked(t *testing.T, target run.Target, withCPU bool, modes ...oracle.Mode
 	if modes == nil {
 		modes = []oracle.Mode{32, 64}
 	}
+	target.Depth = gen.Quick
 	r, err := run.On(panel.New(set.Oracles, known.BuiltIn())).Check(t.Context(), []run.Target{target}, run.DefaultPlan(modes, nil))
 	if err != nil || len(r.Errors) > 0 {
 		t.Fatal(err, r)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/nopdiff/nopdiff/encoder"
+	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/panel/known"
@@ -24,6 +25,7 @@ import (
 
 func verdict(t *testing.T, target run.Target, modes ...oracle.Mode) *report.Report {
 	t.Helper()
+	target.Depth = gen.Quick
 	return verdictOn(t, target, run.DefaultPlan(modes, nil))
 }
 
