@@ -89,9 +89,10 @@ func TestExpectAndStyles(t *testing.T) {
 }
 
 func TestNotesDoNotFail(t *testing.T) {
-	r := checked(t, run.Target{Subject: reference.New(encoder.Single), Rules: rules.Options{Advise: true}}, false, 64)
+	paddings := func(r request) bool { return r.Op != layout.Layout }
+	r := checked(t, run.Target{Subject: reference.New(encoder.Single), Wants: paddings, Rules: rules.Options{Advise: true}}, false, 64)
 	only(t, r.Notes, rules.ManyInstructions)
-	slow := checked(t, run.Target{Subject: reference.New(encoder.LLVM15), Rules: rules.Options{Advise: true, CPU: cpu(t, "atom")}}, false, 64)
+	slow := checked(t, run.Target{Subject: reference.New(encoder.LLVM15), Wants: paddings, Rules: rules.Options{Advise: true, CPU: cpu(t, "atom")}}, false, 64)
 	if note := only(t, slow.Notes, rules.ManyPrefixes); note.Request != "nop 64 12" || r.ExitCode() != 0 || slow.ExitCode() != 0 {
 		t.Errorf("%+v", note)
 	}
