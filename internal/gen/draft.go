@@ -44,7 +44,7 @@ func (d *draft) finish() (layout.Request, bool) {
 	}
 	request := layout.NewLayout(d.Mode, d.base, slices.Clip(d.items))
 	OrderUnsigned(&request)
-	return request, d.Takes(&request) && layout.CheckItems(d.Mode, d.base, d.items) == nil
+	return request, len(d.items) <= layout.MaxItems && d.Takes(&request) && layout.CheckItems(d.Mode, d.base, d.items) == nil
 }
 
 // OrderUnsigned swaps the labels of each uleb whose value would be negative.
@@ -93,7 +93,7 @@ func (d *draft) add(it layout.Item) {
 	}
 	d.pinned = d.pinned || aligns(it.Kind) || it.Kind == layout.ExternItem || it.Kind == layout.SectionItem
 	d.items = append(d.items, it)
-	d.at += uint64(usualLength(it, d.Mode, d.at, long))
+	d.at += uint64(lengthAt(&d.items[len(d.items)-1], d.Mode, d.at, long))
 }
 
 // put adds an item whose only field is n.

@@ -2,6 +2,7 @@ package gen
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -41,6 +42,10 @@ func newStock(all []Instruction) *stock {
 // usualLength is that of an item at an address, in the encoding that assemblers choose.
 // Long says that the short form of a branch does not reach.
 func usualLength(it layout.Item, mode oracle.Mode, address uint64, long bool) int {
+	return lengthAt(&it, mode, address, long)
+}
+
+func lengthAt(it *layout.Item, mode oracle.Mode, address uint64, long bool) int {
 	least, usual, _ := it.Sizes(mode)
 	word := min(int(mode)/8, 4)
 	switch kind := it.Kind; {
@@ -58,14 +63,30 @@ func usualLength(it layout.Item, mode oracle.Mode, address uint64, long bool) in
 	return usual
 }
 
-// hasShortForm reports whether a kind is a branch that may take a displacement of one byte.
-func hasShortForm(kind *layout.Kind) bool {
-	if !kind.Branches() {
-		return false
+// traits are what follows from the functions of a row. Drawing asks for them often, so they are kept.
+type traits struct{ hasShortForm, mayBeCramped bool }
+
+var knownTraits sync.Map // by kind
+
+func traitsOf(kind *layout.Kind) *traits {
+	if known, ok := knownTraits.Load(kind); ok {
+		return known.(*traits)
 	}
-	least, _, _ := kind.Size(&layout.Item{Kind: kind}, oracle.Mode64)
-	return least == shortJump
+	narrowest := &layout.Item{Kind: kind, Width: 1}
+	t := &traits{mayBeCramped: isCramped(narrowest)}
+	if kind.Branches() {
+		least, _, _ := narrowest.Sizes(oracle.Mode64)
+		t.hasShortForm = least == shortJump
+	}
+	knownTraits.Store(kind, t)
+	return t
 }
+
+// hasShortForm reports whether a kind is a branch that may take a displacement of one byte.
+func hasShortForm(kind *layout.Kind) bool { return kind.Branches() && traitsOf(kind).hasShortForm }
+
+// mayBeCramped reports whether some items of a kind are cramped.
+func mayBeCramped(kind *layout.Kind) bool { return kind.Reach != nil && traitsOf(kind).mayBeCramped }
 
 // isCramped reports whether an assembler may refuse an item for a distance inside a layout.
 func isCramped(it *layout.Item) bool {
@@ -78,7 +99,7 @@ func isCramped(it *layout.Item) bool {
 
 // goesAnywhere reports whether a kind refers to one label, at any distance inside a layout.
 func goesAnywhere(kind *layout.Kind) bool {
-	return refersToOne(kind) && !isCramped(&layout.Item{Kind: kind})
+	return refersToOne(kind) && !mayBeCramped(kind)
 }
 
 // grows reports whether a kind is a branch that is short if it can be, and long otherwise.

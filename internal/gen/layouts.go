@@ -144,7 +144,7 @@ func (d *draft) choosePalette(needs []*layout.Kind) {
 	// An item that may be refused takes the whole layout with it, so few layouts have any.
 	cramped := d.oneIn(4)
 	isNew := func(kind *layout.Kind) bool {
-		return !slices.Contains(chosen, kind) && (cramped || !isCramped(&layout.Item{Kind: kind, Width: 1}))
+		return !slices.Contains(chosen, kind) && (cramped || !mayBeCramped(kind))
 	}
 	more := oneOf(d, 0, 0, 1, 2, 3, 5, 8, 12)
 	for range more {

@@ -217,7 +217,7 @@ func TestEachSeriesDoublesUpToItsLimit(t *testing.T) {
 		of   func(layout.Request) int
 		last int
 	}{
-		{func(r layout.Request) int { return len(r.Items) }, mostItems},
+		{func(r layout.Request) int { return len(r.Items) }, 1 << 14},
 		{count(func(kind *layout.Kind) bool { return kind.Binds }), 1<<15 + 1},
 		{count((*layout.Kind).UsesLabel), mostItems},
 		{length, mostBytes},

@@ -120,6 +120,7 @@ func (l *list) shortLayouts(s shortSet) {
 
 // slots adds the items of a short layout, and a label at each place that one of them refers to.
 func (d *draft) slots(slots []slot) {
+	d.items = slices.Grow(d.items, 2*len(slots))
 	labels := map[int]int{} // by place
 	labelAt := func(place int) int {
 		if _, have := labels[place]; !have {

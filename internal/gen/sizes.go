@@ -28,7 +28,7 @@ type dimension struct {
 
 // The most of each size leaves room for the few items around it.
 const (
-	mostItems = layout.MaxItems - 64
+	mostItems = layout.MaxItems - 256
 	mostBytes = layout.MaxLength - 1024
 
 	// longestChain is far below the protocol's limit. Nearly every assembler takes time by the square
@@ -37,7 +37,7 @@ const (
 )
 
 var dimensions = []dimension{
-	{"items", (*draft).manyItems, always, 16, 256, 1024, layout.MaxItems},
+	{"small items", (*draft).manyItems, always, 16, 256, 1024, layout.MaxItems / 4},
 	{"labels", (*draft).manyLabels, canRefer, 2, 256, 1024, layout.MaxItems / 2},
 	{"references to one label", (*draft).manyReferences, canRefer, 2, 256, 1024, layout.MaxItems},
 	{"bytes of data", (*draft).longData, hasKind(layout.DataItem), 16, 1024, 1 << 16, layout.MaxLength},
@@ -106,17 +106,17 @@ func (r *Repertoire) Series() (all []Series) {
 
 // manyItems has n small items of a few kinds. Each jump is short, and each alignment is an entry in some table.
 func (d *draft) manyItems(n int) {
-	n = min(n, mostItems)
-	top, end := d.here(), d.newLabel()
+	d.items = slices.Grow(d.items, n+4)
+	top, end, jump := d.here(), d.newLabel(), d.jump()
 	d.use(end)
 	for range n {
 		switch kind := oneOf(d, layout.OpItem, layout.AlignItem, layout.JmpItem, layout.DataItem); {
 		case len(d.items) >= n:
 		case kind == layout.AlignItem && d.has(kind):
 			d.alignAs(kind, 4)
-		case kind == layout.JmpItem && canGrow(d.Repertoire):
+		case kind == layout.JmpItem && d.has(jump):
 			next := d.newLabel()
-			d.put(d.jump(), next)
+			d.put(jump, next)
 			d.bind(next)
 		case kind == layout.DataItem && d.has(kind):
 			d.add(layout.Item{Kind: kind, Code: d.bytes(1)})
@@ -131,22 +131,35 @@ func (d *draft) manyItems(n int) {
 // manyLabels has n labels, each at its own address, and a reference to each. The references go half
 // way round, so half of them go forwards, and all of those are open at the same time.
 func (d *draft) manyLabels(n int) {
+	d.items = slices.Grow(d.items, 2*n)
 	for range n {
 		d.newLabel()
 	}
+	kinds := d.references()
 	for label := range n {
 		d.bind(label)
 		if len(d.items)+n-label <= layout.MaxItems {
-			d.use((label + n/2) % n)
+			d.refer(inTurn(label, kinds...), (label+n/2)%n)
 		}
 	}
 }
 
+// references draws some kinds that go anywhere, to take turns in a long layout.
+// Their number is prime, so that each kind meets each remainder of a power of two.
+func (d *draft) references() []*layout.Kind {
+	kinds := make([]*layout.Kind, 61)
+	for i := range kinds {
+		kinds[i] = d.kind(goesAnywhere, layout.JmpItem)
+	}
+	return kinds
+}
+
 // manyReferences has n references that wait for one label, and one that goes back to it.
 func (d *draft) manyReferences(n int) {
-	label := d.newLabel()
-	for range min(n, mostItems) {
-		d.use(label)
+	d.items = slices.Grow(d.items, n+shortReach)
+	label, kinds := d.newLabel(), d.references()
+	for i := range min(n, mostItems) {
+		d.refer(inTurn(i, kinds...), label)
 	}
 	d.fill(shortReach + 1) // or the last jumps would take a pass each
 	d.bind(label)
