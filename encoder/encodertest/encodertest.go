@@ -140,6 +140,12 @@ func (e *Encoder) baseline() (*report.Report, error) { return kit.Baseline(e.Bas
 // Fuzz makes f a fuzz target that asks e one request an execution, and judges
 // as [Check] does. It adds seeds, so a plain go test runs it too.
 //
+// Go's fuzzer spends most of each execution on the coverage counters of all that
+// is linked. For a long run, build with counters only in the package under test:
+//
+//	go test -c -gcflags=-d=libfuzzer -o fuzz.test
+//	./fuzz.test -test.run '^$' -test.fuzz Padding -test.fuzzcachedir fuzzcache
+//
 // OSS-Fuzz's builder calls a Fuzz function once for every input. Fuzz prepares
 // only once there; open any further oracles once too, with [sync.OnceValue].
 func Fuzz(f *testing.F, e Encoder, more ...oracle.Oracle) {

@@ -39,10 +39,15 @@ var goAssembler = library{
 		echo 'package objabi; import ("os"; "strconv"); var ChosenEdit, _ = strconv.Atoi(os.Getenv("EDIT"))' > chosen.go &&
 		printf '{"Replace": {"%s": "util.go", "%s": "asm6.go", "%s": "chosen.go"}}' \
 			"$src"/obj/util.go "$src"/obj/x86/asm6.go "$src"/objabi/chosen.go > overlay.json &&
-		cat > bin/go <<-EOF && chmod +x bin/go
+		cat > bin/go <<-EOF && cat > bin/asm <<-EOF && chmod +x bin/*
 		#!/bin/sh
-		[ "\$1 \$2" = "tool asm" ] || exec $(command -v go) "\$@"
-		shift 2
+		case \$* in
+		"tool -n asm") echo "$PWD/bin/asm" ;;
+		"tool asm "*) shift 2 && exec "$PWD/bin/asm" "\$@" ;;
+		*) exec "$(command -v go)" "\$@" ;;
+		esac
+		EOF
+		#!/bin/sh
 		for source; do :; done
 		[ -z "\$RECORD" ] || cp "\$source" "\$(mktemp "$PWD/input/\$GOARCH.XXXXXX")"
 		ulimit -v 3000000
@@ -59,10 +64,10 @@ var goAssembler = library{
 	},
 	build: `cd go && go build -overlay overlay.json -gcflags=cmd/internal/obj/...=-e -o asm cmd/asm &&
 		go test -overlay overlay.json -gcflags=cmd/internal/obj/...=-e -vet=off -c -o tests/ cmd/internal/obj/x86 cmd/asm/internal/asm`,
-	target:    `go --tool "$PWD/go/bin/go" --timeout 2s`,
+	target:    `go --tool "$PWD/go/bin/go"`,
 	fuzzCases: 20_000,
 	replay: `cd go/input && for source in *; do rm -f ../out.o
-		GOARCH=${source%.*} timeout 10 ../bin/go tool asm -p main -o ../out.o "$source" && cat ../out.o; done 2>&1 | cksum`,
+		GOARCH=${source%.*} timeout 10 ../bin/asm -p main -o ../out.o "$source" && cat ../out.o; done 2>&1 | cksum`,
 	ownTests: `tests=$PWD/go/tests PATH=$PWD/go/bin:$PATH && cd "$(go env GOROOT)"/src/cmd/internal/obj/x86 && "$tests"/x86.test -test.timeout 20s &&
 		cd ../../../asm/internal/asm && "$tests"/asm.test -test.timeout 20s -test.run '386|AMD64'`,
 }

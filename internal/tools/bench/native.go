@@ -35,6 +35,12 @@ func (w workshop) native() {
 		guided := w.perExecution(`FUZZ_PACKAGES=./fuzz "$ROOT"/ci/fuzz '` + target + `$'`)
 		fmt.Printf("| `%s` | %g | %s | %s |\n", target, goal, share(guided, goal), share(plain("fuzz.test", target), goal))
 	}
+
+	const user, userGoal = "./internal/tools/bench/testdata/user", 0.4
+	w.run(`go test -C "$ROOT" -c -fuzz . -o "$PWD/user.test" ` + user + ` &&
+		go test -C "$ROOT" -c -gcflags=-d=libfuzzer -o "$PWD/lean.test" ` + user)
+	fmt.Printf("\n`encodertest.Fuzz` in a user's test, with a goal of %g: %s, and %s with counters only in the user's package.\n",
+		userGoal, share(plain("user.test", "FuzzPadding"), userGoal), share(plain("lean.test", "FuzzPadding"), userGoal))
 }
 
 // perExecution times a run from the seeds, less one that is just long enough to build the target and replay those.
