@@ -77,6 +77,20 @@ func TestAnotherListIsHeldToCausesAlone(t *testing.T) {
 	}
 }
 
+func TestOnlyACauseThatNeedsShrinkingIsMatchedByItsRule(t *testing.T) {
+	for rule, want := range map[string]int{"branch-target": 0, "target-crash": -1} {
+		known := Finding{ID: "known", Rule: rule, Cause: "one", Request: "layout 64 0 jmp:0 label:0"}
+		other := Finding{ID: "other", Rule: rule, Cause: "another", Request: "layout 64 0 call:0 label:0"}
+		if IndexOfCause([]Finding{known}, &other) >= 0 {
+			t.Errorf("%s: two causes are one", rule)
+		}
+		other.Unshrunk = true
+		if got := IndexOfCause([]Finding{known}, &other); got != want {
+			t.Errorf("%s, not shrunk: got %d", rule, got)
+		}
+	}
+}
+
 func TestARequestDroppedForNoCauseIsNeverOK(t *testing.T) {
 	r := recorded(10, func(length int) string { return map[int]string{1: "fault"}[length] })
 	old := saved(t, r)

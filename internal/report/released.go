@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/rules"
 )
 
 // This file reads what efb6c78 and 1bd53fa wrote. Their findings have no Cause, and their
@@ -92,7 +93,9 @@ func (f *Finding) hadSite(site string) bool {
 
 // excusesAlike reports whether the cause of a finding on requests or decodings is not at hand.
 func (f *Finding) excusesAlike() bool {
-	return (f.isReleased() || f.Unshrunk) && f.Place == nil && (!f.Known || f.KnownAs == Baseline)
+	hasOwnWords := f.Rule == rules.TargetCrash.Name || f.Rule == rules.TargetError.Name
+	needsShrinking := !hasOwnWords && (f.op() == layout.Layout.String() || f.op() == Decode)
+	return (f.isReleased() || f.Unshrunk && needsShrinking) && f.Place == nil && (!f.Known || f.KnownAs == Baseline)
 }
 
 // isAlike matches findings where the cause of one is not at hand, because it is released or its witness was not shrunk.
