@@ -143,7 +143,8 @@ func (c *comparison) passedIn(row oldRow, cases Cases) Cases {
 	switch {
 	case row.Passed == 0, slices.ContainsFunc(c.rows, overrules):
 	case row.hasSameList():
-		return cases.those(slices.Concat(record.allFailing(), record.Skips, record.Drops).complement())
+		notAsked := row.now.Record.Beside.those(record.Beside.complement())
+		return cases.those(slices.Concat(record.allFailing(), record.Skips, record.Drops, notAsked).complement())
 	case record.isReleased() && !slices.ContainsFunc(c.findings, func(f Finding) bool { return f.NeedsHistory }):
 		return cases.those(record.passed)
 	}

@@ -22,6 +22,7 @@ type Record struct {
 	Failing map[string]Cases `json:"failing,omitempty"` // by the ID of the finding
 	Skips   Cases            `json:"skips,omitempty"`
 	Drops   Cases            `json:"drops,omitempty"`
+	Beside  Cases            `json:"beside,omitempty"` // those that were asked although they are not in the list
 	// Passing has the first requests that passed. It tells what became of a request that was asked for by name.
 	Passing Cases `json:"passing,omitempty"`
 
@@ -86,11 +87,12 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 	record.Contexts = union(record.Contexts, request.Context.String())
 }
 
-// CountBeside is Count for a request that is not in the list, since it is asked only after some replies.
+// CountBeside is Count for a request that is not in the list, since whether it is asked depends on the replies to others.
 func (c *Coverage) CountBeside(request *layout.Request, reply *layout.Reply, finding string) {
 	list := c.record().List
 	c.Count(request, reply, finding)
 	c.Record.List = list
+	c.Record.Beside = append(c.Record.Beside, stored(string(appendName(nil, request))))
 }
 
 func (c *Coverage) isTooLong() bool { return c.Failed+c.Skipped+c.Dropped > mostCases }
@@ -196,8 +198,8 @@ func (r *Record) joined(other *Record) *Record {
 	sum := &Record{
 		List: r.List + other.List, Telling: r.Telling + other.Telling, Contexts: union(slices.Clone(r.Contexts), other.Contexts...),
 		Failing: map[string]Cases{}, Skips: slices.Concat(r.Skips, other.Skips), Drops: slices.Concat(r.Drops, other.Drops),
-		Passing:        slices.Concat(r.Passing, other.Passing),
-		releasedRecord: r.releasedRecord.joined(&other.releasedRecord),
+		Passing: slices.Concat(r.Passing, other.Passing),
+		Beside:  slices.Concat(r.Beside, other.Beside), releasedRecord: r.releasedRecord.joined(&other.releasedRecord),
 	}
 	for _, failing := range []map[string]Cases{r.Failing, other.Failing} {
 		for id, cases := range failing {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -74,6 +75,32 @@ func TestAnotherListIsHeldToCausesAlone(t *testing.T) {
 	r := recorded(301, func(length int) string { return map[int]string{1: "another"}[length] })
 	if r.ApplyBaseline(old); r.Failing() != 1 || len(r.Fixed) > 0 {
 		t.Errorf("another cause: %+v, fixed %+v", r.Findings, r.Fixed)
+	}
+}
+
+func TestSizesBesideTheListDoNotMakeItAnother(t *testing.T) {
+	// upTo asks the list, and then sizes from 1,000 on until one fails.
+	upTo := func(last, failing int, fate func(int) string) *Report {
+		r := recorded(30, fate)
+		for length := 1000; length <= min(last, failing); length++ {
+			id := map[int]string{failing: "fault"}[length]
+			r.Subjects[0].Coverage[0].CountBeside(&layout.Request{Mode: 64, Length: length}, &layout.Reply{}, id)
+		}
+		return r
+	}
+	worse := func(length int) string { return cmp.Or(thirds(length), "fault") }
+	old := saved(t, upTo(1003, 1005, thirds))
+	for name, c := range map[string]struct {
+		r    *Report
+		want int
+	}{
+		"it gets further":      {upTo(1009, 1005, thirds), 0},
+		"a size newly fails":   {upTo(1009, 1002, thirds), 1},
+		"the list newly fails": {upTo(1001, 1005, worse), 1},
+	} {
+		if c.r.ApplyBaseline(old); c.r.Failing() != c.want {
+			t.Errorf("%s: %+v", name, c.r.Findings)
+		}
 	}
 }
 

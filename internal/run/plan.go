@@ -21,6 +21,7 @@ type Plan func(*Target) iter.Seq[[]layout.Request]
 type feedback struct {
 	probe    gen.Prober // asks the target, and neither judges nor counts
 	outcomes []outcome  // of each request of the last batch
+	growing  bool       // the batches are sizes of a series, so which are asked depends on the target
 	remarks  []string   // of the plan, for the verdict
 }
 
@@ -83,6 +84,7 @@ func (c *defaultCheck) run(modes []oracle.Mode) {
 	if c.Depth != gen.Full {
 		return
 	}
+	c.growing = true
 	for _, r := range repertoires {
 		for _, series := range r.Series() {
 			c.grow(series, r.Mode)
