@@ -9,6 +9,7 @@ package link
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -80,6 +81,15 @@ func inMode(mode oracle.Mode, got, tls []*Form) []*Form {
 
 // Forms lists the forms of a mode, the plainest first. 16-bit mode has none.
 func Forms(mode oracle.Mode) []*Form { return forms[mode] }
+
+// Model is the model of a form for TLS: "gd", "ld", "ie" or "desc". Any other form has "".
+func (f *Form) Model() string {
+	if !f.TLS {
+		return ""
+	}
+	model, _, _ := strings.Cut(f.Name, "-")
+	return model
+}
 
 // Addends lists the numbers that the form may add to what it refers to.
 func (f *Form) Addends() []int {
@@ -153,11 +163,12 @@ const (
 	opCmove
 	opMov
 	opLea
+	opNeg
 	opPush
 	opCall
 	opJmp
 )
 
-var operationNames = [...]string{"add", "or", "adc", "sbb", "and", "sub", "xor", "cmp", "test", "imul", "cmove", "mov", "lea", "push", "call", "jmp"}
+var operationNames = [...]string{"add", "or", "adc", "sbb", "and", "sub", "xor", "cmp", "test", "imul", "cmove", "mov", "lea", "neg", "push", "call", "jmp"}
 
 func (op operation) String() string { return operationNames[op] }

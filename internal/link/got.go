@@ -13,18 +13,18 @@ type gotInstruction struct {
 
 var gotInstructions = []gotInstruction{
 	{opMov, "mov", false, 0x8b, "gcc -fPIC"},
-	{opAdd, "arithmetic", false, 0x03, "gcc -O2 -fPIC"},
-	{opOr, "arithmetic", false, 0x0b, "gcc -O2 -fPIC"},
+	{opAdd, "arithmetic", false, 0x03, "clang -O2 -fPIC"},
+	{opOr, "arithmetic", false, 0x0b, "clang -O2 -fPIC"},
 	{opAdc, "arithmetic", false, 0x13, ""},
 	{opSbb, "arithmetic", false, 0x1b, ""},
-	{opAnd, "arithmetic", false, 0x23, "gcc -O2 -fPIC"},
+	{opAnd, "arithmetic", false, 0x23, "clang -O2 -fPIC"},
 	{opSub, "arithmetic", false, 0x2b, "gcc -O2 -fPIC"},
-	{opXor, "arithmetic", false, 0x33, "gcc -O2 -fPIC"},
+	{opXor, "arithmetic", false, 0x33, "clang -O2 -fPIC"},
 	{opCmp, "arithmetic", false, 0x3b, "gcc -O2 -fPIC"},
 	{opTest, "test", false, 0x85, ""},
 	{opLea, "lea", false, 0x8d, ""},
 	{opImul, "imul", true, 0xaf, ""},
-	{opCmove, "cmov", true, 0x44, "gcc -O2 -fPIC"},
+	{opCmove, "cmov", true, 0x44, ""},
 }
 
 // form has all that does not depend on the encoding. Slot is the text of the memory operand.
@@ -74,12 +74,12 @@ func gotForms64() (all []*Form) {
 	all = append(all,
 		&Form{Name: "push", Family: "push", EmittedBy: "gcc -O2 -fPIC", text: "push " + ripSlot, code: "ff 35 <slot>", does: action{operation: opPush},
 			Outputs: []Output{{"immediate", seenInLd, "2e 68 <address>"}}},
-		&Form{Name: "cmp-reversed", Family: "arithmetic", EmittedBy: "gcc -O2 -fPIC", Registers: choices(firstRegisters(16)),
+		&Form{Name: "cmp-reversed", Family: "arithmetic", Registers: choices(firstRegisters(16)),
 			text: "cmp %A," + ripSlot, code: "48^R.A 39 05^reg.A <slot>", does: action{operation: opCmp, with: regA, reversed: true}},
 		// An immediate follows the field, so the relocation's addend is not the usual -4.
 		&Form{Name: "cmp-zero", Family: "addend", EmittedBy: "gcc -O2 -fPIC",
 			text: "cmpq $0," + ripSlot, code: "48 83 3d <slot> 00", does: action{operation: opCmp, reversed: true}},
-		&Form{Name: "mov-top", Family: "addend", EmittedBy: "clang -O2 -fPIC", Registers: choices(firstRegisters(16)), addends: []int{4}, onlyAddend: true,
+		&Form{Name: "mov-top", Family: "addend", Registers: choices(firstRegisters(16)), addends: []int{4}, onlyAddend: true,
 			text: "mov " + ripSlot + ",%A32", code: "40?^R.A 8b 05^reg.A <slot>", does: action{operation: opMov, value: addressTopHalf, bits: 32, to: regA}},
 		&Form{Name: "movrs", Family: "movrs", Needs: "MOVRS", Registers: choices(firstRegisters(16)),
 			text: "movrs " + ripSlot + ",%A", code: "48^R.A 0f 38 8b 05^reg.A <slot>", does: action{operation: opMov, to: regA}},
@@ -114,10 +114,10 @@ func jmpOutputs(source string) []Output { return []Output{{"jmp, nop", source, "
 func branchForms64() []*Form {
 	call, jmp := action{operation: opCall}, action{operation: opJmp}
 	return []*Form{
-		{Name: "call", Family: "call", EmittedBy: "gcc -fno-plt", text: "call *" + ripSlot, code: "ff 15 <slot>", does: call, Outputs: callOutputs(amd64GOT)},
-		{Name: "jmp", Family: "jmp", EmittedBy: "gcc -O2 -fno-plt", text: "jmp *" + ripSlot, code: "ff 25 <slot>", does: jmp, Outputs: jmpOutputs(amd64GOT)},
-		{Name: "call-notrack", Family: "call", text: "notrack call *" + ripSlot, code: "3e ff 15 <slot>", does: call},
-		{Name: "jmp-notrack", Family: "jmp", text: "notrack jmp *" + ripSlot, code: "3e ff 25 <slot>", does: jmp},
+		{Name: "call", Family: "indirect call", EmittedBy: "gcc -fno-plt", text: "call *" + ripSlot, code: "ff 15 <slot>", does: call, Outputs: callOutputs(amd64GOT)},
+		{Name: "jmp", Family: "indirect jump", EmittedBy: "gcc -O2 -fno-plt", text: "jmp *" + ripSlot, code: "ff 25 <slot>", does: jmp, Outputs: jmpOutputs(amd64GOT)},
+		{Name: "call-notrack", Family: "indirect call", text: "notrack call *" + ripSlot, code: "3e ff 15 <slot>", does: call},
+		{Name: "jmp-notrack", Family: "indirect jump", text: "notrack jmp *" + ripSlot, code: "3e ff 25 <slot>", does: jmp},
 		{Name: "call-rex", Family: "rex branch", text: "rex64 call *" + ripSlot, code: "48 ff 15 <slot>", does: call},
 		{Name: "jmp-rex", Family: "rex branch", text: "rex64 jmp *" + ripSlot, code: "48 ff 25 <slot>", does: jmp},
 	}
@@ -213,25 +213,33 @@ func addressings(base operand) []addressing {
 	}
 }
 
-// apply gives a form its way to name the slot. Only with a base alone does it get all the outputs, since the others differ in length or have no GOT to count from.
+// apply gives a form its way to name the slot. One with an index is a byte longer, and the psABI has no outputs for it.
 func (a addressing) apply(f *Form, emittedBy string, outputs []Output) *Form {
 	f.Registers = append(f.Registers, a.registers...)
 	f.does.got, f.does.zero = a.got, a.zero
 	f.fixedAddress = a.got == none
-	if a.zero != none {
+	switch {
+	case a.zero != none:
 		f.Family = "indexed"
 		return f
+	case a.got == none:
+		f.Family = "no base register"
+		if f.does.operation >= opCall {
+			f.EmittedBy = "gcc -O2 -fno-pie -fno-plt -m32"
+		}
+	case emittedBy != "":
+		f.EmittedBy = emittedBy + " -m32"
 	}
 	f.Outputs = outputs
-	if !f.fixedAddress {
-		f.EmittedBy = emittedBy
-	}
 	return f
 }
 
 func gotForms32() (all []*Form) {
 	for _, a := range addressings(regB) {
 		for _, in := range gotInstructions {
+			if in.operation == opLea && a.got == none { // linkers differ on whether that is the slot's address or its offset
+				continue
+			}
 			f := in.form(a.suffix, a.slot, "%A")
 			f.Registers = choices(firstRegisters(8))
 			f.code = patternf("%s %02x^reg.A%s", in.opcodes(), a.mod, a.rest)
@@ -246,14 +254,14 @@ func gotForms32() (all []*Form) {
 		}
 	}
 	for _, a := range addressings(regA) {
-		form := func(op operation, star string, extension byte) *Form {
-			return &Form{Name: op.String() + a.suffix, Family: op.String(), text: op.String() + " " + star + a.slot,
+		form := func(op operation, family, star string, extension byte) *Form {
+			return &Form{Name: op.String() + a.suffix, Family: family, text: op.String() + " " + star + a.slot,
 				code: patternf("ff %02x%s", a.mod|extension<<3, a.rest), does: action{operation: op}}
 		}
 		all = append(all,
-			a.apply(form(opCall, "*", 2), "gcc -m32 -fPIC -fno-plt", callOutputs(i386GOT)),
-			a.apply(form(opJmp, "*", 4), "gcc -m32 -O2 -fPIC -fno-plt", jmpOutputs(i386GOT)),
-			a.apply(form(opPush, "", 6), "gcc -m32 -O2 -fPIC", []Output{{"immediate", seenInLd, "2e 68 <address>"}}))
+			a.apply(form(opCall, "indirect call", "*", 2), "gcc -fPIC -fno-plt", callOutputs(i386GOT)),
+			a.apply(form(opJmp, "indirect jump", "*", 4), "gcc -O2 -fPIC -fno-plt", jmpOutputs(i386GOT)),
+			a.apply(form(opPush, "push", "", 6), "gcc -O2 -fPIC", []Output{{"immediate", seenInLd, "2e 68 <address>"}}))
 	}
 	return all
 }

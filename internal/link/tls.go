@@ -159,8 +159,9 @@ func tlsForms32() []*Form {
 
 		{Name: "desc", Family: "descriptor", EmittedBy: "gcc -m32 -fPIC -mtls-dialect=gnu2", does: callsForOffset.withGOTIn(regEBX),
 			text: "lea SYM@tlsdesc(%ebx),%eax" + descCall, code: "8d 83 <descriptor> | ff 10",
-			Outputs: []Output{{"local exec", descriptors, "8d 05 <tpoff> ; 66 90"}, {"initial exec", descriptors, "8b 83 <tp-slot> ; 66 90"}}},
-		{Name: "desc-mov", Family: "descriptor in another register", EmittedBy: "gcc -m32 -O2 -fPIC -mtls-dialect=gnu2", Registers: choices(firstRegisters(8, rax, rsp)),
+			Outputs: []Output{{"local exec", descriptors, "8d 05 <tpoff> ; 66 90"}, {"initial exec", descriptors, "8b 83 <tp-slot> ; 66 90"},
+				{"initial exec, negated", descriptors, "8b 83 <negated-tp-slot> ; f7 d8"}}},
+		{Name: "desc-mov", Family: "descriptor in another register", Registers: choices(firstRegisters(8, rax, rsp)),
 			does: callsForOffset.withGOTIn(regEBX).spoiling(scratchA),
 			text: "lea SYM@tlsdesc(%ebx),%A\nmov %A,%eax" + descCall, code: "8d 83^reg.A <descriptor> | 89 c0^reg.A | ff 10"},
 		{Name: "desc-module", Family: "module descriptor", EmittedBy: "gcc -m32 -O2 -fPIC -mtls-dialect=gnu2", does: callsForOffset.withGOTIn(regEBX),
