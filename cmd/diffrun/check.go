@@ -24,12 +24,13 @@ func checkCommand() *cobra.Command {
 		Short: "Give a verdict on encoders, decoders or emulators",
 		Long: `Check asks each target for padding of every kind and holds it to the rules.
 A TARGET is ` + strings.Join(targets.Names(), ", ") + `.
-"all" is every assembler that is installed, and "reference/v8" is one style.
+"all" is every assembler that is installed, "linkers" is every linker (docs/linkers.md), and "reference/v8" is one style.
 Your own encoder or decoder is a program that speaks the protocol (docs/protocol.md), named with --exec.
 With --emulator, it has a command run test programs of padding (docs/decoders.md).`,
 		Example: `  diffrun check --exec 'python3 adapters/adapter.py'
   diffrun check gas --mode 64 --flags=-mtune=i686
   diffrun check llvm-mc --flags=-mcpu=znver2 --expect llvm15 --contexts plain
+  diffrun check lld --tool build/bin/ld.lld --assembler llvm-mc
   diffrun check all --matrix --out report.html
   diffrun check --emulator qemu-i386 --emulator qemu-x86_64`,
 	}
@@ -53,9 +54,10 @@ func (j *job) withTargets() *job {
 	cmd := j.cmd
 	cmd.ValidArgsFunction = cobra.FixedCompletions(targets.Names(), cobra.ShellCompDirectiveNoFileComp)
 	j.addCommandFlags()
-	cmd.Flags().StringVar(&j.assembler.Flags, "flags", "", "more `arguments` for the assembler")
-	cmd.Flags().StringVar(&j.assembler.Tool, "tool", "", "the assembler's `path`, if not the usual one")
-	cmd.Flags().BoolVar(&j.assembler.Matrix, "matrix", false, "go through each assembler's CPU and tuning switches")
+	cmd.Flags().StringVar(&j.assembler.Flags, "flags", "", "more `arguments` for the assembler or linker")
+	cmd.Flags().StringVar(&j.assembler.Tool, "tool", "", "the `path` of the assembler or linker, if not the usual one")
+	cmd.Flags().StringVar(&j.assembler.Maker, "assembler", "", "what makes a linker's objects: gas or llvm-mc, as `NAME[=PATH]` (default gas)")
+	cmd.Flags().BoolVar(&j.assembler.Matrix, "matrix", false, "go through the switches of each assembler or linker")
 	addFlag(cmd, &j.ops, "ops", "names", "", "only these of "+strings.Join(layout.OpNames, ", "),
 		listOf(oneOf(layout.OpNames...)), layout.OpNames...)
 	addFlag(cmd, &j.contexts, "contexts", "names", "", "for an assembler, only these of "+strings.Join(layout.ContextNames, ", "),

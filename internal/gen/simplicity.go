@@ -70,7 +70,7 @@ func Rank(r layout.Request) string {
 		kinds += 1 + len(simplerKinds(kind))
 	}
 	text := r.ItemsText()
-	return fmt.Sprintf("9 %05x %03x %05x %06x %016x %s", max(len(r.Items), fewItems), kinds, len(r.Items), len(text), r.Pos, text)
+	return fmt.Sprintf("9 %05x %03x %05x %06x %016x %s", max(len(r.Items), fewItems), kinds, len(r.Items), len(text)+oddnessOf(r), r.Pos, text)
 }
 
 // Size is about how many bytes a request asks for. An item counts as a few bytes more, for the work that it makes.

@@ -399,6 +399,10 @@ func (s *simplifier) simplerItem(i int) {
 		s.replace(i, opOfLength(s.Mode, 1))
 	}
 	for _, field := range it.Kind.Fields {
+		if field.Holds == layout.TextField {
+			s.simplerSequences(i)
+			continue
+		}
 		if field.IsCode() {
 			s.simplerCode(i)
 			continue

@@ -36,7 +36,7 @@ func CheckItems(mode oracle.Mode, base uint64, items []Item) error {
 			return itemError(items, i, why)
 		}
 	}
-	return nil
+	return checkLink(mode, items)
 }
 
 // MostBytes bounds the length of the code in the usual encodings, with the gaps between its sections.

@@ -14,7 +14,7 @@ func (c *Case) SurelyFits(policy Policy) bool {
 			return false
 		}
 	}
-	return true
+	return !c.handWritten()
 }
 
 // extremes bound where each item of a case starts. Each slice has one more entry, for the end of the code.

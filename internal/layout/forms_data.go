@@ -34,6 +34,10 @@ func paddingForms(r *Reader, it *Item, at int) {
 // gapForms offers the gaps before a section: padding, traps or zeros, shorter than its largest boundary.
 // The gap that aligns the section comes first, since that is the one which assemblers leave.
 func gapForms(r *Reader, it *Item, at int) {
+	if r.Reply.Link != nil {
+		linkedGapForms(r, it, at)
+		return
+	}
 	// A long run of zeros has too many ends to keep. The section starts near one end of it, or on a boundary.
 	const near = 64
 	var ends []int

@@ -50,7 +50,9 @@ func (it *Item) appendText(dst []byte) []byte {
 	dst = append(dst, it.Kind.Name...)
 	for _, field := range it.Kind.Fields {
 		dst = append(dst, ':')
-		if field.IsCode() {
+		if field.Holds == TextField {
+			dst = append(dst, it.Code...)
+		} else if field.IsCode() {
 			dst = hex.AppendEncode(dst, []byte(it.Code))
 		} else {
 			dst = strconv.AppendUint(dst, field.Get(it), 10)
@@ -61,9 +63,11 @@ func (it *Item) appendText(dst []byte) []byte {
 
 // KindNamed returns the kind with a name in any letter case, or nil.
 func KindNamed(name string) *Kind {
-	for _, kind := range Kinds {
-		if len(name) == len(kind.Name) && strings.EqualFold(name, kind.Name) {
-			return kind
+	for _, kinds := range [...][]*Kind{Kinds, LinkKinds} {
+		for _, kind := range kinds {
+			if len(name) == len(kind.Name) && strings.EqualFold(name, kind.Name) {
+				return kind
+			}
 		}
 	}
 	return nil
@@ -92,6 +96,10 @@ func parseItem(word string) (Item, error) {
 		return it, fmt.Errorf("%w: there is no such item", ErrUnknownOp)
 	}
 	for _, field := range it.Kind.Fields {
+		if field.Holds == TextField {
+			it.Code = strings.ToLower(rest)
+			return it, nil
+		}
 		var text string
 		text, rest, more = strings.Cut(rest, ":")
 		if err := field.parse(&it, text); err != nil {

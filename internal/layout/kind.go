@@ -84,10 +84,11 @@ const (
 	AddressField                    // Value: an address of the mode
 	InstructionField                // Code: one instruction
 	BytesField                      // Code
+	TextField                       // Code: the rest of the item, colons and all, which the kind's Flaw checks
 )
 
 // IsCode reports whether the field holds bytes, and no number.
-func (f Field) IsCode() bool { return f.Holds == InstructionField || f.Holds == BytesField }
+func (f Field) IsCode() bool { return f.Holds >= InstructionField }
 
 // IsLabel reports whether the field holds the number of a label.
 func (f Field) IsLabel() bool { return f.Holds == LabelField || f.Holds == MinusField }

@@ -48,6 +48,9 @@ type Imager struct {
 func (im *Imager) Begin(r *Request, reply *Reply, policy Policy) *Image {
 	c, image := r.caseIn(im.bare[:0]), &im.image
 	image.Mode, image.Address, image.Code, image.Reply = c.Mode, c.Base, reply.Code, reply
+	if reply.Link != nil {
+		image.Address = reply.Link.Address()
+	}
 	image.Bundle, image.JCC, image.OwnPadding = c.Bundle, c.JCC || policy.JCC, policy.OwnPadding
 	image.Bare, image.ShowsStyle = c.Bare, r.ShowsStyle()
 	c.JCC = image.JCC

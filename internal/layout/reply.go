@@ -5,6 +5,8 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+
+	"github.com/nopdiff/nopdiff/internal/link"
 )
 
 // Status is the kind of a reply.
@@ -40,7 +42,8 @@ type Reply struct {
 	// Witness, if set, is what the request has shrunk to, or whose cause it shares.
 	Witness *Witness
 
-	Section *Section // for Bytes that were read from an object file
+	Section *Section     // for Bytes that were read from an object file
+	Link    *link.Result // for Bytes from a linker
 }
 
 // A Section is what an object file tells a linker about the section that holds a reply.

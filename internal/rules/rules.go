@@ -28,7 +28,9 @@ type Rule struct {
 
 // All lists every rule, in the order in which they are tried.
 var All = []*Rule{
-	TargetError, TargetCrash, TargetHang, IsNopAgreement, MarkBytes, LeastLength, ExactLength,
+	TargetError, TargetCrash, TargetHang, IsNopAgreement,
+	UnbrokenSequence, SameEffect, BytesKept, LinkedAlignment, FallThrough,
+	MarkBytes, LeastLength, ExactLength,
 	WholeInstructions, ValidEncoding, JumpTarget, NoEffect, CPUSupport, BundleCrossing, TrapPadding,
 	ZeroFill, TrapFill, JumpIntoNop, BundleStart, JCCErratum, MarkPairing, ListedSite,
 	PatchSite, LockedGroup, InterruptShadow, PrefixPadding, BranchTarget, ItemOrder, SectionAlignment,

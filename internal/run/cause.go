@@ -83,6 +83,9 @@ func kindsOf(shrunk *trial) []*layout.Kind {
 
 // causeInItems is the cause of a shrunk layout.
 func causeInItems(shrunk *trial) cause {
+	if shrunk.reply.Link != nil { // The rules on links name the sequence at fault themselves.
+		return symptomOf(shrunk)
+	}
 	key, kinds := symptomOf(shrunk), kindsOf(shrunk)
 	if len(kinds) == 0 && shrunk.violation.Rule != rules.JumpTarget {
 		return causeOf(shrunk, shrunk.violation)
@@ -186,7 +189,7 @@ func (c *Checker) explanationAt(p place, t *trial) *explanation {
 	if e := c.explanations.find(p, t.Items); e != nil {
 		return e
 	}
-	if len(c.explanations[p]) >= mostCauses && t.reply.Witness == nil {
+	if known := len(c.explanations[p]); known >= mostCauses && t.reply.Witness == nil || known > 0 && t.reply.Link != nil {
 		return c.explanations[p][0]
 	}
 	return nil

@@ -53,6 +53,9 @@ func ListPlan(requests []layout.Request, shard *report.Shard) Plan {
 // the paddings and layouts that follow from that, and ends with each series of growing sizes.
 func DefaultPlan(modes []oracle.Mode, shard *report.Shard) Plan {
 	return func(t *Target) iter.Seq[[]layout.Request] {
+		if t.IsLinker() {
+			return linkPlan(t, modes, shard)
+		}
 		return func(yield func([]layout.Request) bool) {
 			(&defaultCheck{Target: t, shard: shard, yield: yield}).run(modes)
 		}

@@ -164,6 +164,9 @@ func (c *Checker) confirm(ctx context.Context, s *search) (shrunk, error) {
 		if ctx.Err() != nil {
 			return witness, nil
 		} else if err != nil || alone[0].violation != nil || alone[0].reply.Status == layout.Unasked {
+			if err == nil && s.showsIn(alone[0]) { // a linker puts it at another address when it is alone
+				witness.trial = alone[0]
+			}
 			return witness, err
 		}
 	}

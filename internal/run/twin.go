@@ -41,7 +41,7 @@ func (c *Checker) askTwins(ctx context.Context, trials []trial) (failed []trial,
 // wantsTwin picks the sample by the layout alone, so that it is the same in any batch.
 func (c *Checker) wantsTwin(t *trial) bool {
 	const oneIn, longestWitness = 8, 24
-	if t.Op != layout.Layout || t.violation != nil || t.reply.Status != layout.Bytes {
+	if t.Op != layout.Layout || t.violation != nil || t.reply.Status != layout.Bytes || t.reply.Link != nil {
 		return false
 	}
 	// Under --fail-on a shrunk witness must show its fault again, so every short layout gets a twin.

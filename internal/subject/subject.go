@@ -60,8 +60,16 @@ type Demo struct {
 	Command string
 }
 
+// A Linker is a subject that is asked layouts of its own, which no other is: see layout.LinkKinds.
+type Linker interface {
+	Links()
+}
+
 // Takes reports whether s can be asked the request.
 func Takes(s Subject, request layout.Request) bool {
+	if _, links := s.(Linker); !links && layout.NeedsLinker(request.Items) {
+		return false
+	}
 	if limited, ok := s.(Limited); ok {
 		return limited.Takes(request)
 	}

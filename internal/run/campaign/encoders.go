@@ -25,6 +25,9 @@ type Encoders struct {
 
 // learn finds out what a target takes, and reports whether it is an encoder at all. It adds what the target skips to a report.
 func (e *Encoders) learn(ctx context.Context, target *run.Target, shard *report.Shard, r *report.Report) (encodes bool, err error) {
+	if target.IsLinker() {
+		return true, nil
+	}
 	var skipped []layout.Request
 	ask := target.Prober(ctx)
 	repertoires := gen.Learn(e.Modes, func(probes []layout.Request) []gen.Answer {
@@ -78,7 +81,13 @@ func (e *Encoders) run(ctx context.Context, s span, shard *report.Shard, _ *stat
 				if !shard.Owns(s.First + n) {
 					continue
 				}
-				if !yield(gen.RandomRequests(random, e.repertoiresOf(target), int(count), target.Asks, isBrisk(s.First+n-s.RunFrom))) {
+				var requests []layout.Request
+				if target.IsLinker() {
+					requests = gen.RandomLinks(random, e.Modes, int(count), target.Asks)
+				} else {
+					requests = gen.RandomRequests(random, e.repertoiresOf(target), int(count), target.Asks, isBrisk(s.First+n-s.RunFrom))
+				}
+				if !yield(requests) {
 					return
 				}
 				e.Engine.Advance(int(count) / len(e.Targets))

@@ -17,6 +17,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject/assembler"
 	"github.com/nopdiff/nopdiff/internal/subject/command"
+	"github.com/nopdiff/nopdiff/internal/subject/linker"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
 )
 
@@ -24,25 +25,36 @@ import (
 const everyAssembler = "all"
 
 // Names lists the names of targets.
-func Names() []string { return append([]string{reference.Name, everyAssembler}, assembler.Names()...) }
+func Names() []string {
+	return slices.Concat([]string{reference.Name, everyAssembler}, assembler.Names(), []string{everyLinker}, linker.Names())
+}
 
 // Open returns the named targets, then one for each command, called commandName if that is set. With jcc the reference pads its jumps.
 // The Command of each holds only the words that name it. It lists the assemblers that "all" did not find.
 func Open(names, commands []string, commandName string, jcc bool, options assembler.Options) (targets []run.Target, missing []report.Missing, err error) {
-	assemblers := 0
+	tools, linkers := 0, 0
 	options.JCC = jcc
 	for _, name := range names {
 		base, variant, _ := strings.Cut(name, "/")
 		var found []run.Target
+		var absent []report.Missing
 		switch base = strings.ToLower(base); {
 		case base == reference.Name:
 			found, err = references(variant, jcc)
 		case base == everyAssembler && variant == "":
-			assemblers += 2
-			found, missing, err = installed(options)
+			tools += 2
+			found, absent, err = installed(options)
 		case slices.Contains(assembler.Names(), base):
-			assemblers++
+			tools++
 			found, err = assemblerTargets(base+name[len(base):], options)
+		case base == everyLinker && variant == "":
+			tools += 2
+			linkers++
+			found, absent, err = installedLinkers(options)
+		case slices.Contains(linker.Names(), base):
+			tools++
+			linkers++
+			found, err = linkerTargets(base+name[len(base):], options)
 		default:
 			err = fmt.Errorf("unknown target %q: choose from %s, or run a program with --exec", name, strings.Join(Names(), ", "))
 		}
@@ -53,9 +65,13 @@ func Open(names, commands []string, commandName string, jcc bool, options assemb
 			found[i].Group = name
 		}
 		targets = append(targets, found...)
+		missing = append(missing, absent...)
 	}
-	if (options.Tool != "" || options.Flags != "") && assemblers != 1 {
-		return nil, nil, errors.New("--tool and --flags need exactly one assembler among the targets")
+	if options.Maker != "" && linkers == 0 {
+		return nil, nil, errors.New("--assembler needs a linker among the targets")
+	}
+	if (options.Tool != "" || options.Flags != "") && tools != 1 {
+		return nil, nil, errors.New("--tool and --flags need exactly one assembler or linker among the targets")
 	}
 	for _, line := range commands {
 		targets = append(targets, run.Target{
@@ -109,17 +125,23 @@ func assemblerTargets(name string, options assembler.Options) ([]run.Target, err
 	subjects, err := assembler.Open(name, options)
 	var targets []run.Target
 	for _, s := range subjects {
-		words := []string{s.Name()}
-		if options.Tool != "" {
-			words = append(words, "--tool", options.Tool)
-		}
-		if options.Flags != "" {
-			words = append(words, "--flags="+options.Flags)
-		}
+		words := toolWords(s.Name(), options)
 		judging := rules.Options{Advise: true, OwnPadding: assembler.PolicyOf(s).OwnPadding}
 		targets = append(targets, run.Target{Subject: s, Command: shellquote.Join(words...), Rules: judging})
 	}
 	return firstInFull(targets), err
+}
+
+// toolWords name a tool on the command line.
+func toolWords(name string, options assembler.Options) []string {
+	words := []string{name}
+	if options.Tool != "" {
+		words = append(words, "--tool", options.Tool)
+	}
+	if options.Flags != "" {
+		words = append(words, "--flags="+options.Flags)
+	}
+	return words
 }
 
 // firstInFull gives a quick check to the variants that come with a target, since they share its code for labels and jumps.

@@ -32,6 +32,8 @@ type Options struct {
 	Timeout time.Duration // for one process, or zero for the default
 	Matrix  bool          // go through the tool's CPU and tuning switches
 	JCC     bool          // every layout will be held to the JCC erratum
+
+	Maker string // for a linker, the assembler that makes its objects: see OpenMaker
 }
 
 // A MissingError says that an assembler is not installed.

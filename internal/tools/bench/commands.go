@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel/registry"
 	"github.com/nopdiff/nopdiff/internal/subject/assembler"
+	"github.com/nopdiff/nopdiff/internal/subject/linker"
 )
 
 // sized are the commands that take an amount of work, N, with its usual value.
@@ -39,7 +41,7 @@ func (w workshop) commands() {
 		"", "explain 90", "emit nop 11", "check reference", "check --exec ./adapter", "check --exec ./decoder", "sweep --exec ./decoder", "corpus replay", "sweep",
 		"check --emulator qemu-x86_64", "cost", "cost --exec ./adapter",
 	}
-	for _, name := range assembler.Names() {
+	for _, name := range slices.Concat(assembler.Names(), linker.Names()) {
 		fixed = append(fixed, "check "+name)
 	}
 	for _, args := range fixed {

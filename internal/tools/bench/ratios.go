@@ -94,6 +94,9 @@ func (w workshop) ratios() {
 		row("`fuzz "+tool[0]+" --ops layout`, CPU time", "the tool alone on the same files", 0.5, ours, sameFiles)
 		row("the same", "the tool alone, a process for each layout", 15, ours, processEach)
 	}
+	for _, tool := range [][2]string{{"ld", "ld"}, {"gold", "ld.gold"}, {"lld", "ld.lld"}, {"mold", "mold"}} {
+		row("`check "+tool[0]+"`, CPU time", "the assembler and the linker alone on the same files", 0.5, w.cpu("diffrun check "+tool[0]), w.links(tool[0], tool[1]))
+	}
 }
 
 // layouts times one judged layout: in a campaign, in the files of that campaign, and in files of one.
