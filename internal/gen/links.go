@@ -32,6 +32,7 @@ func Links(mode oracle.Mode) []layout.Request {
 	}
 	if mode != oracle.Mode16 {
 		l.eachPairOfModels()
+		l.eachBranch()
 		l.eachGap()
 		l.mixtures()
 	}
@@ -215,6 +216,15 @@ func (l *linkList) eachPairOfModels() {
 	}
 }
 
+// eachBranch asks for each sort of branch to another section, whose distance the linker fills in.
+func (l *linkList) eachBranch() {
+	for _, kind := range linkedBranches {
+		l.add(link.Static, layout.Item{Kind: layout.LabelItem}, opItem("\xfc"), layout.Item{Kind: layout.SectionItem, N: 1}, opItem("\xfd"), layout.Item{Kind: kind})
+	}
+}
+
+var linkedBranches = []*layout.Kind{layout.JmpItem, layout.JneItem, layout.CallItem}
+
 // eachGap leaves a gap of each length between two input sections, and then one for each boundary.
 func (l *linkList) eachGap() {
 	const longest, widest = 160, 1 << 16
@@ -289,7 +299,7 @@ func randomLink(random *rand.Rand, mode oracle.Mode, anyForm bool) layout.Reques
 		case 1:
 			it = opItem(lookalikesAfter[random.IntN(len(lookalikesAfter))])
 		case 2:
-			it = layout.Item{Kind: []*layout.Kind{layout.JmpItem, layout.JneItem, layout.CallItem}[random.IntN(3)]}
+			it = layout.Item{Kind: linkedBranches[random.IntN(len(linkedBranches))]}
 		case 3:
 			it = layout.Item{Kind: layout.AlignItem, Boundary: 2 << random.IntN(7)}
 		case 4:

@@ -49,14 +49,11 @@ func sequenceForms(r *Reader, _ *Item, at int) {
 	}
 }
 
-// linkedGapForms offers the gap up to where the linker has put a section, if that is all fill. Its length is the linker's choice.
+// linkedGapForms offers the gap up to where the linker has put a section. The rules on links judge what is in it.
 func linkedGapForms(r *Reader, it *Item, at int) {
 	result := r.Reply.Link
 	start := result.Offset(slices.IndexFunc(result.Sections, func(s link.Section) bool { return s.Number == it.N }))
-	for at >= 0 && at < start {
-		at = r.afterFill(it, at)
-	}
-	if at == start {
+	if at <= start {
 		r.Offer(Form{End: start})
 	}
 }

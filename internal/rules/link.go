@@ -122,36 +122,51 @@ var LinkedAlignment = &Rule{Name: "linked-alignment",
 var FallThrough = &Rule{Name: "fall-through",
 	Doc: "Execution falls from each piece of .init into the next, so a linker fills the gap between them with padding.",
 	reply: ofLink(func(p *pass, result *link.Result) *Violation {
-		for n := 1; n < len(result.Sections) && layout.Has(p.request.Items, layout.InitItem); n++ {
-			start := result.Offset(n-1) + len(result.Sections[n-1].Code)
-			gap := p.reply.Code[start:max(start, result.Offset(n))]
-			at := firstObstacle(gap, p.request.Mode)
-			if at == len(gap) {
-				continue
-			}
-			fill := "bytes that are no padding"
-			if isAll(gap, 0) {
-				fill = "zeros"
-			} else if isAll(gap, 0xcc) {
-				fill = "traps"
-			}
-			return &Violation{Cause: fill, Offset: start + at, End: start + len(gap),
-				Message: fmt.Sprintf("between two pieces of .init, execution falls into %s at %#x: % .16X", fill, result.Address()+uint64(start+at), gap[at:])}
+		at, end := firstObstacle(p, result, false)
+		if at == end || !layout.Has(p.request.Items, layout.InitItem) {
+			return nil
 		}
-		return nil
+		fill := "bytes that are no padding"
+		if rest := p.reply.Code[at:end]; isAll(rest, 0) {
+			fill = "zeros"
+		} else if isAll(rest, 0xcc) {
+			fill = "traps"
+		}
+		return &Violation{Cause: fill, Offset: at, End: end,
+			Message: fmt.Sprintf("between two pieces of .init, execution falls into %s at %#x: % .16X", fill, result.Address()+uint64(at), p.reply.Code[at:end])}
 	})}
 
-// firstObstacle is the offset of the first instruction that execution meets in a gap and that is no padding, or else the gap's length.
-func firstObstacle(gap []byte, mode oracle.Mode) (at int) {
-	for at < len(gap) {
-		inst := model.Decode(gap[at:], mode)
-		next := at + int(inst.Length)
-		if distance, jumps := layout.JumpDistance(&inst); jumps && distance >= 0 && next+distance <= len(gap) {
-			next += distance
-		} else if !inst.Class.Pads() || inst.NeedsAPX() {
-			break
+// GapFill is broken by a gap that looks like code, or that derails a disassembler.
+var GapFill = &Rule{Name: "gap-fill",
+	Doc: "A linker fills the gap between two sections of code with whole NOPs, traps or zeros.",
+	reply: ofLink(func(p *pass, result *link.Result) *Violation {
+		at, end := firstObstacle(p, result, true)
+		if at == end {
+			return nil
 		}
-		at = next
+		return &Violation{Offset: at, End: end,
+			Message: fmt.Sprintf("the gap between two sections has % .16X at %#x, which is neither padding, traps nor zeros", p.reply.Code[at:end], result.Address()+uint64(at))}
+	})}
+
+// firstObstacle goes through the gaps between sections as execution would. It returns the offset of the first
+// instruction that is no padding, or with mayStop no trap or zero either, and the end of its gap. If there is none, the two are equal.
+func firstObstacle(p *pass, result *link.Result, mayStop bool) (at, end int) {
+	for n := 1; n < len(result.Sections); n++ {
+		end = result.Offset(n)
+		for at = result.Offset(n-1) + len(result.Sections[n-1].Code); at < end; {
+			inst := model.Decode(p.reply.Code[at:end], p.request.Mode)
+			next := at + int(inst.Length)
+			switch distance, jumps := layout.JumpDistance(&inst); {
+			case mayStop && p.reply.Code[at] == 0:
+				at++
+			case jumps && distance >= 0 && next+distance <= end:
+				at = next + distance
+			case inst.Class.Pads() && !inst.NeedsAPX(), mayStop && inst.Class == oracle.Trap:
+				at = next
+			default:
+				return at, end
+			}
+		}
 	}
-	return at
+	return 0, 0
 }

@@ -29,7 +29,7 @@ type Rule struct {
 // All lists every rule, in the order in which they are tried.
 var All = []*Rule{
 	TargetError, TargetCrash, TargetHang, IsNopAgreement,
-	UnbrokenSequence, SameEffect, BytesKept, LinkedAlignment, FallThrough,
+	UnbrokenSequence, SameEffect, BytesKept, LinkedAlignment, FallThrough, GapFill,
 	MarkBytes, LeastLength, ExactLength,
 	WholeInstructions, ValidEncoding, JumpTarget, NoEffect, CPUSupport, BundleCrossing, TrapPadding,
 	ZeroFill, TrapFill, JumpIntoNop, BundleStart, JCCErratum, MarkPairing, ListedSite,

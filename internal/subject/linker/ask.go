@@ -178,6 +178,7 @@ func (l *linker) linkOnce(ctx context.Context, dir folder, f *file, patience tim
 	}
 	f.quiet = max(f.quiet, s.Quiet)
 	if s.fault != proc.NoFault {
+		s.ending += ", on an object from " + l.maker.Name()
 		f.explain(&s, l.refused)
 		return l.checkItLinks(ctx, f)
 	}

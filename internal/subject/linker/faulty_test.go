@@ -58,7 +58,8 @@ var wrappers = []wrapper{
 	{name: "byte-after", request: "64 0 tls:desc:local op:c3", breaks: rules.BytesKept, from: "48 c7 c0" + field + "66 90 c3", to: ".. .. .." + field + ".. .. 90"},
 	{name: "zeros-in-init", request: "64 0 init align:4 op:fc section:1 align:4 op:fd", breaks: rules.FallThrough, from: "fc 0f 1f 00 fd", to: ".. 00 00 00"},
 	{name: "long-nop-in-init", request: "64 0 init align:4 op:fc section:1 align:4 op:fd", breaks: rules.FallThrough, from: "fc 0f 1f 00 fd", to: ".. .. .. 40"},
-	{name: "code-in-gap", request: "64 0 align:4 op:fc section:1 align:4 op:fd", breaks: rules.ItemOrder, from: "fc 0f 1f 00 fd", to: ".. 48 89 c8"},
+	{name: "code-in-gap", request: "64 0 link:shared align:4 op:fc section:1 align:4 op:fd", breaks: rules.GapFill, from: "fc 0f 1f 00 fd", to: ".. 48 89 c8"},
+	{name: "branch-off-by-one", request: "64 0 label:0 op:fc section:1 op:fd call:0", breaks: rules.BranchTarget, from: "fd e8 ..", to: ".. .. +1"},
 	{name: "aligns-to-16", request: "64 0 align:1024 op:fc section:1 align:1024 op:fd", breaks: rules.LinkedAlignment, object: alignToAtMost16},
 	{name: "refuses", request: "64 0 tls:ld-large:rbx:local op:c3", breaks: rules.TargetError, stops: stopOn("tlsld(%rip),%rdi\nmovabs", func() { os.Exit(1) })},
 	{name: "dies", request: "64 0 got:cmp-zero:local", breaks: rules.TargetCrash, stops: stopOn("cmpq $0", kill)},
@@ -68,7 +69,7 @@ var wrappers = []wrapper{
 	{name: "trap-after-jump", request: "64 0 got:jmp:local", from: "f4 e9" + field + "90", to: ".. .." + field + "cc"},
 	{name: "nop-for-prefixes", request: "64 0 tls:ld:local op:c3", from: "f4 66 66 66 64 48 8b", to: ".. 0f 1f 00"},
 	{name: "add-for-lea", request: "64 0 tls:gd:local op:c3", from: threadPointer + "48 8d 80", to: threadPointer + "48 81 c0"},
-	{name: "traps-in-gap", request: "64 0 align:4 op:fc section:1 align:4 op:fd", from: "fc 0f 1f 00 fd", to: ".. cc cc cc"},
+	{name: "traps-in-gap", request: "64 0 link:shared align:4 op:fc section:1 align:4 op:fd", from: "fc 0f 1f 00 fd", to: ".. cc cc cc"},
 }
 
 func TestMain(m *testing.M) {
