@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"fmt"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -21,7 +22,7 @@ type draft struct {
 	base, at uint64
 	pinned   bool // the items depend on the base, so that must not move
 	section  int
-	ends     [layout.MaxSections]uint64 // the address at which each other section was left
+	ends     map[int]uint64 // the address at which each other section was left
 
 	places  []uint64 // of each label, or unbound
 	pending []int    // labels that any later place may bind
@@ -84,9 +85,7 @@ func (d *draft) add(it layout.Item) {
 	case kind == layout.ExternItem:
 		d.places[it.N] = it.Value
 	case kind == layout.SectionItem:
-		d.ends[d.section] = d.at
-		d.section = it.N
-		d.at = d.ends[it.N]
+		d.enter(it.N)
 	case kind.Branches() && d.places[it.N] != unbound:
 		distance := int64(d.places[it.N] - (d.at + shortJump))
 		long = distance < -shortReach-1 || distance > shortReach
@@ -94,6 +93,18 @@ func (d *draft) add(it layout.Item) {
 	d.pinned = d.pinned || aligns(it.Kind) || it.Kind == layout.ExternItem || it.Kind == layout.SectionItem
 	d.items = append(d.items, it)
 	d.at += uint64(lengthAt(&d.items[len(d.items)-1], d.Mode, d.at, long))
+}
+
+// enter goes on where a section was left. Where a new one will lie is not known yet, so it goes on from here.
+func (d *draft) enter(section int) {
+	if d.ends == nil {
+		d.ends = map[int]uint64{}
+	}
+	d.ends[d.section] = d.at
+	d.section = section
+	if end, entered := d.ends[section]; entered {
+		d.at = end
+	}
 }
 
 // put adds an item whose only field is n.
@@ -134,6 +145,9 @@ func (d *draft) reach(boundary, n int) {
 
 // fill adds n bytes that no relaxation changes, in few items. It adds fewer only if the target has no way to make up n.
 func (d *draft) fill(n int) {
+	if n > layout.MaxLength {
+		panic(fmt.Sprint("a fill of ", n, " bytes"))
+	}
 	for n > 0 {
 		before := d.at
 		switch kind := d.filler(n); kind {
