@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,6 +49,15 @@ func TestProofAndGuessInDumps(t *testing.T) {
 		if got := summary(r); got != test.want {
 			t.Errorf("%s: got %q, want %q", test.name, got, test.want)
 		}
+	}
+}
+
+// The jumps of a long dump are not kept in a list.
+func TestStaleJumpsOfALongDump(t *testing.T) {
+	stale, right := testenv.Hex("7405 0f1f4000 b801000000"), bytes.Repeat(testenv.Hex("7400 31c0 4889f8"), 50_000)
+	r := scanCode(t, Options{}, slices.Concat(stale, right, stale, right, stale, []byte{0xc3}))
+	if summary(r) != "branch-target@0" || r.Findings[0].Count != 3 {
+		t.Errorf("got %s: %+v", summary(r), r.Findings)
 	}
 }
 

@@ -65,8 +65,12 @@ func (f *finder) spread() {
 
 // weigh reads a straight run of guessed items, and proves the part that reads like a program.
 // It returns the offset from which to go on.
-func (f *finder) weigh(m *Map, at int) int {
-	at, needed := m.evidenceNeeded(at)
+func (f *finder) weigh(m *Map, start int) int {
+	at := m.skipPadding(start)
+	if m.proven.has(at) {
+		return at
+	}
+	needed := m.evidenceNeeded(start, at)
 	var item Item
 	for from, sum := at, 0; m.starts.has(at) && !m.proven.has(at); at = item.End {
 		m.load(&item, at)
@@ -97,27 +101,32 @@ func (m *Map) surelyAligned(first *Item) int {
 	return first.End
 }
 
-// evidenceNeeded skips the padding at the start of a run, and tells how much support the code after it needs.
-// The more there is to suggest code in that place, the less it needs.
-func (m *Map) evidenceNeeded(at int) (start, needed int) {
-	before, _ := m.before(at)
-	expected := m.proven.has(at-1) && before.Flow() != model.Jump && before.Flow() != model.Return
+// skipPadding passes the padding at the start of a run, which may as well lie before data.
+func (m *Map) skipPadding(at int) int {
 	for m.notable.has(at) && !m.named.has(at) && !m.isCase(at) && !m.proven.has(at) {
-		item, _ := m.Holding(at)
-		if !item.Kind.Pads() {
+		end := m.itemEnd(at)
+		if end-at == endbrLength && m.HasPrologue(at) {
 			break
 		}
-		at = item.End
+		at = end
 	}
+	return at
+}
+
+// evidenceNeeded tells how much support the run at an offset needs, after any padding.
+// The more there is to suggest code in that place, the less it needs.
+func (m *Map) evidenceNeeded(padding, at int) int {
+	before, _ := m.before(padding)
+	expected := m.proven.has(padding-1) && before.Flow() != model.Jump && before.Flow() != model.Return
 	switch {
 	case m.isCase(at):
-		return at, math.MinInt
+		return math.MinInt
 	case m.named.has(at), m.isBounded(at):
-		return at, 0
+		return 0
 	case expected, m.entries.has(at):
-		return at, plausible
+		return plausible
 	}
-	return at, solid
+	return solid
 }
 
 // isCase reports a place to which a jump table was found to lead.
@@ -141,15 +150,15 @@ func (m *Map) support(item *Item) int {
 	return weight(in)
 }
 
-// provePadding lets padding that no jump enters share the proof of what it follows.
+// provePadding lets padding, a trap or a hint that no jump enters share the proof of what it follows.
 func (m *Map) provePadding() {
-	var item Item
 	size := len(m.Code)
-	for at := m.notable.nextOutside(m.proven, 0, size); at < size; at = m.notable.nextOutside(m.proven, item.End, size) {
-		m.load(&item, at)
-		if item.Kind.Pads() && m.proven.has(at-1) && !m.Entered(&item) {
-			m.proven.fill(at, item.End, true)
+	for at := m.notable.nextOutside(m.proven, 0, size); at < size; {
+		end := m.itemEnd(at)
+		if m.proven.has(at-1) && m.targets.next(at, end) == end {
+			m.proven.fill(at, end, true)
 		}
+		at = m.notable.nextOutside(m.proven, end, size)
 	}
 }
 

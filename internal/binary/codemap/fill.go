@@ -6,7 +6,10 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-const functionAlignment = 16
+const (
+	functionAlignment = 16
+	endbrLength       = 4
+)
 
 // A Fill is a run of INT3 or of HLT.
 type Fill struct {
@@ -144,7 +147,6 @@ func (m *Map) PrecedesFunction(fill *Item) bool {
 // FollowsEntryJump reports whether an offset lies just after a jump that is the
 // first instruction of its function, or the first after ENDBR.
 func (m *Map) FollowsEntryJump(at int) bool {
-	const endbrLength = 4
 	jump, ok := m.before(at)
 	start := at - int(jump.Length)
 	if m.hasAt(start-endbrLength, "\xf3\x0f\x1e") {

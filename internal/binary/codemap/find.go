@@ -25,7 +25,7 @@ type finder struct {
 	budget  int             // bytes that failed trials may still read, which keeps the time linear
 	tables  map[uint64]bool // the addresses that were tried as jump tables
 
-	jumps          bitset // the direct jumps and calls of the last sweep, from its start
+	jumps          []jump // of the last sweep, if it was no longer than longestListed
 	plain          plainTable
 	hasRelocations bool // so that no jump is plain
 }
@@ -86,8 +86,10 @@ func (f *finder) addMap(s *object.Section) {
 	m := &Map{
 		Section: s, Mode: f.Mode, file: f.file,
 		covered: newBitset(size).touched(), starts: newBitset(size).touched(), notable: newBitset(size).touched(), proven: newBitset(size).touched(),
-		targets: newBitset(size, s.Starts...), entries: newBitset(size, s.Starts...), named: newBitset(size, s.Starts...),
+		targets: newBitset(size).touched(), entries: newBitset(size).touched(), named: newBitset(size, s.Starts...),
 	}
+	m.targets.setAll(s.Starts)
+	m.entries.setAll(s.Starts)
 	if len(s.Relocations) > 0 {
 		m.relocated = newBitset(size, s.Relocations...)
 		f.hasRelocations = true
@@ -194,15 +196,17 @@ func (m *Map) nextOpening(at, limit int) int {
 // Until all other evidence is in (lastly), it stops at a label, which may name
 // a table, and at a lone zero, which may begin an ADD.
 func (m *Map) claimPadding(at, limit int, lastly bool) int {
+	var in model.Inst
 	for at < limit && !m.covered.has(at) && (lastly || !m.named.has(at)) && !m.relocated.has(at) && !m.data.has(at) {
 		n := 0
+		in.Decode(m.free(at, limit), m.Mode)
 		if m.Code[at] == 0 {
 			n = m.zeros(at, limit)
 			loneFill := lastly && (at+1 == limit || m.covered.has(at+1) || m.aligned(at+1, 16))
 			if n == 1 && !loneFill {
 				break
 			}
-		} else if in := model.Decode(m.free(at, limit), m.Mode); in.Length == 0 {
+		} else if in.Length == 0 {
 			n = m.malformedNop(at, m.freeEnd(at, limit))
 		} else if m.kindOf(&in, at) != Code {
 			n = int(in.Length)

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"sync"
 
-	"github.com/nopdiff/nopdiff/internal/binary/object"
 	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
@@ -73,39 +72,29 @@ func (p *plainTable) of(code []byte) *outline {
 }
 
 // skipPlain reads on from at for as long as the instructions are remembered, which nine in ten are.
-// Whether one is a jump is hard to predict, so each writes its bit of f.jumps.
-func (f *finder) skipPlain(m *Map, at int, span object.Span) int {
+// Whether one is a jump is hard to predict, so each is added to the list, and only a jump stays there.
+func (f *finder) skipPlain(m *Map, at, limit int) int {
 	code, starts, jumps := m.Code, m.starts, f.jumps
+	if len(jumps) > longestListed/2 {
+		jumps = jumps[:0] // the list of so long a span is not used
+	}
+	limit = min(limit, at+longestListed)
 	for at >= 4 && at+longestPlain <= len(code) {
 		o := *f.plain.of(code[at : at+4])
 		end := at + o.length()
-		tail := int32(binary.LittleEndian.Uint32(code[end-4 : end]))
-		if o == 0 || end > span.End || tail == loaderAddend || byte(tail>>24)|byte(^o&mayBeFiller) == 0 {
+		distance := int32(binary.LittleEndian.Uint32(code[end-4 : end]))
+		if o == 0 || end > limit || distance == loaderAddend || byte(distance>>24)|byte(^o&mayBeFiller) == 0 {
 			break
 		}
+		if o.length() < 4 {
+			distance >>= 24
+		}
 		starts.set(at)
-		offset := at - span.Start
-		jumps[offset>>6] |= uint64(o/direct) << (offset & 63)
+		jumps = append(jumps, jump{end, distance, o})[:len(jumps)+int(o/direct)]
 		at = end
 	}
+	f.jumps = jumps
 	return at
-}
-
-// jumpAt reads a direct jump or call. A call of the next instruction only reads its own address.
-func (f *finder) jumpAt(m *Map, at int) jump {
-	if at >= 4 && at+longestPlain <= len(m.Code) {
-		if o := *f.plain.of(m.Code[at : at+4]); o.isDirect() {
-			end := at + o.length()
-			distance := int32(binary.LittleEndian.Uint32(m.Code[end-4 : end]))
-			if o.length() < 4 {
-				distance >>= 24
-			}
-			return jump{at, end + int(distance), o.passage() == Perhaps && distance != 0}
-		}
-	}
-	in := model.Decode(m.Code[at:], m.Mode)
-	to, _ := m.destination(&in, at)
-	return jump{at, to, in.Flow() == model.Call && in.Disp != 0}
 }
 
 // learn remembers an instruction if every one with its first bytes has its length and is as plain.

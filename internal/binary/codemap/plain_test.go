@@ -49,11 +49,11 @@ func TestRememberedBranchesAreTheModels(t *testing.T) {
 			}
 			in := model.Decode(code[at:], mode)
 			m := &Map{Mode: mode, Section: &object.Section{Code: code}, starts: newBitset(len(code))}
-			f.jumps = newBitset(len(code))
-			f.skipPlain(m, at, object.Span{End: len(code)})
-			if f.jumps.has(at) {
+			f.jumps = nil
+			f.skipPlain(m, at, len(code))
+			if len(f.jumps) > 0 {
 				remembered++
-				got, want := f.jumpAt(m, at), jump{at, at + int(in.Length) + int(in.Disp), in.Flow() == model.Call}
+				got, want := f.jumps[0], jump{at + int(in.Length), in.Disp, outlineOf(&in) | direct}
 				if !IsDirect(in.Flow()) || got != want {
 					t.Fatalf("%d-bit %x is remembered as %+v, but is %+v", mode, code[at:], got, in)
 				}

@@ -2,8 +2,6 @@ package codemap
 
 import (
 	"iter"
-	"math/bits"
-	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/binary/object"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -12,9 +10,19 @@ import (
 
 // A jump is a direct jump or call of a swept function.
 type jump struct {
-	at, to int
-	isCall bool
+	end      int
+	distance int32
+	outline
 }
+
+func (j jump) at() int { return j.end - j.length() }
+func (j jump) to() int { return j.end + int(j.distance) }
+
+// isCall leaves out a call of the next instruction, which only reads its own address.
+func (j jump) isCall() bool { return j.passage() == Perhaps && j.distance != 0 }
+
+// longestListed is the longest span whose jumps are kept in a list, which can take 8 times its size.
+const longestListed = 256 << 10
 
 // sweep reads a function from end to end, and accepts it if nothing in it is doubtful.
 func (f *finder) sweep(m *Map, function object.Span) {
@@ -45,32 +53,54 @@ func (f *finder) tryWhole(m *Map, span object.Span, onlyIfStale bool) bool {
 		f.known.add(place{m, span.Start})
 	}
 	for j := range f.eachJump(m, span) {
-		p, ok := m.resolve(j.to)
+		p, ok := m.resolve(j.to())
 		// Most calls go to an entry that is known, and asking spares a second miss in the cache.
-		if !ok || j.isCall && p.m.entries.has(p.at) {
+		if !ok || j.isCall() && p.m.entries.has(p.at) {
 			continue
 		}
 		p.m.targets.set(p.at)
-		if j.isCall {
+		if j.isCall() {
 			p.m.entries.set(p.at)
 		}
-		if stale && span.Start <= j.to && j.to < span.End && !m.starts.has(j.to) {
-			f.known.add(place{m, m.starts.previous(j.to)}) // staleJumps has vouched for it
+		if stale && span.Start <= j.to() && j.to() < span.End && !m.starts.has(j.to()) {
+			f.known.add(place{m, m.starts.previous(j.to())}) // staleJumps has vouched for it
 		}
 	}
 	return true
 }
 
-// eachJump yields the jumps of the span that was read last.
+// eachJump yields the jumps of the span that was read last. Those of a long one are decoded again.
 func (f *finder) eachJump(m *Map, span object.Span) iter.Seq[jump] {
 	return func(yield func(jump) bool) {
-		for i, word := range f.jumps {
-			for ; word != 0; word &= word - 1 {
-				if !yield(f.jumpAt(m, span.Start+64*i+bits.TrailingZeros64(word))) {
+		for at := span.Start; at < span.End; {
+			if span.End-span.Start > longestListed {
+				at = f.listJumps(m, at, min(at+longestListed, span.End))
+			} else {
+				at = span.End
+			}
+			for _, j := range f.jumps {
+				if !yield(j) {
 					return
 				}
 			}
 		}
+	}
+}
+
+// listJumps fills f.jumps from the instructions that start in a range, and returns the end of the last.
+func (f *finder) listJumps(m *Map, at, limit int) int {
+	f.jumps = f.jumps[:0]
+	var in model.Inst
+	for ; at < limit; at += int(in.Length) {
+		in.Decode(m.Code[at:], m.Mode)
+		f.noteJump(m, &in, at)
+	}
+	return at
+}
+
+func (f *finder) noteJump(m *Map, in *model.Inst, at int) {
+	if _, known := m.destination(in, at); known {
+		f.jumps = append(f.jumps, jump{at + int(in.Length), in.Disp, outlineOf(in)})
 	}
 }
 
@@ -98,13 +128,11 @@ func (m *Map) bodyEnd(function object.Span) (end int, ok bool) {
 // all are usual, and the last one but for padding may stop. This loop takes most of a scan's time.
 func (f *finder) read(m *Map, span object.Span) bool {
 	code := m.Code[:span.End]
-	words := (span.End-span.Start)/64 + 1
-	f.jumps = slices.Grow(f.jumps[:0], words)[:words]
-	clear(f.jumps)
+	f.jumps = f.jumps[:0]
 	var in model.Inst
 	var padding object.Span // the last run
 	lastTrap := -1
-	for at := f.skipPlain(m, span.Start, span); at < len(code); at = f.skipPlain(m, at+int(in.Length), span) {
+	for at := f.skipPlain(m, span.Start, span.End); at < len(code); at = f.skipPlain(m, at+int(in.Length), span.End) {
 		m.starts.set(at)
 		in.Decode(code[at:], m.Mode)
 		t, end := traitsOf(&in), at+int(in.Length)
@@ -138,8 +166,8 @@ func (f *finder) read(m *Map, span object.Span) bool {
 		if in.Opcode == 0xff && PassageOf(&in) == Stops && m.jumpsThroughCode(at) {
 			return false
 		}
-		if _, known := m.destination(&in, at); known {
-			f.jumps.set(at - span.Start)
+		if t&mayLeave != 0 {
+			f.noteJump(m, &in, at)
 		}
 	}
 	if padding.End != span.End {
@@ -156,19 +184,19 @@ func (f *finder) staleJumps(m *Map, span object.Span) (stale, believed bool) {
 	var targets bitset // from the start of the span
 	isTarget := func(at int) bool { return targets.has(at - span.Start) }
 	for j := range f.eachJump(m, span) {
-		if j.to < span.Start || j.to >= span.End || m.starts.has(j.to) {
+		if j.to() < span.Start || j.to() >= span.End || m.starts.has(j.to()) {
 			continue
 		}
-		at := m.starts.previous(j.to)
+		at := m.starts.previous(j.to())
 		in := model.Decode(m.Code[at:], m.Mode)
-		if skipsPrefixes(&in, j.to-at) {
+		if skipsPrefixes(&in, j.to()-at) {
 			continue
 		}
 		if targets == nil {
 			targets = f.targetsWithin(m, span)
 		}
-		from, lead := m.approach(j.at, isTarget)
-		if from != GoesOn && lead < plausible && m.file.Dump || !m.wouldRun(&in, at, j.to, span.End, isTarget) {
+		from, lead := m.approach(j.at(), isTarget)
+		if from != GoesOn && lead < plausible && m.file.Dump || !m.wouldRun(&in, at, j.to(), span.End, isTarget) {
 			return true, false
 		}
 	}
@@ -179,8 +207,8 @@ func (f *finder) staleJumps(m *Map, span object.Span) (stale, believed bool) {
 func (f *finder) targetsWithin(m *Map, span object.Span) bitset {
 	targets := newBitset(span.End-span.Start, 0)
 	for j := range f.eachJump(m, span) {
-		if span.Start <= j.to && j.to < span.End {
-			targets.set(j.to - span.Start)
+		if span.Start <= j.to() && j.to() < span.End {
+			targets.set(j.to() - span.Start)
 		}
 	}
 	return targets
