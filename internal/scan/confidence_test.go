@@ -80,6 +80,8 @@ func TestProofAndGuessInPrograms(t *testing.T) {
 	for _, test := range []struct{ name, source, want string }{
 		{"a callee that ends in UD2", callers + "function h; call *%rdi; ud2; end h", ""},
 		{"one that leaves by a jump", callers + "function h; jmp *%rdi; end h", "trap-fill in f x1"},
+		{"zeros after a callee that ends in UD2", "function f; jz 1f; call h; .zero 3; 1: ret; end f; function h; ud2; end h", ""},
+		{"after one that returns", "function f; jz 1f; call h; .zero 3; 1: ret; end f; function h; ret; end h", "zero-fill in f x1"},
 		{"a jump to a named place inside an instruction", fmt.Sprintf(overlap, "thunk"), ""},
 		{"to a place with no name", fmt.Sprintf(overlap, ".Lthunk"), "branch-target in f x1"},
 		{"a named word before trap fill", "selector: .word 0x18" + fill + "entry: mov %rdi, %rax; ret", ""},

@@ -26,6 +26,12 @@ func (m *Map) returns(call *Item) bool {
 	return way == byReturn && votes >= 0 || way == outOfSight && votes > 0
 }
 
+// neverReturns reports a direct call of a function that has no way out.
+func (m *Map) neverReturns(call *Item) bool {
+	to, known := m.destination(&call.Inst, call.At)
+	return known && m.wayOut(to) == noWay
+}
+
 // A way is how execution can leave a function.
 type way uint8
 

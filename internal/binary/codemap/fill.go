@@ -89,23 +89,8 @@ func (m *Map) continuesAfter(fill object.Span) bool {
 	if m.isBounded(at) {
 		return true
 	}
-	if m.HasPrologue(at) || m.savesRegisters(at) {
-		return false
-	}
-	const horizon = 3
-	sum := 0
-	for i, start := 0, at; i < horizon; i++ {
-		in := model.Decode(m.Code[at:], m.Mode)
-		if in.Length == 0 || weight(&in) < 0 {
-			return false
-		}
-		sum += weight(&in)
-		if m.targets.has(start) || sum > plausible || PassageOf(&in) == Stops {
-			return m.targets.has(start) || sum >= plausible
-		}
-		at += int(in.Length)
-	}
-	return false
+	// The first instruction after fill may be a guess where the rest is proven.
+	return (m.proven.has(at) || m.proven.has(m.itemEnd(at))) && !m.HasPrologue(at) && !m.savesRegisters(at)
 }
 
 // savesRegisters reports the usual start of a function that has no frame pointer: a PUSH, or room on the stack.
@@ -157,13 +142,14 @@ func (m *Map) FollowsEntryJump(at int) bool {
 }
 
 // PassageInto tells whether execution falls into padding from the instruction before it.
+// A callee is not followed for a NOP, as that would take long and NOPs are right either way.
 func (m *Map) PassageInto(item *Item) Passage {
 	before, ok := m.Holding(item.At - 1)
 	if !ok || before.Kind == Zeros {
 		return Stops
 	}
 	passage := PassageOf(&before.Inst)
-	if passage == Perhaps && item.Kind != Trap && m.endsFunction(&before) {
+	if passage == Perhaps && item.Kind != Trap && (m.endsFunction(&before) || item.Kind != Nop && m.neverReturns(&before)) {
 		return Stops
 	}
 	return passage

@@ -28,9 +28,6 @@ func (m *Map) approach(at int, isTarget func(int) bool) (from Passage, lead int)
 		if !ok {
 			return Stops, lead
 		}
-		if in.Class == oracle.Trap && !m.isBounded(at) {
-			return Stops, -convincing // V8 keeps the dead code after one
-		}
 		from = PassageOf(&in)
 		if from != GoesOn {
 			return from, lead

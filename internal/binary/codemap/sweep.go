@@ -15,7 +15,6 @@ type jump struct {
 	outline
 }
 
-func (j jump) at() int { return j.end - j.length() }
 func (j jump) to() int { return j.end + int(j.distance) }
 
 // isCall leaves out a call of the next instruction, which only reads its own address.
@@ -195,8 +194,7 @@ func (f *finder) staleJumps(m *Map, span object.Span) (stale, believed bool) {
 		if targets == nil {
 			targets = f.targetsWithin(m, span)
 		}
-		from, lead := m.approach(j.at(), isTarget)
-		if from != GoesOn && lead < plausible && m.file.Dump || !m.wouldRun(&in, at, j.to(), span.End, isTarget) {
+		if !m.wouldRun(&in, at, j.to(), span.End, isTarget) {
 			return true, false
 		}
 	}
