@@ -97,6 +97,9 @@ const (
 // Pads reports whether an item of the kind is padding, right or wrong.
 func (k Kind) Pads() bool { return k != Code && k != Spoiled }
 
+// isGarbled reports the faults that data is full of.
+func (k Kind) isGarbled() bool { return k == Zeros || k == Misfit || k == Malformed || k == Spoiled }
+
 // Bytes returns the bytes of an item.
 func (m *Map) Bytes(item *Item) []byte { return m.Code[item.At:item.End] }
 

@@ -3,6 +3,7 @@ package codemap
 import (
 	"math"
 
+	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
@@ -72,21 +73,26 @@ func (f *finder) weigh(m *Map, start int) int {
 	}
 	needed := m.evidenceNeeded(start, at)
 	var item Item
-	for from, sum := at, 0; m.starts.has(at) && !m.proven.has(at); at = item.End {
+	for from, sum := -1, 0; m.starts.has(at); at = item.End {
 		m.load(&item, at)
-		if sum <= 0 {
-			from, sum = m.surelyAligned(&item), 0
+		if from < 0 {
+			from = m.surelyAligned(&item)
 		}
 		sum += m.support(&item)
-		if sum >= needed {
+		// Weak evidence counts only if it has lasted to the end of the run.
+		ends := item.Kind.isGarbled() || PassageOf(&item.Inst) != GoesOn || m.proven.has(item.End)
+		if sum >= max(needed, solid) || ends && sum >= needed || needed == noEvidence {
 			f.known.add(place{m, from})
 			f.spread()
 			return item.End
 		}
-		if PassageOf(&item.Inst) != GoesOn {
+		if ends {
 			return item.End
 		}
-		needed = max(needed, plausible) // a name vouches only for a run that starts well
+		if sum < min(needed, 1) { // nothing speaks for the run so far
+			from, sum = -1, 0
+			needed = max(needed, plausible)
+		}
 	}
 	return at
 }
@@ -118,16 +124,26 @@ func (m *Map) skipPadding(at int) int {
 func (m *Map) evidenceNeeded(padding, at int) int {
 	before, _ := m.before(padding)
 	expected := m.proven.has(padding-1) && before.Flow() != model.Jump && before.Flow() != model.Return
+	afterTrap := expected && m.Code[padding] == 0xcc || before.Class == oracle.Trap
 	switch {
 	case m.isCase(at):
-		return math.MinInt
-	case m.named.has(at), m.isBounded(at):
+		return noEvidence
+	case m.named.has(at):
+		return 0
+	case afterTrap && !m.targets.has(at):
+		return convincing // compilers leave dead code and tables there
+	case m.isBounded(at) && PassageOf(&before) == Perhaps:
+		return noEvidence // the function is stated to go on after the call
+	case m.isBounded(at):
 		return 0
 	case expected, m.entries.has(at):
 		return plausible
 	}
 	return solid
 }
+
+// noEvidence is what a run needs that is code whatever it reads like. With 0, nothing may speak against it.
+const noEvidence = -1
 
 // isCase reports a place to which a jump table was found to lead.
 func (m *Map) isCase(at int) bool { return m.cases.has(at) && m.targets.has(at) }
@@ -143,7 +159,7 @@ func (m *Map) support(item *Item) int {
 	case item.Kind == Nop, item.Kind == Filler:
 		return 1
 	case item.Kind != Code:
-		return -convincing // data is full of zeros and broken prefixes, so the run starts anew
+		return 0
 	case weight(in) < plausible && !IsDirect(in.Flow()) && in.Encoding == model.Legacy:
 		return weight(in) - 1
 	}

@@ -54,8 +54,9 @@ func (m *Map) FillAt(at int) Fill {
 	for target < run.End {
 		next := m.targets.next(target+1, run.End)
 		gap, within := m.Function(target)
-		endsFunction := !within && gap.Start == target
-		if aligns && (interrupts && next-target > 1 && (target > at || within) || !endsFunction && target-unused > 1) {
+		// An impossible case jumps to its function's end, and a function may be no more than a trap.
+		meant := !within && (gap.Start == target || m.aligned(target, functionAlignment))
+		if aligns && (interrupts && next-target > 1 && (target > at || within) || !meant && target-unused > 1) {
 			if !isFill() {
 				break
 			}
@@ -89,8 +90,9 @@ func (m *Map) continuesAfter(fill object.Span) bool {
 	if m.isBounded(at) {
 		return true
 	}
-	// The first instruction after fill may be a guess where the rest is proven.
-	return (m.proven.has(at) || m.proven.has(m.itemEnd(at))) && !m.HasPrologue(at) && !m.savesRegisters(at)
+	first, _ := m.Holding(at)
+	isCode := m.targets.has(at) || m.proven.has(first.End) || weight(&first.Inst) >= plausible
+	return isCode && !m.HasPrologue(at) && !m.savesRegisters(at)
 }
 
 // savesRegisters reports the usual start of a function that has no frame pointer: a PUSH, or room on the stack.
@@ -142,14 +144,14 @@ func (m *Map) FollowsEntryJump(at int) bool {
 }
 
 // PassageInto tells whether execution falls into padding from the instruction before it.
-// A callee is not followed for a NOP, as that would take long and NOPs are right either way.
+// A callee is not followed for a NOP or filler, as that would take long and they are right either way.
 func (m *Map) PassageInto(item *Item) Passage {
 	before, ok := m.Holding(item.At - 1)
 	if !ok || before.Kind == Zeros {
 		return Stops
 	}
 	passage := PassageOf(&before.Inst)
-	if passage == Perhaps && item.Kind != Trap && (m.endsFunction(&before) || item.Kind != Nop && m.neverReturns(&before)) {
+	if passage == Perhaps && item.Kind != Trap && (m.endsFunction(&before) || !item.Inst.Class.Pads() && m.neverReturns(&before)) {
 		return Stops
 	}
 	return passage
