@@ -25,9 +25,12 @@ var nasm = driver{
 	truncates:    true, // the warning number-overflow
 	maxPlain:     64,   // it searches the sections for each byte that it writes
 	maxReferring: 48,   // a file takes as many passes as its slowest layout
-	command:      nasmCommand,
-	variants:     []variant{smartalign("nop"), smartalign("generic"), smartalign("k7"), smartalign("k8"), smartalign("p6")},
-	switches:     flagVariants("-O", "0", "1"),
+	command: func(mode oracle.Mode, flags []string, in, out string) []string {
+		// A chain of jumps that make each other grow takes a pass for each, and by default it gives up after 1,000.
+		return append([]string{"--limit-stalled-passes", "4096"}, nasmCommand(mode, flags, in, out)...)
+	},
+	variants: []variant{smartalign("nop"), smartalign("generic"), smartalign("k7"), smartalign("k8"), smartalign("p6")},
+	switches: flagVariants("-O", "0", "1"),
 }
 
 func smartalign(mode string) variant {
