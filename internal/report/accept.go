@@ -144,7 +144,11 @@ func (c *comparison) fate(before *Finding) fate {
 		}
 		result = judged
 		wasAsked := row.hasSameList() || before.isReleased() && c.now.Command == "check" // whose list has only grown
-		if wasAsked && !fails(witness) {
+		// What 1bd53fa called a refusal or an acceptance may today be counted under the wrong length that causes it.
+		mayLiveOn := before.isReleased() && before.IsOnDecoding() && slices.ContainsFunc(c.now.Findings, func(f Finding) bool {
+			return f.Subject == before.Subject && f.Mode == before.Mode && strings.Contains(f.Message, " wrong length ")
+		})
+		if wasAsked && !fails(witness) && !mayLiveOn {
 			result = passed
 		}
 	}
