@@ -146,7 +146,7 @@ var faults = map[string]fault{
 	"LOCK is lost after ten prefixes":  {32, "accepts LOCK among", false, func(r *reading) { r.forget(0xf0, 10) }},
 	"67 is lost after five prefixes":   {32, missizes, true, func(r *reading) { r.forget(0x67, 5) }},
 	"66 is lost after six prefixes":    {32, missizes, false, func(r *reading) { r.forget(0x66, 6) }},
-	"REX.B is lost after six prefixes": {64, hides, false, func(r *reading) { r.forget(0x41, 6) }},
+	"REX.B is lost after six prefixes": {64, hides, true, func(r *reading) { r.forget(0x41, 6) }},
 	"room for four kinds of prefix": {32, "three or more prefixes", false, func(r *reading) {
 		r.accept(r.length > 0 && len(slices.Compact(slices.Sorted(slices.Values(r.code[:r.OpcodeAt])))) > 4, 5)
 	}},

@@ -126,7 +126,7 @@ func faultLine(what, witness string, mode oracle.Mode) string {
 	return fmt.Sprintf("- %s: `%s` (%d-bit)\n", what, witness, mode)
 }
 
-// emulatorFaults lists each fault on padding that toolchains emit, and one of each other sort.
+// emulatorFaults lists each cause once, in whichever mode shows it.
 func emulatorFaults() string {
 	text := "\n## Emulators\n"
 	for _, e := range []struct{ name, version, flag, command string }{
@@ -146,12 +146,7 @@ func emulatorFaults() string {
 			}
 			return what
 		}
-		for _, f := range oneOfEach(findings, func(f report.Finding) string {
-			if f.EmittedBy != "" {
-				return what(f)
-			}
-			return f.Rule + strings.Fields(what(f))[0]
-		}) {
+		for _, f := range oneOfEach(findings, what) {
 			text += faultLine(what(f), f.Bytes, f.Mode)
 		}
 	}
