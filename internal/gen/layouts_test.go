@@ -384,3 +384,11 @@ func BenchmarkDefaultLayouts(b *testing.B) {
 		Everything(oracle.Mode64).Layouts(Full)
 	}
 }
+
+func BenchmarkRandomLayout(b *testing.B) {
+	random := rand.New(rand.NewPCG(1, 1))
+	b.ReportAllocs()
+	for b.Loop() {
+		RandomLayout(random, oracle.Mode64)
+	}
+}
