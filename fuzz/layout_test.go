@@ -3,7 +3,6 @@ package fuzz
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/encoder/builder"
@@ -17,11 +16,13 @@ import (
 // layout holds the builder to the rules, and to its own promises where those go further.
 func (h *harness) layout(c fuzzcase.Case) error {
 	e, r := encoderFor(c), c.Requests[0]
-	items := r.Items
-	code, err := h.build(e, r.Pos, items)
-	if err == nil {
+	code, err := h.build(e, r.Pos, r.Items)
+	switch {
+	case err == nil:
 		err = h.laidOut(r, code)
-	} else if errors.Is(err, builder.ErrNoFit) && mayNotFit(e, r.Pos, items) {
+	case errors.Is(err, builder.ErrNoFit) && mayNotFit(e, r.Pos, r.Items):
+		return nil
+	case errors.Is(err, builder.ErrOutOfRange) && h.judge.Reply(r, layout.Reply{Status: layout.Error}) == nil:
 		return nil
 	}
 	if err != nil {
@@ -30,13 +31,9 @@ func (h *harness) layout(c fuzzcase.Case) error {
 	return nil
 }
 
-func has(items []layout.Item, kind *layout.Kind) bool {
-	return slices.ContainsFunc(items, func(it layout.Item) bool { return it.Kind == kind })
-}
-
 // mayNotFit reports whether the builder has a reason to refuse valid items.
 func mayNotFit(e *encoder.Encoder, base uint64, items []layout.Item) bool {
-	jcc, bundles := has(items, layout.JCCItem), has(items, layout.BundlesItem)
+	jcc, bundles := layout.Has(items, layout.JCCItem), layout.Has(items, layout.BundlesItem)
 	most, shadows := 0, 0
 	for _, it := range items {
 		most += it.MostBytes() + 2*max(items[0].Boundary, items[min(1, len(items)-1)].Boundary, layout.JCCWindow)
@@ -47,7 +44,7 @@ func mayNotFit(e *encoder.Encoder, base uint64, items []layout.Item) bool {
 		}
 	}
 	nearTheEnd := uint64(most) > uint64(1)<<e.Mode()-1-base
-	return jcc && has(items, layout.LockItem) || bundles && shadows > 1 || (jcc || bundles) && nearTheEnd
+	return jcc && layout.Has(items, layout.LockItem) || bundles && shadows > 1 || (jcc || bundles) && nearTheEnd
 }
 
 // laidOut judges a layout's code, and has the oracles confirm where each of its instructions ends.
@@ -56,18 +53,23 @@ func (h *harness) laidOut(r layout.Request, code []byte) error {
 		return err
 	}
 	image := h.judge.Image()
-	jcc, bundles := has(image.Items, layout.JCCItem), has(image.Items, layout.BundlesItem)
+	jcc, bundles := layout.Has(image.Items, layout.JCCItem), layout.Has(image.Items, layout.BundlesItem)
 	for _, span := range image.Spans {
 		if (span.Part.Own || span.Part.Bare != nil) && !jcc && !bundles {
 			return fmt.Errorf("it adds padding at offset %d, for no reason", span.At)
 		}
-		isMark := span.Part.Kind == layout.IACAStartItem || span.Part.Kind == layout.IACAEndItem
-		for at := span.At; at < span.End && (span.Role == layout.Instruction || isMark); {
+		// A mark has several instructions. So may a branch that goes far, with a pointer among them.
+		several := span.Role == layout.Marker || span.Part.Kind.Branches()
+		for at := span.At; at < span.End && (span.Role == layout.Instruction || several); {
+			if at == span.DataAt && span.DataEnd > at {
+				at = span.DataEnd
+				continue
+			}
 			inst := model.Decode(code[at:], r.Mode) // with the code that follows
 			length := int(inst.Length)
 			h.census.Meet(code[at:at+length], &inst, 1)
 			switch {
-			case length == 0, at+length > span.End, at+length < span.End && !isMark:
+			case length == 0, at+length > span.End, at+length < span.End && !several:
 				return fmt.Errorf("%s at offset %d is lost: [% .15X] is %s", span.Part.Item, at, code[at:], inst.Result)
 			case jcc && inst.Flow() != model.Straight && int((r.Pos+uint64(at))%layout.JCCWindow)+length >= layout.JCCWindow:
 				return fmt.Errorf("%s at offset %d is not padded, which the rules excuse and the builder does not", span.Part.Item, at)

@@ -119,6 +119,7 @@ func (a *aim) layout(r *Repertoire, random *rand.Rand, n int) (request layout.Re
 	const tries = 8
 	for try := 0; try < tries && !ok; try++ {
 		d := r.newDraft(random)
+		d.items = make([]layout.Item, 0, 32)
 		d.choosePalette(a.needs)
 		if d.oneIn(8) {
 			d.anyBase()
@@ -137,18 +138,20 @@ func (a *aim) layout(r *Repertoire, random *rand.Rand, n int) (request layout.Re
 	return request, ok
 }
 
+// basicKinds are in every palette.
+var basicKinds = []*layout.Kind{layout.OpItem, layout.LabelItem, layout.JmpItem, layout.AlignItem}
+
 // choosePalette draws the kinds of one layout. Most layouts have only a few, so that each kind
 // comes up often in some, and so that a fault of one kind leaves the other layouts to be judged.
 func (d *draft) choosePalette(needs []*layout.Kind) {
-	chosen := append([]*layout.Kind{layout.OpItem, layout.LabelItem, layout.JmpItem, layout.AlignItem}, needs...)
+	chosen := slices.Concat(basicKinds, needs)
 	// An item that may be refused takes the whole layout with it, so few layouts have any.
 	cramped := d.oneIn(4)
-	isNew := func(kind *layout.Kind) bool {
-		return !slices.Contains(chosen, kind) && (cramped || !mayBeCramped(kind))
-	}
-	more := oneOf(d, 0, 0, 1, 2, 3, 5, 8, 12)
-	for range more {
-		chosen = append(chosen, d.drawKind(d.kinds, isNew))
+	more := oneOf(d, 0, 0, 1, 2, 4, 6, 10, 16)
+	for range min(more, len(d.urn)) {
+		if kind := oneOf(d, d.urn...); cramped || !mayBeCramped(kind) {
+			chosen = append(chosen, kind)
+		}
 	}
 	for _, kind := range []*layout.Kind{layout.LockItem, layout.BundlesItem, layout.JCCItem} {
 		if more > 0 && d.oneIn(8) {

@@ -86,6 +86,12 @@ func (r *Repertoire) record(probes []probe, answers []Answer) {
 		}
 	}
 	r.kinds = slices.DeleteFunc(slices.Clone(layout.Kinds), func(kind *layout.Kind) bool { return !r.answered[kindFeature(kind)] })
+	r.urn = nil
+	for _, kind := range r.kinds {
+		if !slices.Contains(basicKinds, kind) {
+			r.urn = append(r.urn, slices.Repeat([]*layout.Kind{kind}, kind.Weight)...)
+		}
+	}
 	r.stock = newStock(slices.DeleteFunc(slices.Clone(stockOf(r.Mode).all), func(in Instruction) bool {
 		return !r.hasItem(&layout.Item{Kind: layout.OpItem, Code: in.Code})
 	}))

@@ -17,6 +17,7 @@ type Repertoire struct {
 	answered map[feature]bool // of each feature that was probed, whether the target takes it
 	plain    layout.Request   // the first layout that it answered. Its base is the usual one
 	kinds    []*layout.Kind   // the items that it takes, in the order of the table
+	urn      []*layout.Kind   // each of those but basicKinds, as often as it is to be drawn
 	*stock                    // the instructions that it takes
 }
 
