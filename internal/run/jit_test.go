@@ -1,0 +1,458 @@
+package run_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// A jit is a small assembler for tables, far targets and sections. It shares nothing with the reference, and is right but for its quirk.
+type jit struct {
+	quirk string
+	mode  oracle.Mode
+	base  uint64
+	items []layout.Item // in the order of their code
+
+	code         []byte
+	starts, ends []int
+	grown        []int // for a branch or addr, 0 to 2 for short, near and far; for a LEB128, its bytes after the first
+	binder       map[int]int
+	section      []int // of each item
+	references   int   // in this pass
+	err          error
+}
+
+const (
+	shortForm = iota
+	nearForm
+	farForm
+)
+
+var errRange = errors.New("a value is out of range")
+
+func assembleJIT(r request, quirk string) reply {
+	a := &jit{quirk: quirk, mode: r.Mode, base: r.Pos, binder: map[int]int{}}
+	a.order(r.Items)
+	n := len(a.items)
+	a.starts, a.ends, a.grown = make([]int, n), make([]int, n), make([]int, n)
+	for i, it := range a.items {
+		if it.Kind.Binds {
+			a.binder[a.slot(it.N)] = i
+		}
+	}
+	for passes := 1; ; passes++ {
+		a.emit()
+		if !a.grow() || a.is("gives up after 100 passes") && passes == 100 {
+			break
+		}
+	}
+	a.emit()
+	if a.err != nil {
+		return reply{Status: layout.Error, Text: a.err.Error()}
+	}
+	return reply{Code: a.code}
+}
+
+func (a *jit) is(quirk string) bool { return a.quirk == quirk }
+
+// order sorts the items by section. Each section begins with one section item.
+func (a *jit) order(items []layout.Item) {
+	var sections [layout.MaxSections][]layout.Item
+	var numbers []int
+	current := 0
+	for _, it := range items {
+		if it.Kind == layout.SectionItem {
+			current = it.N
+			if a.is("8 sections") {
+				current %= 8
+			}
+		}
+		if !slices.Contains(numbers, current) {
+			numbers = append(numbers, current)
+		} else if it.Kind == layout.SectionItem && a.is("a section that is entered again starts anew") {
+			sections[current] = slices.DeleteFunc(sections[current], func(old layout.Item) bool { return old.Kind == layout.OpItem })
+		}
+		if it.Kind != layout.SectionItem {
+			sections[current] = append(sections[current], it)
+		}
+	}
+	if !a.is("sections in the order of their first use") {
+		slices.Sort(numbers)
+	}
+	for _, number := range numbers {
+		opening := layout.Item{Kind: layout.SectionItem, Boundary: 1}
+		for _, it := range sections[number] {
+			opening.Boundary = max(opening.Boundary, it.Boundary)
+		}
+		a.items = append(append(a.items, opening), sections[number]...)
+		a.section = append(a.section, slices.Repeat([]int{number}, len(a.items)-len(a.section))...)
+	}
+}
+
+func (a *jit) slot(label int) int {
+	switch {
+	case a.is("labels hash into 1,024 slots"):
+		return label % 1024
+	case a.is("label numbers in 15 bits"):
+		return label % (1 << 15)
+	}
+	return label
+}
+
+func (a *jit) wrap(address uint64) uint64 { return address & (1<<a.mode - 1) }
+
+// addressOf is where a reference in item i takes a label to be.
+func (a *jit) addressOf(label, i int) uint64 {
+	at := a.binder[a.slot(label)]
+	offset := a.starts[at]
+	switch binder := a.items[at]; {
+	case binder.Kind == layout.ExternItem && a.is("outside addresses in 32 bits"):
+		return uint64(uint32(binder.Value))
+	case binder.Kind == layout.ExternItem && a.is("outside addresses in 48 bits"):
+		return binder.Value & (1<<48 - 1)
+	case binder.Kind == layout.ExternItem && (binder.Value != 0 || !a.is("an outside address of 0 looks unbound")):
+		return binder.Value
+	case a.is("offsets of labels in 16 bits"):
+		offset = int(uint16(offset))
+	case a.is("offsets of labels in 19 bits"):
+		offset %= 1 << 19
+	case a.is("a label in another section keeps its own offset") && a.section[at] != a.section[i]:
+		offset -= a.starts[slices.Index(a.section, a.section[at])]
+	case a.is("a label just after an address load is misplaced") && a.items[at-1].Kind == layout.AddrItem && a.items[max(0, at-2)].Kind == layout.AddrItem:
+		offset -= 3
+	case a.is("a label after a store forgets the immediate") && a.items[at-1].Kind == layout.StoreItem:
+		offset -= 4
+	}
+	return a.base + uint64(offset)
+}
+
+// distance is that from the end of item i to its label.
+func (a *jit) distance(i int) int64 {
+	unused := 64 - a.mode
+	distance := int64(a.addressOf(a.items[i].N, i) - a.base - uint64(a.ends[i]))
+	if a.is("distances do not wrap") {
+		return distance
+	}
+	return distance << unused >> unused
+}
+
+func (a *jit) fitsByte(i int) bool {
+	distance, kind := a.distance(i), a.items[i].Kind
+	switch {
+	case a.is("LOOP reaches 128") && kind == layout.LoopItem, a.is("a pinned jump reaches 128") && kind == layout.JmpShortItem:
+		return -128 <= distance && distance <= 128
+	case a.is("a pinned jump is refused at -128") && kind == layout.JneShortItem:
+		return -127 <= distance && distance <= 127
+	case a.is("the short range is checked in 32 bits"):
+		distance = int64(int32(distance))
+	}
+	return distance == int64(int8(distance))
+}
+
+func (a *jit) fitsWord(i int) bool {
+	distance := a.distance(i)
+	switch {
+	case a.is("a call is measured from its start") && a.items[i].Kind == layout.CallItem:
+		distance += 5
+	case a.is("2 GiB ahead is taken to fit") && distance == math.MaxInt32+1:
+		return true
+	case a.is("an unsigned distance is taken to fit") && distance > 0:
+		return distance <= math.MaxUint32
+	case a.is("a store is not checked for range") && a.items[i].Kind == layout.StoreItem:
+		return true
+	case a.is("only 1 GiB is taken to fit"):
+		distance *= 2
+	}
+	return a.mode != oracle.Mode64 && !a.is("distances do not wrap") || distance == int64(int32(distance))
+}
+
+// grow gives a longer form to each item that needs one.
+func (a *jit) grow() (grew bool) {
+	for i, it := range a.items {
+		need := 0
+		switch {
+		case it.Kind == layout.ULEBItem, it.Kind == layout.SLEBItem:
+			need = len(a.leb(i, 0)) - 1
+		case !it.Kind.UsesLabel():
+		case a.is("always far"), a.grown[i] > shortForm && !a.fitsWord(i):
+			need = farForm
+		case !it.Kind.Branches(), it.Kind == layout.CallItem, !a.fitsByte(i):
+			need = nearForm
+		}
+		if need > a.grown[i] {
+			a.grown[i], grew = need, true
+		}
+	}
+	return grew
+}
+
+func (a *jit) emit() {
+	a.code, a.err, a.references = a.code[:0], nil, 0
+	for i := range a.items {
+		start := len(a.code)
+		a.item(i)
+		a.starts[i], a.ends[i] = start, len(a.code)
+	}
+}
+
+func (a *jit) put(code ...byte) { a.code = append(a.code, code...) }
+
+// field writes a value that depends on a label.
+func (a *jit) field(size int, value uint64) {
+	a.references++
+	at := len(a.code)
+	switch {
+	case a.is("a table of 1,024 fixups") && a.references > 1024, a.is("fixups are counted in 15 bits") && a.references >= 1<<15:
+		value = 0
+	case a.is("a field across two pages is half written") && at/4096 != (at+size-1)/4096:
+		value &= 0xff
+	}
+	a.put(binary.LittleEndian.AppendUint64(nil, value)[:size]...)
+}
+
+func (a *jit) word() int { return min(int(a.mode)/8, 4) }
+
+func (a *jit) refuseUnless(fits bool) {
+	if !fits {
+		a.err = errRange
+	}
+}
+
+func (a *jit) item(i int) {
+	it := &a.items[i]
+	switch kind := it.Kind; {
+	case kind == layout.OpItem && it.Code == "\x87\xc0" && a.is("XCHG EAX, EAX is a NOP"):
+		a.put(0x90)
+	case kind == layout.DataItem && a.is("the length of data in 16 bits"):
+		a.put([]byte(it.Code[:uint16(len(it.Code))])...)
+	case kind == layout.OpItem, kind == layout.DataItem:
+		a.put([]byte(it.Code)...)
+	case kind == layout.SectionItem:
+		a.gap(it.Boundary)
+	case kind.Pads():
+		offset := len(a.code)
+		if a.is("alignment counts from the start of the section") && a.section[i] > 0 {
+			offset -= a.starts[slices.Index(a.section, a.section[i])]
+		}
+		a.put(bytes.Repeat([]byte{0x90}, it.PaddingAt(a.base+uint64(offset)))...)
+	case kind.Branches():
+		a.branch(i)
+	case kind == layout.AddrItem:
+		a.load(i)
+	case kind == layout.StoreItem:
+		a.store(i)
+	case kind == layout.PointerItem && a.is("a pointer lacks the base"):
+		a.field(int(a.mode)/8, a.addressOf(it.N, i)-a.base)
+	case kind == layout.PointerItem && a.is("a pointer has 32 bits"):
+		a.field(int(a.mode)/8, uint64(uint32(a.addressOf(it.N, i))))
+	case kind == layout.PointerItem:
+		a.field(int(a.mode)/8, a.addressOf(it.N, i))
+	case kind == layout.DeltaItem:
+		a.delta(i)
+	case kind == layout.ULEBItem, kind == layout.SLEBItem:
+		a.put(a.leb(i, a.grown[i]+1)...)
+	}
+}
+
+func (a *jit) gap(boundary int) {
+	fill, aligns := map[string]byte{"gaps of zeros": 0, "gaps of traps": 0xcc, "gaps of NOPs": 0x90, "gaps of FF": 0xff}[a.quirk]
+	if aligns && len(a.code) > 0 {
+		a.put(bytes.Repeat([]byte{fill}, layout.Distance(a.base+uint64(len(a.code)), boundary))...)
+	}
+}
+
+func (a *jit) branch(i int) {
+	kind, form := a.items[i].Kind, a.grown[i]
+	condition := byte(slices.Index(layout.Conditions[:], kind))
+	if kind == layout.JneShortItem || kind == layout.JneNearItem {
+		condition = 5
+	}
+	short, near := []byte{0x70 + condition}, []byte{0x0f, 0x80 + condition}
+	switch kind {
+	case layout.JmpItem, layout.JmpShortItem, layout.JmpNearItem:
+		short, near = []byte{0xeb}, []byte{0xe9}
+	case layout.CallItem:
+		near, form = []byte{0xe8}, max(form, nearForm)
+	case layout.LoopItem:
+		short, near = []byte{0xe2}, []byte{0xe2, 2, 0xeb, byte(1 + a.word()), 0xe9}
+	case layout.JcxzItem:
+		short, near = []byte{0xe3}, []byte{0xe3, 2, 0xeb, byte(1 + a.word()), 0xe9}
+	}
+	switch {
+	case kind == layout.JmpShortItem, kind == layout.JneShortItem:
+		form = shortForm
+		a.refuseUnless(a.fitsByte(i) || a.is("a pinned jump is not checked for range"))
+	case kind == layout.JmpNearItem && a.is("a near jump is made short"):
+		form = min(form, nearForm)
+	case kind == layout.JmpNearItem, kind == layout.JneNearItem, form == farForm && a.is("refuses what is far"), form == farForm && a.is("only 1 GiB is taken to fit"):
+		form = nearForm
+		a.refuseUnless(a.fitsWord(i))
+	case kind == layout.JcxzItem && a.is("JCXZ gets a 67"):
+		a.put(0x67)
+	case kind == layout.Conditions[10] && a.is("a long JP is JNP"):
+		near[1]++
+	case kind == layout.LoopItem && a.is("a long LOOP skips too little"):
+		near[3]--
+	}
+	switch form {
+	case shortForm:
+		a.put(short...)
+		a.field(1, uint64(a.distance(i)))
+	case nearForm:
+		a.put(near...)
+		a.field(a.word(), uint64(a.distance(i)))
+	default:
+		a.farBranch(i, short[0])
+	}
+}
+
+// farBranch writes a far jump or call, and before a jump whatever makes it conditional.
+func (a *jit) farBranch(i int, opcode byte) {
+	kind := a.items[i].Kind
+	switch {
+	case kind == layout.JmpItem, kind == layout.CallItem:
+		a.far(i)
+		return
+	case kind == layout.LoopItem, kind == layout.JcxzItem:
+		a.put(opcode, 2, 0xeb, 0)
+	case a.is("a far condition is not reversed"):
+		a.put(opcode, 0)
+	default:
+		a.put(opcode^1, 0)
+	}
+	start := len(a.code)
+	a.far(i)
+	a.code[start-1] = byte(len(a.code) - start)
+}
+
+func (a *jit) far(i int) {
+	target, size, isCall := a.addressOf(a.items[i].N, i), int(a.mode)/8, a.items[i].Kind == layout.CallItem
+	operation := byte(4 << 3)
+	if isCall && !a.is("a far call is a jump") {
+		operation = 2 << 3
+	}
+	switch {
+	case a.mode != oracle.Mode64:
+		a.put(0xb9)
+		a.field(size, target)
+		a.put(0xff, 0xc1|operation)
+	case a.is("far through a pointer") && isCall:
+		a.put(0xff, 0x15, 2, 0, 0, 0, 0xeb, 8)
+		a.field(size, target)
+	case a.is("far through an earlier pointer") && isCall:
+		a.put(0xeb, 8)
+		a.field(size, target)
+		a.put(0xff, 0x15, 0xf2, 0xff, 0xff, 0xff)
+	case a.is("far through a pointer"), a.is("far through an earlier pointer"), a.is("a far call returns into its pointer"):
+		a.put(0xff, 0x05|operation, 0, 0, 0, 0)
+		a.field(size, target)
+	case a.is("a low far target is sign-extended") && target <= math.MaxUint32:
+		a.put(0x49, 0xc7, 0xc1)
+		a.field(4, target)
+		a.put(0x41, 0xff, 0xc1|operation, 0x0f, 0x1f, 0x00)
+	case a.is("a far jump loses its REX"):
+		a.put(0x49, 0xb9)
+		a.field(size, target)
+		a.put(0xff, 0xc1|operation)
+	default:
+		a.put(0x49, 0xb9)
+		a.field(size, target)
+		a.put(0x41, 0xff, 0xc1|operation)
+	}
+}
+
+func (a *jit) load(i int) {
+	address := a.addressOf(a.items[i].N, i)
+	switch {
+	case a.mode != oracle.Mode64:
+		a.put(0xb8)
+		a.field(a.word(), address)
+	case a.is("a low address is a MOV to EAX") && address < math.MaxUint32-1<<21:
+		a.put(0xb8)
+		a.field(4, address)
+	case a.grown[i] == farForm && !a.is("an address is never far"):
+		a.put(0x48, 0xb8)
+		a.field(8, address)
+	default:
+		a.put(0x48, 0x8d, 0x05)
+		a.field(4, uint64(a.distance(i)))
+	}
+}
+
+func (a *jit) store(i int) {
+	operand, value := a.addressOf(a.items[i].N, i), uint32(a.items[i].Value)
+	switch a.mode {
+	case oracle.Mode16:
+		a.put(0x66, 0xc7, 0x06)
+	case oracle.Mode32:
+		a.put(0xc7, 0x05)
+	default:
+		a.put(0xc7, 0x05)
+		operand = uint64(a.distance(i))
+		a.refuseUnless(a.fitsWord(i))
+	}
+	isForward := a.binder[a.slot(a.items[i].N)] > i
+	if a.is("a store ahead counts from its displacement") && isForward || a.is("a store behind counts from its displacement") && !isForward {
+		operand += 4
+	}
+	if a.is("a stored value has 31 bits") {
+		value &= math.MaxInt32
+	}
+	a.field(a.word(), operand)
+	a.code = binary.LittleEndian.AppendUint32(a.code, value)
+}
+
+func (a *jit) difference(i int) int64 {
+	return int64(a.wrap(a.addressOf(a.items[i].N, i)) - a.wrap(a.addressOf(a.items[i].Minus, i)))
+}
+
+func (a *jit) delta(i int) {
+	it, value := &a.items[i], a.difference(i)
+	bits := 8 * it.Width
+	signed, unsigned := value<<(64-bits)>>(64-bits) == value, uint64(value)>>bits == 0
+	areBound := a.binder[it.N] < i && a.binder[it.Minus] < i
+	switch {
+	case a.is("a delta of bound labels is not checked") && areBound, a.is("a delta of 2 bytes is not checked") && it.Width == 2:
+	case a.is("a delta is checked by its magnitude"):
+		a.refuseUnless(uint64(max(value, -value))>>bits == 0)
+	case a.is("a negative delta is refused"):
+		a.refuseUnless(unsigned)
+	case a.is("an unsigned delta is refused"):
+		a.refuseUnless(signed)
+	default:
+		a.refuseUnless(signed || unsigned)
+	}
+	if a.is("a delta is not sign-extended to 8 bytes") {
+		value = int64(uint32(value))
+	}
+	a.field(it.Width, uint64(value))
+}
+
+// leb writes the LEB128 of item i in at least so many bytes.
+func (a *jit) leb(i, least int) (code []byte) {
+	value, signed := a.difference(i), a.items[i].Kind == layout.SLEBItem
+	if a.is("LEB128 in five bytes or more") {
+		least = max(least, 5)
+	}
+	for {
+		low := byte(value & 0x7f)
+		value >>= 7
+		if !signed {
+			value &= math.MaxInt64 >> 6
+		}
+		isLast := value == 0
+		if signed && !a.is("an SLEB128 forgets its sign bit") {
+			isLast = value == 0 && low < 0x40 || value == -1 && low >= 0x40
+		}
+		isLast = isLast || value == -1 && low >= 0x40 || a.is("a LEB128 has two bytes at most") && len(code) == 1
+		if isLast && len(code)+1 >= least {
+			return append(code, low)
+		}
+		code = append(code, low|0x80)
+	}
+}

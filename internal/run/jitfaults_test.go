@@ -1,0 +1,147 @@
+package run_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/run"
+	"github.com/nopdiff/nopdiff/internal/subject"
+	"github.com/nopdiff/nopdiff/oracle"
+)
+
+// jitLacks are the kinds that only the toy has.
+var jitLacks = []*layout.Kind{
+	layout.PatchItem, layout.TrapItem, layout.AlignFillItem, layout.LockItem, layout.UnlockItem,
+	layout.IACAStartItem, layout.IACAEndItem, layout.BundlesItem, layout.JCCItem,
+}
+
+func jitTarget(quirk string) run.Target {
+	return run.Target{Subject: &subject.Func{
+		Label: "jit", Accepts: func(r request) bool { return r.Op == layout.Layout },
+		Answer: func(r request) reply {
+			if slices.ContainsFunc(r.Items, func(it layout.Item) bool { return slices.Contains(jitLacks, it.Kind) }) {
+				return reply{Status: layout.Skip}
+			}
+			return assembleJIT(r, quirk)
+		},
+	}}
+}
+
+// A jitFault is a quirk of the jit that is wrong.
+type jitFault struct {
+	quirk string
+	rule  *rules.Rule
+	mode  oracle.Mode
+}
+
+var jitFaults = []jitFault{
+	{"a long JP is JNP", rules.ItemOrder, 32},
+	{"LOOP reaches 128", rules.BranchTarget, 32},
+	{"a long LOOP skips too little", rules.BranchTarget, 16},
+	{"JCXZ gets a 67", rules.PrefixPadding, 32},
+	{"a pinned jump reaches 128", rules.BranchTarget, 64},
+	{"a pinned jump is refused at -128", rules.TargetError, 64},
+	{"a pinned jump is not checked for range", rules.BranchTarget, 16},
+	{"a near jump is made short", rules.ItemOrder, 64},
+	{"XCHG EAX, EAX is a NOP", rules.ItemOrder, 64},
+
+	{"distances do not wrap", rules.TargetError, 32},
+	{"the short range is checked in 32 bits", rules.BranchTarget, 64},
+	{"a call is measured from its start", rules.BranchTarget, 64},
+	{"2 GiB ahead is taken to fit", rules.BranchTarget, 64},
+	{"an unsigned distance is taken to fit", rules.BranchTarget, 64},
+	{"only 1 GiB is taken to fit", rules.TargetError, 64},
+	{"outside addresses in 32 bits", rules.BranchTarget, 64},
+	{"outside addresses in 48 bits", rules.BranchTarget, 64},
+	{"an outside address of 0 looks unbound", rules.BranchTarget, 32},
+	{"a far condition is not reversed", rules.BranchTarget, 64},
+	{"a far call is a jump", rules.ItemOrder, 64},
+	{"a far call returns into its pointer", rules.ItemOrder, 64},
+	{"a far jump loses its REX", rules.ItemOrder, 64},
+	{"a low far target is sign-extended", rules.BranchTarget, 64},
+	{"an address is never far", rules.BranchTarget, 64},
+	{"a label just after an address load is misplaced", rules.BranchTarget, 64},
+
+	{"a store ahead counts from its displacement", rules.BranchTarget, 64},
+	{"a store behind counts from its displacement", rules.BranchTarget, 64},
+	{"a store is not checked for range", rules.BranchTarget, 64},
+	{"a stored value has 31 bits", rules.ItemOrder, 16},
+	{"a label after a store forgets the immediate", rules.BranchTarget, 32},
+	{"a pointer lacks the base", rules.BranchTarget, 16},
+	{"a pointer has 32 bits", rules.BranchTarget, 64},
+	{"a delta of bound labels is not checked", rules.BranchTarget, 64},
+	{"a delta of 2 bytes is not checked", rules.BranchTarget, 32},
+	{"a delta is checked by its magnitude", rules.BranchTarget, 64},
+	{"a negative delta is refused", rules.TargetError, 64},
+	{"a delta is not sign-extended to 8 bytes", rules.BranchTarget, 64},
+	{"an SLEB128 forgets its sign bit", rules.BranchTarget, 64},
+	{"a LEB128 has two bytes at most", rules.BranchTarget, 32},
+
+	{"8 sections", rules.ItemOrder, 64},
+	{"sections in the order of their first use", rules.ItemOrder, 64},
+	{"a section that is entered again starts anew", rules.ItemOrder, 32},
+	{"a label in another section keeps its own offset", rules.BranchTarget, 64},
+	{"alignment counts from the start of the section", rules.ExactLength, 64},
+	{"gaps of FF", rules.NoEffect, 64},
+}
+
+// These show only in large layouts.
+var jitFaultsOfScale = []jitFault{
+	{"a table of 1,024 fixups", rules.BranchTarget, 64},
+	{"fixups are counted in 15 bits", rules.BranchTarget, 64},
+	{"labels hash into 1,024 slots", rules.BranchTarget, 64},
+	{"label numbers in 15 bits", rules.BranchTarget, 32},
+	{"offsets of labels in 16 bits", rules.BranchTarget, 64},
+	{"offsets of labels in 19 bits", rules.BranchTarget, 32},
+	{"the length of data in 16 bits", rules.ItemOrder, 64},
+	{"a field across two pages is half written", rules.BranchTarget, 64},
+	{"gives up after 100 passes", rules.BranchTarget, 64},
+}
+
+func checkedJIT(t *testing.T, quirk string, modes ...oracle.Mode) *report.Report {
+	t.Helper()
+	r, err := run.On(panel.New(nil, nil)).Check(t.Context(), []run.Target{jitTarget(quirk)}, run.DefaultPlan(modes, nil))
+	if err != nil || len(r.Errors) > 0 {
+		t.Fatal(err, r)
+	}
+	return r
+}
+
+func TestEachFaultOfAJITIsCaught(t *testing.T) {
+	for _, f := range slices.Concat(jitFaults, jitFaultsOfScale) {
+		t.Run(f.quirk, func(t *testing.T) {
+			t.Parallel()
+			findings := checkedJIT(t, f.quirk, f.mode).Findings
+			if !slices.ContainsFunc(findings, func(found report.Finding) bool { return found.Rule == f.rule.Name }) || len(findings) > 3 {
+				t.Errorf("want at most 3 findings, one of %s; got %d", f.rule.Name, len(findings))
+				for _, found := range findings {
+					t.Logf("%s: %.200s: %s", found.Rule, found.Request, found.Message)
+				}
+			}
+		})
+	}
+}
+
+func TestEachRightFormOfAJITPasses(t *testing.T) {
+	for quirk, modes := range map[string][]oracle.Mode{
+		"plain": {16, 32, 64}, "always far": {16, 32, 64}, "refuses what is far": {64},
+		"far through a pointer": {64}, "far through an earlier pointer": {64}, "a low address is a MOV to EAX": {64},
+		"an unsigned delta is refused": {32}, "LEB128 in five bytes or more": {64},
+		"gaps of zeros": {64}, "gaps of traps": {32}, "gaps of NOPs": {16},
+	} {
+		t.Run(quirk, func(t *testing.T) {
+			t.Parallel()
+			r := checkedJIT(t, quirk, modes...)
+			for _, f := range r.Findings {
+				t.Errorf("%s: %.300s, %.200s: %s", f.Rule, f.Request, f.Bytes, f.Message)
+			}
+			if r.Cases < 1000 {
+				t.Errorf("%d cases", r.Cases)
+			}
+		})
+	}
+}
