@@ -12,10 +12,9 @@ package layout
 // the judge's to say, through the function breaks.
 //
 // The search ends at the first reading of all the code in which no step breaks a rule. If there
-// is none, the reply is wrong, and the task is to say why. For that, a reading may take one broken
-// step. The best reading is then the one that gets through the most items, and among those the one
-// whose broken step is the likeliest mistake. The judge goes over that reading and reports the
-// broken step, or, if it has none, the item that could not be found.
+// is none, the reply is wrong, and the task is to say why. So a reading may also take broken steps,
+// each at a cost. The best reading is the one that gets through the most items, and among those the
+// cheapest. The judge then reports its first broken step or, if it has none, the item at which it stops.
 
 // A position is how far a reading has come. Two readings at one position have the same future, so only one is followed.
 type position struct {
@@ -26,13 +25,14 @@ type position struct {
 	open uint64
 }
 
-// A cost says how unlikely the broken step of a reading is. A reading without one has no cost.
+// A cost says how unlikely a mistake is. That of a reading is the sum for its broken steps. Any one mistake costs less than any two.
 type cost int
 
 const (
-	noCost       cost = iota
-	wrongContent      // an item is where it should be, and breaks a rule
-	wrongExtent       // a padding has the wrong length, or the assembler's own padding has wrong bytes
+	noCost       cost = 0
+	wrongContent cost = 100 // an item is where it should be, and breaks a rule
+	wrongExtent  cost = 101 // a padding has the wrong length, or the assembler's own padding has wrong bytes
+	mostExcess   cost = 98  // for the bytes by which a length is one that its item has at no address
 )
 
 // mostOwn bounds the padding of its own that an assembler may put in one place.
@@ -67,8 +67,8 @@ func (m *matcher) match(image *Image, breaks func(*Span) bool) {
 		return
 	}
 	m.cutTo(0)
-	for _, part := range m.best {
-		m.push(part)
+	for i := range m.best {
+		m.push(&m.best[i])
 	}
 	if m.bestEnd.item <= len(m.Items) {
 		m.Lost = &Spot{m.bestEnd.item, m.bestEnd.at}
@@ -85,8 +85,8 @@ func (m *matcher) search(p position, c cost) bool {
 		return true
 	}
 	m.keepIfBest(p, c)
-	if !finished && c == noCost {
-		m.tryBrokenSteps(p)
+	if !finished {
+		m.tryBrokenSteps(p, c)
 	}
 	if m.tried == nil {
 		m.tried = map[position]cost{}
@@ -106,18 +106,18 @@ func (m *matcher) tryRightSteps(p position, c cost) bool {
 }
 
 // tryBrokenSteps searches on with each mistake that the assembler may have made at a position.
-func (m *matcher) tryBrokenSteps(p position) {
-	for start := p.at; start >= 0 && m.isWorthTrying(wrongContent); start = m.afterOwn(p, start) {
+func (m *matcher) tryBrokenSteps(p position, c cost) {
+	for start := p.at; start >= 0 && m.isWorthTrying(c+wrongContent); start = m.afterOwn(p, start) {
 		if m.mayPad(p.item, p.at, start) {
-			m.tryForms(p, start, wrongContent, true)
+			m.tryForms(p, start, c+wrongContent, true)
 		}
 	}
 	if it := m.item(p.item); it.Kind.Pads() {
-		m.tryWrongLengths(p, it)
+		m.tryWrongLengths(p, it, c)
 	} else if m.mayBeSpoiledPadding(p) {
-		for start := p.at + 1; start <= min(p.at+JCCWindow, len(m.Code)) && m.isWorthTrying(wrongExtent); start++ {
+		for start := p.at + 1; start <= min(p.at+JCCWindow, len(m.Code)) && m.isWorthTrying(c+wrongExtent); start++ {
 			if m.mayPad(p.item, p.at, start) {
-				m.tryForms(p, start, wrongExtent, true)
+				m.tryForms(p, start, c+wrongExtent, true)
 			}
 		}
 	}
@@ -125,17 +125,17 @@ func (m *matcher) tryBrokenSteps(p position) {
 
 // tryWrongLengths lets a padding end after each of the NOPs or fill bytes that are there, the last first.
 // A length that the item has at no address is the less likely the further off it is. So of two paddings in a row, the right one is blamed.
-func (m *matcher) tryWrongLengths(p position, it *Item) {
+func (m *matcher) tryWrongLengths(p position, it *Item, c cost) {
 	var ends []int
-	for end := p.at; end >= 0 && m.isWorthTrying(wrongExtent); end = m.afterFill(it, end) {
+	for end := p.at; end >= 0 && m.isWorthTrying(c+wrongExtent); end = m.afterFill(it, end) {
 		ends = append(ends, end)
 	}
 	least, _, most := it.Sizes(m.Mode)
 	for i := len(ends) - 1; i >= 0; i-- {
 		length := ends[i] - p.at
-		c := wrongExtent + cost(max(0, least-length, length-most))
-		if length != it.PaddingAt(m.Address+uint64(p.at)) && m.isWorthTrying(c) {
-			m.step(p, p.at, Form{End: ends[i]}, c, true)
+		total := c + wrongExtent + min(mostExcess, cost(max(0, least-length, length-most)))
+		if length != it.PaddingAt(m.Address+uint64(p.at)) && m.isWorthTrying(total) {
+			m.step(p, p.at, Form{End: ends[i]}, total, true)
 		}
 	}
 }
@@ -165,9 +165,9 @@ func (m *matcher) step(p position, start int, form Form, c cost, wantBroken bool
 	}
 	depth, broken := len(m.Spans), false
 	if start > p.at {
-		broken = m.breaks(m.push(Part{Item: &ownPadding, Index: p.item, Own: true, At: p.at, Form: Form{End: start}}))
+		broken = m.breaks(m.push(&Part{Item: &ownPadding, Index: p.item, Own: true, At: p.at, Form: Form{End: start}}))
 	}
-	span := m.push(Part{Item: m.item(p.item), Index: p.item, At: start, Form: form})
+	span := m.push(&Part{Item: m.item(p.item), Index: p.item, At: start, Form: form})
 	broken = broken || m.breaks(span)
 	if broken == wantBroken && m.searchPast(p, span, c) {
 		return true

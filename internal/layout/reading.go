@@ -62,14 +62,14 @@ func (im *Imager) Begin(r *Request, reply *Reply, policy Policy) *Image {
 // Match gives the image its spans. Breaks must report whether the newest span, or a reference that is due at it, breaks a rule.
 func (im *Imager) Match(breaks func(*Span) bool) {
 	image := &im.image
-	image.draw(image.Items, image.Mode)
-	image.placed = append(image.placed[:0], make([]int32, len(image.Items)+1)...)
 	// The spans point to the parts, which therefore must not move: there is room for each item, and for own padding before it.
 	image.parts = slices.Grow(image.parts, 2*len(image.Items)+2)
 	if image.Bare {
-		image.push(Part{Item: &image.Items[0], Form: Form{End: len(image.Code)}})
+		image.addSpan(&Part{Item: &image.Items[0], Form: Form{End: len(image.Code)}})
 		return
 	}
+	image.draw(image.Items, image.Mode)
+	image.placed = append(image.placed[:0], make([]int32, len(image.Items)+1)...)
 	im.matcher.match(image, breaks)
 }
 
@@ -80,20 +80,27 @@ func (image *Image) item(i int) *Item {
 	return &image.Items[i]
 }
 
-// push adds the span of a part.
-func (image *Image) push(part Part) *Span {
-	part.Place = len(image.Spans)
-	part.Locked = image.isLocked(&part)
-	part.fallsShort = part.Kind.Branches() && image.fallsShort(&part)
-	image.parts = append(image.parts, part)
-	image.placed[part.Index] = int32(part.Place)
-	role := part.role()
+// addSpan adds a copy of a part, and its span.
+func (image *Image) addSpan(part *Part) *Span {
+	place, role := len(image.Spans), part.role()
+	image.parts = append(image.parts, *part)
+	image.parts[place].Place = place
 	image.Spans = append(image.Spans, Span{
-		At: part.At, End: part.End, Role: role, Part: &image.parts[part.Place], DataAt: part.DataAt, DataEnd: part.DataEnd,
-		Dictated: role != Padding, Deliberate: role == Padding, Pinned: part.Locked,
+		At: part.At, End: part.End, Role: role, Part: &image.parts[place], DataAt: part.DataAt, DataEnd: part.DataEnd,
+		Dictated: role != Padding, Deliberate: role == Padding,
 	})
-	span := &image.Spans[part.Place]
-	if image.JCC && role == Instruction {
+	return &image.Spans[place]
+}
+
+// push adds the span of a part of a layout, with what follows from the parts before it.
+func (image *Image) push(next *Part) *Span {
+	span := image.addSpan(next)
+	part := span.Part
+	image.placed[part.Index] = int32(part.Place)
+	part.Locked = image.isLocked(part)
+	part.fallsShort = part.Kind.Branches() && image.fallsShort(part)
+	span.Pinned = part.Locked
+	if image.JCC && span.Role == Instruction {
 		if before := image.Previous(span); before != nil {
 			span.Pinned = span.Pinned || image.pinsNext(before.Part.Item)
 			span.Apart = before.Part.Place < part.Place-1
@@ -133,7 +140,7 @@ func (image *Image) lastWithBytes(place int) *Span {
 // jumps over padding between them would have to be read in every possible way.
 func (image *Image) Due(span *Span) iter.Seq[*Span] {
 	return func(yield func(*Span) bool) {
-		if span.Part.Own || span.Part.fallsShort && !yield(span) {
+		if image.Bare || span.Part.Own || span.Part.fallsShort && !yield(span) {
 			return
 		}
 		for i := image.entries[span.Part.Index].firstDue; i != none; i = image.entries[i].nextDue {

@@ -47,7 +47,7 @@ func changedByPrefixes(s *step) *Violation {
 }
 
 // BranchHint notes padding that a CPU may read as a prediction.
-var BranchHint = &Rule{Name: "branch-hint", Note: true,
+var BranchHint = &Rule{Name: "branch-hint", Note: true, roles: []layout.Role{layout.Instruction},
 	Doc: "A note: 2E or 3E, added to a conditional jump as padding, is a branch hint.",
 	item: func(s *step) *Violation {
 		if s.span.Part.Bare == nil {

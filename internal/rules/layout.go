@@ -9,11 +9,11 @@ import (
 )
 
 // ItemOrder is broken by a layout that is not all there.
-var ItemOrder = &Rule{Name: "item-order",
+var ItemOrder = &Rule{Name: "item-order", roles: []layout.Role{layout.Data},
 	Doc: "Every item of a layout is there, in order and in a form that it may have, with nothing but padding added.",
 	item: func(s *step) *Violation {
 		part, code := s.span.Part, s.Code[s.span.At:s.span.End]
-		if part.Kind != layout.AlignFillItem || s.span.Role != layout.Data || bytes.Count(code, []byte{byte(part.N)}) == len(code) {
+		if part.Kind != layout.AlignFillItem || bytes.Count(code, []byte{byte(part.N)}) == len(code) {
 			return nil
 		}
 		return whole(part.Kind.Name, "it should be filled with %02X, and in its place is % .8X", part.N, code)
@@ -61,7 +61,7 @@ var LockedGroup = &Rule{Name: "locked-group",
 	}}
 
 // InterruptShadow is broken by a NOP that takes the place of the instruction after STI.
-var InterruptShadow = &Rule{Name: "interrupt-shadow",
+var InterruptShadow = &Rule{Name: "interrupt-shadow", roles: []layout.Role{layout.Padding},
 	Doc: "An assembler puts no NOP of its own after STI or a load of SS: these hold off interrupts for just one instruction.",
 	item: func(s *step) *Violation {
 		if !s.span.Part.Own {
@@ -89,7 +89,7 @@ func (p *pass) changesSection(from, to *layout.Span) bool {
 }
 
 // PatchSite is broken by a site that cannot be patched in one store.
-var PatchSite = &Rule{Name: "patch-site",
+var PatchSite = &Rule{Name: "patch-site", roles: []layout.Role{layout.Padding},
 	Doc: "A patch item is one instruction.",
 	item: func(s *step) *Violation {
 		if s.span.Part.Kind != layout.PatchItem {

@@ -7,7 +7,7 @@ import (
 )
 
 // LeastLength is broken by padding that does its job, and is too long.
-var LeastLength = &Rule{Name: "least-length",
+var LeastLength = &Rule{Name: "least-length", roles: []layout.Role{layout.Padding, layout.TrapFill, layout.Data},
 	Doc: "Alignment and bundle padding is the least that does the job.",
 	item: func(s *step) *Violation {
 		got, want := s.lengths()
@@ -18,7 +18,7 @@ var LeastLength = &Rule{Name: "least-length",
 	}}
 
 // ExactLength is broken by padding that does not do its job.
-var ExactLength = &Rule{Name: "exact-length",
+var ExactLength = &Rule{Name: "exact-length", roles: []layout.Role{layout.Padding, layout.TrapFill, layout.Data},
 	Doc: "Padding has the length asked for, or takes the position to the boundary asked for.",
 	item: func(s *step) *Violation {
 		got, want := s.lengths()

@@ -7,12 +7,9 @@ import (
 )
 
 // MarkBytes is broken by a reply that is no mark.
-var MarkBytes = &Rule{Name: "mark-bytes",
+var MarkBytes = &Rule{Name: "mark-bytes", roles: []layout.Role{layout.Marker},
 	Doc: "An IACA mark has the bytes that analysers look for: the plain, UD2 or MSVC form.",
 	item: func(s *step) *Violation {
-		if s.span.Role != layout.Marker {
-			return nil
-		}
 		kind := s.span.Part.Kind
 		forms := layout.MarkForms(kind == layout.IACAStartItem)
 		if slices.Contains(forms, string(s.Code[s.span.At:s.span.End])) {

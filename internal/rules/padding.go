@@ -90,10 +90,10 @@ func effectOf(inst *model.Inst) string {
 }
 
 // TrapPadding is broken by fill that execution can pass through.
-var TrapPadding = &Rule{Name: "trap-padding",
+var TrapPadding = &Rule{Name: "trap-padding", roles: []layout.Role{layout.TrapFill},
 	Doc: "Trap padding traps at whichever byte it is entered.",
 	span: func(s *step) *Violation {
-		for s.span.Role == layout.TrapFill && s.at < s.span.End {
+		for s.at < s.span.End {
 			rest, times := s.Code[s.at:s.span.End], 1
 			s.decode(rest)
 			if len(s.code) == 1 {

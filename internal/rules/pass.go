@@ -11,8 +11,8 @@ import (
 var (
 	replyRules       = slices.DeleteFunc(slices.Clone(All), func(r *Rule) bool { return r.reply == nil })
 	imageRules       = slices.DeleteFunc(slices.Clone(All), func(r *Rule) bool { return r.image == nil })
-	itemRules        = stepRules(func(r *Rule) stepCheck { return r.item })
-	spanRules        = stepRules(func(r *Rule) stepCheck { return r.span })
+	itemRules        = byRole(stepRules(func(r *Rule) stepCheck { return r.item }))
+	spanRules        = byRole(stepRules(func(r *Rule) stepCheck { return r.span }))
 	paddingRules     = stepRules(func(r *Rule) stepCheck { return r.padding })
 	instructionRules = stepRules(func(r *Rule) stepCheck { return r.instruction })
 	referenceRules   = stepRules(func(r *Rule) stepCheck { return r.reference })
@@ -32,6 +32,17 @@ func stepRules(checkOf func(*Rule) stepCheck) (rules []stepRule) {
 		}
 	}
 	return rules
+}
+
+func byRole(rules []stepRule) (lists [layout.Unknown + 1][]stepRule) {
+	for role := range layout.Unknown + 1 {
+		for _, rule := range rules {
+			if rule.roles == nil || slices.Contains(rule.roles, role) {
+				lists[role] = append(lists[role], rule)
+			}
+		}
+	}
+	return lists
 }
 
 // A pass is one way through an image. That of a reply ends at its first fault. That of a binary reports each, and goes on.
@@ -60,42 +71,57 @@ func (p *pass) begin(options *Options, image *layout.Image) {
 
 // isBroken judges one span that the matcher proposes, whatever it has proposed before.
 func (p *pass) isBroken(span *layout.Span) bool {
-	p.fault, p.step.before = nil, instructionAt{}
+	s := &p.step
+	p.fault, s.before = nil, instructionAt{}
 	if p.JCC && span.Role == layout.Instruction {
 		if before := p.Previous(span); before != nil && before.Role == layout.Instruction {
-			p.step.before = instructionAt{before.At, before.End, before.Pinned}
+			s.before = instructionAt{before.At, before.End, before.Pinned}
 		}
 	}
-	p.judgeSpan(span)
+	s.enter(span)
+	// Without boundaries, an instruction that was asked for is as good in one place as in another, so it cannot tell two readings apart.
+	if !span.Dictated || p.JCC || p.Bundle != 0 {
+		s.judgeInstructions()
+	}
+	s.judgeReferences()
 	return p.fault != nil
 }
 
 // judgeSpan holds a span to the rules, then its instructions, and then the references that are due at it.
 func (p *pass) judgeSpan(span *layout.Span) {
-	s := &p.step
+	p.step.enter(span)
+	p.step.judgeInstructions()
+	p.step.judgeReferences()
+}
+
+// enter moves the step to a span, and holds that to the rules on whole spans.
+func (s *step) enter(span *layout.Span) {
 	s.span, s.at, s.count = span, span.At, 0
-	isItem := span.Part != nil
-	if isItem {
-		s.try(itemRules)
+	if span.Part != nil {
+		s.try(itemRules[span.Role])
 	}
-	s.try(spanRules)
-	if span.Role == layout.Padding || span.Role == layout.Instruction || span.Role == layout.Marker {
-		s.judgeInstructions()
+	s.try(spanRules[span.Role])
+}
+
+func (s *step) judgeReferences() {
+	if s.span.Part == nil {
+		return
 	}
-	if isItem {
-		for reference := range p.Due(span) {
-			s.span = reference
-			s.try(referenceRules)
-		}
+	for reference := range s.Due(s.span) {
+		s.span = reference
+		s.try(referenceRules)
 	}
 }
 
 // judgeInstructions follows execution through the span. Past a broken instruction of padding, there is no knowing where that goes.
 func (s *step) judgeInstructions() {
+	if role := s.span.Role; role != layout.Padding && role != layout.Instruction && role != layout.Marker {
+		return
+	}
 	for s.at = s.span.At; s.at < s.span.End && s.fault == nil; s.at = s.next {
 		s.advance()
-		broken := s.span.Role == layout.Padding && slices.ContainsFunc(paddingRules, s.apply)
-		if s.Length > 0 {
+		broken := s.span.Role == layout.Padding && s.try(paddingRules)
+		if s.Length > 0 && s.fault == nil {
 			s.try(instructionRules)
 		}
 		s.before = instructionAt{s.at, s.next, s.span.Pinned}
@@ -116,25 +142,26 @@ func (p *pass) judgeImage() {
 	}
 }
 
-// try holds the step to each of some rules.
-func (s *step) try(rules []stepRule) {
+// try holds the step to some rules, and reports whether it breaks one. Mere advice does not count.
+// Rules on padding may assume those before them, so padding is held only up to the first that it breaks.
+func (s *step) try(rules []stepRule) (broken bool) {
 	for _, rule := range rules {
-		s.apply(rule)
+		if rule.Note && !s.heeds(rule.Rule) {
+			continue
+		}
+		if v := rule.check(s); v != nil && s.addHere(rule.Rule, v) {
+			if s.fault != nil || rule.padding != nil {
+				return true
+			}
+			broken = true
+		}
 	}
-}
-
-// apply holds the step to one rule, and reports whether it breaks that. Mere advice does not count.
-func (s *step) apply(rule stepRule) bool {
-	if s.fault != nil || rule.Note && !s.heeds(rule.Rule) {
-		return false
-	}
-	v := rule.check(s)
-	return v != nil && s.addHere(rule.Rule, v)
+	return broken
 }
 
 // heeds reports whether a note could still be of use. A reply gets each note once.
 func (p *pass) heeds(note *Rule) bool {
-	return slices.Contains(p.failOn, note.Name) || p.wantsNotes && !p.hasNote(note)
+	return p.wantsNotes && !p.hasNote(note) || slices.Contains(p.failOn, note.Name)
 }
 
 func (p *pass) hasNote(rule *Rule) bool {

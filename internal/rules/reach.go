@@ -7,10 +7,10 @@ import (
 )
 
 // ZeroFill is broken where code runs into a linker's fill.
-var ZeroFill = &Rule{Name: "zero-fill",
+var ZeroFill = &Rule{Name: "zero-fill", roles: []layout.Role{layout.Zeros},
 	Doc: "Execution does not fall into zero bytes, which are an ADD to memory.",
 	span: func(s *step) *Violation {
-		if s.span.Role != layout.Zeros || s.span.Unreached {
+		if s.span.Unreached {
 			return nil
 		}
 		const words = "execution runs into zero fill, which the CPU takes for an ADD"
@@ -72,17 +72,17 @@ var BranchTarget = &Rule{Name: "branch-target",
 	}}
 
 // ZeroGap notes a linker's zeros between functions.
-var ZeroGap = &Rule{Name: "zero-gap", Note: true, ofBinaries: true,
+var ZeroGap = &Rule{Name: "zero-gap", Note: true, ofBinaries: true, roles: []layout.Role{layout.Zeros},
 	Doc: "A note: zeros lie between functions. They never run, but tools that decode a whole section refuse them, as Linux's checks of modules do.",
 	span: func(s *step) *Violation {
-		if s.span.Role != layout.Zeros || !s.span.BeforeFunction {
+		if !s.span.BeforeFunction {
 			return nil
 		}
 		return s.spanBreaks("", "zeros lie between functions, where tools that decode the whole section expect NOPs or INT3")
 	}}
 
 // StrayBytes notes what is left of a patch site under a shorter jump.
-var StrayBytes = &Rule{Name: "stray-bytes", Note: true, ofBinaries: true,
+var StrayBytes = &Rule{Name: "stray-bytes", Note: true, ofBinaries: true, roles: []layout.Role{layout.Zeros, layout.Unknown},
 	Doc: "A note: a function starts with a jump, and the bytes after it are no instructions, as when the jump was patched over a longer NOP.",
 	span: func(s *step) *Violation {
 		if !s.span.AfterEntryJump {
@@ -92,11 +92,8 @@ var StrayBytes = &Rule{Name: "stray-bytes", Note: true, ofBinaries: true,
 	}}
 
 // NotUnderstood notes code that no rule has seen.
-var NotUnderstood = &Rule{Name: "not-understood", Note: true, ofBinaries: true,
+var NotUnderstood = &Rule{Name: "not-understood", Note: true, ofBinaries: true, roles: []layout.Role{layout.Unknown},
 	Doc: "A note: part of a function could be read neither as code nor as its tables, so a fault there is not found.",
 	span: func(s *step) *Violation {
-		if s.span.Role != layout.Unknown {
-			return nil
-		}
 		return s.spanBreaks("", "a function is not understood from here, and a fault in that part would not be found")
 	}}

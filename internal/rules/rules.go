@@ -2,7 +2,11 @@
 // and judges images by those rules.
 package rules
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/nopdiff/nopdiff/internal/layout"
+)
 
 // A Rule is one property. Its name is the same in flags, reports, vectors and docs.
 // Its function returns nil, or how the rule is broken. It may assume the rules before it in All.
@@ -20,6 +24,8 @@ type Rule struct {
 	reference   func(*step) *Violation   // on the span of each item that refers to labels, once those have been read
 	image       func(*pass) []*Violation // once, at the end
 
+	// roles, if set, are the only ones of the spans that item and span are called on.
+	roles []layout.Role
 	// evenUnreached says that in a binary, padding which execution does not reach is held to the rule. For the others that is a note.
 	evenUnreached bool
 	// ofBinaries says that a note is on binaries alone. The other notes are on replies alone.
