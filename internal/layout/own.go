@@ -59,15 +59,6 @@ func (image *Image) wouldReach(item, at, end int, isKeptOff func(*Item) bool) bo
 	return false
 }
 
-// mayBeSpoiledPadding reports whether the bytes at a position look like an attempt at own padding: zeros, or a relative of a NOP.
-func (m *matcher) mayBeSpoiledPadding(p position) bool {
-	if p.at == len(m.Code) || !m.hasPlaceForOwn(p.item) {
-		return false
-	}
-	inst := m.decode(p.at)
-	return inst.Family() != model.Outside || m.Code[p.at] == 0
-}
-
 // opOf returns the instruction of an op item. For any other item it is the zero value.
 func (image *Image) opOf(it *Item) *model.Inst {
 	inst := new(model.Inst)

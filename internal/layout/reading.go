@@ -59,8 +59,8 @@ func (im *Imager) Begin(r *Request, reply *Reply, policy Policy) *Image {
 	return image
 }
 
-// Match gives the image its spans. Breaks must report whether the newest span, or a reference that is due at it, breaks a rule.
-func (im *Imager) Match(breaks func(*Span) bool) {
+// Match gives the image its spans.
+func (im *Imager) Match(referee Referee) {
 	image := &im.image
 	// The spans point to the parts, which therefore must not move: there is room for each item, and for own padding before it.
 	image.parts = slices.Grow(image.parts, 2*len(image.Items)+2)
@@ -69,8 +69,8 @@ func (im *Imager) Match(breaks func(*Span) bool) {
 		return
 	}
 	image.draw(image.Items, image.Mode)
-	image.placed = append(image.placed[:0], make([]int32, len(image.Items)+1)...)
-	im.matcher.match(image, breaks)
+	image.placed = zeroed(image.placed, len(image.Items)+1)
+	im.matcher.match(image, referee)
 }
 
 func (image *Image) item(i int) *Item {

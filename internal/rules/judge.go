@@ -91,7 +91,7 @@ func (j *Judge) Reply(request layout.Request, reply layout.Reply) *Violation {
 	}
 	if p.fault == nil && reply.Status == layout.Bytes {
 		j.tryout.begin(&j.Options, p.Image)
-		j.imager.Match(j.tryout.isBroken)
+		j.imager.Match(j.tryout.referee)
 		for i := 0; i < len(p.Spans) && p.fault == nil; i++ {
 			p.judgeSpan(&p.Spans[i])
 		}

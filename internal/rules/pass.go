@@ -69,8 +69,8 @@ func (p *pass) begin(options *Options, image *layout.Image) {
 	p.fault, p.notes = nil, p.notes[:0]
 }
 
-// isBroken judges one span that the matcher proposes, whatever it has proposed before.
-func (p *pass) isBroken(span *layout.Span) bool {
+// referee judges one span that the matcher proposes, whatever it has proposed before. See layout.Referee.
+func (p *pass) referee(span *layout.Span) string {
 	s := &p.step
 	p.fault, s.before = nil, instructionAt{}
 	if p.JCC && span.Role == layout.Instruction {
@@ -84,7 +84,10 @@ func (p *pass) isBroken(span *layout.Span) bool {
 		s.judgeInstructions()
 	}
 	s.judgeReferences()
-	return p.fault != nil
+	if p.fault == nil {
+		return ""
+	}
+	return p.fault.Rule.Name
 }
 
 // judgeSpan holds a span to the rules, then its instructions, and then the references that are due at it.
