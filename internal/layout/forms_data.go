@@ -1,5 +1,7 @@
 package layout
 
+import "slices"
+
 // This file has the forms of the items that are no branches and compute no address.
 
 func opForms(r *Reader, it *Item, at int) {
@@ -14,9 +16,11 @@ func dataForms(r *Reader, it *Item, at int) {
 	}
 }
 
+// markForms offers the plain form last, since it is also the start of the UD2 form of an end mark.
 func markForms(start bool) Forms {
+	marks := MarkForms(start)
 	return func(r *Reader, _ *Item, at int) {
-		for _, mark := range MarkForms(start) {
+		for _, mark := range slices.Backward(marks) {
 			if r.Has(at, mark) {
 				r.Offer(Form{End: at + len(mark)})
 			}

@@ -255,7 +255,7 @@ func (a *jit) item(i int) {
 	case kind == layout.DeltaItem:
 		a.delta(i)
 	case kind == layout.ULEBItem, kind == layout.SLEBItem:
-		a.put(a.leb(i, a.grown[i]+1)...)
+		a.put(a.leb(i, a.grown[i]+1)[:a.grown[i]+1]...) // Until the last pass, the value may be stale and too long.
 	}
 }
 
