@@ -3,6 +3,7 @@ package layout
 import (
 	"slices"
 
+	"github.com/nopdiff/nopdiff/oracle"
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
@@ -87,12 +88,14 @@ func (m *matcher) proposeAfterOwn(v *visit, c cost) {
 }
 
 // proposeAfterSpoiledOwn looks for the item a little further on, if the bytes here look like
-// an attempt at own padding: they are zeros, or a relative of a NOP.
+// an attempt at own padding: they are zeros, a trap, a hint or a relative of a NOP.
 func (m *matcher) proposeAfterSpoiledOwn(v *visit) {
 	if v.at == len(m.Code) || !m.hasPlaceForOwn(v.item) {
 		return
 	}
-	if inst := m.decode(v.at); inst.Family() == model.Outside && m.Code[v.at] != 0 {
+	inst := m.decode(v.at)
+	isNopRelative := inst.Family() == model.OneByteNop || inst.Family() == model.LongNop || inst.SelfAssigns()
+	if m.Code[v.at] != 0 && !isNopRelative && inst.Class != oracle.Hint && inst.Class != oracle.Trap {
 		return
 	}
 	for start := v.at + 1; start <= min(v.at+JCCWindow, len(m.Code)) && m.spend(wrongExtent, 1); start++ {

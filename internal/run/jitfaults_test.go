@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
@@ -81,8 +82,8 @@ var jitFaults = []jitFault{
 	{"an SLEB128 forgets its sign bit", rules.BranchTarget, 64},
 	{"a LEB128 has two bytes at most", rules.BranchTarget, 32},
 
-	{"8 sections", rules.ItemOrder, 64},
-	{"sections in the order of their first use", rules.ItemOrder, 64},
+	{"8 sections", rules.BranchTarget, 64},
+	{"sections in the order of their first use", rules.BranchTarget, 64},
 	{"a section that is entered again starts anew", rules.ItemOrder, 32},
 	{"a label in another section keeps its own offset", rules.BranchTarget, 64},
 	{"alignment counts from the start of the section", rules.ExactLength, 64},
@@ -102,9 +103,11 @@ var jitFaultsOfScale = []jitFault{
 	{"gives up after 100 passes", rules.BranchTarget, 64},
 }
 
-func checkedJIT(t *testing.T, quirk string, modes ...oracle.Mode) *report.Report {
+func checkedJIT(t *testing.T, quirk string, depth gen.Depth, modes ...oracle.Mode) *report.Report {
 	t.Helper()
-	r, err := run.On(panel.New(nil, nil)).Check(t.Context(), []run.Target{jitTarget(quirk)}, run.DefaultPlan(modes, nil))
+	target := jitTarget(quirk)
+	target.Depth = depth
+	r, err := run.On(panel.New(nil, nil)).Check(t.Context(), []run.Target{target}, run.DefaultPlan(modes, nil))
 	if err != nil || len(r.Errors) > 0 {
 		t.Fatal(err, r)
 	}
@@ -115,7 +118,11 @@ func TestEachFaultOfAJITIsCaught(t *testing.T) {
 	for _, f := range slices.Concat(jitFaults, jitFaultsOfScale) {
 		t.Run(f.quirk, func(t *testing.T) {
 			t.Parallel()
-			findings := checkedJIT(t, f.quirk, f.mode).Findings
+			depth := gen.Quick
+			if slices.Contains(jitFaultsOfScale, f) {
+				depth = gen.Full
+			}
+			findings := checkedJIT(t, f.quirk, depth, f.mode).Findings
 			if !slices.ContainsFunc(findings, func(found report.Finding) bool { return found.Rule == f.rule.Name }) || len(findings) > 3 {
 				t.Errorf("want at most 3 findings, one of %s; got %d", f.rule.Name, len(findings))
 				for _, found := range findings {
@@ -135,7 +142,7 @@ func TestEachRightFormOfAJITPasses(t *testing.T) {
 	} {
 		t.Run(quirk, func(t *testing.T) {
 			t.Parallel()
-			r := checkedJIT(t, quirk, modes...)
+			r := checkedJIT(t, quirk, gen.Quick, modes...)
 			for _, f := range r.Findings {
 				t.Errorf("%s: %.300s, %.200s: %s", f.Rule, f.Request, f.Bytes, f.Message)
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
@@ -76,7 +77,7 @@ func TestAMadeUpItemIsParsedDrawnJudgedAndShrunk(t *testing.T) {
 
 	drawn := 0
 	check := func(answer func(layout.Request) layout.Reply) *report.Report {
-		target := run.Target{Subject: &subject.Func{Label: "builder", Accepts: func(r layout.Request) bool { return r.Op == layout.Layout }, Answer: answer}}
+		target := run.Target{Depth: gen.Quick, Subject: &subject.Func{Label: "builder", Accepts: func(r layout.Request) bool { return r.Op == layout.Layout }, Answer: answer}}
 		r, err := run.On(panel.New(nil, nil)).Check(t.Context(), []run.Target{target}, run.DefaultPlan([]oracle.Mode{32}, nil))
 		if err != nil || len(r.Errors) > 0 {
 			t.Fatal(err, r)
