@@ -51,14 +51,11 @@ var jitFaults = []jitFault{
 	{"XCHG EAX, EAX is a NOP", rules.ItemOrder, 64},
 
 	{"distances do not wrap", rules.TargetError, 32},
-	{"the short range is checked in 32 bits", rules.BranchTarget, 64},
 	{"a call is measured from its start", rules.BranchTarget, 64},
-	{"2 GiB ahead is taken to fit", rules.BranchTarget, 64},
 	{"an unsigned distance is taken to fit", rules.BranchTarget, 64},
 	{"only 1 GiB is taken to fit", rules.TargetError, 64},
 	{"outside addresses in 32 bits", rules.BranchTarget, 64},
 	{"outside addresses in 48 bits", rules.BranchTarget, 64},
-	{"an outside address of 0 looks unbound", rules.BranchTarget, 32},
 	{"a far condition is not reversed", rules.BranchTarget, 64},
 	{"a far call is a jump", rules.ItemOrder, 64},
 	{"a far call returns into its pointer", rules.ItemOrder, 64},
@@ -74,9 +71,6 @@ var jitFaults = []jitFault{
 	{"a label after a store forgets the immediate", rules.BranchTarget, 32},
 	{"a pointer lacks the base", rules.BranchTarget, 16},
 	{"a pointer has 32 bits", rules.BranchTarget, 64},
-	{"a delta of bound labels is not checked", rules.BranchTarget, 64},
-	{"a delta of 2 bytes is not checked", rules.BranchTarget, 32},
-	{"a delta is checked by its magnitude", rules.BranchTarget, 64},
 	{"a negative delta is refused", rules.TargetError, 64},
 	{"a delta is not sign-extended to 8 bytes", rules.BranchTarget, 64},
 	{"an SLEB128 forgets its sign bit", rules.BranchTarget, 64},
@@ -90,8 +84,15 @@ var jitFaults = []jitFault{
 	{"gaps of FF", rules.NoEffect, 64},
 }
 
-// These show only in large layouts.
-var jitFaultsOfScale = []jitFault{
+// These need the full check, which has every edge and the large layouts.
+var rareJITFaults = []jitFault{
+	{"a delta is checked by its magnitude", rules.BranchTarget, 64},
+	{"a delta of 2 bytes is not checked", rules.BranchTarget, 32},
+	{"a delta of bound labels is not checked", rules.BranchTarget, 64},
+	{"2 GiB ahead is taken to fit", rules.BranchTarget, 64},
+	{"an outside address of 0 looks unbound", rules.BranchTarget, 32},
+	{"the short range is checked in 32 bits", rules.BranchTarget, 64},
+
 	{"a table of 1,024 fixups", rules.BranchTarget, 64},
 	{"fixups are counted in 15 bits", rules.BranchTarget, 64},
 	{"labels hash into 1,024 slots", rules.BranchTarget, 64},
@@ -115,11 +116,11 @@ func checkedJIT(t *testing.T, quirk string, depth gen.Depth, modes ...oracle.Mod
 }
 
 func TestEachFaultOfAJITIsCaught(t *testing.T) {
-	for _, f := range slices.Concat(jitFaults, jitFaultsOfScale) {
+	for _, f := range slices.Concat(jitFaults, rareJITFaults) {
 		t.Run(f.quirk, func(t *testing.T) {
 			t.Parallel()
 			depth := gen.Quick
-			if slices.Contains(jitFaultsOfScale, f) {
+			if slices.Contains(rareJITFaults, f) {
 				depth = gen.Full
 			}
 			findings := checkedJIT(t, f.quirk, depth, f.mode).Findings
