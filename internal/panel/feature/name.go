@@ -19,13 +19,13 @@ func Name(input *oracle.Input, mode oracle.Mode, meaning bool) string {
 	switch family := inst.Family(); {
 	case inst.Flaw != model.Sound && inst.Flaw != model.IllegalLock:
 		return flawNames[inst.Flaw]
+	case inst.Prefixes&model.REX2 != 0 && inst.Prefixes&model.StaleREX == 0:
+		return "an instruction with a REX2"
 	case family == model.Outside && (inst.Map != 0 || inst.Encoding != model.Legacy):
 		// The feature does no harm on a NOP, so it only picks an entry of this map that the decoder has wrong.
 		return opcodesName(&inst)
 	case inst.Prefixes&model.StaleREX != 0:
 		return "a REX before another prefix"
-	case inst.Prefixes&model.REX2 != 0:
-		return "an instruction with a REX2"
 	case inst.Flaw == model.IllegalLock:
 		return lockName(p.prefixes)
 	case len(p.prefixes) > 2:

@@ -32,8 +32,9 @@ type Step func(trials []Trial, input *oracle.Input, mode oracle.Mode) []Trial
 
 // Steps are to be taken in this order.
 var Steps = []Step{
-	mend, Bare, onParts(onePrefix), onParts(fewerValues), onParts(otherEncoding), onParts(plainerOperand),
-	onParts(sameLength), onParts(fewerPrefixes), shorterRun, onParts(plainerOperand), onParts(plainerPrefixes), onParts(commonOpcode),
+	mend, Bare, onParts(onePrefix), onParts(fewerValues), onParts(otherEncoding), onParts(intoFamily),
+	onParts(plainerOperand), onParts(sameLength), onParts(fewerPrefixes), shorterRun, onParts(intoFamily), onParts(plainerOperand),
+	onParts(plainerPrefixes), onParts(commonOpcode),
 }
 
 // Bare is the step that keeps only the opcode, its ModRM.reg, and whether the operand is a register.
@@ -83,7 +84,7 @@ func mend(trials []Trial, input *oracle.Input, mode oracle.Mode) []Trial {
 	return trials
 }
 
-// shorterRun takes a few prefixes off either end of a run that brings an instruction near the limit
+// shorterRun takes a few prefixes off the ends of a run that brings an instruction near the limit
 // of 15 bytes or past it, for the same reason as mend. The fault may need most of the run.
 func shorterRun(trials []Trial, input *oracle.Input, mode oracle.Mode) []Trial {
 	const mostMissized = 4
@@ -98,7 +99,8 @@ func shorterRun(trials []Trial, input *oracle.Input, mode oracle.Mode) []Trial {
 	}
 	code = withoutLock(code, at)
 	for fewer := mostMissized; fewer > 0; fewer-- {
-		for _, shorter := range [][]byte{code[fewer:], slices.Concat(code[:at-fewer], code[at:])} {
+		for first := range fewer + 1 {
+			shorter := slices.Concat(code[first:at-(fewer-first)], code[at:])
 			trials = append(trials, Trial{Input: filled(shorter), OnlyForLength: true})
 		}
 	}
@@ -152,7 +154,7 @@ func fewerValues(p parts, _ *model.Inst, try func(Trial)) {
 	}
 }
 
-// otherEncoding moves the prefixes to 90, where they stand alone. It spells a REX2 as a REX, and leaves any other opcode for one of padding.
+// otherEncoding moves the prefixes to 90, where they stand alone, and spells a REX2 as a REX.
 func otherEncoding(p parts, inst *model.Inst, try func(Trial)) {
 	if len(p.prefixes) > 0 || !p.padded {
 		try(p.on90().trial())
@@ -162,7 +164,15 @@ func otherEncoding(p parts, inst *model.Inst, try func(Trial)) {
 		p.opcode = []byte{0x0f, inst.Opcode}[1-inst.Map:]
 		try(p.trial())
 	}
-	if inst.Family() == model.Outside && (p.hasModRM || inst.Flow() == model.Branch) {
+}
+
+// intoFamily leaves an opcode outside the padding family for one inside, where LOCK would fault.
+func intoFamily(p parts, inst *model.Inst, try func(Trial)) {
+	if inst.Family() != model.Outside {
+		return
+	}
+	p.prefixes = withoutLock(p.prefixes, len(p.prefixes))
+	if p.hasModRM || inst.Flow() == model.Branch {
 		try(Trial{Input: p.onCommonOpcode().join(), OnlyForLength: true})
 	}
 }
