@@ -1,5 +1,7 @@
 package layout
 
+import "math"
+
 // This file decides whether an assembler may refuse a layout. It may if a value could be too
 // large for its field, such as the distance of a short jump. Distances depend on the forms that
 // the assembler chooses, so we take each item at its shortest and at its longest, and ask
@@ -37,6 +39,7 @@ func extremesOf(c *Case, policy Policy) *extremes {
 	}
 	n := len(e.items) + 1
 	e.first, e.last = make([]int, n), make([]int, n)
+	e.last[0] = own
 	for i := range e.items {
 		it := &e.items[i]
 		least, _, most := it.Sizes(c.Mode)
@@ -58,19 +61,38 @@ func (e *extremes) fits(i, bits int) bool {
 	if bits == 0 {
 		return true
 	}
-	it := &e.items[i]
-	var least, most int64
+	it, limit := &e.items[i], int64(1)<<(bits-1)-1
+	within := func(least, most int64) bool { return -limit-1 <= least && least <= most && most <= limit }
 	if it.Kind.Refers == Difference {
-		least, most = e.between(e.pointOf(it.Minus), e.pointOf(it.N))
-	} else {
-		least, most = e.between(point{item: i + 1}, e.pointOf(it.N))
-		least, most = e.wrapped(least), e.wrapped(most)
+		from, to := e.pointOf(it.Minus), e.pointOf(it.N)
+		return within(e.between(from, to)) && !e.mayOverflow(from, to)
 	}
-	limit := int64(1)<<(bits-1) - 1
-	if bits == 32 && it.Kind.Refers != Difference {
-		limit -= 16 // an assembler may measure from either end of an instruction, before it knows its length
+	if bits == 32 {
+		limit -= 16 // An assembler may measure from either end of an instruction, before it knows its length.
 	}
-	return -limit-1 <= least && least <= most && most <= limit
+	least, most := e.displacement(i, bits)
+	return within(e.wrapped(least), e.wrapped(most))
+}
+
+// displacement bounds the distance from the end of item i to its label, if the item is one instruction with so many bits for that.
+func (e *extremes) displacement(i, bits int) (least, most int64) {
+	label := e.pointOf(e.items[i].N)
+	if !label.outside && label.item > i {
+		return e.between(point{item: i + 1}, label)
+	}
+	shortest, longest, _ := e.items[i].Sizes(e.Mode)
+	if bits == 8 {
+		longest = shortest
+	}
+	least, most = e.between(point{item: i}, label)
+	return least - int64(longest), most - int64(shortest)
+}
+
+// mayOverflow reports whether two points may be so far apart that their difference has the wrong sign in 64 bits.
+func (e *extremes) mayOverflow(from, to point) bool {
+	fromLeast, fromMost := e.addresses(from)
+	toLeast, toMost := e.addresses(to)
+	return max(fromMost, toMost)-min(fromLeast, toLeast) > math.MaxInt64
 }
 
 // A point is the start of an item, or an address outside the code.

@@ -125,7 +125,7 @@ var (
 	ULEBItem = &Kind{Name: "uleb", Fields: []Field{label, minus}, Role: Data, Refers: Difference,
 		Forms: lebForms(false), Size: sized(1, 10, 10), Weight: 3}
 	SLEBItem = &Kind{Name: "sleb", Fields: []Field{label, minus}, Role: Data, Refers: Difference,
-		Forms: lebForms(true), Size: sized(1, 10, 10), Weight: 3, Simpler: ULEBItem}
+		Forms: lebForms(true), Size: sized(1, 10, 10), Reach: func(*Item, oracle.Mode) int { return 64 }, Weight: 3, Simpler: ULEBItem}
 )
 
 // Paddings.

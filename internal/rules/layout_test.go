@@ -343,6 +343,9 @@ func TestARefusalIsRightOnlyIfAValueMayNotFit(t *testing.T) {
 		"64 0 label:0 nop:128 label:1 delta:1:0:1": false, "64 0 label:0 nop:129 label:1 delta:1:0:1": true,
 		"64 0 label:0 nop:70000 label:1 uleb:1:0 delta:8:0:1": false,
 		"64 0 jmp-short:0 section:1 label:0 op:fc":            false, "64 0 jmp-short:0 section:1 label:0 align:256": true,
+		"64 0 label:0 nop:126 loop:0": false, "64 0 label:0 nop:127 loop:0": true,
+		"64 4294967296 extern:0:2147483670 call:0": false, "64 4294967296 extern:0:2147483668 call:0": true,
+		"64 0 extern:0:9223372036854775808 label:1 delta:8:0:1": true, "64 0 extern:0:9223372036854775808 label:1 sleb:0:1": true,
 		"64 0 jcc jmp-short:0 nop:127 label:0": true,
 	} {
 		if v := verdictOn(t, Options{}, text, layout.Reply{Status: layout.Error}); (v == nil) != right {
