@@ -104,7 +104,7 @@ func (r *run) findFault(timeout time.Duration) {
 // Write takes the replies in a piece of the target's output.
 func (r *run) Write(data []byte) (int, error) {
 	before := r.missing
-	for piece := range strings.Lines(string(data)) {
+	for piece := range bytes.Lines(data) {
 		if r.flaw == nil {
 			r.flaw = r.take(piece)
 		}
@@ -123,7 +123,7 @@ func (r *run) Write(data []byte) (int, error) {
 }
 
 // takeStray keeps output that is no reply. A target that goes on writing is not dying, so it is stopped.
-func (r *run) takeStray(piece string) {
+func (r *run) takeStray(piece []byte) {
 	const mostStray = 64 << 10
 	_, _ = r.stray.Write(append(r.line, piece...))
 	r.line = nil
@@ -144,15 +144,15 @@ func (r *run) takeLastLine() {
 }
 
 // take adds to the current line, and records it if it is whole and not blank.
-func (r *run) take(piece string) error {
+func (r *run) take(piece []byte) error {
 	if len(r.line)+len(piece) > layout.MaxLine {
-		return fmt.Errorf("a line is longer than %d bytes: %s", layout.MaxLine, quote(string(r.line)+piece))
+		return fmt.Errorf("a line is longer than %d bytes: %s", layout.MaxLine, quote(string(r.line)+string(piece)))
 	}
 	if piece[len(piece)-1] != '\n' {
 		r.line = append(r.line, piece...)
 		return nil
 	}
-	if line := layout.Trim(string(r.line) + piece); line != "" {
+	if line := layout.Trim(string(r.line) + string(piece)); line != "" {
 		if err := r.record(line); err != nil {
 			return fmt.Errorf("it wrote %s: %w", quote(line), err)
 		}
