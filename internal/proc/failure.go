@@ -15,7 +15,7 @@ type Failure[C any] struct {
 	Witness  []C
 	Unshrunk bool // a budget or the time ran out, so the witness may not be the least
 
-	Once   bool // it did not happen again, so its case is a guess
+	Once   bool // it was not seen again, so its case is a guess
 	Always bool // the program ends in this way even with no case, so the first case only stands in
 
 	leastSize int // of the cases that share its cause
@@ -116,7 +116,9 @@ func (j *job[C, A]) shrink(cases []C, life Life[A], mostRuns int, patience func(
 	if len(f.Witness) == 1 && j.Simpler != nil {
 		candidates = j.Simpler(f.Witness[0])
 	}
-	for len(candidates) > 0 && runs < mostRuns {
+	// Before a deadline, the witness of a hang must still be waited for.
+	inTime := func() bool { return f.Fault != Hangs || j.timeLeft() > 2*leastWait }
+	for len(candidates) > 0 && runs < mostRuns && inTime() {
 		i, life := j.bisect(len(candidates), func(from, to int) Life[A] { return run(candidates[from:to]) })
 		switch {
 		case i < 0:

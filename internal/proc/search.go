@@ -6,7 +6,7 @@ import "slices"
 // It returns how many cases of the batch lie before that one, or half of them if it finds none.
 func (j *job[C, A]) investigate(batch []int, failed Life[A]) int {
 	j.timeStart()
-	if !j.failed(failed) {
+	if failed.complete() && j.endsAsIfIdle(failed) {
 		return len(batch)
 	}
 
@@ -33,8 +33,8 @@ func (j *job[C, A]) investigate(batch []int, failed Life[A]) int {
 		return i
 	}
 
-	// The failure did not happen again. A silence was then a delay, but a death is still a fault.
-	if failed.Fault == Dies && j.err == nil {
+	// The failure did not happen again, or the time is up. A silence proves nothing then, but a death is still a fault.
+	if failed.Fault == Dies && (j.err == nil || j.ctx.Err() != nil) {
 		suspect := min(answered, len(batch)-1)
 		j.settle(batch[suspect], failed, &Failure[C]{Fault: Dies, Words: failed.Words, Once: true})
 	}

@@ -9,6 +9,9 @@ import (
 
 // This file decides what a suspected hang is: a real one, a delay, or a program that is too slow for a huge case.
 
+// leastWait is the silence of a witness that counts as a hang if a deadline cuts the timeout short.
+const leastWait = time.Second
+
 // waitOut gives the witness of a suspected hang the whole timeout, and reports whether it stays silent.
 // It does not wait again for a witness that shares the cause of an earlier hang.
 func (j *job[C, A]) waitOut(f *Failure[C]) bool {
@@ -21,7 +24,7 @@ func (j *job[C, A]) waitOut(f *Failure[C]) bool {
 	case life.Silent:
 		j.waitedOut = append(j.waitedOut, f)
 		return true
-	case errors.Is(j.ctx.Err(), context.DeadlineExceeded) && life.Quiet >= time.Second+j.patience():
+	case errors.Is(j.ctx.Err(), context.DeadlineExceeded) && life.Quiet >= leastWait:
 		// A campaign that is shorter than the timeout must not pass a program that hangs.
 		f.Words = "no reply when the time of the run was up"
 		return true

@@ -28,9 +28,17 @@ func (t *timing) note(quiet time.Duration) {
 	t.latest = quiet
 }
 
-// firstPatience is for a run of any size, before anything has gone wrong.
-func (w *Worker[C, A]) firstPatience() time.Duration {
-	return w.capped(w.Timeout/5 + growth*w.longest)
+// firstPatience is for a run of any size, before anything has gone wrong. It leaves most of the time before a deadline for a search.
+func (j *job[C, A]) firstPatience() time.Duration {
+	return j.capped(min(j.Timeout/5, j.timeLeft()/8) + growth*j.longest)
+}
+
+// timeLeft is the time until the deadline, or a day if there is none.
+func (j *job[C, A]) timeLeft() time.Duration {
+	if deadline, ok := j.ctx.Deadline(); ok {
+		return max(0, time.Until(deadline))
+	}
+	return 24 * time.Hour
 }
 
 // patience is for a run with up to growth times the cases of the latest.

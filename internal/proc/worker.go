@@ -97,7 +97,7 @@ func (w *Worker[C, A]) Stalls() bool { return w.spent[Hangs]+w.spent[TooSlow] > 
 func (w *Worker[C, A]) Ask(ctx context.Context, cases []C, run Runner[C, A]) ([]Outcome[C, A], error) {
 	const leastWindow = 16
 	j := &job[C, A]{Worker: w, ctx: ctx, runner: run, cases: cases, outcomes: make([]Outcome[C, A], len(cases))}
-	window, patience := cmp.Or(w.Window, len(cases)), w.firstPatience()
+	window, patience := cmp.Or(w.Window, len(cases)), j.firstPatience()
 	if w.Window > 0 && len(cases) > 0 { // failures are expected
 		j.timeStart()
 		patience = w.patience()

@@ -201,7 +201,7 @@ func (t *Target) cite(f *report.Finding) {
 }
 
 // citeAfter marks a finding whose request is right when asked alone, and fails after some earlier ones.
-// If those are not known, only the whole run can show it again.
+// If those are not known, or are too many for a command line, only the whole run can show it again.
 func (t *Target) citeAfter(f *report.Finding, earlier []layout.Request) {
 	f.Message += "; the request is right when asked alone, so earlier requests matter"
 	f.NeedsHistory = true
@@ -209,7 +209,8 @@ func (t *Target) citeAfter(f *report.Finding, earlier []layout.Request) {
 		f.After = append(f.After, r.String())
 	}
 	t.cite(f)
-	if len(earlier) == 0 {
+	const longestCommand = 100 << 10 // Linux gives a shell no more than 128 KiB in one argument
+	if len(earlier) == 0 || len(f.Reproduce) > longestCommand {
 		f.Reproduce = t.Rerun
 	}
 }

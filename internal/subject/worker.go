@@ -91,7 +91,7 @@ func replyOf(o proc.Outcome[layout.Request, layout.Reply]) layout.Reply {
 	}
 	how, printed, _ := strings.Cut(o.Words, "\n")
 	if o.Failure.Once {
-		how += "; this did not happen again, so another request may be the cause"
+		how += "; this was not seen again, so another request may be the cause"
 	}
 	if reply.Status != layout.Error || reply.Text == "" {
 		reply.Text = strings.TrimSpace(how + "\n" + printed)

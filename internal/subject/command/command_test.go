@@ -114,7 +114,7 @@ func TestCrashBeforeAnyReply(t *testing.T) {
 func TestCrashThatDoesNotRecur(t *testing.T) {
 	t.Setenv("ONCE", filepath.Join(t.TempDir(), "once"))
 	odd := ask(t, New("target", command("flushed", "flaky"), timeout), nops(2000))
-	if len(odd) != 1 || !strings.Contains(odd[culprit].Text, "did not happen again") {
+	if len(odd) != 1 || !strings.Contains(odd[culprit].Text, "was not seen again") {
 		t.Errorf("got %.500s", fmt.Sprint(odd))
 	}
 }
