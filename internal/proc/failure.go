@@ -1,16 +1,14 @@
 package proc
 
-import (
-	"slices"
-	"time"
-)
+import "slices"
 
 // A Failure is one way to make a program fail.
 type Failure[C any] struct {
 	Fault Fault
 	Words string // of the run on the witness
 
-	// Witness is the least cases that fail in one run. All but the last only set the scene.
+	// Witness lists the cases of the simplest run that fails. Usually that is one case.
+	// If there are more, the last one fails only after the others.
 	// A failure has none if it is Once or Always, or is a refusal that was allowed.
 	Witness  []C
 	Unshrunk bool // a budget or the time ran out, so the witness may not be the least
@@ -18,7 +16,7 @@ type Failure[C any] struct {
 	Once   bool // it was not seen again, so its case is a guess
 	Always bool // the program ends in this way even with no case, so the first case only stands in
 
-	leastSize int // of the cases that share its cause
+	leastSize int // for TooSlow: a smaller case does not share its cause
 }
 
 // shares reports whether a case would probably fail as a witness does.
@@ -81,54 +79,10 @@ func (j *job[C, A]) charge(f *Failure[C]) {
 	}
 }
 
-// settle gives a case its failure. The case was the last of the run, or the first without an answer.
+// settle gives a case its failure. If the program failed only after its last answer, the case keeps that answer.
 func (j *job[C, A]) settle(i int, life Life[A], f *Failure[C]) {
 	j.outcomes[i] = Outcome[C, A]{Failure: f, Words: life.Words}
 	if life.complete() {
 		j.outcomes[i].Answer = life.Answers[len(life.Answers)-1]
 	}
-}
-
-// shrink returns the failure of a run, with the least witness that it finds in so many more runs.
-// It first does without earlier cases. If one case is left, it goes on to simpler cases.
-func (j *job[C, A]) shrink(cases []C, life Life[A], mostRuns int, patience func() time.Duration) *Failure[C] {
-	f := &Failure[C]{Fault: life.Fault, Words: life.Words, Witness: cases}
-	runs := 0
-	run := func(cases []C) Life[A] {
-		runs++
-		return j.run(cases, patience())
-	}
-	adopt := func(witness []C, life Life[A]) bool {
-		alike := j.failed(life) && sameWay(f, life)
-		if alike {
-			f.Witness, f.Words = witness, life.Words
-		}
-		return alike
-	}
-
-	culprit := last(cases, 1)
-	_, done := ShrinkSequence(cases[:len(cases)-1], func(earlier []C) bool {
-		witness := slices.Concat(earlier, culprit)
-		return adopt(witness, run(witness))
-	})
-
-	var candidates []C
-	if len(f.Witness) == 1 && j.Simpler != nil {
-		candidates = j.Simpler(f.Witness[0])
-	}
-	// Before a deadline, the witness of a hang must still be waited for.
-	inTime := func() bool { return f.Fault != Hangs || j.timeLeft() > 2*leastWait }
-	for len(candidates) > 0 && runs < mostRuns && inTime() {
-		i, life := j.bisect(len(candidates), func(from, to int) Life[A] { return run(candidates[from:to]) })
-		switch {
-		case i < 0:
-			candidates = nil
-		case adopt([]C{candidates[i]}, life):
-			candidates = j.Simpler(candidates[i])
-		default: // it fails in another way
-			candidates = candidates[i+1:]
-		}
-	}
-	f.Unshrunk = !done || len(candidates) > 0 || j.err != nil
-	return f
 }

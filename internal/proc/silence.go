@@ -53,12 +53,12 @@ func (j *job[C, A]) giveTime(batch []int) {
 	const mostRuns = 40
 	f := j.shrink(j.casesOf(batch), life, mostRuns, func() time.Duration { return 2*j.shortest + j.Timeout/16 })
 	switch {
-	case j.waitOut(f):
+	case j.waitOut(f): // it is a hang
 	case j.err != nil:
 		return
 	case j.isHuge(j.cases[culprit]):
 		f.Fault = TooSlow
-		f.leastSize = j.Size(j.cases[culprit]) / growth
+		f.leastSize = j.Size(j.cases[culprit]) / 4 // so that the next one is not nearly as slow
 	default: // no program may need the whole timeout for a small case
 		f = &Failure[C]{Fault: Hangs, Words: life.Words, Witness: j.casesOf(batch), Unshrunk: true}
 		j.waitedOut = append(j.waitedOut, f)

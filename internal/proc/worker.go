@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -13,7 +12,7 @@ import (
 // buffer or an output file dies with the program. So the worker always takes these steps:
 //
 //  1. It bisects the run, down to one case that fails alone (search.go).
-//  2. It shrinks that case to a witness, unless a known witness explains it (failure.go).
+//  2. It shrinks that case to a witness, unless a known witness explains it (failure.go, shrink.go).
 //     If the program was silent, it makes sure that the witness really hangs (silence.go).
 //  3. It goes on with the cases that are left.
 //
@@ -95,34 +94,15 @@ func (w *Worker[C, A]) Stalls() bool { return w.spent[Hangs]+w.spent[TooSlow] > 
 
 // Ask returns the outcome of each case. With an error, it returns the outcomes so far. Calls must not overlap.
 func (w *Worker[C, A]) Ask(ctx context.Context, cases []C, run Runner[C, A]) ([]Outcome[C, A], error) {
-	const leastWindow = 16
 	j := &job[C, A]{Worker: w, ctx: ctx, runner: run, cases: cases, outcomes: make([]Outcome[C, A], len(cases))}
-	window, patience := cmp.Or(w.Window, len(cases)), j.firstPatience()
-	if w.Window > 0 && len(cases) > 0 { // failures are expected
-		j.timeStart()
-		patience = w.patience()
+	window, patience := len(cases), j.firstPatience()
+	if w.Window > 0 && len(cases) > 0 {
+		j.runIdle()
+		window, patience = w.Window, w.patience()
 	}
-	var exit *Failure[C] // that no case causes
-	for first := 0; j.err == nil && len(w.witnessed) < mostWitnesses && len(w.waitedOut) < mostWaits; {
-		batch := j.unsettled(first, window)
-		if len(batch) == 0 {
-			break
-		}
-		first = batch[0]
-		life := j.try(batch, patience)
-		if j.failed(life) {
-			// The next failure may be as near as this one was.
-			window = max(leastWindow, j.investigate(batch, life))
-		} else if life.Quiet < w.Timeout/(2*growth) {
-			window = min(growth*window, len(cases))
-		}
-		if life.complete() && j.endsAsIfIdle(life) && exit == nil {
-			exit = &Failure[C]{Fault: Dies, Words: life.Words, Always: true}
-		}
+	for batch := j.nextBatch(0, window); len(batch) > 0; batch = j.nextBatch(batch[0], window) {
+		window = j.askBatch(batch, patience)
 		patience = w.patience()
-	}
-	if exit != nil && j.outcomes[0].Answer != nil && j.outcomes[0].Failure == nil {
-		j.outcomes[0].Failure, j.outcomes[0].Words = exit, exit.Words
 	}
 	return j.outcomes, j.err
 }
@@ -137,8 +117,45 @@ type job[C, A any] struct {
 	err      error // the first error. After it nothing is run, and no run counts as failed.
 }
 
-// unsettled returns the next n cases to ask, from some index on. It drops those that share a cause whose budget is spent.
-func (j *job[C, A]) unsettled(from, n int) (batch []int) {
+// askBatch runs a batch and deals with its failure, if it has one. It returns how many cases to run next.
+func (j *job[C, A]) askBatch(batch []int, patience time.Duration) (window int) {
+	const leastWindow = 16
+	life := j.try(batch, patience)
+	if life.Fault != NoFault {
+		j.runIdle()
+	}
+	switch {
+	case life.complete() && j.endsAsIfIdle(life):
+		j.blameNoCase(life)
+	case !life.complete() || life.Fault != NoFault:
+		return max(leastWindow, j.investigate(batch, life)) // the next failure may be as near as this one
+	case growth*life.Quiet > j.Timeout/2:
+		return len(batch) // more cases would look like a hang
+	}
+	return growth * len(batch)
+}
+
+// runIdle runs the program once with no case, to learn how long it takes to start and how it ends.
+func (j *job[C, A]) runIdle() {
+	if j.idle == nil {
+		j.idle = new(j.run(nil, j.Timeout))
+	}
+}
+
+// blameNoCase records that the program fails whatever it is given. The first case stands in for all.
+func (j *job[C, A]) blameNoCase(life Life[A]) {
+	if first := &j.outcomes[0]; first.Answer != nil && first.Failure == nil {
+		first.Failure = &Failure[C]{Fault: Dies, Words: life.Words, Always: true}
+		first.Words = life.Words
+	}
+}
+
+// nextBatch returns the next n cases to ask, from some index on. On its way it drops those
+// that share a cause whose budget is spent. It returns none if the worker has to give up.
+func (j *job[C, A]) nextBatch(from, n int) (batch []int) {
+	if j.err != nil || len(j.witnessed) >= mostWitnesses || len(j.waitedOut) >= mostWaits {
+		return nil
+	}
 	for i := from; i < len(j.cases) && len(batch) < n; i++ {
 		if j.outcomes[i].settled() {
 			continue
@@ -199,10 +216,12 @@ func (j *job[C, A]) failed(life Life[A]) bool {
 	return j.err == nil && (!life.complete() || life.Fault != NoFault && !j.endsAsIfIdle(life))
 }
 
+// endsAsIfIdle reports whether a run ended with the failing status that the program has even with no case.
 func (j *job[C, A]) endsAsIfIdle(life Life[A]) bool {
 	return j.idle != nil && j.idle.Fault == Dies && j.idle.Status == life.Status
 }
 
+// complete reports whether every case has an answer.
 func (l *Life[A]) complete() bool { return !slices.Contains(l.Answers, nil) }
 
 // answered counts the cases before the first that has no answer.
