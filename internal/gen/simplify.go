@@ -52,6 +52,9 @@ const (
 	alignFiller // for the longest gap, with the base moved to suit; op for the others
 )
 
+// someItems is the size up to which each item of a layout is changed by itself.
+const someItems = 48
+
 // The effort that a layout is worth, in items.
 const leastEffort, effortPerItem = 150_000, 32
 
@@ -73,7 +76,7 @@ func newSimplifier(r layout.Request, fillers ...filler) *simplifier {
 	s := &simplifier{Request: r, rank: Rank(r), candidates: map[string]layout.Request{}, fillers: fillers}
 	s.effort = max(leastEffort, effortPerItem*len(r.Items))
 	s.addresses = [][]uint64{s.place(false, mostPasses)}
-	if len(r.Items) <= 2*fewItems { // the assembler may have used other forms of jump
+	if len(r.Items) <= someItems { // the assembler may have used other forms of jump
 		s.addresses = slices.CompactFunc([][]uint64{s.place(false, 1), s.addresses[0], s.place(true, 1)}, slices.Equal)
 	}
 	return s
@@ -103,7 +106,7 @@ func simplifyLayout(r layout.Request) []layout.Request {
 	for size := half / 2; size > 0; size /= 2 {
 		s.dropChunks(size)
 	}
-	if len(r.Items) <= 2*fewItems {
+	if len(r.Items) <= someItems {
 		s.dropPairs()
 		for i := range r.Items {
 			s.simplerItem(i)
@@ -226,10 +229,13 @@ func (s *simplifier) skeletons() {
 			paddings = append(paddings, i)
 		}
 	}
+	s.atWindow()
 	for _, use := range sample(uses, most) {
 		s.keep(func(i int) bool { return i == use })
 		s.keep(func(i int) bool { return i >= use-2 && i <= use })
-		s.atWindow(use)
+		if use > 0 && s.Items[use-1].Kind == layout.OpItem {
+			s.atWindow(s.Items[use-1])
+		}
 		for _, padding := range sample(paddings, most/3) {
 			s.keep(func(i int) bool { return i == use || i == padding })
 		}
@@ -249,15 +255,22 @@ func sample(all []int, most int) (some []int) {
 	return some
 }
 
-// atWindow offers the instruction before a reference, and then a short jump that crosses or ends on a window of the JCC erratum.
-func (s *simplifier) atWindow(use int) {
-	if use == 0 || s.Items[use-1].Kind != layout.OpItem {
-		return
+// atWindow offers the plainest jumps that cross or end on a window of the JCC erratum, after one item of the layout or none.
+func (s *simplifier) atWindow(before ...layout.Item) {
+	var lead []layout.Item
+	if layout.Has(s.Items, layout.JCCItem) {
+		lead = append(lead, layout.Item{Kind: layout.JCCItem})
 	}
+	last := uint64(layout.JCCWindow - 1) // the base at which the jump starts on the last byte of the window
+	for _, it := range before {
+		lead = append(lead, it)
+		last -= uint64(len(it.Code))
+	}
+	s.offer(last, append(slices.Clone(lead), layout.Item{Kind: layout.OpItem, Code: "\xc3"}))
 	for _, kind := range []*layout.Kind{layout.JmpItem, layout.JneItem} {
-		items := []layout.Item{s.Items[use-1], {Kind: kind}, {Kind: layout.LabelItem}}
-		s.offer(uint64(layout.JCCWindow-1-len(items[0].Code)), items)
-		s.offer(uint64(layout.JCCWindow-2-len(items[0].Code)), items)
+		items := append(slices.Clone(lead), layout.Item{Kind: kind}, layout.Item{Kind: layout.LabelItem})
+		s.offer(last, items)
+		s.offer(last-1, items)
 	}
 }
 

@@ -63,6 +63,7 @@ const (
 	NoCause     Drop = iota // the encoder could not be asked any more
 	SharesCause             // it resembles the Witness, which has failed often enough
 	TooSlow                 // the encoder needs more than the timeout for a request of this size
+	Suspected               // the time ran out while the encoder seemed to hang near it
 )
 
 // A Witness is the least input on which an encoder's process was seen to fail in some way.

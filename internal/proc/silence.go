@@ -24,7 +24,7 @@ func (j *job[C, A]) waitOut(f *Failure[C]) bool {
 	case life.Silent:
 		j.waitedOut = append(j.waitedOut, f)
 		return true
-	case errors.Is(j.ctx.Err(), context.DeadlineExceeded) && life.Quiet >= leastWait:
+	case j.timeIsUp() && life.Quiet >= leastWait:
 		// A campaign that is shorter than the timeout must not pass a program that hangs.
 		f.Words = "no reply when the time of the run was up"
 		return true
@@ -32,6 +32,19 @@ func (j *job[C, A]) waitOut(f *Failure[C]) bool {
 	j.late = max(j.late, life.Quiet)
 	return false
 }
+
+// noteOpenSuspicion marks a case if the deadline came while a long silence of its batch was still unexplained.
+func (j *job[C, A]) noteOpenSuspicion(batch []int, life Life[A]) {
+	explained := slices.ContainsFunc(batch, func(i int) bool { return j.outcomes[i].Failure != nil })
+	if !j.timeIsUp() || !life.Silent || life.Quiet < leastWait/2 || explained {
+		return
+	}
+	if open := slices.IndexFunc(batch, func(i int) bool { return !j.outcomes[i].settled() }); open >= 0 {
+		j.outcomes[batch[open]].Suspected = true
+	}
+}
+
+func (j *job[C, A]) timeIsUp() bool { return errors.Is(j.ctx.Err(), context.DeadlineExceeded) }
 
 // isHuge reports whether a program may be excused for needing the whole timeout for a case.
 func (w *Worker[C, A]) isHuge(c C) bool { return w.Size != nil && w.Size(c) >= 16<<10 }

@@ -79,6 +79,9 @@ type Outcome[C, A any] struct {
 	Failure *Failure[C] // that the case causes, or whose cause it shares
 	Words   string      // of the run that failed on this very case
 	Dropped bool        // it shares the cause of the Failure, and was not judged
+
+	// Suspected says that the program fell silent near this case, and that the time ran out before the worker knew why.
+	Suspected bool
 }
 
 func (o *Outcome[C, A]) settled() bool { return o.Answer != nil || o.Failure != nil }
@@ -128,7 +131,9 @@ func (j *job[C, A]) askBatch(batch []int, patience time.Duration) (window int) {
 	case life.complete() && j.endsAsIfIdle(life):
 		j.blameNoCase(life)
 	case !life.complete() || life.Fault != NoFault:
-		return max(leastWindow, j.investigate(batch, life)) // the next failure may be as near as this one
+		distance := j.investigate(batch, life)
+		j.noteOpenSuspicion(batch, life)
+		return max(leastWindow, distance) // the next failure may be as near as this one
 	case growth*life.Quiet > j.Timeout/2:
 		return len(batch) // more cases would look like a hang
 	}

@@ -220,3 +220,19 @@ func TestTheEndOfTheTimeDoesNotHideAHang(t *testing.T) {
 		t.Errorf("%v, %+v", err, outcomes)
 	}
 }
+
+func TestTheEndOfTheTimeDoesNotHideWhatWasBeingBisected(t *testing.T) {
+	for _, life := range []Life[string]{{Fault: Dies}, {Fault: Hangs, End: End{Silent: true, Quiet: time.Second}}} {
+		ctx, cancel := context.WithDeadline(t.Context(), time.Time{})
+		outcomes, _ := newWorker().Ask(ctx, upTo(9), func(ctx context.Context, cases []int, _ time.Duration) (Life[string], error) {
+			if len(cases) == 9 {
+				return life, nil
+			}
+			return Life[string]{}, ctx.Err()
+		})
+		cancel()
+		if o := outcomes[0]; o.Suspected != life.Silent || (o.Failure == nil) != life.Silent {
+			t.Errorf("%+v gives %+v", life, o)
+		}
+	}
+}

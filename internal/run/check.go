@@ -97,7 +97,8 @@ func (c *Checker) Check(ctx context.Context, requests []layout.Request) error {
 	for i := range trials {
 		trials[i].earlier = requests[:min(i, len(requests))]
 		c.target.outcomes = append(c.target.outcomes, outcome{trials[i].reply.Status, trials[i].violation != nil})
-		if trials[i].reply.Status != layout.Unasked || ctx.Err() == nil {
+		notReached := ctx.Err() != nil && trials[i].reply.Status == layout.Unasked && trials[i].reply.Dropped == layout.NoCause
+		if !notReached {
 			c.count(&trials[i])
 		}
 	}

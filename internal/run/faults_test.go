@@ -8,6 +8,7 @@ import (
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/rules"
+	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -121,8 +122,12 @@ func faults(stop <-chan struct{}) []fault {
 
 func TestEachFaultIsCaught(t *testing.T) {
 	for _, withCPU := range []bool{false, true} {
-		for _, f := range faults(t.Context().Done()) {
-			r := checked(t, twisted(f.twist), withCPU)
+		for i, f := range faults(t.Context().Done()) {
+			fresh := func() run.Target { return plantedEncoder(t, i) }
+			r := checked(t, fresh(), withCPU)
+			if !withCPU {
+				wantFewAndReproduced(t, fresh, r.Findings)
+			}
 			perMode := map[oracle.Mode]int{}
 			for _, finding := range r.Findings {
 				if perMode[finding.Mode]++; finding.Rule != f.rule.Name {

@@ -30,6 +30,15 @@ func checkedWith(ctx context.Context, t *testing.T, target run.Target, plan run.
 	return r
 }
 
+// plantedEncoder has one of the faults, and starts anew with each batch.
+func plantedEncoder(t *testing.T, fault int) run.Target {
+	var change twist
+	target := twisted(func(r request, right func(request) reply) reply { return change(r, right) })
+	target.Command = "check"
+	target.Subject = restarting{target.Subject.(*subject.Func), func() { change = faults(t.Context().Done())[fault].twist }}
+	return target
+}
+
 // wantFewAndReproduced checks the findings on one planted fault. There are at most three
 // in a mode, and the requests in the reproduce line of each make a fresh target fail.
 func wantFewAndReproduced(t *testing.T, fresh func() run.Target, findings []report.Finding) {

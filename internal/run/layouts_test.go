@@ -37,6 +37,7 @@ func toyTarget(h habit, quirk string, known []*layout.Kind) run.Target {
 func checkedToy(t *testing.T, h habit, quirk string, known []*layout.Kind, modes ...oracle.Mode) *report.Report {
 	t.Helper()
 	target := toyTarget(h, quirk, known)
+	target.Command = "check"
 	r, err := run.On(panel.New(nil, nil)).Check(t.Context(), []run.Target{target}, run.DefaultPlan(modes, nil))
 	if err != nil || len(r.Errors) > 0 {
 		t.Fatal(err, r)
@@ -155,6 +156,7 @@ func TestEachLayoutFaultIsMetOftenAndShrunk(t *testing.T) {
 			}
 			var count int64
 			findings := checkedToy(t, f.habit, f.quirk, known, f.mode).Findings
+			wantFewAndReproduced(t, func() run.Target { return toyTarget(f.habit, f.quirk, known) }, findings)
 			for _, finding := range findings {
 				if finding.Rule == f.rule.Name {
 					count += finding.Count

@@ -72,6 +72,8 @@ var statuses = map[proc.Fault]layout.Status{proc.Refuses: layout.Error, proc.Die
 
 func replyOf(o proc.Outcome[layout.Request, layout.Reply]) layout.Reply {
 	switch {
+	case o.Suspected:
+		return layout.Reply{Status: layout.Unasked, Dropped: layout.Suspected}
 	case o.Failure == nil && o.Answer == nil:
 		return layout.Reply{Status: layout.Unasked, Dropped: layout.NoCause}
 	case o.Failure == nil:
