@@ -77,7 +77,7 @@ func newSimplifier(r layout.Request, fillers ...filler) *simplifier {
 	s.effort = max(leastEffort, effortPerItem*len(r.Items))
 	s.addresses = [][]uint64{s.place(false, mostPasses)}
 	if len(r.Items) <= someItems { // the assembler may have used other forms of jump
-		s.addresses = slices.CompactFunc([][]uint64{s.place(false, 1), s.addresses[0], s.place(true, 1)}, slices.Equal)
+		s.addresses = slices.CompactFunc([][]uint64{s.place(false, 1), s.place(false, 2), s.place(false, 3), s.addresses[0], s.place(true, 1)}, slices.Equal)
 	}
 	return s
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
-func checkedWith(ctx context.Context, t *testing.T, target run.Target, plan run.Plan) *report.Report {
+func reportOn(ctx context.Context, t *testing.T, target run.Target, plan run.Plan) *report.Report {
 	t.Helper()
 	r, err := run.On(panel.New(nil, nil)).Check(ctx, []run.Target{target}, plan)
 	if err != nil || len(r.Errors) > 0 {
@@ -57,7 +57,7 @@ func wantFewAndReproduced(t *testing.T, fresh func() run.Target, findings []repo
 				requests = append(requests, r)
 			}
 		}
-		if checkedWith(t.Context(), t, fresh(), run.ListPlan(requests, nil)).Failing() == 0 {
+		if reportOn(t.Context(), t, fresh(), run.ListPlan(requests, nil)).Failing() == 0 {
 			t.Errorf("%s: %.300q passes", f.ID, f.Reproduce)
 		}
 	}
@@ -98,7 +98,7 @@ func TestShrinkingBringsKindsToTheirSimplest(t *testing.T) {
 		"jg jl": func(kind *layout.Kind) bool { return kind.Name == "jg" || kind.Name == "jl" },
 	} {
 		var causes []string
-		for _, f := range checkedWith(t.Context(), t, withWrongJumps(wrong), run.ListPlan(requests, nil)).Findings {
+		for _, f := range reportOn(t.Context(), t, withWrongJumps(wrong), run.ListPlan(requests, nil)).Findings {
 			causes = append(causes, f.Cause)
 		}
 		slices.Sort(causes)
@@ -117,7 +117,7 @@ func TestAHugeLayoutShrinksByHalves(t *testing.T) {
 		return answer(r)
 	}
 	huge := parsed(t, "layout 64 0 jne:0"+strings.Repeat(" op:fc", layout.MaxItems-2)+" label:0")
-	findings := checkedWith(t.Context(), t, target, run.ListPlan(huge, nil)).Findings
+	findings := reportOn(t.Context(), t, target, run.ListPlan(huge, nil)).Findings
 	if len(findings) != 1 || findings[0].Cause != "jmp" || findings[0].Unshrunk || items > 3*layout.MaxItems {
 		t.Errorf("%d items were asked: %.500v", items, findings)
 	}
@@ -136,7 +136,7 @@ func TestAWitnessThatWasNotShrunkToTheEndSaysSo(t *testing.T) {
 		}
 		return answer(r)
 	}
-	r := checkedWith(ctx, t, target, run.ListPlan(parsed(t, "layout 64 0 jg:0 op:fc nop:200 label:0"), nil))
+	r := reportOn(ctx, t, target, run.ListPlan(parsed(t, "layout 64 0 jg:0 op:fc nop:200 label:0"), nil))
 	if len(r.Findings) != 1 || !r.Findings[0].Unshrunk || !r.Partial || asked != 2 {
 		t.Errorf("%d requests: %+v", asked, r)
 	}
@@ -146,9 +146,9 @@ func TestShardsGiveTheFindingsOfTheWholeCheck(t *testing.T) {
 	modes := []oracle.Mode{32, 64}
 	for _, quirk := range []string{"1 pass", "drops a jump to the next item"} {
 		target := toyTarget(addsNothing, quirk, basicItems)
-		whole, merged := checkedWith(t.Context(), t, target, run.DefaultPlan(modes, nil)), new(report.Report)
+		whole, merged := reportOn(t.Context(), t, target, run.DefaultPlan(modes, nil)), new(report.Report)
 		for i := range 3 {
-			merged.Join(checkedWith(t.Context(), t, target, run.DefaultPlan(modes, &report.Shard{Index: i, Count: 3})))
+			merged.Join(reportOn(t.Context(), t, target, run.DefaultPlan(modes, &report.Shard{Index: i, Count: 3})))
 		}
 		merged.Normalize()
 		want, _ := json.Marshal(whole.Findings)
