@@ -31,6 +31,8 @@ type driver struct {
 	cannot func(e *entry, it *layout.Item) bool
 	// recodes, if set, reports an instruction whose encoding depends on what is near it, under these flags.
 	recodes func(inst x86asm.Inst, flags []string) bool
+	// onePass says that it leaves a reference to a later label to its linker, which fills in only 32-bit distances within the code.
+	onePass bool
 	// truncates says that the tool's manual promises only a warning for data that is too large for its field.
 	truncates bool
 

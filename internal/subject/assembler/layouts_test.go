@@ -145,6 +145,8 @@ func TestWhatALayoutCannotSayIsSkipped(t *testing.T) {
 		{"gas/" + gasJCC, "64 31 jcc op:c3", ""},
 		{"gas", "64 1 align-max:4:0 op:fc", ""},
 		{"nasm", "64 0 nop:3", ""},
+		{"tcc", "64 0 loop:0 label:0", ""},
+		{"tcc", "64 0 jmp:0 extern:0:4096", ""},
 		{"go", "64 1 align:4", ""},
 		{"go", "64 0 jmp:0 label:0 jmp:1 op:fc label:1", "\xeb\x00\xeb\x01\xfc"},
 	} {

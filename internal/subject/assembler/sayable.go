@@ -45,6 +45,27 @@ func (a *assembler) unsayable(e *entry) *layout.Kind {
 		}
 		locked = it.Kind == layout.LockItem || locked && it.Kind != layout.UnlockItem
 	}
+	if a.onePass {
+		return needsSecondPass(c.Items)
+	}
+	return nil
+}
+
+// needsSecondPass returns the kind of the first item that a tool of one pass cannot resolve, or nil.
+func needsSecondPass(items []layout.Item) *layout.Kind {
+	bound, used := map[int]bool{}, map[int]bool{}
+	for i := range items {
+		switch it := &items[i]; {
+		case it.Kind == layout.ExternItem && used[it.N],
+			it.Kind == layout.DeltaItem && (!bound[it.N] || !bound[it.Minus]),
+			(it.Kind == layout.LoopItem || it.Kind == layout.JcxzItem) && !bound[it.N]:
+			return it.Kind
+		case it.Kind.Binds:
+			bound[it.N] = true
+		case it.Kind.UsesLabel():
+			used[it.N] = true
+		}
+	}
 	return nil
 }
 

@@ -18,6 +18,7 @@ var tcc = driver{
 	syntax:      tccSyntax(),
 	lacks:       slices.Concat(libraryKinds, gnuKinds, pinnedShort, []*layout.Kind{layout.JmpNearItem, layout.JneNearItem, layout.SectionItem, layout.PointerItem}),
 	cannot:      tccCannot,
+	onePass:     true,
 	maxDoubtful: 8,                                // it stops at the first error
 	linkFlags:   []string{"-shared", "-nostdlib"}, // only its linker fills in a forward jump
 	command: func(mode oracle.Mode, flags []string, in, out string) []string {
@@ -42,8 +43,11 @@ func tccCannot(e *entry, it *layout.Item) bool {
 	switch it.Kind {
 	case layout.JcxzItem: // it has no JRCXZ
 		return e.Mode == oracle.Mode64
-	case layout.AddrItem, layout.StoreItem: // only its linker knows an absolute address
-		return e.Mode != oracle.Mode64
+	case layout.DeltaItem: // its 32-bit build has no 64-bit expressions
+		return it.Width == 8 && e.Mode != oracle.Mode64
+	case layout.AddrItem, layout.StoreItem:
+		// Only its linker knows an absolute address, and a symbol far from the code may not fit in 32 bits.
+		return e.Mode != oracle.Mode64 || e.spread >= 1<<30
 	}
 	return gnuCannot(e, it)
 }
