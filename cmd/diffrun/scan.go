@@ -26,11 +26,12 @@ listings of V8, HotSpot and objdump, raw dumps and hex text. It reports padding
 that has an effect, zero or trap fill that execution runs into, malformed NOPs,
 prefixes that break their instruction, stale jumps and unpaired IACA marks. It
 also says how much of the code pads, and in which style. What cannot be told to
-be code is counted as not examined.
+be code is counted as not examined, and a fault in bytes that may be data is
+only a note.
 
 A FILE may be a folder, in which all but x86 objects is passed over, or - for
 standard input. An object's header gives its mode and addresses. --mode overrides
-that of a named object, as code from gcc -m16 needs.`,
+that of a named object, as 16-bit code written by hand needs.`,
 		Example: `  diffrun scan ./a.out build/
   diffrun scan --cpu i586 libfoo.a
   diffrun scan jit-1234.dump

@@ -72,7 +72,8 @@ const (
 func (p *parser) listing(dst []byte) ([]byte, error) {
 	for first, wideGap := len(dst), false; ; {
 		start := p.pos
-		if p.Text = p.rest(); p.atEnd() {
+		p.Text = p.rest()
+		if p.atEnd() {
 			p.Text = nil
 		}
 		word := p.word()
@@ -106,7 +107,8 @@ func (p *parser) followsOn() bool {
 	q, expected := *p, p.nextAddress
 	address, err := strconv.ParseUint(string(q.word()), 16, 64)
 	code, _ := q.list(nil)
-	if p.nextAddress = 0; err == nil && len(code) > 0 {
+	p.nextAddress = 0
+	if err == nil && len(code) > 0 {
 		p.nextAddress = address + uint64(len(code))
 	}
 	return expected != 0 && address == expected

@@ -56,7 +56,8 @@ func (p *parser) parseLine(dst, line []byte, number int) ([]byte, error) {
 	if p.inComment {
 		p.skipBlockComment()
 	}
-	if p.skipBlank(); p.skipToEncoding() {
+	p.skipBlank()
+	if p.skipToEncoding() {
 		if list, _, _ := bytes.Cut(p.rest(), []byte("]")); bytes.Contains(list, []byte(",A")) {
 			return dst, p.errorAt(p.pos, "the encoding has a fixup, whose bytes are not known yet")
 		}
@@ -89,7 +90,8 @@ func (p *parser) rest() []byte { return p.line[p.pos:] }
 
 // peek returns the byte at offset i from the cursor, or 0 outside the line.
 func (p *parser) peek(i int) byte {
-	if i += p.pos; uint(i) < uint(len(p.line)) {
+	i += p.pos
+	if uint(i) < uint(len(p.line)) {
 		return p.line[i]
 	}
 	return 0

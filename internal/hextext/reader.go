@@ -199,7 +199,8 @@ func ReadAll(r io.Reader, bits int) ([]byte, error) {
 				opened = number
 			}
 			offset := uint64(len(code))
-			if code, err = p.parseLine(code, line, number); err != nil {
+			code, err = p.parseLine(code, line, number)
+			if err != nil {
 				return nil, err
 			} else if p.Listed && origin.Listed && p.Address-offset != origin.Address {
 				return nil, p.errorAt(0, "the address does not follow on from the line before; give one stretch of code at a time")

@@ -27,7 +27,8 @@ func readLines(t *testing.T, r io.Reader, bufSize int) ([]string, error) {
 		}
 		for len(chunk.Text) > 0 {
 			line, number := chunk.cutLine()
-			if lines = append(lines, string(line)); number != len(lines) {
+			lines = append(lines, string(line))
+			if number != len(lines) {
 				t.Fatalf("line %d has number %d", len(lines), number)
 			}
 		}

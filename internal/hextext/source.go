@@ -38,7 +38,8 @@ func (p *parser) atDirective() (bool, error) {
 	if !all(operand, isDigit) {
 		return false, nil
 	}
-	if q.skipBlank(); q.atEnd() || q.at(";") {
+	q.skipBlank()
+	if q.atEnd() || q.at(";") {
 		n := string(operand)
 		return false, p.errorAt(p.pos, `"db `+n+`" may be two hex bytes or one decimal byte; write "db`+n+`" or ".byte `+n+`"`)
 	}
@@ -57,7 +58,8 @@ func (p *parser) directive(dst []byte) ([]byte, error) {
 			return dst, err
 		}
 		dst = append(dst, b)
-		switch p.skipBlank(); {
+		p.skipBlank()
+		switch {
 		case p.accept(",") || p.atEnd():
 		case !gas && p.at(";"): // a comment; to GNU as it is the next statement
 			return dst, nil

@@ -110,7 +110,8 @@ func TestFaultsAndTheirLookalikes(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			r := scanCode(t, test.options, testenv.Hex(test.code))
-			if checkSums(t, r); summary(r) != test.want {
+			checkSums(t, r)
+			if summary(r) != test.want {
 				t.Errorf("%s: got %q, want %q", test.code, summary(r), test.want)
 			}
 		})

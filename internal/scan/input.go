@@ -147,7 +147,8 @@ func (w *worker) readDump(path string, content *io.SectionReader) (_ []*object.O
 		err = errors.New("it is no object file, and over 2 GiB, the limit for a dump")
 	case w.options.Hex, detect && isText(content):
 		format = "hex"
-		if code, err = hextext.ReadAll(content, int(mode)); err != nil && detect {
+		code, err = hextext.ReadAll(content, int(mode))
+		if err != nil && detect {
 			err = fmt.Errorf("%w, and not hex (%w); --raw takes any bytes for code", object.ErrUnknown, err)
 		}
 	case detect && w.options.Mode == 0:

@@ -207,7 +207,8 @@ func TestRandomDataGivesNoFinding(t *testing.T) {
 		_, _ = random.Read(data)
 		data[0] = 0xc3
 		r := scanCode(t, Options{}, data)
-		if checkSums(t, r); len(r.Findings) > 0 {
+		checkSums(t, r)
+		if len(r.Findings) > 0 {
 			t.Errorf("%s in %x", summary(r), data)
 		}
 	}
@@ -245,7 +246,8 @@ func TestReportDoesNotDependOnJobs(t *testing.T) {
 		engine := run.On(panel.New([]oracle.Oracle{model.New()}, nil))
 		engine.Jobs = jobs
 		r, err := Run(t.Context(), engine, []string{dir}, Options{Raw: true, Styles: []*rules.Style{style}})
-		if first = cmp.Or(first, r); err != nil || !reflect.DeepEqual(r.Scan, first.Scan) || !slices.Equal(r.Files[0].Styles, []string{"pairs"}) {
+		first = cmp.Or(first, r)
+		if err != nil || !reflect.DeepEqual(r.Scan, first.Scan) || !slices.Equal(r.Files[0].Styles, []string{"pairs"}) {
 			t.Fatalf("%d jobs gave %+v, %v; one gave %+v", jobs, r.Scan, err, first.Scan)
 		}
 	}

@@ -48,7 +48,8 @@ func libLLVM(t testing.TB) string {
 func TestStockBinariesAreClean(t *testing.T) {
 	goCommand := filepath.Join(execute(t, "go", "env", "GOROOT"), "bin", "go")
 	r := scanFiles(t, Options{}, libc(t, "-m64"), libc(t, "-m32"), goCommand, libLLVM(t))
-	if checkSums(t, r); len(r.Findings)+len(r.Errors) > 0 || len(r.Files) != 4 {
+	checkSums(t, r)
+	if len(r.Findings)+len(r.Errors) > 0 || len(r.Files) != 4 {
 		t.Errorf("%d files gave %s", len(r.Files), summary(r))
 	}
 	for _, f := range r.Files {
@@ -86,7 +87,8 @@ func TestBoundariesEqualZydis(t *testing.T) {
 					}
 				}
 			}
-			if t.Logf("%s: %d instructions; %d bytes of functions not examined", path, compared, unexamined); compared < 100_000 {
+			t.Logf("%s: %d instructions; %d bytes of functions not examined", path, compared, unexamined)
+			if compared < 100_000 {
 				t.Error("too few")
 			}
 		}

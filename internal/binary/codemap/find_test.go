@@ -22,7 +22,8 @@ func randomSection(random *rand.Rand) *object.Section {
 		for range 1 + random.IntN(4) {
 			s.Code = append(s.Code, pieces[random.IntN(len(pieces))]...)
 		}
-		switch span.End = len(s.Code); random.IntN(12) {
+		span.End = len(s.Code)
+		switch random.IntN(12) {
 		case 0:
 			s.Data = append(s.Data, span)
 		case 1:

@@ -40,7 +40,8 @@ func archiveMembers(file *io.SectionReader) ([]member, error) {
 		if size > file.Size()-start {
 			return members, fmt.Errorf("cut-off or corrupt archive: the member at offset %d has %d bytes, but only %d remain", at, size, file.Size()-start)
 		}
-		switch m.content = io.NewSectionReader(file, start, size); {
+		m.content = io.NewSectionReader(file, start, size)
+		switch {
 		case m.name == "//":
 			longNames = m.content
 		case isTable:

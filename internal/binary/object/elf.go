@@ -35,7 +35,8 @@ func readELF(from *source) error {
 	}
 	r := elfReader{source: from, file: file, wordSize: 8}
 	r.Format, r.Linked, r.Entry = "elf64", file.Type != elf.ET_REL, file.Entry
-	if r.Mode, err = elfMode("an ELF file", file.Machine); err != nil {
+	r.Mode, err = elfMode("an ELF file", file.Machine)
+	if err != nil {
 		return err
 	}
 	if file.Class == elf.ELFCLASS32 {
@@ -51,7 +52,10 @@ func readELF(from *source) error {
 	}
 	if len(file.Sections) <= 1 {
 		r.readSegments()
-	} else if r.readCode(); r.err == nil { // debug/elf reads the symbols by itself, and would unpack them
+		return nil
+	}
+	r.readCode()
+	if r.err == nil { // debug/elf reads the symbols by itself, and would unpack them
 		r.readSymbols()
 		r.readTables()
 		r.readPatchSites()
@@ -78,7 +82,8 @@ func (r *elfReader) readCode() {
 
 func (r *elfReader) readSymbols() {
 	symbols, err := r.file.Symbols()
-	if r.symbols = symbols; errors.Is(err, elf.ErrNoSymbols) {
+	r.symbols = symbols
+	if errors.Is(err, elf.ErrNoSymbols) {
 		symbols, err = r.file.DynamicSymbols()
 	}
 	if err != nil && !errors.Is(err, elf.ErrNoSymbols) {

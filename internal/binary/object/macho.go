@@ -48,7 +48,8 @@ func fatMembers(file *io.SectionReader) ([]member, error) {
 			continue
 		}
 		from := source{whole: file}
-		if from.require("the slice "+name, uint64(slice.Offset), uint64(slice.Size)); from.err != nil {
+		from.require("the slice "+name, uint64(slice.Offset), uint64(slice.Size))
+		if from.err != nil {
 			return members, from.err
 		}
 		content := io.NewSectionReader(file, int64(slice.Offset), int64(slice.Size))
@@ -79,7 +80,8 @@ func readMachO(from *source) error {
 	}
 	r := machoReader{from, file}
 	r.Format, r.Linked = "mach-o", file.Type != macho.TypeObj
-	if r.Mode = map[macho.Cpu]oracle.Mode{macho.Cpu386: oracle.Mode32, macho.CpuAmd64: oracle.Mode64}[file.Cpu]; r.Mode == 0 {
+	r.Mode = map[macho.Cpu]oracle.Mode{macho.Cpu386: oracle.Mode32, macho.CpuAmd64: oracle.Mode64}[file.Cpu]
+	if r.Mode == 0 {
 		return fmt.Errorf("%w: it is a Mach-O file for the architecture %s", ErrForeign, strings.TrimPrefix(file.Cpu.String(), "Cpu"))
 	}
 	r.readCode()

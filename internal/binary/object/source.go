@@ -32,7 +32,8 @@ func (s *source) require(what string, offset, size uint64) {
 
 func (s *source) read(what string, offset, size uint64) []byte {
 	s.require(what, offset, size)
-	switch s.taken += size; {
+	s.taken += size
+	switch {
 	case size > MaxSection:
 		s.fail(fmt.Errorf("%s has %d bytes, and the limit is 2 GiB", what, size))
 	case s.taken > 2*uint64(s.whole.Size()): // a table may lie inside an executable segment, so a byte can be read twice
@@ -51,7 +52,8 @@ func (s *source) read(what string, offset, size uint64) []byte {
 // addSection reads an executable section. Call sortSections after the last.
 func (s *source) addSection(number int, name string, address, offset, size uint64) *Section {
 	section := &Section{Name: name, Address: address, Code: s.read("section "+name, offset, size)}
-	if s.code[number] = section; len(section.Code) > 0 {
+	s.code[number] = section
+	if len(section.Code) > 0 {
 		s.Sections = append(s.Sections, section)
 	}
 	return section
