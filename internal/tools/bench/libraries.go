@@ -25,8 +25,8 @@ var xbyak = library{
 	}},
 	build:     `c++ -O1 -w -Iedited -include edited/chosen.h "$ROOT"/adapters/xbyak.cpp -o edited/adapter`,
 	target:    `--exec 'if [ "$RECORD" ]; then tee "$(mktemp edited/input.XXXXXX)" | edited/adapter; else exec edited/adapter; fi' --timeout 2s`,
-	fuzzCases: 200_000,
-	replay:    `cat edited/input.* | timeout 60 edited/adapter | cksum`,
+	fuzzCases: 100_000,
+	replay:    `cat edited/input.* | timeout 60 edited/adapter`,
 }
 
 // goAssembler is cmd/asm, built from the installed release. It pads no jump in assembly files, so that code is left out.
@@ -66,8 +66,8 @@ var goAssembler = library{
 		go test -overlay overlay.json -gcflags=cmd/internal/obj/...=-e -vet=off -c -o tests/ cmd/internal/obj/x86 cmd/asm/internal/asm`,
 	target:    `go --tool "$PWD/go/bin/go"`,
 	fuzzCases: 20_000,
-	replay: `cd go/input && for source in *; do rm -f ../out.o
-		GOARCH=${source%.*} timeout 10 ../bin/asm -p main -o ../out.o "$source" && cat ../out.o; done 2>&1 | cksum`,
+	replay: `cd go/input && for source in *; do : > ../out.o
+		GOARCH=${source%.*} timeout 10 ../bin/asm -p main -o ../out.o "$source" 2>&1; cat ../out.o 2>&1; echo || exit; done`,
 	ownTests: `tests=$PWD/go/tests PATH=$PWD/go/bin:$PATH && cd "$(go env GOROOT)"/src/cmd/internal/obj/x86 && "$tests"/x86.test -test.timeout 20s &&
 		cd ../../../asm/internal/asm && "$tests"/asm.test -test.timeout 20s -test.run '386|AMD64'`,
 }

@@ -3,8 +3,8 @@ package main
 // This file measures how many one-token edits of real label, jump and alignment code the default check catches.
 //
 // Many edits change nothing that a layout can show, such as one in a mode that the adapter
-// does not use. An edit counts as changing behaviour if a check fails, or if the library's output
-// differs on any input of the check or of a longer fuzzing run. Each survivor is listed, to be read.
+// does not use. An edit counts as changing behaviour if the library's output differs on any input of
+// the check or of a longer fuzzing run, or if its own tests fail. Each survivor is listed, to be read.
 
 import (
 	"fmt"
@@ -28,7 +28,7 @@ type library struct {
 	build     string
 	target    string // diffrun's arguments; with RECORD set, the target keeps its input
 	fuzzCases int
-	replay    string // prints a digest of the output for all the input that was kept
+	replay    string // prints the output for all the input that was kept
 	ownTests  string // if they are at hand
 }
 
@@ -53,12 +53,12 @@ func (w workshop) recall(names []string) {
 			continue
 		}
 		edits := w.buildWithEdits(l)
-		digest := w.recordOriginal(l)
+		w.recordOriginal(l)
 		counts := map[fate]int{}
 		ownCatches := 0
 		for _, e := range edits {
 			edited := fmt.Sprintf("export EDIT=%d; ", e.number)
-			f := w.fateOf(l, edited, digest)
+			f := w.fateOf(l, edited)
 			if l.ownTests != "" && w.fails(edited+l.ownTests) {
 				ownCatches++
 				if f == unchanged {
@@ -66,6 +66,7 @@ func (w workshop) recall(names []string) {
 				}
 			}
 			counts[f]++
+			log.Printf("%s: edit %d of %d: %s: %s", l.name, e.number, edits[len(edits)-1].number, f, e.line)
 			if f != caught {
 				fmt.Fprintf(&survivors, "%s, %s: line %s\n", l.name, f, e.line)
 			}
@@ -118,29 +119,37 @@ var checks = []struct {
 	fate            fate
 }{{"", "plain.json", caught}, {"--fail-on long-branch", "sizes.json", caughtBySize}}
 
-// recordOriginal writes the baselines, keeps the inputs, and returns the digest of the unedited library's output.
-func (w workshop) recordOriginal(l library) string {
+// recordOriginal writes the baselines, and keeps the inputs and the unedited library's output for them.
+func (w workshop) recordOriginal(l library) {
 	for _, c := range checks {
-		w.run(fmt.Sprintf("diffrun check %s %s --out %s", l.target, c.flags, c.baseline))
+		w.run(fmt.Sprintf("diffrun check %s --oracles model %s --out %s", l.target, c.flags, c.baseline))
 	}
-	w.run(fmt.Sprintf("export RECORD=1; diffrun check %s; diffrun fuzz %[1]s --ops layout --seed 1 --cases %d", l.target, l.fuzzCases))
-	digest := w.run(l.replay).output
-	if f := w.fateOf(l, "", digest); f != unchanged || l.ownTests != "" && w.fails(l.ownTests) {
-		log.Panicf("%s fails without any edit (%s)", l.name, f)
+	w.run(fmt.Sprintf("export RECORD=1; diffrun check %s --oracles model; diffrun fuzz %[1]s --oracles model --ops layout --seed 1 --cases %d", l.target, l.fuzzCases))
+	w.run("(" + l.replay + ") > original.out")
+	if w.differs(l, "") || w.failedCheck(l, "") != missed || l.ownTests != "" && w.fails(l.ownTests) {
+		log.Panicf("%s fails without any edit", l.name)
 	}
-	return digest
 }
 
-func (w workshop) fateOf(l library, edited, digest string) fate {
+func (w workshop) fateOf(l library, edited string) fate {
+	if !w.differs(l, edited) {
+		return unchanged
+	}
+	return w.failedCheck(l, edited)
+}
+
+func (w workshop) differs(l library, edited string) bool {
+	return w.fails(edited + "(" + l.replay + ") | cmp -s - original.out")
+}
+
+// failedCheck asks only the model, which alone decides the verdict on an encoder.
+func (w workshop) failedCheck(l library, edited string) fate {
 	for _, c := range checks {
-		if w.fails(fmt.Sprintf("%sdiffrun check %s %s --baseline %s", edited, l.target, c.flags, c.baseline)) {
+		if w.fails(fmt.Sprintf("%sdiffrun check %s --oracles model %s --baseline %s", edited, l.target, c.flags, c.baseline)) {
 			return c.fate
 		}
 	}
-	if w.run(edited+l.replay).output != digest {
-		return missed
-	}
-	return unchanged
+	return missed
 }
 
 func (w workshop) fails(command string) bool { return w.shell(command).Run() != nil }
