@@ -5,9 +5,9 @@ import (
 	"log"
 	"testing"
 
-	asm "github.com/twitchyliquid64/golang-asm"
 	"github.com/twitchyliquid64/golang-asm/obj"
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
+	"github.com/twitchyliquid64/golang-asm/objabi"
 
 	et "github.com/nopdiff/nopdiff/encoder/encodertest"
 )
@@ -32,21 +32,25 @@ func (panicking) Write(message []byte) (int, error) { panic(string(message)) }
 func layOutWithGolangAsm(mode int, base uint64, items []et.Item) ([]byte, error) {
 	defer log.SetOutput(log.Writer())
 	log.SetOutput(panicking{})
-	b, err := asm.NewBuilder(map[int]string{32: "386", 64: "amd64"}[mode], len(items))
-	if err != nil {
-		return nil, err
-	}
-	b.NewProg().Ctxt.DiagFunc = func(format string, args ...any) { err = fmt.Errorf(format, args...) }
-	prog := func(as obj.As) *obj.Prog {
-		p := b.NewProg()
-		p.As = as
-		return p
+	// This is what its NewBuilder does, without the slow table of names that only a parser needs.
+	arch := map[int]*obj.LinkArch{32: &x86.Link386, 64: &x86.Linkamd64}[mode]
+	ctxt := obj.Linknew(arch)
+	ctxt.Headtype = objabi.Hlinux
+	var err error
+	ctxt.DiagFunc = func(format string, args ...any) { err = fmt.Errorf(format, args...) }
+	arch.Init(ctxt)
+	prog := func(as obj.As) *obj.Prog { return &obj.Prog{Ctxt: ctxt, As: as} }
+	first := prog(obj.ANOP)
+	last := first
+	add := func(p *obj.Prog) {
+		last.Link = p
+		last = p
 	}
 	addBytes := func(code []byte) {
 		for _, value := range code {
 			p := prog(x86.ABYTE)
 			p.From = obj.Addr{Type: obj.TYPE_CONST, Offset: int64(value)}
-			b.AddInstruction(p)
+			add(p)
 		}
 	}
 	labels := map[int]*obj.Prog{}
@@ -57,18 +61,17 @@ func layOutWithGolangAsm(mode int, base uint64, items []et.Item) ([]byte, error)
 	}
 	// A function starts on a multiple of 32, so these bytes take it to base, as far as its padding can tell.
 	lead := make([]byte, base%32)
-	b.AddInstruction(prog(obj.ANOP))
 	addBytes(lead)
 	for _, it := range items {
 		switch it.Kind {
 		case et.Op, et.Data:
 			if it.Kind == et.Op && string(it.Code) == "\xfb" { // by name, so that it could know not to pad next
-				b.AddInstruction(prog(x86.ASTI))
+				add(prog(x86.ASTI))
 				continue
 			}
 			addBytes(it.Code)
 		case et.Label:
-			b.AddInstruction(labels[it.N])
+			add(labels[it.N])
 		default:
 			p := prog(golangAsmBranches[it.Kind])
 			if it.Kind == et.Jcxz && mode == 32 {
@@ -76,15 +79,19 @@ func layOutWithGolangAsm(mode int, base uint64, items []et.Item) ([]byte, error)
 			}
 			p.To.Type = obj.TYPE_BRANCH
 			p.To.SetTarget(labels[it.N])
-			b.AddInstruction(p)
+			add(p)
 		}
 	}
-	code := b.Assemble()
+	function := &obj.LSym{Func: &obj.FuncInfo{Text: first}}
+	arch.Assemble(ctxt, function, ctxt.NewProg)
 	if err != nil {
 		return nil, err
 	}
-	return code[len(lead):], nil
+	return function.P[len(lead):], nil
 }
 
-// It pads between STI and a jump, and gives up on a chain in which 20 jumps make each other grow.
-func TestGolangAsm(t *testing.T) { expectFaults(t, golangAsm, "interrupt-shadow", "target-crash") }
+// It pads between STI and a jump, gives up on a chain in which 20 jumps make each
+// other grow, and writes JCXZL in 32-bit mode with a prefix that makes it test CX.
+func TestGolangAsm(t *testing.T) {
+	expectFaults(t, golangAsm, "interrupt-shadow", "target-crash", "prefix-padding")
+}

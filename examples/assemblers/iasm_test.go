@@ -73,6 +73,11 @@ func TestIasmMisplacesCodeAfterAlignment(t *testing.T) {
 	expectFaults(t, iasm, "exact-length", "target-crash")
 }
 
+// A JRCXZ that does not reach its label dereferences nil.
+func TestIasmCrashesOnADistantJrcxz(t *testing.T) {
+	expectFaults(t, iasmWithout(et.Align, et.AlignFill), "target-crash")
+}
+
 func iasmWithout(kinds ...et.Kind) et.Encoder {
 	e := iasm
 	e.Items = slices.DeleteFunc(slices.Clone(e.Items), func(k et.Kind) bool { return slices.Contains(kinds, k) })
