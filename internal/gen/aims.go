@@ -32,6 +32,9 @@ var aims = []aim{
 	{(*draft).fewItems, 300, nil},
 	{func(d *draft, _ int) { d.noise(4 + d.IntN(40)) }, 200, nil},
 	{(*draft).farTargets, 120, needs(layout.ExternItem)},
+	{(*draft).farEdge, 60, needs(layout.ExternItem)},
+	{(*draft).differenceEdge, 90, needs(layout.LabelItem)},
+	{(*draft).anySize, 6, nil},
 	{(*draft).sections, 120, needs(layout.SectionItem)},
 	{(*draft).table, 90, needs(layout.LabelItem)},
 	{(*draft).limits, 72, needs(layout.AlignMaxItem)},
@@ -306,6 +309,30 @@ func (d *draft) farTargets(n int) {
 	}
 	d.bind(end)
 	d.use(top)
+}
+
+// farEdge has a reference to an extern label near the end of a byte's or a near displacement's reach.
+func (d *draft) farEdge(int) {
+	distance := oneOf(d, signedEdges(oneOf(d, 8, nearBits(d.Mode), nearBits(d.Mode)), 8)...)
+	d.referOutside(d.kind(refersToOne, layout.JmpItem), distance, func() { d.noise(d.IntN(3)) })
+}
+
+// differenceEdge has a difference that is small, or near the end of one byte's range.
+func (d *draft) differenceEdge(n int) {
+	if !slices.ContainsFunc(d.kinds, isDifference) {
+		d.edgeOfReach(n)
+		return
+	}
+	it := oneOf(d, bothSigns(d.drawFields(d.drawKind(d.kinds, isDifference)))...)
+	distance := oneOf(d, 2, 63, 127, 127, 255) + d.IntN(4) - 1
+	d.differenceOver([]layout.Item{it}, stance(n%int(stances)), distance, oneOf(d, d.fill, d.span, d.gap))
+}
+
+// anySize is large in one respect, up to twice the sizes that a check asks among its other cases.
+func (d *draft) anySize(n int) {
+	if dim := inTurn(n, dimensions...); dim.suits(d.Repertoire) {
+		dim.write(d, 2+d.IntN(2*dim.ordinary>>d.IntN(4)))
+	}
 }
 
 // sections visits a few sections in any order, some of them twice, with references between them.

@@ -1,7 +1,6 @@
 package gen
 
 import (
-	"fmt"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -143,12 +142,9 @@ func (d *draft) reach(boundary, n int) {
 	}
 }
 
-// fill adds n bytes that no relaxation changes, in few items. It adds fewer only if the target has no way to make up n.
+// fill adds n bytes that no relaxation changes, in few items. It adds fewer only if the target has no way to make up n, and none if no layout can be so long.
 func (d *draft) fill(n int) {
-	if n > layout.MaxLength {
-		panic(fmt.Sprint("a fill of ", n, " bytes"))
-	}
-	for n > 0 {
+	for n > 0 && n <= layout.MaxLength {
 		before := d.at
 		switch kind := d.filler(n); kind {
 		case layout.NopItem:

@@ -286,7 +286,7 @@ func (l *list) farEdgesAfterEachKind() {
 
 // referOutside adds an extern label, then what lead adds, and then a reference that lies at a distance from the label.
 func (d *draft) referOutside(kind *layout.Kind, distance int64, lead func()) {
-	if d.Mode == oracle.Mode64 && !d.oneIn(4) { // with room below, so that the address does not wrap
+	if d.Mode == oracle.Mode64 && len(d.items) == 0 && !d.oneIn(4) { // with room below, so that the address does not wrap
 		d.moveTo(oneOf[uint64](d, 1<<32, 1<<33, 1<<46) + d.base)
 	}
 	extern, label := len(d.items), d.extern(d.at+uint64(distance))

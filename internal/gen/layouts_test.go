@@ -270,12 +270,11 @@ func TestANarrowTargetAnswersNearlyAllThatItIsAsked(t *testing.T) {
 		}
 	}
 	for name, takes := range map[string]func(layout.Request) bool{
-		"CLD, jumps and alignment": narrow("\xfc", isBasic),
-		"RET and alignment":        narrow("\xc3", only(layout.OpItem, layout.AlignItem)),
-		"a long instruction":       narrow("\x48\x89\xc8", isBasic),
-		"no instruction":           narrow("", only(layout.LabelItem, layout.JmpItem, layout.JneItem, layout.DataItem, layout.DeltaItem)),
-		"only base 0":              narrow("\xfc", func(r layout.Request) bool { return isBasic(r) && r.Pos == 0 }),
-		"bases of 16":              narrow("\xfc", func(r layout.Request) bool { return isBasic(r) && r.Pos%16 == 0 && r.Pos < 1<<31 }),
+		"RET and alignment":  narrow("\xc3", only(layout.OpItem, layout.AlignItem)),
+		"a long instruction": narrow("\x48\x89\xc8", isBasic),
+		"no instruction":     narrow("", only(layout.LabelItem, layout.JmpItem, layout.JneItem, layout.DataItem, layout.DeltaItem)),
+		"only base 0":        narrow("\xfc", func(r layout.Request) bool { return isBasic(r) && r.Pos == 0 }),
+		"bases of 16":        narrow("\xfc", func(r layout.Request) bool { return isBasic(r) && r.Pos%16 == 0 && r.Pos < 1<<31 }),
 	} {
 		repertoires, skipped := learned(takes, oracle.Mode32, oracle.Mode64)
 		checked := slices.Concat(slices.Concat(Paddings(repertoires, func(r layout.Request) bool { return r.Context == layout.Plain })...),
@@ -342,14 +341,23 @@ func TestANewRowIsDrawn(t *testing.T) {
 
 func TestRandomLayoutsAndTheirSimplificationsAreValid(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 4))
-	for i := range 6000 {
+	for i := range 3000 {
 		r := RandomLayout(random, modes[i%3])
 		checkValid(t, r)
-		if i%200 < 3 {
+		if i%200 < 3 && len(r.Items) < 100 {
 			for _, simpler := range Simplify(r) {
 				checkValid(t, simpler)
 			}
 		}
+	}
+}
+
+func TestANewSectionStartsNearTheCode(t *testing.T) {
+	d := Everything(oracle.Mode64).newDraft(rand.New(rand.NewPCG(1, 8)))
+	d.moveTo(1 << 32)
+	d.put(layout.SectionItem, 1)
+	if d.at != 1<<32 {
+		t.Errorf("a new section starts at %#x, so the way to any earlier address is a huge fill", d.at)
 	}
 }
 

@@ -132,14 +132,14 @@ func (d *draft) manyItems(n int) {
 // way round, so half of them go forwards, and all of those are open at the same time.
 func (d *draft) manyLabels(n int) {
 	d.items = slices.Grow(d.items, 2*n)
+	first, kinds := len(d.places), d.references()
 	for range n {
 		d.newLabel()
 	}
-	kinds := d.references()
-	for label := range n {
-		d.bind(label)
-		if len(d.items)+n-label <= layout.MaxItems {
-			d.refer(inTurn(label, kinds...), (label+n/2)%n)
+	for i := range n {
+		d.bind(first + i)
+		if len(d.items)+n-i <= layout.MaxItems {
+			d.refer(inTurn(i, kinds...), first+(i+n/2)%n)
 		}
 	}
 }

@@ -78,32 +78,31 @@ func (c *defaultCheck) run(modes []oracle.Mode) {
 		c.ask(batch)
 	}
 	// Layouts come last: they are the likeliest to hang, and a function that hangs is asked nothing more.
-	repertoires = slices.DeleteFunc(repertoires, func(r *gen.Repertoire) bool { return !c.ownsLayouts(r.Mode) })
+	var widest *gen.Repertoire
 	for _, r := range repertoires {
-		if !c.ended {
-			c.ask(slices.DeleteFunc(r.Layouts(c.Depth), func(request layout.Request) bool { return !c.Asks(request) }))
+		if c.ended || !r.Answers(layout.Layout) {
+			continue
+		}
+		c.ask(slices.DeleteFunc(r.Layouts(c.Depth), func(request layout.Request) bool { return !c.Asks(request) }))
+		if widest == nil || r.Mode > widest.Mode {
+			widest = r
 		}
 	}
-	if c.Depth != gen.Full {
+	if c.Depth != gen.Full || widest == nil {
 		return
 	}
+	// An assembler's tables and buffers serve all its modes, so the large sizes are asked in one.
 	c.growing = true
-	for _, r := range repertoires {
-		for _, series := range r.Series() {
-			c.grow(series, r.Mode)
-		}
+	for _, series := range widest.Series() {
+		c.grow(series, widest.Mode)
 	}
 }
 
-// ownsLayouts gives all the layouts of a mode to one shard, since the cause of a fault is found from the least layout that fails.
-func (c *defaultCheck) ownsLayouts(mode oracle.Mode) bool {
-	return c.shard.Owns(int64(report.Hash(c.Name())) + int64(mode/32))
-}
-
-// owns reports whether a request is for this target and shard.
+// owns reports whether a request is for this target and shard. All the layouts go to one
+// shard, since the cause of a fault is found from the least layout that fails.
 func (c *defaultCheck) owns(r layout.Request) bool {
 	if r.Op == layout.Layout {
-		return c.ownsLayouts(r.Mode) && c.Asks(r)
+		return c.shard.Owns(int64(report.Hash(c.Name()))) && c.Asks(r)
 	}
 	return c.shard.Owns(gen.HashOf(&r)/128) && c.Asks(r)
 }
