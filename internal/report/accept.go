@@ -92,6 +92,8 @@ func (r *Report) excuseAll() {
 	for i := range r.Findings {
 		if f := &r.Findings[i]; f.Fails() {
 			f.Known, f.KnownAs, f.Spread = true, Baseline, ""
+		} else if f.KnownAs == Baseline {
+			f.Reason = ""
 		}
 	}
 }

@@ -45,7 +45,7 @@ func compare(now, old *Report) *comparison {
 		c.findings = append(c.findings, f)
 	}
 	for _, s := range slices.Concat(old.Subjects, old.Earlier) {
-		subject := Subject{Name: c.respell(s.Name), Mode: s.Mode, Plan: cmp.Or(s.Plan, oldPlan)}
+		subject := Subject{Name: c.respell(s.Name), Version: s.Version, Mode: s.Mode, Plan: cmp.Or(s.Plan, oldPlan)}
 		job := cmp.Or(s.Plan, old.Job)
 		for _, row := range s.Coverage {
 			c.rows = append(c.rows, oldRow{subject, &row, job, now.row(subject.Name, s.Mode, row.Op)})
@@ -63,15 +63,19 @@ func compare(now, old *Report) *comparison {
 func (r *Report) ApplyBaseline(old *Report) {
 	c := compare(r, old)
 	r.Findings = slices.DeleteFunc(r.Findings, isLoss)
+	isOld := slices.ContainsFunc(c.findings, func(f Finding) bool { return f.isReleased() && f.excusesAlike() })
 	accepted, found := bySubject(c.findings), bySubject(r.Findings)
 	for i := range r.Findings {
 		f := &r.Findings[i]
 		if f.KnownAs == Baseline { // by an earlier baseline
-			f.Known, f.KnownAs = false, ""
+			f.Known, f.KnownAs, f.Reason = false, "", ""
 		}
 		at := IndexOfCause(accepted[f.Subject], f)
 		if at >= 0 && !f.Known && (f.Advisory || !c.showNewCase(f, &accepted[f.Subject][at])) {
 			f.Known, f.KnownAs = true, Baseline
+		} else if at < 0 && f.Fails() && c.predates(f) {
+			f.Known, f.KnownAs, f.Reason = true, Baseline, "it is older than an item of this layout"
+			isOld = true
 		}
 	}
 	if r.Command != fuzz { // a campaign has asked the witnesses again, and listed those that pass
@@ -80,7 +84,7 @@ func (r *Report) ApplyBaseline(old *Report) {
 		})
 	}
 	r.Findings = slices.Concat(r.Findings, c.lostRequests(), c.lostFiles())
-	if slices.ContainsFunc(c.findings, func(f Finding) bool { return f.isReleased() && f.excusesAlike() }) {
+	if isOld {
 		r.Advice = append(r.Advice, "The baseline is from an older release, and excuses too much: run its command again to renew it with --accept.")
 	}
 	if r.isPart() {
@@ -138,15 +142,19 @@ func (row *oldRow) hasSameList() bool {
 // passedIn returns those of some cases of the run that a row of the baseline shows to have passed.
 func (c *comparison) passedIn(row oldRow, cases Cases) Cases {
 	record := row.record()
+	didNotPass := slices.Concat(record.allFailing(), record.Skips, record.Drops)
 	// Under other rules other cases pass, so the same plan has the last word.
 	overrules := func(other oldRow) bool { return other.now == row.now && other.Plan == c.plan && row.Plan != c.plan }
 	switch {
-	case row.Passed == 0, slices.ContainsFunc(c.rows, overrules):
+	case cases == nil, row.Passed == 0, slices.ContainsFunc(c.rows, overrules):
 	case row.hasSameList():
 		notAsked := row.now.Record.Beside.those(record.Beside.complement())
-		return cases.those(slices.Concat(record.allFailing(), record.Skips, record.Drops, notAsked).complement())
-	case record.isReleased() && !slices.ContainsFunc(c.findings, func(f Finding) bool { return f.NeedsHistory }):
+		return cases.those(append(didNotPass, notAsked...).complement())
+	case slices.ContainsFunc(c.findings, func(f Finding) bool { return f.NeedsHistory }): // so in another list others fail
+	case record.isReleased():
 		return cases.those(record.passed)
+	case row.Plan == c.plan:
+		return cases.those(record.Beside.lookup()).those(didNotPass.complement())
 	}
 	return nil
 }
@@ -230,16 +238,11 @@ func (c *comparison) loss(row oldRow) (n int64, how string) {
 		return row.Passed, "all are skipped now"
 	}
 	// Since 1bd53fa, diffrun itself leaves other layouts and decodings unjudged.
-	if skips := row.now.record().Skips; skips != nil && (row.hasSameList() || row.Items == nil && row.Op != Decode) {
-		if lost := c.passedIn(row, skips); lost != nil {
-			return int64(len(lost)), "are skipped now" + lost.suchAs()
-		}
+	if row.record().isReleased() && (row.Items != nil || row.Op == Decode) {
+		return 0, ""
 	}
-	for _, item := range row.Items {
-		isSkipped := func(now Coverage) bool { return now.Op == item.Op && now.Judged()+now.Dropped == 0 }
-		if sameFixedPlan && item.Passed > 0 && slices.ContainsFunc(row.now.Items, isSkipped) {
-			return item.Passed, "all with " + item.Op + " are skipped now"
-		}
+	if lost := c.passedIn(row, row.now.record().Skips); lost != nil {
+		return int64(len(lost)), "are skipped now" + lost.suchAs()
 	}
 	return 0, ""
 }

@@ -22,7 +22,7 @@ type Record struct {
 	Failing map[string]Cases `json:"failing,omitempty"` // by the ID of the finding
 	Skips   Cases            `json:"skips,omitempty"`
 	Drops   Cases            `json:"drops,omitempty"`
-	Beside  Cases            `json:"beside,omitempty"` // those that were asked although they are not in the list
+	Beside  Cases            `json:"beside,omitempty"` // those that are not in the list, whatever became of them
 	// Passing has the first requests that passed. It tells what became of a request that was asked for by name.
 	Passing Cases `json:"passing,omitempty"`
 
@@ -87,7 +87,7 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 	record.Contexts = union(record.Contexts, request.Context.String())
 }
 
-// CountBeside is Count for a request that is not in the list, since whether it is asked depends on the replies to others.
+// CountBeside is Count for a request that is not in the list, since the list depends on its reply, or it depends on the replies to others.
 func (c *Coverage) CountBeside(request *layout.Request, reply *layout.Reply, finding string) {
 	list := c.record().List
 	c.Count(request, reply, finding)

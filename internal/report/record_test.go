@@ -104,6 +104,27 @@ func TestSizesBesideTheListDoNotMakeItAnother(t *testing.T) {
 	}
 }
 
+func TestAReleasedBaselineExcusesNewItemsOfTheSameAssembler(t *testing.T) {
+	row := Coverage{Op: "layout", Passed: 1, Items: []Coverage{{Op: "jmp", Passed: 1}, {Op: "label", Passed: 1}}}
+	old := &Report{Subjects: []Subject{{Name: "gas", Version: "2.40", Mode: 64, Coverage: []Coverage{row}}}}
+	for _, c := range []struct {
+		version, request string
+		failing          int
+	}{
+		{"2.40", "layout 64 0 label:0 label:1 sleb:1:0", 0},
+		{"2.40", "layout 64 0 label:0 jmp:0", 1},
+		{"2.41", "layout 64 0 label:0 label:1 sleb:1:0", 1},
+	} {
+		r := &Report{
+			Subjects: []Subject{{Name: "gas", Version: c.version, Mode: 64, Coverage: []Coverage{row}}},
+			Findings: []Finding{{ID: "new", Cause: "new", Subject: "gas", Mode: 64, Request: c.request}},
+		}
+		if r.ApplyBaseline(old); r.Failing() != c.failing || (len(r.Advice) > 0) != (c.failing == 0) {
+			t.Errorf("%s, %s: %d fail, %q", c.version, c.request, r.Failing(), r.Advice)
+		}
+	}
+}
+
 func TestOnlyACauseThatNeedsShrinkingIsMatchedByItsRule(t *testing.T) {
 	for rule, want := range map[string]int{"branch-target": 0, "target-crash": -1} {
 		known := Finding{ID: "known", Rule: rule, Cause: "one", Request: "layout 64 0 jmp:0 label:0"}

@@ -91,6 +91,27 @@ func (f *Finding) hadSite(site string) bool {
 	return f.Places.has(key) || f.Places.beyond(key)
 }
 
+// predates reports whether a released baseline is of the same version of an assembler, and never judged some item of a finding's
+// layout. The fault is then no change in the assembler: it is diffrun that has learnt to write that item.
+func (c *comparison) predates(f *Finding) bool {
+	i := slices.IndexFunc(c.now.Subjects, func(s Subject) bool { return s.Name == f.Subject })
+	witness, err := layout.ParseRequest(f.Request)
+	if i < 0 || err != nil || c.now.Subjects[i].Version == "" {
+		return false
+	}
+	isSame, judged := false, map[string]bool{}
+	for _, row := range c.rows {
+		if row.Name != f.Subject || row.Mode != f.Mode || row.Version != c.now.Subjects[i].Version {
+			continue
+		}
+		isSame = isSame || row.Record == nil || row.Record.isReleased()
+		for _, item := range row.Items {
+			judged[item.Op] = judged[item.Op] || item.Judged() > 0
+		}
+	}
+	return isSame && slices.ContainsFunc(witness.Items, func(item layout.Item) bool { return !judged[item.Kind.String()] })
+}
+
 // excusesAlike reports whether the cause of a finding on requests or decodings is not at hand.
 func (f *Finding) excusesAlike() bool {
 	hasOwnWords := f.Rule == rules.TargetCrash.Name || f.Rule == rules.TargetError.Name

@@ -131,7 +131,7 @@ func (c *Checker) count(t *trial) {
 			c.notes.add(c.target.Name(), t, note)
 		}
 	}
-	if row := &c.profile(t.Mode).coverage[t.Op]; t.isTwin || c.target.growing {
+	if row := &c.profile(t.Mode).coverage[t.Op]; t.isTwin || c.target.beside {
 		row.CountBeside(&t.Request, &t.reply, id)
 	} else {
 		row.Count(&t.Request, &t.reply, id)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/internal/tools/pairwise"
@@ -62,24 +63,40 @@ func TestBaselinesOfPlantedAssemblers(t *testing.T) {
 	for _, f := range layoutFaults {
 		trial.Faults = append(trial.Faults, pairwise.Fault{Name: f.quirk, Mode: f.mode, Group: fmt.Sprint(f.habit)})
 	}
-	// A toy has one quirk. With two, the second answers wherever it makes a difference.
 	trial.Plant = func(chosen ...int) run.Target {
-		first, last := layoutFaults[chosen[0]], layoutFaults[chosen[len(chosen)-1]]
-		target := toyTarget(last.habit, last.quirk, nil)
-		if len(chosen) == 1 {
-			return target
-		}
-		answerOf := func(quirk string) func(request) reply {
-			return toyTarget(last.habit, quirk, nil).Subject.(*subject.Func).Answer
-		}
-		right, withFirst, withLast := answerOf("plain"), answerOf(first.quirk), answerOf(last.quirk)
-		target.Subject.(*subject.Func).Answer = func(r request) reply {
-			if got, want := withLast(r), right(r); got.Status != want.Status || !bytes.Equal(got.Code, want.Code) {
-				return got
-			}
-			return withFirst(r)
-		}
+		habit := layoutFaults[chosen[0]].habit
+		return withQuirks(func(quirk string) run.Target { return toyTarget(habit, quirk, nil) }, trial.Faults, chosen)
+	}
+	trial.Run(t)
+}
+
+func TestBaselinesOfPlantedJITs(t *testing.T) {
+	trial := pairwise.Trial{Sample: []string{"a pinned jump reaches 128", "a near jump is made short"}, Cases: 1024}
+	for _, f := range jitFaults {
+		trial.Faults = append(trial.Faults, pairwise.Fault{Name: f.quirk, Mode: f.mode})
+	}
+	trial.Plant = func(chosen ...int) run.Target {
+		target := withQuirks(jitTarget, trial.Faults, chosen)
+		target.Depth = gen.Quick
 		return target
 	}
 	trial.Run(t)
+}
+
+// withQuirks plants one or two faults in an assembler that can have only one. The second answers wherever it makes a difference.
+func withQuirks(assembler func(quirk string) run.Target, faults []pairwise.Fault, chosen []int) run.Target {
+	last := faults[chosen[len(chosen)-1]].Name
+	target := assembler(last)
+	if len(chosen) == 1 {
+		return target
+	}
+	answerOf := func(quirk string) func(request) reply { return assembler(quirk).Subject.(*subject.Func).Answer }
+	right, withFirst, withLast := answerOf("plain"), answerOf(faults[chosen[0]].Name), answerOf(last)
+	target.Subject.(*subject.Func).Answer = func(r request) reply {
+		if got, want := withLast(r), right(r); got.Status != want.Status || !bytes.Equal(got.Code, want.Code) {
+			return got
+		}
+		return withFirst(r)
+	}
+	return target
 }

@@ -21,7 +21,7 @@ type Plan func(*Target) iter.Seq[[]layout.Request]
 type feedback struct {
 	probe    gen.Prober // asks the target, and neither judges nor counts
 	outcomes []outcome  // of each request of the last batch
-	growing  bool       // the batches are sizes of a series, so which are asked depends on the target
+	beside   bool       // the batch is probes or growing sizes, which a baseline keeps beside the list
 	remarks  []string   // of the plan, for the verdict
 }
 
@@ -92,7 +92,7 @@ func (c *defaultCheck) run(modes []oracle.Mode) {
 		return
 	}
 	// An assembler's tables and buffers serve all its modes, so the large sizes are asked in one.
-	c.growing = true
+	c.beside = true
 	for _, series := range widest.Series() {
 		c.grow(series, widest.Mode)
 	}
@@ -140,7 +140,9 @@ func (c *defaultCheck) askProbes(probes []layout.Request) []gen.Answer {
 			others = append(others, i)
 		}
 	}
+	c.beside = true
 	c.ask(pick(probes, own))
+	c.beside = false
 	if c.ended {
 		return nil
 	}
