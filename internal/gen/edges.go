@@ -225,6 +225,9 @@ func (l *list) wordDifferences() {
 
 // farDifferences has the edges of the wider fields, which only an extern label reaches.
 func (l *list) farDifferences() {
+	if !l.has(layout.ExternItem) {
+		return
+	}
 	for _, it := range l.differences() {
 		edges := []int{8*it.Width - 1, 8 * it.Width}
 		if it.Width == 0 {

@@ -43,6 +43,7 @@ func (r *Repertoire) Layouts(depth Depth) []layout.Request {
 	l.eachAim()
 	l.shortLayouts(shortSets[0])
 	l.shortEdges()
+	l.farDifferences()
 	l.labelNumbers()
 	l.smallSizes(depth)
 	if depth == Full {
@@ -62,7 +63,6 @@ func (l *list) theRest() {
 	l.byteDifferencesOverEachKind()
 	l.wordDifferences()
 	if l.has(layout.ExternItem) {
-		l.farDifferences()
 		l.farEdges()
 		l.farEdgesAfterEachKind()
 	}
