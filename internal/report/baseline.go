@@ -71,6 +71,9 @@ func (r *Report) ApplyBaseline(old *Report) {
 			f.Known, f.KnownAs, f.Reason = false, "", ""
 		}
 		at := IndexOfCause(accepted[f.Subject], f)
+		if at < 0 && r.Command == fuzz {
+			at = slices.IndexFunc(accepted[f.Subject], f.hasKindsOf)
+		}
 		if at >= 0 && !f.Known && (f.Advisory || !c.showNewCase(f, &accepted[f.Subject][at])) {
 			f.Known, f.KnownAs = true, Baseline
 		} else if at < 0 && f.Fails() && c.predates(f) {
@@ -113,6 +116,15 @@ func IndexOfCause(findings []Finding, f *Finding) int {
 		}
 	}
 	return alike
+}
+
+// hasKindsOf reports whether two layouts break one rule, and the cause of f names all that the other's does.
+// A random layout does not always shrink as far as a short one, and then keeps items that play no part.
+func (f *Finding) hasKindsOf(other Finding) bool {
+	words := strings.Fields(f.Cause)
+	isMissing := func(word string) bool { return !slices.Contains(words, word) }
+	return f.Listing != nil && other.Listing != nil && f.Rule == other.Rule && f.Mode == other.Mode &&
+		!other.isReleased() && !slices.ContainsFunc(strings.Fields(other.Cause), isMissing)
 }
 
 // showNewCase reports whether a finding with a known cause has a case that passed in the baseline. It makes that case the witness.

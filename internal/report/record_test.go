@@ -125,6 +125,18 @@ func TestAReleasedBaselineExcusesNewItemsOfTheSameAssembler(t *testing.T) {
 	}
 }
 
+func TestARandomLayoutMayKeepFurtherKinds(t *testing.T) {
+	with := func(command, cause string) *Report {
+		return &Report{Command: command, Findings: []Finding{{ID: cause, Rule: "branch-target", Cause: cause, Listing: []Line{{}}}}}
+	}
+	for cause, want := range map[string]int{"align jcc jmp": 0, "jmp": 1, "align call": 1} {
+		r := with("fuzz", cause)
+		if r.ApplyBaseline(with("check", "align jmp")); r.Failing() != want {
+			t.Errorf("%s: %d fail", cause, r.Failing())
+		}
+	}
+}
+
 func TestOnlyACauseThatNeedsShrinkingIsMatchedByItsRule(t *testing.T) {
 	for rule, want := range map[string]int{"branch-target": 0, "target-crash": -1} {
 		known := Finding{ID: "known", Rule: rule, Cause: "one", Request: "layout 64 0 jmp:0 label:0"}
