@@ -85,13 +85,13 @@ func newSimplifier(r layout.Request, fillers ...filler) *simplifier {
 // Parts lists layouts of one or two of the items of a short layout, each at the address that it has there.
 // Only bytes that the assembler passes on stand between them.
 func Parts(r layout.Request) []layout.Request {
-	if len(r.Items) > fewItems || layout.Has(r.Items, layout.SectionItem) {
+	if len(r.Items) > fewItems {
 		return nil
 	}
 	s := newSimplifier(r, dataFiller, opFiller)
 	for second := range r.Items {
 		for first := range second + 1 {
-			s.keep(func(i int) bool { return i == first || i == second })
+			s.keep(func(i int) bool { return i == first || i == second || r.Items[i].Kind == layout.SectionItem })
 		}
 	}
 	return inOrder(s.candidates)
@@ -339,13 +339,14 @@ func (s *simplifier) offerKept(kept []bool, addresses []uint64, with filler) {
 		case !kept[i] && with != noFiller:
 			gap += int(addresses[i+1] - addresses[i])
 		case !kept[i], it.Kind == layout.BundlesItem, it.Kind == layout.JCCItem, it.Kind == layout.ExternItem:
-		case !started: // the base stands for all before the first item that is left
+		case !started && it.Kind != layout.SectionItem: // the base stands for all before the first item that is left
 			base = addresses[i]
 			gap = 0
 			started = true
 		default:
 			gaps[i] = gap
 			gap = 0
+			started = true
 		}
 	}
 	longest := slices.Index(gaps, slices.Max(gaps))
@@ -400,10 +401,13 @@ func opOfLength(mode oracle.Mode, n int) layout.Item {
 func (s *simplifier) simplerItem(i int) {
 	it := s.Items[i]
 	for _, kind := range simplerKinds(it.Kind) {
-		s.replace(i, s.recastAt(i, kind))
+		s.replaceKind(i, s.recastAt(i, kind))
 		if it.Kind.Refers == layout.Difference && kind.Refers != layout.Difference {
-			s.replace(i, layout.Item{Kind: kind, N: it.Minus})
+			s.replaceKind(i, layout.Item{Kind: kind, N: it.Minus})
 		}
+	}
+	if i > 0 && it.Kind == layout.NopItem && s.Items[i-1].Kind == layout.NopItem {
+		s.offer(s.Pos, slices.Replace(slices.Clone(s.Items), i-1, i+1, layout.Item{Kind: it.Kind, N: it.N + s.Items[i-1].N}))
 	}
 	if it.Kind == layout.ExternItem {
 		s.bringInside(i)
@@ -460,6 +464,25 @@ func (s *simplifier) simplerCode(i int) {
 				s.replace(i, layout.Item{Kind: it.Kind, Code: strings.Repeat("\x00", n)})
 			}
 		}
+	}
+}
+
+// replaceKind is replace for an item of a simpler kind. A fault may depend on where the field of a reference
+// lies, which is elsewhere in another kind. So it also moves a reference a few bytes, by the last nop before it.
+func (s *simplifier) replaceKind(i int, with layout.Item) {
+	s.replace(i, with)
+	nop := i - 1
+	for nop >= 0 && s.Items[nop].Kind != layout.NopItem {
+		nop--
+	}
+	if nop < 0 || !with.Kind.UsesLabel() || len(s.Items) > fewItems {
+		return
+	}
+	for _, shift := range []int{-3, -2, -1, 1, 2, 3} {
+		items := slices.Clone(s.Items)
+		items[i] = with
+		items[nop].N = max(0, items[nop].N+shift)
+		s.offer(s.Pos, items)
 	}
 }
 

@@ -37,16 +37,20 @@ func (j *job[C, A]) investigate(batch []int, failed Life[A]) int {
 
 // bisect returns the first of n cases that fails, and the run that shows it; or -1 if none does.
 // Try runs the cases from one index up to another. The cause is seldom far from the
-// start, so the runs begin with one case and grow, until one fails and is halved.
+// start, so the runs begin with one case and grow, until one fails and is divided.
 func (j *job[C, A]) bisect(n int, try func(from, to int) Life[A]) (int, Life[A]) {
 	good := 0 // the cases before this one have not failed
 	bad := 0  // while it is above good, a run that ended here has failed
+	parts := 2
 	for step := 1; good < n && j.err == nil; {
 		to := min(good+step, n)
 		if bad > good {
-			to = min(to, good+max(1, (bad-good)/2))
+			to = min(to, good+max(1, (bad-good)/parts))
 		}
 		life := try(good, to)
+		if life.Silent {
+			parts = 4 // a silent run costs far more than one that ends, so fewer should hold the cause
+		}
 		switch {
 		case !j.failed(life):
 			good = to

@@ -43,7 +43,7 @@ func (j *job[C, A]) timeLeft() time.Duration {
 
 // patience is for a run with up to growth times the cases of the latest.
 func (w *Worker[C, A]) patience() time.Duration {
-	const slack = 25 * time.Millisecond
+	const slack = 15 * time.Millisecond
 	start, work := w.shortest, w.latest-w.shortest
 	return w.capped(2*start + growth*work + 2*w.late + slack)
 }

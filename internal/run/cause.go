@@ -62,8 +62,9 @@ var (
 // the sort of item or jump that the rule blames, since shrinking is to show whether the sort matters.
 func symptomOf(t *trial) cause {
 	key := causeOf(t, t.violation)
-	namesKind := layout.KindNamed(strings.TrimPrefix(key.what, "layout ")) != nil || key.what == "end"
-	if t.hasCauseInItems() && (namesKind || slices.Contains(bySort, t.violation.Rule)) {
+	name := strings.TrimPrefix(key.what, "layout ")
+	onlySaysWhere := layout.KindNamed(name) != nil || name == "end" || name == "layout"
+	if t.hasCauseInItems() && (onlySaysWhere || slices.Contains(bySort, t.violation.Rule)) {
 		key.what = ""
 	}
 	return key

@@ -14,7 +14,9 @@ import (
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel"
+	"github.com/nopdiff/nopdiff/internal/proc"
 	"github.com/nopdiff/nopdiff/internal/report"
+	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/internal/subject/reference"
@@ -155,5 +157,57 @@ func TestShardsGiveTheFindingsOfTheWholeCheck(t *testing.T) {
 		if got, _ := json.Marshal(merged.Findings); !bytes.Equal(got, want) || len(whole.Findings) == 0 {
 			t.Errorf("%s: got %s\nwant %s", quirk, got, want)
 		}
+	}
+}
+
+// A hangsOnCall is the toy as a process, which falls silent on each layout with a call and then gives no reply at all.
+type hangsOnCall struct {
+	*subject.Func
+	worker *subject.Worker
+}
+
+func (s hangsOnCall) Ask(ctx context.Context, requests []request) ([]reply, error) {
+	return s.worker.Ask(ctx, requests, func(_ context.Context, requests []request, _ time.Duration) (life subject.Life, _ error) {
+		if slices.ContainsFunc(requests, func(r request) bool { return layout.Has(r.Items, layout.CallItem) }) {
+			life.Silent, life.Fault = true, proc.Hangs
+			return life, nil
+		}
+		for _, r := range requests {
+			life.Answers = append(life.Answers, new(s.Answer(r)))
+		}
+		return life, nil
+	})
+}
+
+func TestAKnownHangHidesNoOtherFault(t *testing.T) {
+	check := func(quirk string) *report.Report {
+		target := toyTarget(addsNothing, quirk, nil)
+		toy := target.Subject.(*subject.Func)
+		target.Subject = hangsOnCall{toy, subject.NewWorker(time.Second, toy.Takes)}
+		return reportOn(t.Context(), t, target, run.DefaultPlan([]oracle.Mode{64}, nil))
+	}
+	baseline := check("plain")
+	if hang := only(t, baseline.Findings, rules.TargetHang); hang.Cause != "call" || baseline.Cases < 2*baseline.Dropped() {
+		t.Errorf("%d cases, %d dropped: %+v", baseline.Cases, baseline.Dropped(), hang)
+	}
+	for quirk, want := range map[string]int{"plain": 0, "reaches 128": 1} {
+		r := check(quirk)
+		r.ApplyBaseline(baseline)
+		if r.ExitCode() != want || r.Failing() != want {
+			t.Errorf("%s: exit status %d, %+v", quirk, r.ExitCode(), r.Findings)
+		}
+	}
+}
+
+func TestARunThatDropsRequestsForNoKnownCauseIsNeverOK(t *testing.T) {
+	check := func() *report.Report {
+		target := twisted(on(layout.Nop, length(2), func(request) reply { <-t.Context().Done(); return reply{} }))
+		target.Subject.(*subject.Func).Timeout = 300 * time.Millisecond
+		return reportOn(t.Context(), t, target, run.ListPlan(parsed(t, "nop 64 1", "nop 64 2", "nop 64 3"), nil))
+	}
+	r := check()
+	r.ApplyBaseline(check())
+	if r.Failing() != 0 || r.ExitCode() != 2 {
+		t.Errorf("exit status %d: %+v", r.ExitCode(), r)
 	}
 }

@@ -107,6 +107,7 @@ var rareJITFaults = []jitFault{
 func checkedJIT(t *testing.T, quirk string, depth gen.Depth, modes ...oracle.Mode) *report.Report {
 	t.Helper()
 	target := jitTarget(quirk)
+	target.Command = "check"
 	target.Depth = depth
 	r, err := run.On(panel.New(nil, nil)).Check(t.Context(), []run.Target{target}, run.DefaultPlan(modes, nil))
 	if err != nil || len(r.Errors) > 0 {
@@ -124,6 +125,7 @@ func TestEachFaultOfAJITIsCaught(t *testing.T) {
 				depth = gen.Full
 			}
 			findings := checkedJIT(t, f.quirk, depth, f.mode).Findings
+			wantFewAndReproduced(t, func() run.Target { return jitTarget(f.quirk) }, findings)
 			if !slices.ContainsFunc(findings, func(found report.Finding) bool { return found.Rule == f.rule.Name }) || len(findings) > 3 {
 				t.Errorf("want at most 3 findings, one of %s; got %d", f.rule.Name, len(findings))
 				for _, found := range findings {

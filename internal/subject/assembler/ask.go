@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,8 +26,9 @@ func (a *assembler) Ask(ctx context.Context, requests []layout.Request) ([]layou
 	}
 	var whole, search errgroup.Group
 	whole.SetLimit(runtime.GOMAXPROCS(0))
+	var silent atomic.Bool
 	for _, f := range files {
-		whole.Go(func() error { return a.askWhole(ctx, f) })
+		whole.Go(func() error { return a.askWhole(ctx, f, &silent) })
 	}
 	err = whole.Wait()
 	if err == nil {
@@ -58,12 +60,16 @@ func (a *assembler) prepare(ctx context.Context, requests []layout.Request) ([]*
 	return entries, a.deal(entries), nil
 }
 
-// askWhole is the quick way. It would only waste time on a tool that is known to fall silent.
-func (a *assembler) askWhole(ctx context.Context, f *file) error {
-	if a.workers[f.mode].Stalls() {
+// askWhole is the quick way. It would only waste time on a tool that is known to fall silent, or has just been so on another file.
+func (a *assembler) askWhole(ctx context.Context, f *file, silent *atomic.Bool) error {
+	if silent.Load() || a.workers[f.mode].Stalls() {
 		return nil
 	}
-	o, err := a.assemble(ctx, f.setting, f.cases, a.timeout/8)
+	const leastPatience = 250 * time.Millisecond
+	o, err := a.assemble(ctx, f.setting, f.cases, max(a.timeout/8, leastPatience))
+	if o.Silent {
+		silent.Store(true)
+	}
 	for i, answer := range o.Answers {
 		f.cases[i].answer = answer
 	}

@@ -129,7 +129,10 @@ type tool struct {
 }
 
 func find(d *driver, options Options) (*tool, error) {
-	t := &tool{driver: d, jcc: options.JCC, program: cmp.Or(options.Tool, d.tool), timeout: cmp.Or(options.Timeout, d.defaultTimeout, subject.DefaultTimeout)}
+	t := &tool{driver: d, jcc: options.JCC, program: cmp.Or(options.Tool, d.tool), timeout: cmp.Or(options.Timeout, subject.DefaultTimeout)}
+	if options.Tool == "" { // the user's own may be a script that is slow to start
+		t.timeout = cmp.Or(options.Timeout, d.defaultTimeout, t.timeout)
+	}
 	var err error
 	t.flags, err = shellquote.Split(options.Flags)
 	if err != nil {

@@ -52,7 +52,7 @@ var goAsm = driver{
 		return slices.Concat([]string{"GOOS=linux", "GOARCH=" + byMode(mode, "386", "amd64")}, settings,
 			[]string{"tool", "asm", "-p", "main"}, slices.DeleteFunc(slices.Clone(flags), isSetting), []string{"-o", out, in})
 	},
-	defaultTimeout: 2 * time.Second,
+	defaultTimeout: time.Second,
 	// The go command takes several times as long to start as the assembler takes to run.
 	newShortcut: func(output func(...string) string) func([]string) []string {
 		asm := sync.OnceValue(func() string { return strings.TrimSpace(output("tool", "-n", "asm")) })
