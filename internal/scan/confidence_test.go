@@ -90,6 +90,7 @@ func TestProofAndGuessInPrograms(t *testing.T) {
 		{"a named word before trap fill", "selector: .word 0x18" + fill + "entry: mov %rdi, %rax; ret", ""},
 		{"named code before it", "start: xor %eax, %eax" + fill + "1: dec %eax; jnz 1b; ret", "trap-fill in start x1"},
 		{"a jump to a function that only traps", "function f; jmp .Ltrap; end f" + fill + ".Ltrap: int3" + fill + "function g; ret; end g", ""},
+		{"a named pointer that reads as a call", "function f; ret; end f; pointer: .quad 0xbe8, 0; .byte 0x5a; .zero 8; .byte 6", ""},
 		{"a name on trap fill", "function f; ret; end f; int3; int3; boundary:" + fill + "function g; ret; end g", ""},
 		{"named constants that read as jumps", "function long; .rept 50; mov %rdi, %rax; .endr; ret; end long; " + constants, ""},
 	} {

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/nopdiff/nopdiff/internal/binary/object"
@@ -106,7 +107,27 @@ func (w *worker) open(ctx context.Context, path string) (content *io.SectionRead
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return io.NewSectionReader(bytes.NewReader(all), 0, int64(len(all))), func() {}, nil
+	if len(all) >= largeCode {
+		runtime.GC() // reading has left as much garbage, whose memory the maps can use
+	}
+	return io.NewSectionReader(piped{bytes.NewReader(all), all}, 0, int64(len(all))), func() {}, nil
+}
+
+// piped is all that came from a pipe.
+type piped struct {
+	io.ReaderAt
+	all []byte
+}
+
+// readAll makes no second copy of what is in memory already.
+func readAll(content *io.SectionReader) ([]byte, error) {
+	source, _, _ := content.Outer()
+	if pipe, ok := source.(piped); ok {
+		return pipe.all, nil
+	}
+	all := make([]byte, content.Size())
+	_, err := io.ReadFull(content, all)
+	return all, err
 }
 
 // interruptible returns a reader that stops waiting for in when ctx ends.
@@ -154,8 +175,7 @@ func (w *worker) readDump(path string, content *io.SectionReader) (_ []*object.O
 	case detect && w.options.Mode == 0:
 		err = fmt.Errorf("%w; if it is a raw dump of code, give its --mode", object.ErrUnknown)
 	default:
-		code = make([]byte, content.Size())
-		_, err = io.ReadFull(content, code)
+		code, err = readAll(content)
 	}
 	if err != nil || len(code) == 0 {
 		return nil, cmp.Or(err, errors.New("it holds no bytes"))

@@ -101,7 +101,7 @@ func (f *finder) weigh(m *Map, start int) int {
 // the true start of its code, so its first instruction is left out unless something shows that it is one.
 func (m *Map) surelyAligned(first *Item) int {
 	at := first.At
-	if first.Kind != Code || first.Inst.Flow() != model.Straight || m.named.has(at) || m.targets.has(at) || m.HasPrologue(at) {
+	if first.Kind != Code || first.Inst.Flow() != model.Straight || m.named.has(at) || m.targets.has(at) {
 		return at
 	}
 	return first.End

@@ -186,9 +186,8 @@ func (t *trial) decode(in *model.Inst, at, limit int) (surplus int) {
 func (t *trial) resumeAfterTraps(at, limit int) {
 	m := t.m
 	end := m.covered.nextUnset(at, min(limit, at+longestFill))
-	before, ok := m.before(at)
-	fallsIntoFill := ok && PassageOf(&before) == GoesOn && end-at > 1
-	if end < limit && (m.isBounded(at) || fallsIntoFill) {
+	before, _ := m.before(at)
+	if end < limit && (m.isBounded(at) || PassageOf(&before) == GoesOn) {
 		t.resumes = append(t.resumes, place{m, end})
 	}
 }

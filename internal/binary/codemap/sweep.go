@@ -172,8 +172,8 @@ func (f *finder) read(m *Map, span object.Span) bool {
 	if padding.End != span.End {
 		padding.Start = span.End
 	}
-	last, ok := m.before(padding.Start)
-	return lastTrap >= padding.Start || ok && padding.Start > span.Start && PassageOf(&last) != GoesOn
+	last, _ := m.before(padding.Start)
+	return lastTrap >= padding.Start || PassageOf(&last) != GoesOn
 }
 
 // staleJumps looks at the jumps of a span that land inside its instructions.
