@@ -16,14 +16,16 @@ import (
 
 var products = []link.Product{link.Static, link.Dynamic, link.PIE, link.Shared}
 
-// Links returns the layouts of a linker's default check in one mode.
-func Links(mode oracle.Mode) []layout.Request {
+// Links returns the layouts of a linker's default check in one mode. Short of the full depth, it does not go through the registers and the neighbours.
+func Links(mode oracle.Mode, depth Depth) []layout.Request {
 	l := linkList{mode: mode}
 	for _, form := range link.Forms(mode) {
 		l.eachSymbol(form)
 		for _, rewrite := range rewritesOf(form) {
-			l.eachRegister(form, rewrite)
-			l.eachNeighbour(form, rewrite)
+			if depth == Full {
+				l.eachRegister(form, rewrite)
+				l.eachNeighbour(form, rewrite)
+			}
 		}
 		if form.TLS && form.Needs == "" {
 			l.eachOffset(form)

@@ -127,8 +127,12 @@ func (s *Sequence) Definitions() (own []string) {
 	if strings.Contains(s.text, "tls_get_addr") {
 		own = append(own, define(getAddrName(s.Mode), Global, false))
 	}
-	if s.TLS && s.usesGOTAddress() { // any real program has such data and such a call, and gold cannot link TLS without them
-		own = append(own, ".section .data.rel.ro,\"aw\"; .long 1; .text; call _start@PLT\n")
+	// Any real program has relocated data and calls another module. Without those, gold stops with an internal error on some TLS.
+	if s.TLS {
+		own = append(own, ".section .init_array,\"aw\"; .quad 0\n")
+	}
+	if s.Model() == "desc" && s.Mode == oracle.Mode32 {
+		own = append(own, ".weak elsewhere; .text; call elsewhere@PLT\n")
 	}
 	if s.usesGOTAddress() {
 		own = append(own, gotFinders[s.Mode])

@@ -80,7 +80,7 @@ func tlsForms64() []*Form {
 			does: callsForOffset.spoiling(scratchA),
 			text: "lea SYM@tlsdesc(%rip),%A\nmov %A,%rax" + descCall, code: "48^R.A 8d 05^reg.A <descriptor> | 48^R.A 89 c0^reg.A | ff 10",
 			Outputs: []Output{{"local exec", descriptors, "48^B.A c7 c0^rm.A <tpoff> ; 48^R.A 89 c0^reg.A ; 66 90"}}},
-		{Name: "desc-module", Family: "module descriptor", EmittedBy: "gcc -O2 -fPIC -mtls-dialect=gnu2", does: callsForOffset, ownDefinition: true, addends: localAddends,
+		{Name: "desc-module", Family: "descriptor", EmittedBy: "gcc -O2 -fPIC -mtls-dialect=gnu2", does: callsForOffset, ownDefinition: true, addends: localAddends,
 			text: "lea _TLS_MODULE_BASE_@tlsdesc(%rip),%rax\ncall *_TLS_MODULE_BASE_@tlscall(%rax)" + offsetText, code: "48 8d 05 <module-descriptor> | ff 10" + offsetCode},
 
 		{Name: "ie-mov-rex2", Family: "rex2 initial exec", Needs: apx, Registers: extended, does: loadsOffset,
@@ -164,7 +164,7 @@ func tlsForms32() []*Form {
 		{Name: "desc-mov", Family: "descriptor in another register", Registers: choices(firstRegisters(8, rax, rsp)),
 			does: callsForOffset.withGOTIn(regEBX).spoiling(scratchA),
 			text: "lea SYM@tlsdesc(%ebx),%A\nmov %A,%eax" + descCall, code: "8d 83^reg.A <descriptor> | 89 c0^reg.A | ff 10"},
-		{Name: "desc-module", Family: "module descriptor", EmittedBy: "gcc -m32 -O2 -fPIC -mtls-dialect=gnu2", does: callsForOffset.withGOTIn(regEBX),
+		{Name: "desc-module", Family: "descriptor", EmittedBy: "gcc -m32 -O2 -fPIC -mtls-dialect=gnu2", does: callsForOffset.withGOTIn(regEBX),
 			ownDefinition: true, addends: localAddends,
 			text: "lea _TLS_MODULE_BASE_@tlsdesc(%ebx),%eax\ncall *_TLS_MODULE_BASE_@tlscall(%eax)" + offsetText, code: "8d 83 <module-descriptor> | ff 10" + offsetCode},
 	}

@@ -22,7 +22,7 @@ func linkPlan(t *Target, modes []oracle.Mode, shard *report.Shard) iter.Seq[[]la
 	var requests []layout.Request
 	for _, mode := range modes {
 		if shard.Owns(int64(report.Hash(t.Name())%1024) + int64(mode/32)) {
-			requests = append(requests, gen.Links(mode)...)
+			requests = append(requests, gen.Links(mode, t.Depth)...)
 		}
 	}
 	return slices.Values([][]layout.Request{slices.DeleteFunc(requests, func(r layout.Request) bool { return !t.Asks(r) })})

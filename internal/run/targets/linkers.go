@@ -45,5 +45,5 @@ func linkerTargets(name string, options assembler.Options) ([]run.Target, error)
 		// What the assembler pads is not the linker's doing. The linker's own rules compare its output with the object file.
 		targets = append(targets, run.Target{Subject: s, Command: shellquote.Join(words...), Rules: rules.Options{OwnPadding: true}})
 	}
-	return targets, err
+	return firstInFull(targets), err
 }

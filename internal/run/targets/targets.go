@@ -144,7 +144,7 @@ func toolWords(name string, options assembler.Options) []string {
 	return words
 }
 
-// firstInFull gives a quick check to the variants that come with a target, since they share its code for labels and jumps.
+// firstInFull gives a quick check to the variants that come with a target, since they share most of its code.
 func firstInFull(targets []run.Target) []run.Target {
 	for i := 1; i < len(targets); i++ {
 		targets[i].Depth = gen.Quick

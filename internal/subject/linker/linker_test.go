@@ -73,7 +73,7 @@ func TestTheDefaultCheckTellsFaultyLinkersFromRightOnes(t *testing.T) {
 	testenv.Tool(t, "ld")
 	asked := map[layout.Key]bool{}
 	for _, mode := range modes {
-		for _, r := range gen.Links(mode) {
+		for _, r := range gen.Links(mode, gen.Full) {
 			asked[r.Key()] = true
 			if err := layout.CheckItems(r.Mode, r.Pos, r.Items); err != nil {
 				t.Fatal(r, err)
