@@ -10,6 +10,7 @@ package link
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -63,10 +64,12 @@ const (
 	seenInLd    = "the output of GNU ld"
 )
 
-var forms = map[oracle.Mode][]*Form{
-	oracle.Mode64: inMode(oracle.Mode64, gotForms64(), tlsForms64()),
-	oracle.Mode32: inMode(oracle.Mode32, gotForms32(), tlsForms32()),
-}
+var forms = sync.OnceValue(func() map[oracle.Mode][]*Form {
+	return map[oracle.Mode][]*Form{
+		oracle.Mode64: inMode(oracle.Mode64, gotForms64(), tlsForms64()),
+		oracle.Mode32: inMode(oracle.Mode32, gotForms32(), tlsForms32()),
+	}
+})
 
 func inMode(mode oracle.Mode, got, tls []*Form) []*Form {
 	for _, f := range tls {
@@ -80,7 +83,7 @@ func inMode(mode oracle.Mode, got, tls []*Form) []*Form {
 }
 
 // Forms lists the forms of a mode, the plainest first. 16-bit mode has none.
-func Forms(mode oracle.Mode) []*Form { return forms[mode] }
+func Forms(mode oracle.Mode) []*Form { return forms()[mode] }
 
 // Model is the model of a form for TLS: "gd", "ld", "ie" or "desc". Any other form has "".
 func (f *Form) Model() string {

@@ -8,7 +8,7 @@ type Result struct {
 	Sequences []Placed  // in order
 
 	// Program is the linked file, which many results may share. It is nil if the assembler
-	// put padding inside a sequence: the object is not linked then.
+	// put padding inside a sequence: what a linker makes of that is not judged.
 	Program *Program
 	// Before and After are the ends of the layout's two guards that face it, as they were linked.
 	Before, After []byte

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -43,10 +44,21 @@ func (l *linker) runAll(ctx context.Context, requests []layout.Request, patience
 	if err != nil {
 		return life, err
 	}
+	var silent atomic.Pointer[step]
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, f := range files {
-		group.Go(func() error { return l.linkWhatItTakes(ctx, f, patience) })
+		group.Go(func() error {
+			if silence := silent.Load(); silence != nil { // each file would cost as much waiting
+				f.explain(silence, nil)
+				return nil
+			}
+			err := l.linkWhatItTakes(ctx, f, patience)
+			if len(f.entries) > 0 && f.entries[0].failure != nil && f.entries[0].failure.Silent {
+				silent.Store(f.entries[0].failure)
+			}
+			return err
+		})
 	}
 	err = group.Wait()
 	for i, e := range slices.Backward(entries) {
@@ -131,11 +143,11 @@ func (l *linker) canAssemble(ctx context.Context, s *link.Sequence) (bool, error
 		return false, err
 	}
 	defer dir.remove()
-	step, err := l.assemble(ctx, dir, s.Mode, s.Source(), sourceFile, objectFile)
+	step, err := l.run(ctx, dir, caseJob(s.Mode, s.Source(), nil), l.timeout)
 	if err != nil {
 		return false, err
 	}
-	l.abilities[key] = step.fault == proc.NoFault
+	l.abilities[key] = step.Status == 0 && step.object != nil
 	return l.abilities[key], nil
 }
 
@@ -158,25 +170,23 @@ func (l *linker) linkWhatItTakes(ctx context.Context, f *file, patience time.Dur
 
 // linkOnce answers every layout of a file, or else those that keep it from being linked, as far as the tools tell.
 func (l *linker) linkOnce(ctx context.Context, dir folder, f *file, patience time.Duration) error {
-	content, err := l.mustAssemble(ctx, dir, f.mode, l.write(f.setting, f.entries), sourceFile, objectFile)
-	if err != nil {
-		return err
-	}
-	results, err := l.findInObject(content, f.entries)
-	if results == nil {
-		return err
-	}
 	withLibrary := imports(f.setting, f.entries) != ""
 	if withLibrary {
 		if err := l.addLibrary(ctx, dir, f.mode); err != nil {
 			return err
 		}
 	}
-	s, err := l.run(ctx, dir, l.linkCommand(dir, f.setting, withLibrary, l.always...), outputFile, patience)
+	s, err := l.link(ctx, dir, caseJob(f.mode, l.write(f.setting, f.entries), l.linkCommand(dir, f.setting, withLibrary, l.always...)), patience)
 	if err != nil {
 		return err
 	}
 	f.quiet = max(f.quiet, s.Quiet)
+	var results []*link.Result
+	if !s.Silent {
+		if results, err = l.findInObject(s.object, f.entries); results == nil {
+			return err
+		}
+	}
 	if s.fault != proc.NoFault {
 		s.ending += ", on an object from " + l.maker.Name()
 		f.explain(&s, l.refused)
@@ -199,7 +209,7 @@ func (l *linker) linkOnce(ctx context.Context, dir folder, f *file, patience tim
 	return nil
 }
 
-// findInObject returns the result of each entry so far. If some are not fit to be linked, it answers those and returns none.
+// findInObject returns the result of each entry so far. If some should not have been linked, it answers those and returns none.
 func (l *linker) findInObject(content []byte, entries []*entry) ([]*link.Result, error) {
 	sections, err := readObject(content)
 	if err != nil {

@@ -91,7 +91,7 @@ func find(d *driver, options assembler.Options) (*tool, error) {
 		}
 	}
 	t.release = sync.OnceValue(func() string {
-		printed, _, _ := execute(context.Background(), []string{t.program, "--version"}, t.timeout)
+		printed, _, _ := execute(context.Background(), t.timeout, []string{t.program, "--version"})
 		return versionNumber.FindString(printed)
 	})
 	return t, nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -71,22 +70,32 @@ func (h *head) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// execute returns what a command printed. An error means that it could not be run.
-func execute(ctx context.Context, argv []string, patience time.Duration) (string, proc.End, error) {
+// execute runs commands one after another until one fails, and returns what they printed. An error means that they could not be run.
+// They share one shell, because to start a process safely costs more than a small link does.
+func execute(ctx context.Context, patience time.Duration, commands ...[]string) (string, proc.End, error) {
+	var lines []string
+	for _, argv := range commands {
+		words := make([]string, len(argv))
+		for i, arg := range argv {
+			words[i] = proc.Quote(arg)
+		}
+		lines = append(lines, strings.Join(words, " "))
+	}
 	var printed head
-	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd := proc.Shell(strings.Join(lines, " && "))
 	cmd.Stdout, cmd.Stderr = &printed, &printed
 	end, err := proc.Run(ctx, proc.InCLocale(cmd), proc.Watch{Patience: patience})
 	return string(printed), end, err
 }
 
-// A step is one run of a tool.
+// A step is one run of the assembler and the linker.
 type step struct {
 	proc.End
 	fault   proc.Fault
 	ending  string // how it failed
 	printed string
-	output  []byte
+
+	object, output []byte // nil if the file was not made
 }
 
 // words gives the ending and the first lines of a message.
@@ -96,46 +105,70 @@ func (s *step) words(printed string) string {
 	return strings.TrimSpace(fmt.Sprintf("%s\n%.1000s", s.ending, strings.Join(lines[:min(len(lines), shown)], "\n")))
 }
 
-// run runs a command that must write a file.
-func (l *linker) run(ctx context.Context, f folder, argv []string, output string, patience time.Duration) (s step, err error) {
-	if err := os.RemoveAll(f.path(output)); err != nil { // of an earlier run
+// A job is what to assemble, and how to link that.
+type job struct {
+	mode               oracle.Mode
+	source             string
+	in, object, output string   // the names of the source, the object and the linked file
+	link               []string // or nil
+}
+
+func caseJob(mode oracle.Mode, source string, link []string) job {
+	return job{mode, source, sourceFile, objectFile, outputFile, link}
+}
+
+// run does a job in a folder.
+func (l *linker) run(ctx context.Context, f folder, j job, patience time.Duration) (s step, err error) {
+	commands := [][]string{l.maker.Command(j.mode, f.path(j.in), f.path(j.object))}
+	if j.link != nil {
+		commands = append(commands, j.link)
+	}
+	// An earlier job may have left its files.
+	err = errors.Join(os.RemoveAll(f.path(j.object)), os.RemoveAll(f.path(j.output)), os.WriteFile(f.path(j.in), []byte(j.source), 0o600))
+	if err != nil {
 		return s, err
 	}
-	if s.printed, s.End, err = execute(ctx, argv, patience); err != nil {
+	if s.printed, s.End, err = execute(ctx, patience, commands...); err != nil {
 		return s, err
 	}
 	s.printed = strings.ReplaceAll(s.printed, string(f)+string(filepath.Separator), "") // the same job must give the same report
-	switch info, statErr := os.Stat(f.path(output)); {
+	if s.object, err = f.read(j.object); err != nil {
+		return s, err
+	}
+	switch {
 	case s.Silent:
 		s.fault, s.ending = proc.Hangs, fmt.Sprintf("no result in %v", l.timeout)
 	case s.Status.Signaled():
 		s.fault, s.ending = proc.Dies, s.Status.String()
 	case s.Status != 0:
 		s.fault, s.ending = proc.Refuses, s.Status.String()
-	case errors.Is(statErr, os.ErrNotExist):
-		s.fault, s.ending = proc.Dies, "it wrote no output file"
-	case statErr == nil && info.Size() > maxOutputFile:
-		s.fault, s.ending = proc.Dies, fmt.Sprintf("it wrote over %d MiB", maxOutputFile>>20)
 	default:
-		s.output, err = os.ReadFile(f.path(output))
+		s.output, err = f.read(j.output)
+		if s.output == nil {
+			s.fault, s.ending = proc.Dies, "it wrote no output file"
+		}
 	}
 	return s, err
 }
 
-func (l *linker) assemble(ctx context.Context, f folder, mode oracle.Mode, source, in, out string) (step, error) {
-	if err := os.WriteFile(f.path(in), []byte(source), 0o600); err != nil {
-		return step{}, err
-	}
-	return l.run(ctx, f, l.maker.Command(mode, f.path(in), f.path(out)), out, l.timeout)
-}
-
-// mustAssemble is for source that the assembler is known to take. It is not the subject, so its failure is no finding.
-func (l *linker) mustAssemble(ctx context.Context, f folder, mode oracle.Mode, source, in, out string) ([]byte, error) {
-	s, err := l.assemble(ctx, f, mode, source, in, out)
-	if err == nil && s.fault != proc.NoFault {
+// link is run for source that the assembler is known to take. That is not the subject, so its failure is no finding.
+func (l *linker) link(ctx context.Context, f folder, j job, patience time.Duration) (step, error) {
+	s, err := l.run(ctx, f, j, patience)
+	if stillAtWork := s.Silent && patience < l.timeout; err == nil && len(s.object) == 0 && !stillAtWork {
 		err = fmt.Errorf("%s cannot make the object file: %s", l.maker.Name(), indented(s.words(s.printed)))
 	}
-	return s.output, err
+	return s, err
+}
+
+// read returns nil for a file that is not there.
+func (f folder) read(name string) ([]byte, error) {
+	switch info, err := os.Stat(f.path(name)); {
+	case errors.Is(err, os.ErrNotExist):
+		return nil, nil
+	case err == nil && info.Size() > maxOutputFile:
+		return nil, fmt.Errorf("the file %s has over %d MiB", name, maxOutputFile>>20)
+	}
+	return os.ReadFile(f.path(name))
 }
 
 func indented(words string) string { return strings.ReplaceAll(words, "\n", "\n  ") }
@@ -147,10 +180,7 @@ func (l *linker) addLibrary(ctx context.Context, f folder, mode oracle.Mode) err
 	if content := l.libraries[mode]; content != nil {
 		return os.WriteFile(f.path(libraryFile), content, 0o600)
 	}
-	if _, err := l.mustAssemble(ctx, f, mode, everyImport(mode), librarySource, libraryObject); err != nil {
-		return err
-	}
-	s, err := l.run(ctx, f, l.libraryCommand(f, mode, l.always...), libraryFile, l.timeout)
+	s, err := l.link(ctx, f, job{mode, everyImport(mode), librarySource, libraryObject, libraryFile, l.libraryCommand(f, mode, l.always...)}, l.timeout)
 	if err == nil && s.fault != proc.NoFault {
 		return fmt.Errorf("it cannot make a shared library of a few symbols: %s", indented(s.words(s.printed)))
 	}

@@ -67,10 +67,7 @@ func (l *linker) checkItLinks(ctx context.Context, f *file) error {
 		return err
 	}
 	defer dir.remove()
-	if _, err := l.mustAssemble(ctx, dir, f.mode, l.write(empty, nil), sourceFile, objectFile); err != nil {
-		return err
-	}
-	s, err := l.run(ctx, dir, l.linkCommand(dir, empty, false, l.always...), outputFile, l.timeout)
+	s, err := l.link(ctx, dir, caseJob(f.mode, l.write(empty, nil), l.linkCommand(dir, empty, false, l.always...)), l.timeout)
 	if err == nil && s.fault != proc.NoFault {
 		return fmt.Errorf("it cannot link a file with no sequence in it: `%s`: %s", shellquote.Join(l.linkCommand("", empty, false)...), indented(s.words(s.printed)))
 	}
