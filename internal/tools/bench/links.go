@@ -10,10 +10,10 @@ fi
 exec "${0#*record-}" "$@"
 `
 
-// links times the runs of the assembler and of a linker that its default check makes.
-func (w workshop) links(name, tool string) timing {
+// recordLinks returns a command that repeats the runs of the assembler and of a linker that its default check makes.
+func (w workshop) recordLinks(name, tool string) string {
 	w.write("record", []byte(recorder))
 	w.run("rm -rf links replay; mkdir links; chmod +x record; ln -sf record record-as; ln -sf record record-" + tool + "; " +
 		"diffrun check " + name + " --tool ./record-" + tool + " --assembler gas=./record-as")
-	return w.cpu("sh replay > /dev/null 2>&1 || :") // some links are refused
+	return "sh replay > /dev/null 2>&1 || :" // some links are refused
 }

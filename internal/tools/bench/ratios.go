@@ -95,7 +95,9 @@ func (w workshop) ratios() {
 		row("the same", "the tool alone, a process for each layout", 15, ours, processEach)
 	}
 	for _, tool := range [][2]string{{"ld", "ld"}, {"gold", "ld.gold"}, {"lld", "ld.lld"}, {"mold", "mold"}} {
-		row("`check "+tool[0]+"`, CPU time", "the assembler and the linker alone on the same files", 0.5, w.cpu("diffrun check "+tool[0]), w.links(tool[0], tool[1]))
+		check, replay := "diffrun check "+tool[0], w.recordLinks(tool[0], tool[1])
+		row("`check "+tool[0]+"`, wall time", "the same runs of the assembler and the linker, one after another", 0.5, w.wall(check), w.wall(replay))
+		row("the same, CPU time", "the same", 0, w.cpu(check), w.cpu(replay))
 	}
 }
 
