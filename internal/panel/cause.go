@@ -3,7 +3,6 @@ package panel
 import (
 	"errors"
 
-	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/panel/feature"
 	"github.com/nopdiff/nopdiff/internal/panel/known"
 	"github.com/nopdiff/nopdiff/internal/rules"
@@ -60,16 +59,9 @@ func (m *member) settleMode(mode oracle.Mode) error {
 	if m.isRespondent() && !m.broken {
 		err = m.blameHistory(causes, forms)
 	}
-	traced := m.tracedRules(mode)
 	for i, c := range causes {
 		if m.broken {
 			c.what = untraced
-		}
-		if m.broken && traced[verdicts[c.fault].rule] { // It is most likely one of those again, and no case for another finding.
-			if m.trial != nil {
-				m.trial.record(mode, &failures[i].input, layout.Skip, "")
-			}
-			continue
 		}
 		least := group{count: failures[i].weight, least: forms[i]}
 		if m.keepsWitnesses || c.what == afterEarlierRequests {

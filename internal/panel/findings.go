@@ -80,8 +80,10 @@ func (p *Panel) reportFaults(r *report.Report, m *member, mode oracle.Mode, stan
 func (m *member) witnesses(mode oracle.Mode) (map[cause]symptom, error) {
 	witnesses := map[cause]symptom{}
 	var open []cause
+	traced := m.tracedRules(mode)
 	for c, g := range m.causes {
-		if c.mode != mode {
+		// Failures that were left untraced most likely have a cause that is known, and are no case for another finding.
+		if c.mode != mode || c.what == untraced && traced[verdicts[c.fault].rule] {
 			continue
 		}
 		witnesses[c] = g.least
