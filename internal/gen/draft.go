@@ -170,9 +170,9 @@ func (d *draft) fill(n int) {
 // filler draws the kind of the next item of a fill of n bytes. Short fills are instructions, and long ones are not.
 func (d *draft) filler(n int) *layout.Kind {
 	const short, long = 8, 300
-	bulk, other := layout.NopItem, layout.DataItem
-	if !d.has(bulk) || d.has(other) && n <= page && d.oneIn(2) {
-		bulk, other = other, bulk
+	bulk := layout.NopItem
+	if !d.has(bulk) || d.has(layout.DataItem) && n <= page && d.oneIn(2) {
+		bulk = layout.DataItem
 	}
 	switch {
 	case !d.has(bulk):

@@ -122,18 +122,17 @@ func (l *list) shortLayouts(s shortSet) {
 func (d *draft) slots(slots []slot) {
 	d.items = slices.Grow(d.items, 2*len(slots))
 	labels := map[int]int{} // by place
-	labelAt := func(place int) int {
+	needLabel := func(place int) {
 		if _, have := labels[place]; !have {
 			labels[place] = d.newLabel()
 		}
-		return labels[place]
 	}
 	for _, s := range slots {
 		if s.kind.UsesLabel() {
-			labelAt(s.to)
+			needLabel(s.to)
 		}
 		if isDifference(s.kind) {
-			labelAt(s.from)
+			needLabel(s.from)
 		}
 	}
 	for place := range len(slots) + 1 {
