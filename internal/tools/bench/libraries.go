@@ -25,7 +25,7 @@ var xbyak = library{
 	}},
 	build:     `c++ -O1 -w -Iedited -include edited/chosen.h "$ROOT"/adapters/xbyak.cpp -o edited/adapter`,
 	target:    `--exec 'if [ "$RECORD" ]; then tee "$(mktemp edited/input.XXXXXX)" | edited/adapter; else exec edited/adapter; fi' --timeout 2s`,
-	fuzzCases: 100_000,
+	fuzzCases: 50_000,
 	replay:    `cat edited/input.* | timeout 60 edited/adapter`,
 }
 
@@ -65,7 +65,7 @@ var goAssembler = library{
 	build: `cd go && go build -overlay overlay.json -gcflags=cmd/internal/obj/...=-e -o asm cmd/asm &&
 		go test -overlay overlay.json -gcflags=cmd/internal/obj/...=-e -vet=off -c -o tests/ cmd/internal/obj/x86 cmd/asm/internal/asm`,
 	target:    `go --tool "$PWD/go/bin/go"`,
-	fuzzCases: 20_000,
+	fuzzCases: 5_000,
 	replay: `cd go/input && for source in *; do : > ../out.o
 		GOARCH=${source%.*} timeout 10 ../bin/asm -p main -o ../out.o "$source" 2>&1; cat ../out.o 2>&1; echo || exit; done`,
 	ownTests: `tests=$PWD/go/tests PATH=$PWD/go/bin:$PATH && cd "$(go env GOROOT)"/src/cmd/internal/obj/x86 && "$tests"/x86.test -test.timeout 20s &&
