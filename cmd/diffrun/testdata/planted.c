@@ -8,7 +8,7 @@ typedef unsigned long long number;
 
 enum { MOST_ITEMS = 1 << 17, MOST_CODE = 1 << 24, SKIP = -1, ERROR = -2 };
 
-static const char *faults;
+static const char *faults = "";
 static unsigned char code[MOST_CODE];
 static long size;
 
@@ -119,7 +119,8 @@ static void reply(number id, long length) {
 int main(int argc, char **argv) {
     const int decodes = argc > 1 && !strcmp(argv[1], "decode");
     char *line = NULL, *rest;
-    faults = getenv("FAULTS") ? getenv("FAULTS") : "";
+    const char *named = getenv("FAULTS");
+    if (named) faults = named;
     for (size_t room = 0; getline(&line, &room, stdin) > 0;) {
         const number id = strtoull(line, &rest, 10);
         const char *op = strtok_r(rest, " ", &rest);
@@ -133,8 +134,8 @@ int main(int argc, char **argv) {
             continue;
         }
         const number first = strtoull(rest, &rest, 10);
-        if (decodes) reply(id, SKIP);
-        else if (!strcmp(op, "nop")) reply(id, nop(first));
+        if (decodes) op = "none of those below";
+        if (!strcmp(op, "nop")) reply(id, nop(first));
         else if (!strcmp(op, "align")) reply(id, (pad(-strtoull(rest, NULL, 10) % first), size));
         else if (!strcmp(op, "layout")) reply(id, layout(mode, first, rest));
         else reply(id, SKIP);
