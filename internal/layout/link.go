@@ -14,8 +14,9 @@ import (
 var LinkKinds = []*Kind{GOTItem, TLSItem, LinkItem, InitItem}
 
 var (
-	// GOTItem and TLSItem are a sequence that a linker may rewrite. Their text is that of a link.Sequence.
+	// GOTItem is a reference through the GOT, which a linker may rewrite. Its text is that of a link.Sequence.
 	GOTItem = sequenceKind("got", false)
+	// TLSItem is the same for an access to a thread-local variable.
 	TLSItem = sequenceKind("tls", true)
 
 	// LinkItem names the link.Product. Without one that is a static program.

@@ -108,7 +108,7 @@ func takeApart(inst *model.Inst, code []byte) (instruction, error) {
 		in.encoding, known = encodings[key]
 	}
 	switch {
-	case !known, inst.Encoding != model.Legacy && !(isEVEX && in.evex):
+	case !known, inst.Encoding != model.Legacy && (!isEVEX || !in.evex):
 		return in, errOtherOpcode
 	case inst.Prefixes&model.Lock != 0:
 		return in, errLock

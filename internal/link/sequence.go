@@ -89,7 +89,7 @@ func (s *Sequence) Valid() bool {
 
 // CanBeIn reports whether the sequence has a meaning in a product.
 func (s *Sequence) CanBeIn(product Product) bool {
-	return !(s.fixedAddress && product.movable()) && s.takes(s.Symbol, product)
+	return s.takes(s.Symbol, product)
 }
 
 // Compiled reports whether GCC or Clang emits the sequence, so that a linker must accept it. Neither defines an absolute symbol.

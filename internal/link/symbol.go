@@ -69,9 +69,6 @@ func (s Symbol) IsAbsolute() bool { return s >= Absolute }
 
 // Symbols lists those that the form can refer to in a product. It is empty if the form cannot be in that product.
 func (f *Form) Symbols(product Product) (all []Symbol) {
-	if f.fixedAddress && product.movable() {
-		return nil
-	}
 	for s := range Symbol(len(symbols)) {
 		if f.takes(s, product) {
 			all = append(all, s)
@@ -82,7 +79,7 @@ func (f *Form) Symbols(product Product) (all []Symbol) {
 
 func (f *Form) takes(s Symbol, product Product) bool {
 	switch {
-	case s == Imported && product == Static:
+	case f.fixedAddress && product.movable(), s == Imported && product == Static:
 		return false
 	case f.ownDefinition:
 		return s == Local || s == Hidden

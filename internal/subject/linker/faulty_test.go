@@ -14,7 +14,6 @@ import (
 	"testing"
 
 	"github.com/nopdiff/nopdiff/internal/rules"
-	"github.com/nopdiff/nopdiff/oracle"
 )
 
 // A wrapper is GNU ld with something changed. The test binary acts as one when it is started under its name.
@@ -94,11 +93,6 @@ func (w *wrapper) install(t *testing.T) string {
 		t.Fatal(err)
 	}
 	return path
-}
-
-func (w *wrapper) mode() oracle.Mode {
-	mode, _ := oracle.ParseMode(w.request[:2])
-	return mode
 }
 
 func (w *wrapper) link(args []string) error {
