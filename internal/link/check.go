@@ -45,7 +45,7 @@ func (s *Sequence) Check(p *Program, address uint64, length int) *Fault {
 		return &Fault{s.Family, 0, "it " + difference}
 	}
 	if !ok {
-		return &Fault{s.Family, 0, "it gives an address that is not part of the file"}
+		return &Fault{s.Family, 0, "it gives an address outside the file"}
 	}
 	return &Fault{cmp.Or(s.specialSymbol(p), s.Family), 0, fmt.Sprintf("for %s it has %s, not %s", valueNames[s.does.value], p.show(given, s.bits()), p.show(want, s.bits()))}
 }

@@ -183,7 +183,7 @@ func (m *machine) load(in *instruction, end uint64) (uint64, error) {
 	}
 	word, ok := m.read(address, in.bits/8)
 	if !ok {
-		return 0, errors.New("reads memory that is not part of the file")
+		return 0, errors.New("reads outside the file, so its base register, segment or displacement is wrong")
 	}
 	return word, nil
 }

@@ -16,6 +16,7 @@ type Scope struct {
 	Target   string        `json:"target"`
 	Subjects []string      `json:"subjects"` // its styles, variants or assemblers
 	Modes    []oracle.Mode `json:"modes"`
+	Linker   bool          `json:"linker,omitempty"` // only layouts concern it, and not each kind of item
 
 	// What the user named must be judged, on at least one of the subjects.
 	ModesNamed bool     `json:"modes_named,omitempty"`
@@ -82,7 +83,7 @@ func (r *Report) Unchecked() (gaps []string) {
 			possible := slices.DeleteFunc(slices.Clone(judged), func(mode oracle.Mode) bool { return !layout.Op(op).ExistsIn(mode) })
 			missed := slices.DeleteFunc(slices.Clone(possible), func(mode oracle.Mode) bool { return r.checks(scope.Subjects, name, mode) })
 			switch {
-			case len(missed) == 0, scope.Ops != nil && !slices.Contains(scope.Ops, name):
+			case len(missed) == 0, scope.Linker, scope.Ops != nil && !slices.Contains(scope.Ops, name):
 			case name == Decode && !decodes, name != Decode && !encodes: // no concern of this kind of subject
 			case len(missed) == len(possible):
 				ops = append(ops, name)
@@ -90,7 +91,7 @@ func (r *Report) Unchecked() (gaps []string) {
 				ops = append(ops, name+" in "+ModeNames(missed)+" mode")
 			}
 		}
-		if items := r.uncheckedItems(scope.Subjects); items != nil {
+		if items := r.uncheckedItems(scope.Subjects); items != nil && !scope.Linker {
 			ops = append(ops, "layouts with "+strings.Join(items, "/"))
 		}
 		if gap := strings.Join(append(modes, ops...), ", "); gap != "" && scope.Requests == nil {

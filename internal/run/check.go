@@ -75,6 +75,9 @@ func (c *Checker) follow(ctx context.Context, plan Plan) *report.Report {
 		r, failure = new(report.Report), err
 	}
 	r.Remarks = append(r.Remarks, c.target.remarks...)
+	if linker, ok := c.target.Subject.(subject.Linker); ok {
+		r.Remarks = append(r.Remarks, linker.Unassembled()...)
+	}
 	if failure != nil && ctx.Err() == nil {
 		r.Errors = append(r.Errors, fmt.Sprintf("%s: %v", c.target.Name(), failure))
 	}

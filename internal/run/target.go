@@ -62,6 +62,7 @@ func Scopes(targets []Target, wanted report.Scope) (scopes []report.Scope) {
 	for i, t := range targets {
 		if i == 0 || t.Group != targets[i-1].Group {
 			wanted.Target = t.Group
+			wanted.Linker = t.IsLinker()
 			scopes = append(scopes, wanted)
 		}
 		scope := &scopes[len(scopes)-1]

@@ -62,7 +62,8 @@ type Demo struct {
 
 // A Linker is a subject that is asked layouts of its own, which no other is: see layout.LinkKinds.
 type Linker interface {
-	Links()
+	// Unassembled has a sentence on each extension that was skipped because the assembler lacks it.
+	Unassembled() []string
 }
 
 // Takes reports whether s can be asked the request.

@@ -117,7 +117,15 @@ type linker struct {
 	libraries map[oracle.Mode][]byte
 }
 
-func (l *linker) Links() {}
+func (l *linker) Unassembled() (remarks []string) {
+	for key, can := range l.abilities {
+		if !can {
+			remarks = append(remarks, fmt.Sprintf("The sequences with %s were skipped: --assembler must name one that knows it.", key.extension))
+		}
+	}
+	slices.Sort(remarks)
+	return remarks
+}
 
 // Forget lets the linker be asked again what was dropped.
 func (l *linker) Forget() { l.worker.Forget() }
