@@ -99,7 +99,7 @@ func (w *Worker[C, A]) Stalls() bool { return w.spent[Hangs]+w.spent[TooSlow] > 
 func (w *Worker[C, A]) Ask(ctx context.Context, cases []C, run Runner[C, A]) ([]Outcome[C, A], error) {
 	j := &job[C, A]{Worker: w, ctx: ctx, runner: run, cases: cases, outcomes: make([]Outcome[C, A], len(cases))}
 	window, patience := len(cases), j.firstPatience()
-	if w.Window > 0 && len(cases) > 0 {
+	if w.Window > 0 && len(cases) > 1 {
 		j.runIdle()
 		window, patience = w.Window, w.patience()
 	}

@@ -157,12 +157,12 @@ func (s *search) mayBeMisread() bool {
 // misled by the target's state. The witness is then the request that first failed, after the least of those before it.
 func (c *Checker) confirm(ctx context.Context, s *search) (shrunk, error) {
 	if s.start.reply.Witness != nil || s.start.reply.Status == layout.Hang || ctx.Err() != nil {
-		return s.best, nil
+		return s.best, nil //nolint:nilerr // a run that has ended keeps what it has
 	}
 	for _, witness := range []shrunk{s.best, {trial: *s.start, unshrunk: true}} {
 		alone, err := c.try(ctx, []layout.Request{witness.Request}, false)
 		if ctx.Err() != nil {
-			return witness, nil
+			return witness, nil //nolint:nilerr // as above
 		} else if err != nil || alone[0].violation != nil || alone[0].reply.Status == layout.Unasked {
 			if err == nil && s.showsIn(alone[0]) { // a linker puts it at another address when it is alone
 				witness.trial = alone[0]

@@ -165,7 +165,7 @@ func (c *Checker) plainFinding(w *witness) report.Finding {
 	f.Count = w.count
 	f.Offset = max(v.Offset, 0)
 	f.Rank = w.rank
-	f.Request = w.Request.String()
+	f.Request = w.String()
 	f.Output = w.reply.Text
 	f.Unshrunk = w.unshrunk
 	if w.Context != layout.Plain {

@@ -124,7 +124,7 @@ func (p page) details(f *report.Finding) {
 	p.field("after", each(f.After, Plain)...)
 	p.field("request", Plain(request(f)))
 	if f.Unshrunk {
-		p.field("witness", "not shrunk to the end: the run stopped first")
+		p.field("witness", "not shrunk to the end: the time or the budget ran out")
 	}
 	p.field("bytes", p.bytes(f)...)
 	p.field("oracles", marked(p, f.Answers, func(a report.Answer) ([]string, bool) { return []string{a.Oracle, answerWords(a), a.Text}, a.Wrong })...)
