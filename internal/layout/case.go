@@ -38,10 +38,10 @@ func (r *Request) Item() Item { return Item{Kind: itemOf[r.Op], N: r.Length, Bou
 
 // RightLength is the length of the right reply to a request for one padding, and 0 for any other.
 func (r Request) RightLength() int {
-	it := r.Item()
-	if it.Kind == nil || !it.Kind.Pads() {
+	if kind := itemOf[r.Op]; kind == nil || !kind.Pads() {
 		return 0
 	}
+	it := r.Item()
 	return it.PaddingAt(r.Pos)
 }
 

@@ -10,6 +10,9 @@ import "math"
 // SurelyFits reports whether every value of a valid case fits its field, whichever right forms
 // an assembler chooses. If so, a refusal is a fault.
 func (c *Case) SurelyFits(policy Policy) bool {
+	if !c.mayOverflow() {
+		return !c.handWritten()
+	}
 	e := extremesOf(c, policy)
 	for i := range e.items {
 		if it := &e.items[i]; it.Kind.Reach != nil && !e.fits(i, it.Kind.Reach(it, c.Mode)) {
@@ -17,6 +20,22 @@ func (c *Case) SurelyFits(policy Policy) bool {
 		}
 	}
 	return !c.handWritten()
+}
+
+// mayOverflow reports whether the case has a field of under 32 bits or an outside address. Every distance within a layout fits in 32.
+func (c *Case) mayOverflow() bool {
+	for i := range c.Items {
+		it := &c.Items[i]
+		if it.Kind == ExternItem {
+			return true
+		}
+		if it.Kind.Reach != nil {
+			if bits := it.Kind.Reach(it, c.Mode); bits != 0 && bits < 32 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // extremes bound where each item of a case starts. Each slice has one more entry, for the end of the code.

@@ -78,7 +78,7 @@ func (a *assembler) sourcesOf(e *entry) []lone {
 	whole := func(lead int, end string) string {
 		w := a.newWriter(e.Mode)
 		w.add(a.header(e.setting))
-		if p := e.placement(1, lead); a.syntax.absolute && (p.origin != 0 || p.sections != nil) {
+		if p := e.placement(1, lead); a.syntax.absolute && (p.origin != 0 || e.sectionOf != nil) {
 			w.add(w.open(p))
 		}
 		w.beginCase(&e.asked, 1, lead+e.gap(lead))

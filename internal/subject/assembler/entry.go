@@ -86,16 +86,7 @@ func (e *entry) measure() {
 func (e *entry) gap(lead int) int { return int((e.Pos - uint64(lead)) & uint64(e.period-1)) }
 
 func (e *entry) placement(number, lead int) placement {
-	p := placement{number: number, origin: int64(e.Pos) - int64(lead+e.gap(lead)), period: e.period}
-	if e.sectionOf != nil {
-		for _, it := range e.asked.InCodeOrder() {
-			if it.Kind == layout.SectionItem && it.N != 0 {
-				p.sections = append(p.sections, it)
-			}
-		}
-		p.sections = append(p.sections, layout.Item{Kind: layout.SectionItem, N: closingSection, Boundary: 1})
-	}
-	return p
+	return placement{number: number, origin: int64(e.Pos) - int64(lead+e.gap(lead)), of: e}
 }
 
 // after is the bytes that the lines of the entry put after its reply.

@@ -106,11 +106,15 @@ func nasmLines(mode oracle.Mode) lines {
 // ALIGN counts from the start of a section, so each starts on its largest boundary.
 func nasmSections(p placement) string {
 	first := fmt.Sprintf("s%d_0", p.number)
-	if p.sections == nil {
+	if p.of.sectionOf == nil {
 		return fmt.Sprintf("section %s vstart=%#x\n", first, p.origin)
 	}
-	text, previous := fmt.Sprintf("section %s vstart=%#x align=%d\n", first, p.origin, p.period), first
-	for _, s := range p.sections {
+	text, previous := fmt.Sprintf("section %s vstart=%#x align=%d\n", first, p.origin, p.of.period), first
+	closing := layout.Item{Kind: layout.SectionItem, N: closingSection, Boundary: 1}
+	for _, s := range append(p.of.asked.InCodeOrder(), closing) {
+		if s.Kind != layout.SectionItem || s.N == 0 {
+			continue
+		}
 		name := fmt.Sprintf("s%d_%d", p.number, s.N)
 		text += fmt.Sprintf("section %s follows=%[2]s vfollows=%[2]s align=%[3]d valign=%[3]d\n", name, previous, s.Boundary)
 		previous = name

@@ -56,7 +56,7 @@ func (w *writer) addLead(context layout.Context) {
 func (a *assembler) write(s setting, entries []*entry) []byte {
 	room := 0
 	for _, e := range entries {
-		room += 128 + 24*len(e.asked.Items)
+		room += 160 + 20*len(e.asked.Items)
 	}
 	w := a.newWriter(s.mode)
 	w.text = append(make([]byte, 0, room), a.header(s)...)

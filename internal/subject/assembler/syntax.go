@@ -51,10 +51,9 @@ func (l lines) withConditions() lines {
 
 // A placement says where a case is to stand.
 type placement struct {
-	number   int           // of the case in its file
-	origin   int64         // the address of its section, which is negative if the case lies lower than what comes before it
-	period   int           // a power of two that divides the origin, and that each boundary of the case divides
-	sections []layout.Item // those that follow section 0, in order, each with its largest boundary
+	of     *entry
+	number int   // of the case in its file
+	origin int64 // the address of its section: a multiple of its period, and negative if it lies lower than what comes before it
 }
 
 // The bytes of the instructions around a case.

@@ -34,7 +34,7 @@ func tccSyntax() *syntax {
 	s := gnuSyntax
 	s.begin = func(oracle.Mode) string { return "" }
 	// In its one pass nothing moves, so the cases can share a section.
-	s.open = func(p placement) string { return fmt.Sprintf(".balign %d,0xcc\n", p.period) }
+	s.open = func(p placement) string { return fmt.Sprintf(".balign %d,0xcc\n", p.of.period) }
 	s.seal = ""
 	return &s
 }
