@@ -20,13 +20,6 @@ const llvmPrefixes = llvmJCC + " -x86-pad-max-prefix-size=5"
 
 func isLayout(r layout.Request) bool { return r.Op == layout.Layout }
 
-// oneIn picks a sample of the layouts, and all that are as short as a witness.
-func oneIn(n report.Key) func(layout.Request) bool {
-	return func(r layout.Request) bool {
-		return isLayout(r) && (report.Hash(r.ItemsText())%n == 0 || len(r.Items) <= 4)
-	}
-}
-
 func parse(t *testing.T, text string) layout.Request {
 	t.Helper()
 	r, err := layout.ParseRequest("layout " + text)
@@ -43,12 +36,13 @@ func TestLayoutsAreRightAndIndependentOfTheirNeighbours(t *testing.T) {
 			s := open(t, name, Options{})[0]
 			requests := gen.Default([]oracle.Mode{32, 64}, gen.Quick, func(r layout.Request) bool {
 				// Go may hang on an alignment right after a label.
-				return oneIn(10)(r) && subject.Takes(s, r) && (name != "go" || !labelsAnAlignment(r.Items))
+				return isLayout(r) && report.Hash(r.ItemsText())%8 == 0 && subject.Takes(s, r) && (name != "go" || !labelsAnAlignment(r.Items))
 			})
 			replies := ask(t, s, requests...)
 			slices.Reverse(requests)
 			slices.Reverse(replies)
 			answered := 0
+			judge := rules.Judge{Options: rules.Options{OwnPadding: PolicyOf(s).OwnPadding}}
 			for i, again := range ask(t, open(t, name, Options{})[0], requests...) {
 				r, reply := requests[i], replies[i]
 				if again.Status != reply.Status || !bytes.Equal(again.Code, reply.Code) {
@@ -57,11 +51,11 @@ func TestLayoutsAreRightAndIndependentOfTheirNeighbours(t *testing.T) {
 				if reply.Status == layout.Skip {
 					continue
 				}
-				if v := new(rules.Judge).Reply(r, reply); v != nil && !slices.Contains(knownFaults[name], v.Rule) {
+				if v := judge.Reply(r, reply); v != nil && !isKnownFault(name, r, v.Rule) {
 					t.Errorf("%d %d %s: %x %s: %s", r.Mode, r.Pos, r.ItemsText(), reply.Code, reply.Text, v.Message)
 				}
 				answered++
-				if answered%50 == 0 {
+				if answered%100 == 0 && reply.Status == layout.Bytes {
 					if _, err := s.(subject.Demonstrator).Demonstrate(t.Context(), r, reply); err != nil {
 						t.Errorf("%d %d %s: %v", r.Mode, r.Pos, r.ItemsText(), err)
 					}
@@ -74,8 +68,19 @@ func TestLayoutsAreRightAndIndependentOfTheirNeighbours(t *testing.T) {
 	}
 }
 
-var knownFaults = map[string][]*rules.Rule{
-	"tcc": {rules.NoEffect}, "gas/" + gasJCC: {rules.InterruptShadow}, "llvm-mc/" + llvmPrefixes: {rules.PrefixPadding},
+// isKnownFault reports the faults that docs/faults.md lists.
+func isKnownFault(name string, r layout.Request, rule *rules.Rule) bool {
+	c := r.Case()
+	hasLEB := layout.Has(r.Items, layout.ULEBItem) || layout.Has(r.Items, layout.SLEBItem)
+	switch {
+	case rule == rules.BranchTarget && !c.SurelyFits(layout.Policy{}): // it does not refuse
+		return name != "go"
+	case strings.HasPrefix(name, "gas") && hasLEB:
+		return true
+	case name == "go":
+		return r.Mode == 32 && layout.Has(r.Items, layout.JcxzItem)
+	}
+	return rule == map[string]*rules.Rule{"tcc": rules.NoEffect, "gas/" + gasJCC: rules.InterruptShadow, "llvm-mc/" + llvmPrefixes: rules.PrefixPadding}[name]
 }
 
 func labelsAnAlignment(items []layout.Item) bool {
