@@ -34,9 +34,9 @@ func TestLayoutsAreRightAndIndependentOfTheirNeighbours(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := open(t, name, Options{})[0]
-			requests := gen.Default([]oracle.Mode{32, 64}, gen.Quick, func(r layout.Request) bool {
+			requests := slices.DeleteFunc(gen.Default([]oracle.Mode{32, 64}, gen.Quick, isLayout), func(r layout.Request) bool {
 				// Go may hang on an alignment right after a label.
-				return isLayout(r) && report.Hash(r.ItemsText())%8 == 0 && subject.Takes(s, r) && (name != "go" || !labelsAnAlignment(r.Items))
+				return report.Hash(r.ItemsText())%8 != 0 || !subject.Takes(s, r) || name == "go" && labelsAnAlignment(r.Items)
 			})
 			replies := ask(t, s, requests...)
 			slices.Reverse(requests)
@@ -77,6 +77,10 @@ func isKnownFault(name string, r layout.Request, rule *rules.Rule) bool {
 		return name != "go"
 	case strings.HasPrefix(name, "gas") && hasLEB:
 		return true
+	case name == "gas/"+gasJCC && rule == rules.TargetError: // it counts the room for its padding against a bundle
+		return c.Bundle != 0
+	case name == "gas/"+gasJCC && rule == rules.JCCErratum:
+		return layout.Has(r.Items, layout.NopItem)
 	case name == "go":
 		return r.Mode == 32 && layout.Has(r.Items, layout.JcxzItem)
 	}

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/nopdiff/nopdiff/encoder"
@@ -60,7 +61,7 @@ func TestRealFaultsAreFound(t *testing.T) {
 		cpu                    rules.CPU
 		rule                   *rules.Rule
 		layouts                bool
-		item                   *layout.Kind // if set, only short layouts that have it are asked
+		item                   string // that the witness has
 	}{
 		"32-bit LEA in 64-bit code": {command: "as --64 -mtune=i686 in.s -o out", source: ".nops 3; ret", bytes: "8d7600c3",
 			subject: "gas/-mtune=i686", mode: 64, rule: rules.NoEffect},
@@ -81,9 +82,9 @@ func TestRealFaultsAreFound(t *testing.T) {
 		"NOTRACK": {command: "llvm-mc -filetype=obj -triple=i386 " + llvmPrefixes + " in.s -o out", source: "L: .fill 27,1,0xfc; cld; jmp *%eax; jne L", bytes: "3e3effe0",
 			subject: "llvm-mc/" + llvmPrefixes, mode: 32, layouts: true, rule: rules.PrefixPadding},
 		"a difference in SLEB128": {command: "as --64 in.s -o out", source: "b: .skip 3; a: .sleb128 a-b", bytes: "000000838080",
-			subject: "gas", mode: 64, layouts: true, item: layout.SLEBItem, rule: rules.BranchTarget},
+			subject: "gas", mode: 64, layouts: true, item: "sleb", rule: rules.BranchTarget},
 		"the counter of JCXZL": {command: "GOARCH=386 go tool asm -p main -o out in.s", source: "TEXT f(SB),4,$0; L: JCXZL L", bytes: "67e3fe",
-			subject: "go", mode: 32, layouts: true, item: layout.JcxzItem, rule: rules.PrefixPadding},
+			subject: "go", mode: 32, layouts: true, item: "jcxz", rule: rules.PrefixPadding},
 		"a label in a locked group": {command: "llvm-mc -filetype=obj -triple=x86_64 -mc-relax-all in.s -o out",
 			source: ".bundle_align_mode 4; .bundle_lock; cld; L: jmp L; .bundle_unlock", bytes: "fce9faffffff",
 			subject: "llvm-mc/-mc-relax-all", mode: 64, layouts: true, rule: rules.BranchTarget},
@@ -96,11 +97,17 @@ func TestRealFaultsAreFound(t *testing.T) {
 			wants := in(fault.context)
 			if fault.layouts {
 				wants = func(r layout.Request) bool {
-					return isLayout(r) && (fault.item == nil || len(r.Items) <= 6 && layout.Has(r.Items, fault.item) && !layout.Has(r.Items, layout.AlignItem))
+					return isLayout(r) && (fault.item == "" || len(r.Items) <= 8 && !layout.Has(r.Items, layout.AlignItem)) // on which Go may hang
 				}
 			}
-			r := verdict(t, run.Target{Subject: s, Wants: wants, Rules: rules.Options{CPU: fault.cpu}}, fault.mode)
-			found := slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Rule == fault.rule.Name && f.Demo != nil })
+			target := run.Target{Subject: s, Wants: wants, Rules: rules.Options{CPU: fault.cpu, OwnPadding: PolicyOf(s).OwnPadding}}
+			if fault.item != "sleb" { // that fault needs the whole of the default check
+				target.Depth = gen.Quick
+			}
+			r := verdictOn(t, target, run.DefaultPlan([]oracle.Mode{fault.mode}, nil))
+			found := slices.ContainsFunc(r.Findings, func(f report.Finding) bool {
+				return f.Rule == fault.rule.Name && f.Demo != nil && strings.Contains(f.Request, fault.item)
+			})
 			t.Logf("%s has the fault: %v", s.(subject.Versioned).Version(), present)
 			if present && !found {
 				t.Errorf("no finding of %s with a demo in %+v", fault.rule.Name, r.Findings)

@@ -39,17 +39,13 @@ func assemblerFaults() string {
 			releases[toolOf(s.Name)] = toolOf(s.Name) + " " + s.Version
 		}
 		for _, f := range r.Findings {
-			if !f.Advisory {
+			if !f.Advisory && !isListedByHand(f) {
 				faults[toolOf(f.Subject)] = append(faults[toolOf(f.Subject)], f)
 			}
 		}
 	}
 	text := "\n## Assemblers\n\n| tool | fault | reproduction |\n|---|---|---|\n"
-	var clean []string
 	for _, tool := range slices.Sorted(maps.Keys(releases)) {
-		if faults[tool] == nil {
-			clean = append(clean, releases[tool])
-		}
 		for _, f := range oneOfEach(faults[tool], assemblerCause) {
 			if _, complaint, found := strings.Cut(f.Output, "Error: "); found {
 				f.Message = "refuses valid input: " + strings.Split(complaint, "\n")[0]
@@ -57,8 +53,16 @@ func assemblerFaults() string {
 			text += fmt.Sprintf("| %s | %s | `%s` |\n", releases[tool], f.Message, f.Reproduce)
 		}
 	}
-	return text + "\nNothing was found in " + strings.Join(clean, ", ") + ".\n"
+	return text
 }
+
+// isListedByHand reports a fault in distances or ranges. Many share one rule, and some have a witness too long for a table.
+func isListedByHand(f report.Finding) bool {
+	const longest = 200
+	return len(f.Request) > longest || distanceItem.MatchString(f.Request)
+}
+
+var distanceItem = regexp.MustCompile(` (extern|delta|uleb|sleb|jcxz):`)
 
 func toolOf(subject string) string {
 	tool, _, _ := strings.Cut(subject, "/")
