@@ -52,6 +52,40 @@ func (l *list) shortEdgesOverEachKind() {
 	}
 }
 
+// windowEdges has each kind of item just before a jump that crosses or ends on a multiple of 32, with
+// and without the item jcc. An assembler may forget to pad a jump that follows something other than an instruction.
+func (l *list) windowEdges() {
+	for _, kind := range those(l.distinct(), standsAnywhere) {
+		for turn := range 6 {
+			l.write(func(d *draft) {
+				if turn >= 2 {
+					d.put(layout.JCCItem, 0)
+				}
+				d.beforeWindow(kind, 1+turn%2)
+			})
+		}
+	}
+}
+
+// beforeWindow adds an item, and then a jump with so many of its bytes before a multiple of 32.
+func (d *draft) beforeWindow(kind *layout.Kind, inside int) {
+	it, label := d.drawFields(kind), d.newLabel()
+	if kind.UsesLabel() || kind.Binds {
+		it.N = label
+	}
+	length := usualLength(it, d.Mode, 0, false)
+	if aligns(kind) { // only the smallest boundary leaves the jump so near the window
+		it.Boundary = d.nearestSize(kind, 2)
+		length = 1
+	}
+	d.reach(layout.JCCWindow, length+inside)
+	d.add(it)
+	d.put(d.jump(), label)
+	if !kind.Binds {
+		d.bind(label)
+	}
+}
+
 // branchOver adds a branch whose short form would have a displacement. Span adds the bytes between it and its label.
 func (d *draft) branchOver(kind *layout.Kind, displacement int, span func(n int)) {
 	label := d.newLabel()

@@ -46,6 +46,7 @@ func (r *Repertoire) Layouts(depth Depth) []layout.Request {
 	l.farDifferences()
 	l.labelNumbers()
 	l.smallSizes(depth)
+	l.windowEdges()
 	if depth == Full {
 		l.theRest()
 	}

@@ -261,6 +261,23 @@ func TestEachInstructionStandsBeforeAJumpAtAWindow(t *testing.T) {
 	}
 }
 
+func TestPaddingAndDataStandBeforeAJumpThatMustBePadded(t *testing.T) {
+	counts := map[*layout.Kind]int{}
+	for _, r := range Everything(oracle.Mode64).Layouts(Quick) {
+		p := placingOf(r)
+		for i := 1; i < len(r.Items) && r.Items[0].Kind == layout.JCCItem; i++ {
+			if grows(r.Items[i].Kind) && p.starts[i]%layout.JCCWindow >= layout.JCCWindow-shortJump {
+				counts[r.Items[i-1].Kind]++
+			}
+		}
+	}
+	for _, kind := range []*layout.Kind{layout.NopItem, layout.PatchItem, layout.DataItem, layout.AlignItem, layout.LabelItem} {
+		if counts[kind] < 3 {
+			t.Errorf("%s stands there %d times", kind, counts[kind])
+		}
+	}
+}
+
 func TestANarrowTargetAnswersNearlyAllThatItIsAsked(t *testing.T) {
 	narrow := func(code string, takes func(layout.Request) bool) func(layout.Request) bool {
 		return func(r layout.Request) bool {
