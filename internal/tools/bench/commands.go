@@ -3,9 +3,9 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
@@ -31,40 +31,65 @@ var sized = []struct {
 	{"fuzz reference/v8 --ops layout --cases N", 10_000},
 	{"fuzz --exec 'diffrun serve' --ops layout --cases N", 10_000},
 	{"fuzz gas --ops layout --cases N", 10_000},
-	{"fuzz llvm-mc --ops layout --cases N", 10_000},
+	{"fuzz llvm-mc --ops layout --cases N", 5_000},
+	{"fuzz ld --cases N", 1_000},
+	{"fuzz gold --cases N", 1_000},
+	{"fuzz lld --cases N", 1_000},
+	{"fuzz mold --cases N", 1_000},
 }
+
+// A budget is what a command may take. Zero stands for no limit.
+type budget struct{ seconds, megabytes float64 }
 
 // commands times each command as it is usually run, and the sized ones at ten times that too.
 func (w workshop) commands() {
-	fmt.Println("| command | wall time | MB |\n|---|--:|--:|")
-	fixed := []string{
-		"", "explain 90", "emit nop 11", "check reference", "check --exec ./adapter", "check --exec ./decoder", "sweep --exec ./decoder", "corpus replay", "sweep",
-		"check --emulator qemu-x86_64", "cost", "cost --exec ./adapter",
+	w.run(`c++ -O2 "$ROOT"/adapters/xbyak.cpp -o xbyak-adapter && cp "$ROOT"/adapters/layouts.py .`)
+	fmt.Println("| command | wall time | goal | MB | goal |\n|---|--:|--:|--:|--:|")
+	row := func(args string, goal budget) {
+		wall, megabytes := w.timeAndMemory(args)
+		fmt.Printf("| `%s` | %s | %s | %.0f | %s |\n", strings.TrimSpace("diffrun "+args),
+			seconds(wall), goalCell(goal.seconds, " s", wall <= goal.seconds), megabytes, goalCell(goal.megabytes, "", megabytes <= goal.megabytes))
 	}
-	for _, name := range slices.Concat(assembler.Names(), linker.Names()) {
-		fixed = append(fixed, "check "+name)
+	row("check --exec ./adapter", budget{})
+	row("check --exec ./xbyak-adapter", budget{1, 300})
+	row("check --exec 'python3 layouts.py'", budget{10, 300})
+	row("check --exec ./decoder", budget{seconds: 1})
+	for _, name := range assembler.Names() {
+		row("check "+name, map[string]budget{"go": {seconds: 5}}[name])
 	}
-	for _, args := range fixed {
-		fmt.Printf("| `%s` | %s |\n", strings.TrimSpace("diffrun "+args), w.timeAndMemory(args))
+	for _, name := range linker.Names() {
+		row("check "+name, budget{seconds: 3})
 	}
-
-	fmt.Println("\n| `sweep --oracles` | CPU time |\n|---|--:|")
-	for _, name := range registry.Names() {
-		fmt.Printf("| %s | %s |\n", name, typical(w.cpu("diffrun sweep --oracles "+name)))
+	for _, args := range []string{
+		"check reference", "check --emulator qemu-x86_64", "", "explain 90", "emit nop 11", "corpus replay", "sweep", "sweep --exec ./decoder", "cost",
+	} {
+		row(args, budget{})
 	}
 
 	fmt.Println("\n| command | N | wall time | MB | at 10 N | MB |\n|---|--:|--:|--:|--:|--:|")
 	w.writeInputs()
 	for _, c := range sized {
-		at := func(n int) string { return w.timeAndMemory(strings.ReplaceAll(c.args, "N", strconv.Itoa(n))) }
-		fmt.Printf("| `%s` | %d | %s | %s |\n", c.args, c.usual, at(c.usual), at(10*c.usual))
+		fmt.Printf("| `%s` | %d |", c.args, c.usual)
+		for _, n := range []int{c.usual, 10 * c.usual} {
+			wall, megabytes := w.timeAndMemory(strings.ReplaceAll(c.args, "N", strconv.Itoa(n)))
+			fmt.Printf(" %s | %.0f |", seconds(wall), megabytes)
+		}
+		fmt.Println()
+	}
+
+	fmt.Println("\n| `sweep --oracles` | CPU time |\n|---|--:|")
+	for _, name := range registry.Names() {
+		fmt.Printf("| %s | %s |\n", name, seconds(typical(commandBudget, w.cpu("diffrun sweep --oracles "+name))))
 	}
 }
 
-// timeAndMemory gives two cells: the wall time of a run of diffrun, and the peak of its largest process.
-func (w workshop) timeAndMemory(args string) string {
-	wall := typical(w.wall("env time -q -f %M -o peak diffrun " + args + " > /dev/null"))
-	return fmt.Sprintf("%s | %.0f", wall, w.printed("cat peak", 1)()/1000)
+// commandBudget is the time after which a command is not run again.
+const commandBudget = time.Second
+
+// timeAndMemory gives the wall time of a run of diffrun, and the peak of its largest process.
+func (w workshop) timeAndMemory(args string) (wall, megabytes float64) {
+	wall = typical(commandBudget, w.wall("env time -q -f %M -o peak diffrun "+args+" > /dev/null"))
+	return wall, w.printed("cat peak", 1)() * 1024 / 1e6
 }
 
 func (w workshop) writeInputs() {
@@ -72,7 +97,8 @@ func (w workshop) writeInputs() {
 	lines := func(suffix string, usual int, line func(n int) []byte) {
 		var text []byte
 		for n := 1; n <= 10*usual; n++ {
-			if text = append(append(text, line(n)...), '\n'); n == usual || n == 10*usual {
+			text = append(append(text, line(n)...), '\n')
+			if n == usual || n == 10*usual {
 				w.write(fmt.Sprint(n, suffix), text)
 			}
 		}
