@@ -216,6 +216,8 @@ func (a *assembler) Takes(r layout.Request) bool {
 		return false
 	case a.variant.takes != nil && !a.variant.takes(r):
 		return false
+	case r.Context == layout.Bundled && a.syntax.bundles == nil:
+		return false
 	case r.Context == layout.Bundled && isBundle(r.Op) && r.Boundary != layout.BundledSize:
 		return false
 	case a.swept && a.refuses(r.Mode): // a CPU that has none of the modes asked for must not fail the run

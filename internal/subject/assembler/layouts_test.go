@@ -154,6 +154,7 @@ func TestWhatALayoutCannotSayIsSkipped(t *testing.T) {
 		{"gas/" + gasJCC, "64 31 jcc op:c3", ""},
 		{"gas", "64 1 align-max:4:0 op:fc", ""},
 		{"nasm", "64 0 nop:3", ""},
+		{"llvm-mc/-triple=x86_64-apple-darwin", "64 15 bundles:16 op:89c8", ""},
 		{"tcc", "64 0 loop:0 label:0", ""},
 		{"tcc", "64 0 jmp:0 extern:0:4096", ""},
 		{"go", "64 1 align:4", ""},

@@ -82,25 +82,28 @@ func showsAlignment(r layout.Request) bool {
 var coff = format{
 	flag:         func(mode oracle.Mode) string { return "-triple=" + byMode(mode, "i386", "x86_64") + "-pc-windows-msvc" },
 	chosenBy:     regexp.MustCompile(`triple[= ]\S*-(windows(-msvc|-gnu|-itanium|-cygnus)?|win32|mingw32|cygwin|coff|uefi)[\d.]*( |$)`),
-	syntax:       withoutSubsections(".L", ".section .text$%d,\"xr\"\n"),
+	syntax:       otherThanELF(".L", ".section .text$%d,\"xr\"\n"),
 	maxAlignment: 8192,
 }
 
 var machO = format{
 	flag:        func(mode oracle.Mode) string { return "-triple=" + byMode(mode, "i386", "x86_64") + "-apple-darwin" },
 	chosenBy:    regexp.MustCompile(`triple[= ]\S*-(darwin|macos|ios|macho)`),
-	syntax:      withoutSubsections("L", ".section __TEXT,__text%d,regular,pure_instructions\n"),
+	syntax:      otherThanELF("L", ".section __TEXT,__text%d,regular,pure_instructions\n"),
 	maxSections: 250, // a symbol names its section in one byte
 }
 
-// withoutSubsections is GNU's syntax for a format other than ELF, with its own names for labels and sections.
-func withoutSubsections(local, section string) *syntax {
+// otherThanELF is GNU's syntax for a format with its own names for labels and sections. Only ELF has subsections and bundles.
+func otherThanELF(local, section string) *syntax {
 	s := gnuSyntax
 	s.local = local
+	s.bundles = nil
 	s.open = func(p placement) string { return fmt.Sprintf(section, p.number) }
 	s.lines = func(mode oracle.Mode) lines {
 		all := gnuLines(mode)
-		delete(all, layout.SectionItem)
+		for _, kind := range []*layout.Kind{layout.SectionItem, layout.BundlesItem, layout.BundlePadding, layout.BundleEndPadding} {
+			delete(all, kind)
+		}
 		return all
 	}
 	s.show = func(_ oracle.Mode, output string) string { return "llvm-objdump -dz " + output }

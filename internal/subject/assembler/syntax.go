@@ -13,7 +13,7 @@ type syntax struct {
 
 	begin    func(oracle.Mode) string // starts the code, in a mode
 	switchTo func(oracle.Mode) string // for the mixed-mode context
-	bundles  func(size int) string    // sets the size of bundles
+	bundles  func(size int) string    // sets the size of bundles, if it has them
 	// open starts a case where no other can move it.
 	open func(placement) string
 
