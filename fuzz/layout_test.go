@@ -55,7 +55,7 @@ func (h *harness) laidOut(r layout.Request, code []byte) error {
 	image := h.judge.Image()
 	jcc, bundles := layout.Has(image.Items, layout.JCCItem), layout.Has(image.Items, layout.BundlesItem)
 	for _, span := range image.Spans {
-		if (span.Part.Own || span.Part.Bare != nil) && !jcc && !bundles {
+		if (span.Part.Own || span.Part.Unprefixed != nil) && !jcc && !bundles {
 			return fmt.Errorf("it adds padding at offset %d, for no reason", span.At)
 		}
 		// A mark has several instructions. So may a branch that goes far, with a pointer among them.

@@ -10,8 +10,11 @@ import "math"
 // SurelyFits reports whether every value of a valid case fits its field, whichever right forms
 // an assembler chooses. If so, a refusal is a fault.
 func (c *Case) SurelyFits(policy Policy) bool {
-	if !c.mayOverflow() {
-		return !c.handWritten()
+	if c.handWritten() { // A linker may refuse what no compiler emits.
+		return false
+	}
+	if !c.hasNarrowField() {
+		return true
 	}
 	e := extremesOf(c, policy)
 	for i := range e.items {
@@ -19,11 +22,11 @@ func (c *Case) SurelyFits(policy Policy) bool {
 			return false
 		}
 	}
-	return !c.handWritten()
+	return true
 }
 
-// mayOverflow reports whether the case has a field of under 32 bits or an outside address. Every distance within a layout fits in 32.
-func (c *Case) mayOverflow() bool {
+// hasNarrowField reports whether the case has a field of under 32 bits or an outside address. Every distance within a layout fits in 32.
+func (c *Case) hasNarrowField() bool {
 	for i := range c.Items {
 		it := &c.Items[i]
 		if it.Kind == ExternItem {
@@ -84,7 +87,7 @@ func (e *extremes) fits(i, bits int) bool {
 	within := func(least, most int64) bool { return -limit-1 <= least && least <= most && most <= limit }
 	if it.Kind.Refers == Difference {
 		from, to := e.pointOf(it.Minus), e.pointOf(it.N)
-		return within(e.between(from, to)) && !e.mayOverflow(from, to)
+		return within(e.between(from, to)) && !e.signMayFlip(from, to)
 	}
 	if bits == 32 {
 		limit -= 16 // An assembler may measure from either end of an instruction, before it knows its length.
@@ -107,8 +110,8 @@ func (e *extremes) displacement(i, bits int) (least, most int64) {
 	return least - int64(longest), most - int64(shortest)
 }
 
-// mayOverflow reports whether two points may be so far apart that their difference has the wrong sign in 64 bits.
-func (e *extremes) mayOverflow(from, to point) bool {
+// signMayFlip reports whether two points may be so far apart that their difference has the wrong sign in 64 bits.
+func (e *extremes) signMayFlip(from, to point) bool {
 	fromLeast, fromMost := e.addresses(from)
 	toLeast, toMost := e.addresses(to)
 	return max(fromMost, toMost)-min(fromLeast, toLeast) > math.MaxInt64

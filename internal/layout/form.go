@@ -16,8 +16,8 @@ type Form struct {
 	Holds     uint64
 	Overflows bool // the number in the bytes has over 64 bits, and Holds is only its low part
 
-	Range Range  // of a branch
-	Bare  []byte // if its first instruction has gained prefixes: that instruction without them
+	Range      Range  // of a branch
+	Unprefixed []byte // if its first instruction has gained prefixes: that instruction without them
 
 	// A far branch may hold its target as data between its instructions.
 	DataAt, DataEnd int
@@ -80,7 +80,7 @@ func (r *Reader) instruction(at int, head string, operandSize int) (Form, bool) 
 			return Form{}, false
 		}
 	}
-	form.Bare = append([]byte(head), r.Code[form.End-operandSize:form.End]...)
+	form.Unprefixed = append([]byte(head), r.Code[form.End-operandSize:form.End]...)
 	return form, true
 }
 
@@ -106,7 +106,7 @@ func (image *Image) afterFill(it *Item, at int) int {
 	return image.afterPadding(at)
 }
 
-// role is that of the item's span. Assemblers take a fill of 90 for leave to use any NOPs.
+// role is that of the item's span. Assemblers treat a fill byte of 0x90 as permission to use any NOPs.
 func (it *Item) role() Role {
 	if it.Kind.Pads() && it.Kind.Role == Data && it.N == 0x90 {
 		return Padding

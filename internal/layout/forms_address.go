@@ -94,10 +94,10 @@ func (r *Reader) formOf(inst *model.Inst, at int, value uint64) Form {
 	if inst.Prefixes&^(model.OperandSize|model.AddressSize|model.ActiveREX) == 0 {
 		return form
 	}
-	form.Bare = slices.DeleteFunc(slices.Clone(r.prefixesAt(at)), func(prefix byte) bool { return prefix != 0x66 && prefix != 0x67 })
+	form.Unprefixed = slices.DeleteFunc(slices.Clone(r.prefixesAt(at)), func(prefix byte) bool { return prefix != 0x66 && prefix != 0x67 })
 	if inst.REX != 0 {
-		form.Bare = append(form.Bare, inst.REX)
+		form.Unprefixed = append(form.Unprefixed, inst.REX)
 	}
-	form.Bare = append(form.Bare, r.Code[at+int(inst.OpcodeAt):form.End]...)
+	form.Unprefixed = append(form.Unprefixed, r.Code[at+int(inst.OpcodeAt):form.End]...)
 	return form
 }

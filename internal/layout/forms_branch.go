@@ -122,8 +122,8 @@ func (r *Reader) goesTo(branch Form, offset int) bool {
 // thenJump makes one form of a first instruction and the jump that ends its sequence.
 // Only the first instruction of a sequence may have gained prefixes.
 func thenJump(first, jump Form) (Form, bool) {
-	ok := jump.Bare == nil
-	jump.Bare, jump.Range = first.Bare, max(jump.Range, Near)
+	ok := jump.Unprefixed == nil
+	jump.Unprefixed, jump.Range = first.Unprefixed, max(jump.Range, Near)
 	return jump, ok
 }
 
@@ -147,7 +147,7 @@ func (o opcodes) toJump(r *Reader, at int) (Form, bool) {
 		return Form{}, false
 	}
 	skip, ok := jmpOpcodes.direct(r, taken.End)
-	if !ok || skip.Bare != nil || !r.goesTo(taken, skip.End) {
+	if !ok || skip.Unprefixed != nil || !r.goesTo(taken, skip.End) {
 		return Form{}, false
 	}
 	jump, ok := r.jump(skip.End)
@@ -218,7 +218,7 @@ func (r *Reader) callThenPointer(at int) (Form, bool) {
 		return Form{}, false
 	}
 	skip, ok := jmpOpcodes.direct(r, form.End)
-	if !ok || skip.Bare != nil || !r.goesTo(skip, form.DataEnd) {
+	if !ok || skip.Unprefixed != nil || !r.goesTo(skip, form.DataEnd) {
 		return Form{}, false
 	}
 	form.End = form.DataEnd
@@ -228,7 +228,7 @@ func (r *Reader) callThenPointer(at int) (Form, bool) {
 func (r *Reader) pointerThenCall(at int) (Form, bool) {
 	skip, ok := jmpOpcodes.direct(r, at)
 	call := skip.Holds - r.Address
-	if !ok || skip.Bare != nil || call > uint64(len(r.Code)) {
+	if !ok || skip.Unprefixed != nil || call > uint64(len(r.Code)) {
 		return Form{}, false
 	}
 	form, ok := r.throughPointer(int(call), indirectCall)

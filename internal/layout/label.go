@@ -6,7 +6,8 @@ import "iter"
 //
 // A label does not always have just one address. If the assembler put NOPs of its own beside it,
 // it may have bound the label before, after or among them. And a branch may land anywhere in the
-// padding that follows its label, since execution would only have passed through that.
+// padding that follows its label, since execution would only have passed through that. All the
+// items that hold the address of a label must agree on it, though, since a program may compare them.
 
 // LabelAddress returns the address at which a label was read, or false if the reading has not come that far.
 func (image *Image) LabelAddress(label int) (uint64, bool) {
@@ -22,7 +23,7 @@ func (image *Image) LabelAddress(label int) (uint64, bool) {
 
 // HoldsRightValue reports whether a reference that is due goes to its label, or holds its address or the difference of its two.
 func (image *Image) HoldsRightValue(reference *Part) bool {
-	if reference.fallsShort {
+	if reference.fallsShort || image.contradictsOthers(reference) {
 		return false
 	}
 	for address := range image.addressesOf(reference.N, reference.Kind.Branches()) {
@@ -40,6 +41,15 @@ func (image *Image) HoldsRightValue(reference *Part) bool {
 		}
 	}
 	return false
+}
+
+// contradictsOthers reports whether a reference gives its label a second address.
+func (image *Image) contradictsOthers(reference *Part) bool {
+	if reference.Kind.Refers == Difference {
+		return reference.N == reference.Minus && reference.Holds != 0
+	}
+	earlier := image.entries[reference.Index].sameAddress
+	return earlier != none && image.Spans[image.placed[earlier]].Part.Holds != reference.Holds
 }
 
 // fallsShort reports whether a branch to a later label goes forward by less than the items between them take.
@@ -102,6 +112,9 @@ func (image *Image) mayBeBoundAt(padding []Span, offset int) bool {
 		return false
 	}
 	for _, span := range padding {
+		if span.Part.Kind == PatchItem && (offset > len(image.Code) || int(image.decode(offset).Length) != span.Part.N) {
+			return false
+		}
 		if span.Part.Kind.Pads() {
 			offset += span.Part.PaddingAt(image.Address + uint64(offset))
 		}

@@ -19,13 +19,11 @@ package layout
 // A Referee names the first rule that the newest span of a reading breaks, or a reference that is due at it. For none it returns "".
 type Referee func(*Span) string
 
-// A position is how far a reading has come. Two readings at one position have the same future, so only the cheaper is followed.
+// A position is how far a reading has come. We take two readings at one position to have the same future, and follow only the cheaper.
 type position struct {
 	item, at int
 
-	// open is a hash of where the earlier items stand that a later check depends on: labels with
-	// references still to come, references whose labels are still to come, and an open locked group.
-	open uint64
+	open uint64 // see openPlaces
 }
 
 // A visit is a position on the reading that is being followed, with the steps from it that are still to be tried.
@@ -37,10 +35,9 @@ type visit struct {
 	spans     int   // how many the reading has up to here
 	firstStep int   // the steps that wait here are matcher.steps[firstStep:]
 	next      round // of the steps that are yet to be proposed
+	ownEnd    int   // how far the own padding of the last proposal went, or none at the start of a round
 
-	// The item that led here has put this share into position.open, until the item shareEnds.
-	share     uint64
-	shareEnds int
+	place place // of the item that led here
 }
 
 type matcher struct {
@@ -50,16 +47,16 @@ type matcher struct {
 	path   []visit
 	steps  []step            // a stack, with those of the last visit on top
 	tried  map[position]cost // the least cost at which each position has led to no right reading
-	ending []uint64          // for each item, the shares of position.open that end with it
+	places openPlaces
 
 	// Each step uses up effort, so that no reply can make the search run long. Readings with a
 	// broken step have their own supply, so they cannot keep a right reading from being found.
 	effortForRight, effortForBroken int
 
-	best     []Part // the best reading so far
-	bestEnd  position
-	bestCost cost
-	shared   int // how many spans the best reading and the current one have in common
+	best        []Part // the best reading so far
+	bestEnd     position
+	bestCost    cost
+	commonSpans int // how many spans the best reading and the current one have in common
 }
 
 // match divides the code of an image into spans. If the best reading stops before the end, it sets Lost.
@@ -67,7 +64,7 @@ func (m *matcher) match(image *Image, referee Referee) {
 	size := len(image.Items) + len(image.Code)
 	*m = matcher{
 		Reader: Reader{Image: image, forms: m.forms}, referee: referee,
-		path: append(m.path[:0], visit{}), steps: m.steps[:0], ending: zeroed(m.ending, len(image.Items)+1),
+		path: append(m.path[:0], visit{ownEnd: none}), steps: m.steps[:0], places: zeroed(m.places, len(image.Items)+1),
 		effortForRight: 1<<17 + 16*size, effortForBroken: 1<<12 + 4*size,
 		best: m.best[:0], bestEnd: position{item: -1},
 	}
@@ -88,7 +85,7 @@ func (m *matcher) findRightReading() bool {
 	for len(m.path) > 0 {
 		v := &m.path[len(m.path)-1]
 		m.cutTo(v.spans)
-		m.shared = min(m.shared, v.spans)
+		m.commonSpans = min(m.commonSpans, v.spans)
 		switch {
 		case m.isFinished(v.position) && v.cost == noCost:
 			return true
@@ -106,43 +103,46 @@ func (m *matcher) findRightReading() bool {
 	return false
 }
 
-// isFinished reports whether a reading has all the items, and has met the end of the code after them.
+// isFinished reports whether a reading has got through everything. The end of the code counts as item number len(Items).
 func (m *matcher) isFinished(p position) bool { return p.item > len(m.Items) }
 
-// take adds the spans of a step, and goes on from its end if the step is right, or wrong, as it was proposed to be.
+// take tries a step. Each form is proposed twice: first as right, and then, once all right steps have
+// failed, as broken. So the search goes on only if the referee finds the step to be what it was proposed as.
 func (m *matcher) take(v *visit, s *step) {
 	const bytesPerEffort = 64 // The rules read each byte of a step.
 	if !m.spend(v.cost+s.cost, 1+(s.End-v.at)/bytesPerEffort) {
 		return
 	}
-	broken := ""
-	if s.start > v.at {
-		broken = m.referee(m.push(&Part{Item: &ownPadding, Index: v.item, Own: true, At: v.at, Form: Form{End: s.start}}))
-	}
-	span := m.push(&Part{Item: m.item(v.item), Index: v.item, At: s.start, Form: s.Form})
-	if broken == "" {
-		broken = m.referee(span)
-	}
-	if (broken == "") != (s.cost == noCost) {
+	span, brokenRule := m.addSpansOf(v, s)
+	isRight, proposedAsRight := brokenRule == "", s.cost == noCost
+	if isRight != proposedAsRight {
 		return
 	}
 
-	next := visit{cost: v.cost, lastRule: v.lastRule, spans: len(m.Spans), firstStep: len(m.steps), shareEnds: v.item}
-	// One fault of an assembler often shows in many items, so breaking the same rule again is no further mistake.
-	if broken != "" && (s.cost != wrongContent || broken != v.lastRule) {
+	next := visit{cost: v.cost, lastRule: v.lastRule, spans: len(m.Spans), firstStep: len(m.steps), ownEnd: none, place: m.placeOf(span)}
+	// One fault of an assembler often spoils the content of many items, so that is paid for only once.
+	isRepeat := s.cost == wrongContent && brokenRule == v.lastRule
+	if !isRight && !isRepeat {
 		next.cost += s.cost
-		next.lastRule = broken
+		next.lastRule = brokenRule
 	}
-	if last := m.entries[v.item].mattersUntil; last != none {
-		next.share, next.shareEnds = hashOf(v.item, span.At, span.End), int(last)
-	}
-	m.ending[next.shareEnds] += next.share
-	next.position = position{v.item + 1, span.End, v.open + next.share - m.ending[v.item]}
+	next.position = position{item: v.item + 1, at: span.End, open: m.places.after(v.item, v.open, next.place)}
 	if m.isPromising(&next) {
+		m.places.add(next.place)
 		m.path = append(m.path, next)
-	} else {
-		m.ending[next.shareEnds] -= next.share
 	}
+}
+
+// addSpansOf adds the span of a step's own padding, if it has any, and that of its item. It returns the latter, and the first rule that they break.
+func (m *matcher) addSpansOf(v *visit, s *step) (span *Span, brokenRule string) {
+	if s.start > v.at {
+		brokenRule = m.referee(m.push(&Part{Item: &ownPadding, Index: v.item, Own: true, At: v.at, Form: Form{End: s.start}}))
+	}
+	span = m.push(&Part{Item: m.item(v.item), Index: v.item, At: s.start, Form: s.Form})
+	if brokenRule == "" {
+		brokenRule = m.referee(span)
+	}
+	return span, brokenRule
 }
 
 // isPromising reports whether a visit could still lead to a right reading, or to a better one than the best.
@@ -156,14 +156,14 @@ func (m *matcher) couldBeBest(c cost) bool { return !m.isFinished(m.bestEnd) || 
 // leave ends the last visit, from which every step has been tried.
 func (m *matcher) leave(v *visit) {
 	if v.item > m.bestEnd.item || v.item == m.bestEnd.item && v.cost < m.bestCost {
-		m.best = append(m.best[:m.shared], m.parts[m.shared:]...)
-		m.shared, m.bestEnd, m.bestCost = len(m.parts), v.position, v.cost
+		m.best = append(m.best[:m.commonSpans], m.parts[m.commonSpans:]...)
+		m.commonSpans, m.bestEnd, m.bestCost = len(m.parts), v.position, v.cost
 	}
 	if m.tried == nil {
 		m.tried = map[position]cost{}
 	}
 	m.tried[v.position] = v.cost
-	m.ending[v.shareEnds] -= v.share
+	m.places.remove(v.place)
 	m.path = m.path[:len(m.path)-1]
 }
 
@@ -175,15 +175,6 @@ func (m *matcher) spend(c cost, effort int) bool {
 	}
 	*supply -= effort
 	return *supply >= 0
-}
-
-func hashOf(numbers ...int) (hash uint64) {
-	const oddConstant = 0x9e3779b97f4a7c15
-	for _, n := range numbers {
-		hash = (hash + uint64(n) + 1) * oddConstant
-		hash ^= hash >> 29
-	}
-	return hash
 }
 
 // zeroed returns n zeros, in the memory of a slice if that is large enough.

@@ -15,12 +15,15 @@ type entry struct {
 
 	leastOffset int32 // the least bytes of all the items before it
 
-	// stop is the first item from here on that always has bytes and is no padding. A branch to a label may land as far as its stop.
+	// stop is the first item from here on that can have bytes and is no padding. A branch to a label may land as far as its stop.
 	stop int32
 
 	// A reference is due, which means that it can be checked, once it and the stops of its labels have been read.
 	// The references that are due at one item form a list, which ends with none.
 	firstDue, nextDue int32
+
+	// sameAddress is, for an item that holds the address of a label, the last one before it that holds the same, or none.
+	sameAddress int32
 
 	// mattersUntil is the last item whose check depends on where this one stands, or none.
 	mattersUntil int32
@@ -32,7 +35,7 @@ const none = -1
 func (o *outline) draw(items []Item, mode oracle.Mode) {
 	o.find(items)
 	o.entries = o.entries[:0]
-	next := entry{lock: none, firstDue: none, nextDue: none, mattersUntil: none}
+	next := entry{lock: none, firstDue: none, nextDue: none, sameAddress: none, mattersUntil: none}
 	for i := range items {
 		o.entries = append(o.entries, next)
 		least, _, _ := items[i].Sizes(mode)
@@ -41,6 +44,8 @@ func (o *outline) draw(items []Item, mode oracle.Mode) {
 	o.entries = append(o.entries, next)
 	o.markGroups(items)
 	o.markStretches(items)
+	o.markStops(items)
+	o.linkAddresses(items)
 	for i := len(items) - 1; i >= 0; i-- {
 		if items[i].Kind.UsesLabel() {
 			o.schedule(items, int32(i))
@@ -64,7 +69,8 @@ func (o *outline) markGroups(items []Item) {
 	}
 }
 
-// markStretches sets stop and besidePadding. A stretch is the items between two that can be told from NOPs, and the second of those.
+// markStretches sets besidePadding. A stretch is a run of items without bytes and of paddings that
+// blend in with NOPs, together with the item that ends the run. All of it is beside any such padding in it.
 func (o *outline) markStretches(items []Item) {
 	start, hasPadding := 0, false
 	for i := range o.entries {
@@ -77,12 +83,30 @@ func (o *outline) markStretches(items []Item) {
 		}
 		start, hasPadding = i+1, false
 	}
+}
+
+func (o *outline) markStops(items []Item) {
 	stop := len(items)
 	for i := stop; i >= 0; i-- {
 		if i < len(items) && items[i].Kind.Forms != nil && !items[i].Kind.Pads() {
 			stop = i
 		}
 		o.entries[i].stop = int32(stop)
+	}
+}
+
+func (o *outline) linkAddresses(items []Item) {
+	var lastUse map[int]int32 // by label
+	for i := range items {
+		if items[i].Kind.Refers != Address {
+			continue
+		}
+		if earlier, ok := lastUse[items[i].N]; ok {
+			o.entries[i].sameAddress = earlier
+		} else if lastUse == nil {
+			lastUse = map[int]int32{}
+		}
+		lastUse[items[i].N] = int32(i)
 	}
 }
 
@@ -94,6 +118,9 @@ func (o *outline) schedule(items []Item, reference int32) {
 		labels = labels[:1]
 	}
 	involved := append(make([]int32, 0, 5), reference)
+	if earlier := o.entries[reference].sameAddress; earlier != none {
+		involved = append(involved, earlier)
+	}
 	due := reference
 	for _, label := range labels {
 		if binder := o.of(label); items[binder].Kind != ExternItem {

@@ -39,24 +39,35 @@ func (image *Image) mayPad(item, at, end int) bool {
 }
 
 // wouldReach reports whether the code from an item on may have reached the offset end, had it started at the offset at.
-// That code ends with the first item that must be kept off a boundary, or with its locked group.
+// It takes each item at its longest, since an assembler may pad before it has chosen their forms.
 func (image *Image) wouldReach(item, at, end int, isKeptOff func(*Item) bool) bool {
-	const roomForPrefixes, mostItems = 5, 256
-	found := false
-	for i := item; i < min(len(image.Items), item+mostItems); i++ {
+	const roomForPrefixes = 5 // GNU as and LLVM add up to this many to an instruction.
+	last, found := image.lastKeptOff(item, isKeptOff)
+	if !found {
+		return false
+	}
+	for i := item; i <= last; i++ {
 		it := &image.Items[i]
 		_, _, length := it.Sizes(image.Mode)
 		if it.Kind.Pads() {
 			length = it.PaddingAt(image.Address + uint64(at))
 		}
 		at += length
-		groupGoesOn := image.entries[i+1].lock != none
-		found = found || isKeptOff(it) || groupGoesOn || it.Kind == UnlockItem
-		if found && !groupGoesOn {
-			return at+roomForPrefixes >= end
+	}
+	return at+roomForPrefixes >= end
+}
+
+// lastKeptOff finds what padding before an item could keep off a boundary: the next item of that sort, or
+// the next locked group, whichever comes first. It returns the last item of that.
+func (image *Image) lastKeptOff(item int, isKeptOff func(*Item) bool) (last int, found bool) {
+	const mostItems = 256 // This is far more than fit between two boundaries, and keeps the time linear.
+	for i := item; i < min(len(image.Items), item+mostItems); i++ {
+		it, isLocked := &image.Items[i], image.entries[i].lock != none
+		if it.Kind == UnlockItem || !isLocked && isKeptOff(it) {
+			return i, true
 		}
 	}
-	return false
+	return 0, false
 }
 
 // opOf returns the instruction of an op item. For any other item it is the zero value.

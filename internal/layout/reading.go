@@ -112,8 +112,11 @@ func (image *Image) push(next *Part) *Span {
 // isLocked does not count own padding before the first bytes of a group: that is what moves the group as a whole.
 func (image *Image) isLocked(part *Part) bool {
 	lock := int(image.entries[part.Index].lock)
-	if lock == none || !part.Own {
-		return lock != none
+	if lock == none {
+		return false
+	}
+	if !part.Own {
+		return true
 	}
 	before := image.lastWithBytes(part.Place)
 	return before != nil && before.Part.Index > lock
@@ -140,7 +143,10 @@ func (image *Image) lastWithBytes(place int) *Span {
 // jumps over padding between them would have to be read in every possible way.
 func (image *Image) Due(span *Span) iter.Seq[*Span] {
 	return func(yield func(*Span) bool) {
-		if image.Bare || span.Part.Own || span.Part.fallsShort && !yield(span) {
+		if image.Bare || span.Part.Own {
+			return
+		}
+		if span.Part.fallsShort && !yield(span) {
 			return
 		}
 		for i := image.entries[span.Part.Index].firstDue; i != none; i = image.entries[i].nextDue {
@@ -155,6 +161,7 @@ func (image *Image) Due(span *Span) iter.Seq[*Span] {
 // Binder returns the item that binds a label. It also returns its span, unless the reading has not come that far.
 func (image *Image) Binder(label int) (*Item, *Span) {
 	i := image.of(label)
+	// The entry in placed may be left over from a reading that was given up, so check that the span is still this item's.
 	if place := int(image.placed[i]); place < len(image.Spans) && image.Spans[place].Part.Item == &image.Items[i] {
 		return &image.Items[i], &image.Spans[place]
 	}

@@ -23,16 +23,17 @@ const (
 	noCost       cost = 0
 	wrongContent cost = 100 // an item is where it should be, and breaks a rule
 	wrongExtent  cost = 101 // a padding has the wrong length, or the assembler's own padding has wrong bytes
-	mostExcess   cost = 98  // is added to that for a length which the item has at no address: see proposeWrongLengths
+
+	// mostExcess caps what proposeWrongLengths adds to wrongExtent, so that the sum stays below the cost of two mistakes.
+	mostExcess cost = 98
 )
 
 // A round is one sort of steps. Most replies need only the first, so each round is proposed once the one before has failed.
 type round uint8
 
 const (
-	plainSteps   round = iota // the item is right here
-	paddedSteps               // it comes after the assembler's own padding
-	brokenSteps               // either of those, and it breaks a rule
+	rightSteps   round = iota // the item breaks no rule
+	brokenSteps               // it is there, and breaks a rule
 	shiftedSteps              // a mistake in a padding has moved it
 	rounds
 )
@@ -40,25 +41,59 @@ const (
 // mostOwn bounds the padding of its own that an assembler may put in one place.
 const mostOwn = 4096
 
-// propose puts the next round of steps from a visit on the stack.
+// propose puts the next few steps from a visit on the stack.
 func (m *matcher) propose(v *visit) {
-	switch it := m.item(v.item); {
-	case v.next == plainSteps:
-		m.proposeForms(v, v.at, noCost)
-	case v.next == paddedSteps:
-		m.proposeAfterOwn(v, noCost)
-	case v.next == brokenSteps && m.couldBeBest(max(v.cost, wrongContent)):
-		m.proposeForms(v, v.at, wrongContent)
-		m.proposeAfterOwn(v, wrongContent)
+	// A broken step that repeats a rule is free, so it may add nothing to a cost that is already there.
+	leastWithBroken := max(v.cost, wrongContent)
+	switch {
+	case v.next == rightSteps:
+		m.proposeWithMoreOwn(v, noCost)
+	case v.next == brokenSteps && m.couldBeBest(leastWithBroken):
+		m.proposeWithMoreOwn(v, wrongContent)
 	case v.next == shiftedSteps && m.couldBeBest(v.cost+wrongExtent):
-		if it.Kind.Pads() {
+		if it := m.item(v.item); it.Kind.Pads() {
 			m.proposeWrongLengths(v, it)
 		} else {
 			m.proposeAfterSpoiledOwn(v)
 		}
+		v.endRound()
+	default:
+		v.endRound()
 	}
+}
+
+func (v *visit) endRound() {
 	v.next++
-	slices.Reverse(m.steps[v.firstStep:]) // The first must be on top.
+	v.ownEnd = none
+}
+
+// proposeWithMoreOwn proposes the item with no own padding before it. Each later call takes one more NOP for
+// own padding, and the call that finds none ends the round.
+func (m *matcher) proposeWithMoreOwn(v *visit, c cost) {
+	if v.ownEnd == none {
+		v.ownEnd = v.at
+	} else {
+		v.ownEnd = m.afterOwn(v, v.ownEnd)
+	}
+	if v.ownEnd == none || !m.spend(v.cost+c, 1) {
+		v.endRound()
+		return
+	}
+	m.proposeForms(v, v.ownEnd, c)
+}
+
+// afterOwn returns where own padding ends if it takes one more instruction from an offset, or none if it cannot.
+// It must leave room for the items that are still to come.
+func (m *matcher) afterOwn(v *visit, at int) int {
+	if !m.hasPlaceForOwn(v.item) {
+		return none
+	}
+	end := m.afterPadding(at)
+	leastToCome := int(m.entries[len(m.Items)].leastOffset - m.entries[v.item].leastOffset)
+	if end < 0 || end-v.at > mostOwn || end+leastToCome > len(m.Code) {
+		return none
+	}
+	return end
 }
 
 // proposeForms proposes each form that the item has at start, if the policy allows own padding up to there.
@@ -72,18 +107,8 @@ func (m *matcher) proposeForms(v *visit, start int, c cost) {
 	} else {
 		m.Offer(Form{End: start})
 	}
-	for _, form := range m.forms {
+	for _, form := range slices.Backward(m.forms) { // The first must be on top.
 		m.steps = append(m.steps, step{form, start, c})
-	}
-}
-
-// proposeAfterOwn takes one NOP for the assembler's own, then two, and so on.
-func (m *matcher) proposeAfterOwn(v *visit, c cost) {
-	if !m.hasPlaceForOwn(v.item) {
-		return
-	}
-	for start := m.afterPadding(v.at); start >= 0 && start-v.at <= mostOwn && m.spend(v.cost+c, 1); start = m.afterPadding(start) {
-		m.proposeForms(v, start, c)
 	}
 }
 
@@ -98,12 +123,12 @@ func (m *matcher) proposeAfterSpoiledOwn(v *visit) {
 	if m.Code[v.at] != 0 && !isNopRelative && inst.Class != oracle.Hint && inst.Class != oracle.Trap {
 		return
 	}
-	for start := v.at + 1; start <= min(v.at+JCCWindow, len(m.Code)) && m.spend(wrongExtent, 1); start++ {
+	for start := min(v.at+JCCWindow, len(m.Code)); start > v.at && m.spend(wrongExtent, 1); start-- {
 		m.proposeForms(v, start, wrongExtent)
 	}
 }
 
-// proposeWrongLengths lets a padding end after each of the NOPs or fill bytes that are there, the longest first.
+// proposeWrongLengths lets a padding end after each of the NOPs or fill bytes that are there. The longest is tried first.
 //
 // A length costs more the further it is from any that the item could have. That decides which of
 // two paddings in a row is blamed for an extra byte: align:2 may have one, and align:1 never does.
@@ -117,5 +142,4 @@ func (m *matcher) proposeWrongLengths(v *visit, it *Item) {
 			m.steps = append(m.steps, step{Form{End: end}, v.at, c})
 		}
 	}
-	slices.Reverse(m.steps[v.firstStep:])
 }

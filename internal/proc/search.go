@@ -12,14 +12,14 @@ func (j *job[C, A]) investigate(batch []int, failed Life[A]) int {
 		return answered + i
 	}
 	if failed.Fault == Refuses {
-		return len(batch) / 2 // no case is refused alone, so the input was only too large
+		return len(batch) / 2 // No case is refused alone, so the program only minds them together, as when its tables are full.
 	}
 
 	// Otherwise earlier cases matter, or the program failed after it answered the cause.
 	// So bisect again, but start each run with the first case of the batch.
 	i, life = j.bisect(len(batch), func(from, to int) Life[A] {
 		life := j.try(batch[:to], j.patience())
-		life.Answers = life.Answers[from:]
+		life.Answers = life.Answers[from:] // bisect counts the answers from there
 		return life
 	})
 	if i >= 0 {
@@ -28,7 +28,8 @@ func (j *job[C, A]) investigate(batch []int, failed Life[A]) int {
 	}
 
 	// The failure did not happen again, or the time is up. A silence proves nothing then, but a death is still a fault.
-	if failed.Fault == Dies && (j.err == nil || j.ctx.Err() != nil) {
+	noErrorButTheEnd := j.err == nil || j.ctx.Err() != nil
+	if failed.Fault == Dies && noErrorButTheEnd {
 		suspect := min(answered, len(batch)-1)
 		j.settle(batch[suspect], failed, &Failure[C]{Fault: Dies, Words: failed.Words, Once: true})
 	}
@@ -37,11 +38,12 @@ func (j *job[C, A]) investigate(batch []int, failed Life[A]) int {
 
 // bisect returns the first of n cases that fails, and the run that shows it; or -1 if none does.
 // Try runs the cases from one index up to another. The cause is seldom far from the
-// start, so the runs begin with one case and grow, until one fails and is divided.
+// start, so the runs begin with one case and grow, until one fails and is divided. If all
+// the parts of that pass, the failure did not recur, and the runs grow again.
 func (j *job[C, A]) bisect(n int, try func(from, to int) Life[A]) (int, Life[A]) {
-	good := 0 // the cases before this one have not failed
-	bad := 0  // while it is above good, a run that ended here has failed
-	parts := 2
+	good := 0  // the cases before this one have not failed
+	bad := 0   // while it is above good, a run that ended here has failed
+	parts := 2 // into which a run that has failed is divided
 	for step := 1; good < n && j.err == nil; {
 		to := min(good+step, n)
 		if bad > good {

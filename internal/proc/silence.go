@@ -13,7 +13,7 @@ import (
 const leastWait = time.Second
 
 // waitOut gives the witness of a suspected hang the whole timeout, and reports whether it stays silent.
-// It does not wait again for a witness that shares the cause of an earlier hang.
+// In two cases less is enough: the witness shares the cause of an earlier hang, or the run's deadline comes first.
 func (j *job[C, A]) waitOut(f *Failure[C]) bool {
 	suspect := f.Witness[len(f.Witness)-1]
 	if slices.ContainsFunc(j.waitedOut, func(hang *Failure[C]) bool { return hang == f || j.shares(hang, suspect) }) {
@@ -56,7 +56,7 @@ func (j *job[C, A]) giveTime(batch []int) {
 	if !life.Silent {
 		j.late = max(j.late, life.Quiet)
 		if j.failed(life) {
-			j.blame(batch, life) // it dies or refuses, and takes long to do so
+			j.blame(batch, life) // It dies or refuses, and takes long to do so. That is no silence, so blame does not come back here.
 		}
 		return
 	}
@@ -65,8 +65,9 @@ func (j *job[C, A]) giveTime(batch []int) {
 	// silent for a good part of the timeout. If the least of those ends, the time grows with the size.
 	const mostRuns = 40
 	f := j.shrink(j.casesOf(batch), life, mostRuns, func() time.Duration { return 2*j.shortest + j.Timeout/16 })
+	hangs := j.waitOut(f)
 	switch {
-	case j.waitOut(f): // it is a hang
+	case hangs: // The failure stands as it is.
 	case j.err != nil:
 		return
 	case j.isHuge(j.cases[culprit]):

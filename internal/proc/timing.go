@@ -9,7 +9,7 @@ const growth = 4
 //
 // To wait for the whole timeout in each step of a search would take minutes. So a run is
 // killed as soon as it takes much longer than the last one that went well. That is only
-// a suspicion: a hang is reported after its witness has had the whole timeout.
+// a suspicion, which waitOut then confirms or clears.
 type timing struct {
 	// These are silences in runs that went well.
 	shortest time.Duration // about the time that the program takes to start
@@ -28,7 +28,8 @@ func (t *timing) note(quiet time.Duration) {
 	t.latest = quiet
 }
 
-// firstPatience is for a run of any size, before anything has gone wrong. It leaves most of the time before a deadline for a search.
+// firstPatience is for a run of any size, before anything has gone wrong. It allows a fixed part of the
+// timeout, since nothing may be known yet, and as much more as a larger run than any before could need. It leaves most of the time before a deadline for a search.
 func (j *job[C, A]) firstPatience() time.Duration {
 	return j.capped(min(j.Timeout/5, j.timeLeft()/8) + growth*j.longest)
 }
@@ -41,7 +42,8 @@ func (j *job[C, A]) timeLeft() time.Duration {
 	return 24 * time.Hour
 }
 
-// patience is for a run with up to growth times the cases of the latest.
+// patience is for a run with up to growth times the cases of the latest. It allows twice the time to start, the
+// work of that many cases, twice the longest delay that was wrongly suspected, and a little for the noise of the clock.
 func (w *Worker[C, A]) patience() time.Duration {
 	const slack = 15 * time.Millisecond
 	start, work := w.shortest, w.latest-w.shortest

@@ -19,7 +19,7 @@ import (
 // Each kind of fault has a budget. Once that is spent, the worker
 // no longer asks the cases that share the cause of a witness.
 type Worker[C, A any] struct {
-	// Timeout is how long the program may be silent. Only a silence this long is a hang.
+	// Timeout is how long the program may be silent. A hang is a silence this long, but for two cases that waitOut names.
 	Timeout time.Duration
 
 	// The rest is optional.
@@ -70,8 +70,11 @@ const (
 // budgets has the number of failures of each kind after which the cases that share their causes are dropped.
 var budgets = [faults]int{Refuses: 16, Dies: 16, Hangs: 4, TooSlow: 1}
 
-// After this many witnesses the worker gives up, as it does after this many hangs that it waited out.
-const mostWitnesses, mostWaits = 100, 8
+// The worker gives up on a program at either of these limits.
+const (
+	mostWitnesses = 100 // different failures
+	mostWaits     = 8   // hangs for which it has waited the whole timeout
+)
 
 // An Outcome is what became of one case. It is empty if the worker gave up before it got there.
 type Outcome[C, A any] struct {
@@ -110,7 +113,7 @@ func (w *Worker[C, A]) Ask(ctx context.Context, cases []C, run Runner[C, A]) ([]
 	return j.outcomes, j.err
 }
 
-// A job is one call of Ask. A batch is a list of indexes into its cases.
+// A job is one call of Ask. A batch is a list of indexes into its cases, in ascending order and without repeats.
 type job[C, A any] struct {
 	*Worker[C, A]
 	ctx      context.Context
@@ -147,11 +150,12 @@ func (j *job[C, A]) runIdle() {
 	}
 }
 
-// blameNoCase records that the program fails whatever it is given. The first case stands in for all.
+// blameNoCase records that the program fails whatever it is given. The first case that it answered stands in for all.
 func (j *job[C, A]) blameNoCase(life Life[A]) {
-	if first := &j.outcomes[0]; first.Answer != nil && first.Failure == nil {
-		first.Failure = &Failure[C]{Fault: Dies, Words: life.Words, Always: true}
-		first.Words = life.Words
+	i := slices.IndexFunc(j.outcomes, func(o Outcome[C, A]) bool { return o.Answer != nil })
+	if i >= 0 && j.outcomes[i].Failure == nil {
+		j.outcomes[i].Failure = &Failure[C]{Fault: Dies, Words: life.Words, Always: true}
+		j.outcomes[i].Words = life.Words
 	}
 }
 
@@ -189,7 +193,7 @@ func (j *job[C, A]) try(batch []int, patience time.Duration) Life[A] {
 }
 
 func (j *job[C, A]) casesOf(batch []int) []C {
-	if len(batch) == len(j.cases) {
+	if len(batch) == len(j.cases) { // Then the batch is all of them.
 		return j.cases
 	}
 	cases := make([]C, len(batch))

@@ -12,10 +12,10 @@ import (
 
 // changedByPrefixes compares an instruction of a layout with what it was without the added prefixes.
 func changedByPrefixes(s *step) *Violation {
-	if s.span.Part.Bare == nil {
+	if s.span.Part.Unprefixed == nil {
 		return nil
 	}
-	bare, code := s.span.Part.Bare, s.Code[s.span.At:s.span.End]
+	bare, code := s.span.Part.Unprefixed, s.Code[s.span.At:s.span.End]
 	was, is := prefixed{model.Decode(bare, s.Image.Mode), bare}, prefixed{model.Decode(code, s.Image.Mode), code}
 	changed := is.Prefixes ^ was.Prefixes
 	var cause, why string
@@ -50,10 +50,10 @@ func changedByPrefixes(s *step) *Violation {
 var BranchHint = &Rule{Name: "branch-hint", Note: true, roles: []layout.Role{layout.Instruction},
 	Doc: "A note: 2E or 3E, added to a conditional jump as padding, is a branch hint.",
 	item: func(s *step) *Violation {
-		if s.span.Part.Bare == nil {
+		if s.span.Part.Unprefixed == nil {
 			return nil
 		}
-		if was := model.Decode(s.span.Part.Bare, s.Image.Mode); was.Flow() != model.Branch {
+		if was := model.Decode(s.span.Part.Unprefixed, s.Image.Mode); was.Flow() != model.Branch {
 			return nil
 		}
 		code := s.Code[s.span.At:s.span.End]

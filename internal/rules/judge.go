@@ -62,7 +62,7 @@ type Style struct {
 // A Judge holds images to the rules. The zero value is ready.
 //
 // Its verdict on a reply follows from the options, the request and that reply. It asks the
-// subject nothing, and keeps only memory from one reply to the next.
+// subject nothing, and from one reply to the next it reuses only its buffers.
 type Judge struct {
 	Options
 

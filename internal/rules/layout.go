@@ -44,7 +44,7 @@ var LockedGroup = &Rule{Name: "locked-group",
 		case !part.Locked:
 		case part.Own:
 			return whole("nops", "it lies inside a locked group")
-		case part.Bare != nil:
+		case part.Unprefixed != nil:
 			return whole("prefixes", "it has gained prefixes inside a locked group")
 		case part.Kind == layout.UnlockItem && s.Bundle != 0:
 			start := s.span.At

@@ -204,6 +204,11 @@ const layouts = `
 64 0 jmp:0 section:1 label:0 align:8 op:c3 | eb00 000000000000 c3 | branch-target branch
 64 0 op:fc section:1 op:c3 | fc 00 c3 | no-effect zeros
 64 0 op:fc section:1 label:0 data:00 align-fill:8:0 op:fc addr:0 | fc 00000000000000 fc b803000000 |
+64 0 label:0 op:c3 delta:1:0:0 | 90 c3 01 | branch-target difference
+32 0 label:0 op:c3 pointer:0 addr:0 | 90 c3 01000000 b801000000 |
+32 0 label:0 op:c3 pointer:0 addr:0 | 90 c3 00000000 b801000000 | branch-target address
+32 0 label:0 patch:3 op:c3 pointer:0 | 0f1f00 909090 c3 03000000 | branch-target address
+32 0 label:0 patch:3 op:c3 pointer:0 | 0f1f00 0f1f00 c3 03000000 |
 64 0 op:fb section:1 op:c3 | fb 90 c3 |`
 
 func layoutLines() (lines [][]string) {
@@ -372,5 +377,24 @@ func TestALongBranchIsNotedOnlyIfAShorterWouldReach(t *testing.T) {
 		if c.noted != (v != nil) || v != nil && v.Rule != LongBranch {
 			t.Errorf("%s: %+v", c.layout, v)
 		}
+	}
+}
+
+func TestOneAddedNopBeforeManyThatWereAskedForIsFound(t *testing.T) {
+	text := "64 0 op:90 label:0" + strings.Repeat(" op:90", 120) + " jmp:0"
+	if v := verdictOn(t, Options{}, text, bytesOf(strings.Repeat("90", 122)+"eb86")); v != nil {
+		t.Error(v.Message)
+	}
+}
+
+// Each jump goes forward, and so could be more of the assembler's own padding.
+func TestOwnPaddingBeforeEachOfManyAlignmentsIsFound(t *testing.T) {
+	text, code := "64 0", ""
+	for n := range 1000 {
+		text += fmt.Sprintf(" jmp:%d label:%[1]d op:90 align:4", n)
+		code += "eb00 90 6690 0f1f00"
+	}
+	if v := verdictOn(t, Options{OwnPadding: true}, text, bytesOf(code)); v != nil {
+		t.Error(v.Message)
 	}
 }

@@ -17,7 +17,7 @@ var LeastLength = &Rule{Name: "least-length", roles: []layout.Role{layout.Paddin
 		return s.wrongLength(got > want, "the padding has length %d, and %d is enough", got, want)
 	}}
 
-// ExactLength is broken by padding that does not do its job.
+// ExactLength is broken by padding of any other wrong length. LeastLength runs first, so this padding does not do its job.
 var ExactLength = &Rule{Name: "exact-length", roles: []layout.Role{layout.Padding, layout.TrapFill, layout.Data},
 	Doc: "Padding has the length asked for, or takes the position to the boundary asked for.",
 	item: func(s *step) *Violation {

@@ -79,7 +79,7 @@ func (p *pass) referee(span *layout.Span) string {
 		}
 	}
 	s.enter(span)
-	// Without boundaries, an instruction that was asked for is as good in one place as in another, so it cannot tell two readings apart.
+	// With neither JCC nor bundles, an instruction that was asked for is as good in one place as in another, so it cannot tell two readings apart.
 	if !span.Dictated || p.JCC || p.Bundle != 0 {
 		s.judgeInstructions()
 	}
@@ -110,10 +110,12 @@ func (s *step) judgeReferences() {
 	if s.span.Part == nil {
 		return
 	}
-	for reference := range s.Due(s.span) {
+	current := s.span
+	for reference := range s.Due(current) {
 		s.span = reference
 		s.try(referenceRules)
 	}
+	s.span = current
 }
 
 // judgeInstructions follows execution through the span. Past a broken instruction of padding, there is no knowing where that goes.
@@ -152,11 +154,17 @@ func (s *step) try(rules []stepRule) (broken bool) {
 		if rule.Note && !s.heeds(rule.Rule) {
 			continue
 		}
-		if v := rule.check(s); v != nil && s.addHere(rule.Rule, v) {
-			if s.fault != nil || rule.padding != nil {
-				return true
-			}
-			broken = true
+		v := rule.check(s)
+		if v == nil {
+			continue
+		}
+		s.locate(rule.Rule, v)
+		s.add(rule.Rule, v)
+		isAdvice := rule.Note && v.Note
+		broken = broken || !isAdvice
+		isPaddingRule := rule.padding != nil
+		if s.fault != nil || broken && isPaddingRule {
+			break
 		}
 	}
 	return broken
@@ -171,8 +179,8 @@ func (p *pass) hasNote(rule *Rule) bool {
 	return slices.ContainsFunc(p.notes, func(v *Violation) bool { return v.Rule == rule })
 }
 
-// addHere is add, for a violation in the step's span.
-func (s *step) addHere(rule *Rule, v *Violation) bool {
+// locate fits a violation to the step's span. It names the item, or words it as a place in a binary, and makes it a note if the span may be data.
+func (s *step) locate(rule *Rule, v *Violation) {
 	if part := s.span.Part; part != nil && !s.Bare {
 		v.Item, v.Own = part.Index+1, part.Own
 		v.Message = fmt.Sprintf("%.40s at %#x: %s", part.Item, s.Address+uint64(s.span.At), v.Message)
@@ -180,16 +188,16 @@ func (s *step) addHere(rule *Rule, v *Violation) bool {
 	if s.report != nil && v.placeMessage != "" {
 		v.Cause, v.Message = v.placeCause, v.placeMessage
 	}
-	v.Note = v.Note && !rule.evenUnreached
+	if rule.evenUnreached { // The step makes a note of each fault in padding that execution does not reach.
+		v.Note = false
+	}
 	if s.span.Confidence == layout.Guessed && !rule.Note {
 		v.Note = true
 		v.Message += ", unless these bytes are data"
 	}
-	s.add(rule, v)
-	return !rule.Note || !v.Note
 }
 
-// add records a violation, if there is one.
+// add records a violation, if there is one. A note becomes a fault here, if the user has asked for that.
 func (p *pass) add(rule *Rule, v *Violation) {
 	if v == nil {
 		return

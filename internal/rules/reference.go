@@ -62,7 +62,7 @@ var SkippedPatch = &Rule{Name: "skipped-patch", Note: true,
 	reference: func(s *step) *Violation {
 		part := s.span.Part
 		binder, label := s.Binder(part.N)
-		if !part.Kind.Branches() || binder.Kind == layout.ExternItem {
+		if !part.Kind.Branches() || binder.Kind == layout.ExternItem || label == nil {
 			return nil
 		}
 		for _, span := range s.Spans[label.Part.Place:] {
@@ -114,7 +114,7 @@ func (s *step) wouldReach(length, bits int) bool {
 func (s *step) labelWouldFollow() bool {
 	part := s.span.Part
 	binder, label := s.Binder(part.N)
-	if binder.Kind == layout.ExternItem || label.Part.Place < part.Place {
+	if binder.Kind == layout.ExternItem || label == nil || label.Part.Place < part.Place {
 		return false
 	}
 	return !slices.ContainsFunc(s.Spans[part.Place:label.Part.Place], func(span layout.Span) bool {

@@ -11,7 +11,7 @@ var SectionAlignment = &Rule{Name: "section-alignment",
 			return nil
 		}
 		boundary := max(p.request.Boundary, p.Bundle)
-		for _, it := range p.Items {
+		for _, it := range p.request.Items {
 			boundary = max(boundary, it.Boundary)
 		}
 		switch {

@@ -12,12 +12,12 @@ import (
 // A step is where a pass stands: in a span, and for the rules on instructions at one of those.
 // One step stands for a whole run of equal NOPs or fillers within one bundle.
 type step struct {
-	*pass
-	model.Inst
-	span     *layout.Span
-	code     []byte // of the instruction
-	at, next int    // offsets in the image: of the instruction, and of execution after the step
-	count    int    // of the instructions of the span that have run after the step
+	*pass      // which gives the whole image: Code is all of its bytes
+	model.Inst // the instruction: Length and Class are its own
+	span       *layout.Span
+	code       []byte // of the instruction
+	at, next   int    // offsets in the image: of the instruction, and of execution after the step
+	count      int    // of the instructions of the span that have run after the step
 
 	before instructionAt // the last instruction
 }
@@ -45,15 +45,15 @@ func (s *step) advance() {
 	times := 1
 	if s.Class.Pads() {
 		if s.Bundle != 0 {
-			toBundleEnd := layout.Distance(s.Address+uint64(s.at)+1, s.Bundle) + 1
-			rest = rest[:min(len(rest), max(len(s.code), toBundleEnd))]
+			leftInBundle := s.Bundle - int((s.Address+uint64(s.at))%uint64(s.Bundle))
+			rest = rest[:min(len(rest), max(len(s.code), leftInBundle))]
 		}
 		times = repeats(rest, len(s.code))
 	}
 	if s.span.Role != layout.Instruction || s.Class == oracle.Hint {
 		s.tell(times)
 	}
-	// A filler with REX2 that may be a compiler's MOV is in code that needs APX anyway.
+	// Padding must not need APX. In a binary only NOPs are held to that, since a filler there may be a compiler's own MOV.
 	if s.span.Role == layout.Padding && (s.span.Deliberate || s.Class == oracle.Nop) {
 		s.fitToCPU()
 	}
@@ -116,7 +116,7 @@ func (s *step) spanBreaks(cause, format string, args ...any) *Violation {
 	return &Violation{Cause: cause, Offset: s.span.At, End: s.span.End, Message: fmt.Sprintf(format, args...)}
 }
 
-// repeats counts how often code begins with its first size bytes.
+// repeats counts how often code begins with its first size bytes. It compares 4,096 bytes at a time, then 64, and then one.
 func repeats(code []byte, size int) int {
 	end := size
 	for stride := 4096; stride > 1; stride >>= 6 {

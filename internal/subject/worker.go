@@ -95,7 +95,8 @@ func replyOf(o proc.Outcome[layout.Request, layout.Reply]) layout.Reply {
 	if o.Failure.Once {
 		how += "; this was not seen again, so another request may be the cause"
 	}
-	if reply.Status != layout.Error || reply.Text == "" {
+	hasOwnRefusal := reply.Status == layout.Error && reply.Text != ""
+	if !hasOwnRefusal {
 		reply.Text = strings.TrimSpace(how + "\n" + printed)
 	}
 	return reply

@@ -112,13 +112,7 @@ func verdictOf(r *report.Report) verdict {
 	if r.Partial && v.Word != "INCOMPLETE" {
 		parts = append(parts, whyPartial(r)+", so the report is partial")
 	}
-	parts = append(parts, otherFindingsWords(r), emittedWords(r))
-	if r.Scan != nil && r.Instructions > 0 {
-		parts = append(parts, report.Total(r.Files).ExaminedShare()+" of the code examined")
-	}
-	if r.Scan != nil && r.Compressed > 0 {
-		parts = append(parts, plural(r.Compressed, "compressed file")+" not read")
-	}
+	parts = append(parts, coverageOfScan(r), otherFindingsWords(r), emittedWords(r))
 	if dropped := r.Dropped(); dropped > 0 {
 		parts = append(parts, plural(dropped, "request")+" dropped after too many failures")
 	}
@@ -133,6 +127,21 @@ func verdictOf(r *report.Report) verdict {
 		v.above = append(v.above, each(r.Unchecked(), func(gap string) string { return "not checked: " + gap })...)
 	}
 	return v
+}
+
+// coverageOfScan says how much a scan read. With compressed files it is briefer, so that the verdict's line has room for both.
+func coverageOfScan(r *report.Report) string {
+	switch {
+	case r.Scan == nil:
+		return ""
+	case r.Compressed > 0 && r.Instructions > 0:
+		return report.Total(r.Files).ExaminedShare() + " examined; " + plural(r.Compressed, "compressed file") + " not read"
+	case r.Compressed > 0:
+		return plural(r.Compressed, "compressed file") + " not read"
+	case r.Instructions > 0:
+		return report.Total(r.Files).ExaminedShare() + " of the code examined"
+	}
+	return ""
 }
 
 // isAboutOracles reports whether the oracles are what a run judges. Otherwise their faults are not the user's.
