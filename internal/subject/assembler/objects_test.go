@@ -32,6 +32,13 @@ func TestACapOnTheAlignmentOfSectionsIsCaught(t *testing.T) {
 	}
 }
 
+func TestASectionWithNothingToPadNeedsNoAlignment(t *testing.T) {
+	target := run.Target{Subject: open(t, "gas/"+gasJCC, Options{})[0]}
+	if r := verdictOn(t, target, run.ListPlan([]layout.Request{parse(t, "64 0 jcc section:0")}, nil)); r.Cases != 1 || len(r.Findings) > 0 {
+		t.Errorf("%d cases, findings %+v", r.Cases, r.Findings)
+	}
+}
+
 func TestEachObjectFormatGivesTheAlignment(t *testing.T) {
 	for name, format := range map[string]string{
 		"gas": "ELF", "llvm-mc": "ELF", "tcc": "ELF", "go": "Go",
