@@ -4,7 +4,7 @@
 //
 //	go run ./internal/tools/vectorgen corpus/vectors
 //
-// It needs the CPU oracle, Zydis, LLVM, GNU as, llvm-mc, nasm, yasm, tcc and Go.
+// It needs the CPU oracle, Zydis, libLLVM 15 (which the vectors record), GNU as, llvm-mc, nasm, yasm, tcc and Go.
 package main
 
 import (
@@ -54,7 +54,7 @@ func main() {
 }
 
 func run(dir string) error {
-	set, err := registry.Open(registry.Options{Names: []string{"cpu", "zydis", "llvm"}})
+	set, err := registry.Open(registry.Options{Names: []string{"cpu", "zydis", "llvm=libLLVM-15.so.1"}})
 	if err != nil {
 		return err
 	}
