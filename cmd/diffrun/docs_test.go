@@ -16,17 +16,20 @@ import (
 )
 
 var (
-	consoleBlock  = regexp.MustCompile("(?ms)^```console(?: while=(\\S+))?\n(.*?)^```")
+	consoleBlock  = regexp.MustCompile("(?ms)^```(?:console(?: while=(\\S+))?|\\w+ file=(\\S+))\n(.*?)^```")
 	shellBlock    = regexp.MustCompile("(?ms)^```(?:sh|bash|shell)\n(.*?)^```")
-	inlineUse     = regexp.MustCompile("`(diffrun [^`]+)`")
+	inlineUse     = regexp.MustCompile("(?m)(?:`|^)(diffrun [^`\n]+)(?:`|$)")
 	heading       = regexp.MustCompile(`(?m)^#+ (.*)`)
 	goBlock       = regexp.MustCompile("(?ms)^```go\n(.*?)^```")
 	prompt        = regexp.MustCompile(`(?m)^\$ `)
 	localLink     = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 	releaseNumber = regexp.MustCompile(` \d+(\.\d+)+\b`)
+	anchorOf      = strings.NewReplacer(" ", "-", "`", "", ",", "")
 	// Figures and versions in sample output vary with the machine.
 	varying = regexp.MustCompile(`\b\d[\d,.]*\b|\s+`)
 )
+
+const faultsPage = "../../docs/faults.md"
 
 func manual(t *testing.T) map[string]string {
 	files, _ := filepath.Glob("../../docs/*.md")
@@ -53,6 +56,7 @@ func shipped(t *testing.T) []string {
 // TestManualCommands runs the console blocks of each page in a folder of its own, which has only what an
 // archive has. Each line of output that a page shows, but for "...", must appear in that order.
 // A block marked while=WORD shows another tool's fault. Only a release other than the pinned one may have lost it, and with it that word.
+// A block marked file=NAME is a file that the reader is to save.
 func TestManualCommands(t *testing.T) {
 	for file, text := range manual(t) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
@@ -67,10 +71,17 @@ func TestManualCommands(t *testing.T) {
 				}
 			}
 			for _, block := range consoleBlock.FindAllStringSubmatch(text, -1) {
-				for _, step := range prompt.Split(strings.ReplaceAll(block[2], "\\\n", ""), -1)[1:] {
+				while, name, body := block[1], block[2], block[3]
+				if name != "" {
+					if err := os.WriteFile(filepath.Join(dir, name), []byte(body), 0o666); err != nil {
+						t.Fatal(err)
+					}
+					continue
+				}
+				for _, step := range prompt.Split(strings.ReplaceAll(body, "\\\n", ""), -1)[1:] {
 					command, shown, _ := strings.Cut(step, "\n")
-					output := runShell(t, dir, command, strings.Contains(shown, "FAIL") || block[1] != "")
-					if strings.Contains(output, block[1]) || isPinned(shown, output) {
+					output := runShell(t, dir, command, strings.Contains(shown, "FAIL") || while != "")
+					if strings.Contains(output, while) || isPinned(shown, output) {
 						compareShown(t, command, shown, output)
 					}
 				}
@@ -118,25 +129,47 @@ go() {
 	}
 }
 
-// TestManualInlineCommands runs each reproduction of a fault, which must fail on the release that its line names first.
-// Other commands in the text have placeholders, so their names and flags must only exist.
+// TestManualInlineCommands takes the commands in sentences and in text blocks. They cannot be run, as
+// they name files and programs that only the reader has. So their names and flags must only exist.
 func TestManualInlineCommands(t *testing.T) {
 	for file, text := range manual(t) {
+		if file == faultsPage {
+			continue
+		}
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
-			for line := range strings.Lines(text) {
-				for _, use := range inlineUse.FindAllStringSubmatch(line, -1) {
-					if filepath.Base(file) != "faults.md" {
-						runShell(t, t.TempDir(), use[1]+" --help", false)
-						continue
-					}
-					output := runShell(t, t.TempDir(), use[1], true)
-					if releaseNumber.MatchString(line) && isPinned(line, output) && !strings.Contains(output, "\nFAIL: ") {
-						t.Errorf("%s no longer finds its fault:\n%s", use[1], output)
-					}
-				}
+			for _, use := range inlineUse.FindAllStringSubmatch(consoleBlock.ReplaceAllString(text, ""), -1) {
+				runShell(t, t.TempDir(), use[1]+" --help", false)
 			}
 		})
+	}
+}
+
+func TestManualFaults(t *testing.T) {
+	t.Parallel()
+	reproduceFaults(t)
+}
+
+// reproduceFaults runs each command of the list of faults. It must fail if the installed release
+// is named before the command, and pass if that is named after it. Of other releases nothing is claimed.
+func reproduceFaults(t *testing.T) {
+	for line := range strings.Lines(manual(t)[faultsPage]) {
+		use := inlineUse.FindStringSubmatch(line)
+		if use == nil {
+			continue
+		}
+		before, after, _ := strings.Cut(line, use[0])
+		output, err := exec.Command("bash", "-c", use[1]+" --oracles model").CombinedOutput()
+		releases := releaseNumber.FindAllString(string(output), -1)
+		isNamedIn := func(text string) bool { return slices.Contains(releaseNumber.FindAllString(text, -1), releases[0]) }
+		switch {
+		case len(releases) == 0:
+			t.Errorf("%s checks no tool:\n%s", use[1], output)
+		case isNamedIn(before) && (err == nil || statusOf(err) != 1):
+			t.Errorf("%s no longer finds its fault:\n%s", use[1], output)
+		case isNamedIn(after) && err != nil:
+			t.Errorf("%s fails on a release that is said to be right:\n%s", use[1], output)
+		}
 	}
 }
 
@@ -164,18 +197,18 @@ func compareShown(t *testing.T, command, shown, output string) {
 	}
 }
 
-// TestManualGo runs each whole program, and finds each other Go block in a test, which runs it.
+// TestManualGo runs each whole program, and finds each other Go block in the sources, which the tests run.
 func TestManualGo(t *testing.T) {
 	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	tests, err := exec.Command("find", "../../encoder", "../../corpus", "../../fuzz", "-name", "*_test.go", "-exec", "cat", "{}", "+").Output()
+	sources, err := exec.Command("find", "../../encoder", "../../corpus", "../../fuzz", "../../internal/layout", "-name", "*.go", "-exec", "cat", "{}", "+").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
 	for file, text := range manual(t) {
 		for _, block := range goBlock.FindAllStringSubmatch(text, -1) {
 			if !strings.HasPrefix(block[1], "package main") {
-				if !strings.Contains(squeeze(string(tests)), squeeze(block[1])) {
-					t.Errorf("%s: no test has\n%s", file, block[1])
+				if !strings.Contains(squeeze(string(sources)), squeeze(block[1])) {
+					t.Errorf("%s: no source file has\n%s", file, block[1])
 				}
 				continue
 			}
@@ -205,7 +238,7 @@ func TestManualLinks(t *testing.T) {
 				t.Errorf("%s: an archive lacks %s", file, target)
 			}
 			if link[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(pages[target], -1), func(h []string) bool {
-				return strings.ReplaceAll(strings.ToLower(h[1]), " ", "-") == link[2]
+				return anchorOf.Replace(strings.ToLower(h[1])) == link[2]
 			}) {
 				t.Errorf("%s: %s has no heading %s", file, target, link[2])
 			}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"log"
 	"maps"
 	"os/exec"
 	"regexp"
@@ -15,67 +14,6 @@ import (
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 )
-
-// assemblerJobs are the checks behind the page. The matrix is narrowed to keep it short.
-var assemblerJobs = [][]string{
-	{"all", "--mode", "16,32,64", "--ops", "nop,align,trap,bundle,bundle-end"},
-	{"all", "--matrix", "--request", "align 64 4 1", "--request", "align 64 64 1", "--request", "align 64 256 1",
-		"--request", "align 32 4 1", "--request", "align 32 64 1", "--request", "align 32 256 1"},
-	{"go/GO386=softfloat", "--mode", "32", "--cpu", "i586", "--ops", "align"},
-	{"gas/-mbranches-within-32B-boundaries", "--request", "bundle 64 16 3 9", "--request", "bundle 64 16 0 10", "--request", "layout 64 19 jcc nop:11 jmp:0 label:0"},
-	{"all", "gas/-mbranches-within-32B-boundaries", "llvm-mc/-mc-relax-all", "--ops", "layout", "--mode", "64"},
-	{"llvm-mc/-x86-branches-within-32B-boundaries -x86-pad-max-prefix-size=5", "--ops", "layout", "--mode", "32"},
-}
-
-// assemblerFaults has a row for each fault of the installed assemblers.
-func assemblerFaults() string {
-	releases, faults := map[string]string{}, map[string][]report.Finding{}
-	for _, job := range assemblerJobs {
-		r := diffrun("", append([]string{"check"}, job...)...)
-		if len(r.Missing) > 0 {
-			log.Fatalf("%s: %s", r.Missing[0].Name, r.Missing[0].Reason)
-		}
-		for _, s := range r.Subjects {
-			releases[toolOf(s.Name)] = toolOf(s.Name) + " " + s.Version
-		}
-		for _, f := range r.Findings {
-			if !f.Advisory && !isListedByHand(f) {
-				faults[toolOf(f.Subject)] = append(faults[toolOf(f.Subject)], f)
-			}
-		}
-	}
-	text := "\n## Assemblers\n\n| tool | fault | reproduction |\n|---|---|---|\n"
-	for _, tool := range slices.Sorted(maps.Keys(releases)) {
-		for _, f := range oneOfEach(faults[tool], assemblerCause) {
-			if _, complaint, found := strings.Cut(f.Output, "Error: "); found {
-				f.Message = "refuses valid input: " + strings.Split(complaint, "\n")[0]
-			}
-			text += fmt.Sprintf("| %s | %s | `%s` |\n", releases[tool], f.Message, f.Reproduce)
-		}
-	}
-	return text
-}
-
-// isListedByHand reports a fault in distances or ranges. Many share one rule, and some have a witness too long for a table.
-func isListedByHand(f report.Finding) bool {
-	const longest = 200
-	return len(f.Request) > longest || distanceItem.MatchString(f.Request)
-}
-
-var distanceItem = regexp.MustCompile(` (extern|delta|uleb|sleb|jcxz):`)
-
-func toolOf(subject string) string {
-	tool, _, _ := strings.Cut(subject, "/")
-	return tool
-}
-
-// assemblerCause is the same in every mode and variant. Only prefixes are wrong in several ways under one rule.
-func assemblerCause(f report.Finding) string {
-	if f.Rule == "prefix-padding" {
-		return f.Message
-	}
-	return f.Context + " " + f.Rule
-}
 
 // oneOfEach keeps a finding of each cause: the first in the widest mode.
 func oneOfEach(findings []report.Finding, cause func(report.Finding) string) (kept []report.Finding) {
@@ -91,7 +29,7 @@ func oneOfEach(findings []report.Finding, cause func(report.Finding) string) (ke
 
 // decoderFaults lists the known divergences whose witness shows them here. Releases of one decoder share those that they have in common.
 func decoderFaults() string {
-	const capstone5 = "capstone=.tools/newest/lib/libcapstone.so.5"
+	const capstone5, llvm14 = "capstone=.tools/newest/lib/libcapstone.so.5", "llvm=libLLVM-14.so.1"
 	divergences := known.BuiltIn().Divergences
 	releases := map[string][]string{}
 	for _, mode := range []oracle.Mode{oracle.Mode16, oracle.Mode32, oracle.Mode64} {
@@ -101,7 +39,7 @@ func decoderFaults() string {
 				witnesses += d.Witness + "\n"
 			}
 		}
-		for _, decoder := range []string{"x86asm", "capstone", capstone5, "zydis", "llvm", "objdump", "ndisasm"} {
+		for _, decoder := range []string{"x86asm", "capstone", capstone5, "zydis", llvm14, "llvm", "objdump", "ndisasm"} {
 			r := diffrun(witnesses, "diff", "-", "--mode", fmt.Sprint(mode), "--oracles", "cpu,"+decoder)
 			for _, d := range divergences {
 				if d.Mode == mode && slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.KnownAs == d.ID }) {

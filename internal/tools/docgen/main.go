@@ -18,7 +18,7 @@ import (
 
 // pages gives, for docs/NAME.md, what stands between its two markers.
 var pages = map[string]func() string{
-	"faults": func() string { return assemblerFaults() + emulatorFaults() + decoderFaults() },
+	"faults": func() string { return emulatorFaults() + decoderFaults() },
 	"rules":  rulesPage,
 }
 
