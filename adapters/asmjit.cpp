@@ -98,6 +98,7 @@ static std::string assemble(int mode, uint64_t base, const std::vector<Item> &it
     check(code.relocate_to_base(base));
     std::string hex;
     for (const Section *section : code.sections()) {
+        if (section->buffer_size() == 0 && section->offset() % std::max(1U, section->alignment())) return "skip"; // asmjit does not align an empty section
         if (section->buffer_size() == 0) continue;
         if (section == code.address_table_section()) return "skip"; // a layout has no place for this table of far targets
         hex.resize(std::max<size_t>(hex.size(), 2 * (section->offset() + section->buffer_size())), '0');

@@ -85,9 +85,6 @@ func TestOwnPaddingExcusesNopsBesideAnAlignment(t *testing.T) {
 	right := reference()
 	e := encodertest.Encoder{Modes: []int{64}, Items: []encodertest.Kind{encodertest.Label, encodertest.Jmp, encodertest.Align}, MaxBoundary: 16}
 	e.Layout = func(m int, base uint64, items []encodertest.Item) ([]byte, error) {
-		if len(items) > 12 { // Small layouts show whether the option reaches the judge.
-			return nil, errors.ErrUnsupported
-		}
 		var padded []encodertest.Item
 		for _, it := range items {
 			if it.Kind == encodertest.Align {

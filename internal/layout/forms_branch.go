@@ -163,11 +163,12 @@ func (r *Reader) indirect(at int, operation byte) (model.Inst, bool) {
 	return inst, isLegacy(&inst, 0xff) && inst.ModRM>>3&7 == operation && inst.Prefixes&^model.ActiveREX == 0
 }
 
-// throughRegister reads a load of the target into any register, and a jump or call through that.
+// throughRegister reads a load of the target into any register but the stack pointer, and a jump or call through that.
 func throughRegister(operation byte) branchReader {
 	return func(r *Reader, at int) (Form, bool) {
+		const stackPointer = 4
 		form, register, ok := r.load(at)
-		if !ok {
+		if !ok || register == stackPointer {
 			return Form{}, false
 		}
 		inst, ok := r.indirect(form.End, operation)

@@ -36,7 +36,7 @@ func paddingForms(r *Reader, it *Item, at int) {
 }
 
 // gapForms offers the gaps before a section: padding, traps or zeros, shorter than its largest boundary.
-// The gap that aligns the section comes first, since that is the one which assemblers leave.
+// Assemblers leave either no gap or the one that aligns the section, so those come first. NOPs are more often the section's own alignment.
 func gapForms(r *Reader, it *Item, at int) {
 	if r.Reply.Link != nil {
 		linkedGapForms(r, it, at)
@@ -47,6 +47,9 @@ func gapForms(r *Reader, it *Item, at int) {
 	var ends []int
 	for end := at; end >= 0 && end-at < it.Boundary; end = r.afterFill(it, end) {
 		ends = append(ends, end)
+	}
+	if at == len(r.Code) || !trapsOrZeros(it, r.Code[at]) {
+		r.Offer(Form{End: at})
 	}
 	for _, end := range ends {
 		if Distance(r.Address+uint64(end), it.Boundary) == 0 {

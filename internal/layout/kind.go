@@ -64,6 +64,9 @@ func (k *Kind) Pads() bool { return k.Padding != nil }
 // A patch site can be told, since it is one instruction.
 func (k *Kind) BlendsIn() bool { return k.Pads() && k != PatchItem }
 
+// IsData reports whether the item is bytes that a program reads, such as an entry of a table.
+func (k *Kind) IsData() bool { return k == DataItem || k.Role == Data && k.UsesLabel() }
+
 // A Field is one of the values that follow an item's name, each after a colon.
 type Field struct {
 	Holds       Content

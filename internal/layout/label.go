@@ -23,7 +23,7 @@ func (image *Image) LabelAddress(label int) (uint64, bool) {
 
 // HoldsRightValue reports whether a reference that is due goes to its label, or holds its address or the difference of its two.
 func (image *Image) HoldsRightValue(reference *Part) bool {
-	if reference.fallsShort || image.contradictsOthers(reference) {
+	if reference.fallsShort || image.contradictsOthers(reference) || image.missesData(reference) {
 		return false
 	}
 	for address := range image.addressesOf(reference.N, reference.Kind.Branches()) {
@@ -50,6 +50,22 @@ func (image *Image) contradictsOthers(reference *Part) bool {
 	}
 	earlier := image.entries[reference.Index].sameAddress
 	return earlier != none && image.Spans[image.placed[earlier]].Part.Holds != reference.Holds
+}
+
+// missesData reports whether an address points at NOPs that the assembler put between its label and the data after that.
+func (image *Image) missesData(reference *Part) bool {
+	binder, label := image.Binder(reference.N)
+	if reference.Kind.Refers != Address || binder.Kind == ExternItem || image.OwnPadding {
+		return false
+	}
+	next := int(image.entries[label.Part.Index].stop)
+	if !image.item(next).Kind.IsData() {
+		return false
+	}
+	data := &image.Spans[image.placed[next]]
+	before := image.Previous(data)
+	followsOwn := before != nil && before.Part.Own && before.At == label.At
+	return followsOwn && reference.Holds != (image.Address+uint64(data.At))&LastAddress(image.Mode)
 }
 
 // fallsShort reports whether a branch to a later label goes forward by less than the items between them take.

@@ -1,5 +1,7 @@
 package layout
 
+import "slices"
+
 // This file finds the items of a case in the code that an assembler gave for it.
 //
 // The problem is that the code does not say where its items are. An item may have several forms,
@@ -75,6 +77,8 @@ func (m *matcher) match(image *Image, referee Referee) {
 	for i := range m.best {
 		m.push(&m.best[i])
 	}
+	// Only own padding and gaps give code many readings. Without any, the best reading shows a fault even if the search was cut short.
+	m.Undecided = m.effortForRight < 0 && slices.ContainsFunc(m.best, func(part Part) bool { return part.Own || part.Kind == SectionItem })
 	if !m.isFinished(m.bestEnd) {
 		m.Lost = &Spot{m.bestEnd.item, m.bestEnd.at}
 	}

@@ -10,6 +10,9 @@ type reading struct {
 	Items []Item // in the order of their code
 	Lost  *Spot  // if the spans end early: the first item that is not where it must be
 
+	// Undecided says that the search gave up before it had tried every reading, so the code may yet be right.
+	Undecided bool
+
 	outline
 	parts  []Part  // that the spans point to
 	placed []int32 // for each item that has been read, its span
@@ -54,7 +57,7 @@ func (im *Imager) Begin(r *Request, reply *Reply, policy Policy) *Image {
 	image.Bundle, image.JCC, image.OwnPadding = c.Bundle, c.JCC || policy.JCC, policy.OwnPadding
 	image.Bare, image.ShowsStyle = c.Bare, r.ShowsStyle()
 	c.JCC = image.JCC
-	image.Items, image.Lost = c.InCodeOrder(), nil
+	image.Items, image.Lost, image.Undecided = c.InCodeOrder(), nil, false
 	image.cutTo(0)
 	return image
 }

@@ -34,6 +34,7 @@ type round uint8
 const (
 	rightSteps   round = iota // the item breaks no rule
 	brokenSteps               // it is there, and breaks a rule
+	jumpedSteps               // it breaks no rule, after own padding that starts with a jump. That jump is more often a jmp item.
 	shiftedSteps              // a mistake in a padding has moved it
 	rounds
 )
@@ -46,7 +47,10 @@ func (m *matcher) propose(v *visit) {
 	// A broken step that repeats a rule is free, so it may add nothing to a cost that is already there.
 	leastWithBroken := max(v.cost, wrongContent)
 	switch {
-	case v.next == rightSteps:
+	case v.next == rightSteps && (v.ownEnd == none || !m.jumpsAt(v.at)):
+		m.proposeWithMoreOwn(v, noCost)
+	case v.next == jumpedSteps && m.jumpsAt(v.at):
+		v.ownEnd = max(v.ownEnd, v.at) // The step without own padding has been tried.
 		m.proposeWithMoreOwn(v, noCost)
 	case v.next == brokenSteps && m.couldBeBest(leastWithBroken):
 		m.proposeWithMoreOwn(v, wrongContent)
@@ -61,6 +65,8 @@ func (m *matcher) propose(v *visit) {
 		v.endRound()
 	}
 }
+
+func (m *matcher) jumpsAt(at int) bool { return m.Has(at, "\xeb") || m.Has(at, "\xe9") }
 
 func (v *visit) endRound() {
 	v.next++
@@ -83,14 +89,12 @@ func (m *matcher) proposeWithMoreOwn(v *visit, c cost) {
 }
 
 // afterOwn returns where own padding ends if it takes one more instruction from an offset, or none if it cannot.
-// It must leave room for the items that are still to come.
 func (m *matcher) afterOwn(v *visit, at int) int {
 	if !m.hasPlaceForOwn(v.item) {
 		return none
 	}
 	end := m.afterPadding(at)
-	leastToCome := int(m.entries[len(m.Items)].leastOffset - m.entries[v.item].leastOffset)
-	if end < 0 || end-v.at > mostOwn || end+leastToCome > len(m.Code) {
+	if end < 0 || end-v.at > mostOwn {
 		return none
 	}
 	return end

@@ -78,6 +78,7 @@ type Judge struct {
 }
 
 // Reply judges one reply. It returns the first rule that it breaks, or nil if it is right or was not given.
+// It also returns nil for a layout that it could not decide, whose Image then says so.
 func (j *Judge) Reply(request layout.Request, reply layout.Reply) *Violation {
 	p := &j.verdict
 	p.request, p.reply = request, reply
@@ -92,6 +93,10 @@ func (j *Judge) Reply(request layout.Request, reply layout.Reply) *Violation {
 	if p.fault == nil && reply.Status == layout.Bytes {
 		j.tryout.begin(&j.Options, p.Image)
 		j.imager.Match(j.tryout.referee)
+		if p.Undecided {
+			j.Notes = nil
+			return nil
+		}
 		for i := 0; i < len(p.Spans) && p.fault == nil; i++ {
 			p.judgeSpan(&p.Spans[i])
 		}

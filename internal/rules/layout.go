@@ -68,7 +68,7 @@ var InterruptShadow = &Rule{Name: "interrupt-shadow", roles: []layout.Role{layou
 			return nil
 		}
 		before := s.Previous(s.span)
-		if before == nil || before.Part.Kind != layout.OpItem || s.changesSection(before, s.span) {
+		if before == nil || before.Part.Kind != layout.OpItem || s.opensSection(before, s.span) {
 			return nil
 		}
 		inst := model.Decode([]byte(before.Part.Code), s.Image.Mode)
@@ -78,15 +78,29 @@ var InterruptShadow = &Rule{Name: "interrupt-shadow", roles: []layout.Role{layou
 		return nil
 	}}
 
-// changesSection reports whether a section item lies between two spans, which then were not written one after the other.
-func (p *pass) changesSection(from, to *layout.Span) bool {
+// opensSection reports whether a section starts between two spans. The assembler then cannot know that one follows the other.
+func (p *pass) opensSection(from, to *layout.Span) bool {
 	for _, span := range p.Spans[from.Part.Place:to.Part.Place] {
-		if span.Part.Kind == layout.SectionItem || span.Part.Kind == layout.SectionAgainItem {
+		if span.Part.Kind == layout.SectionItem {
 			return true
 		}
 	}
 	return false
 }
+
+// WholeTable is broken by a NOP among data, where a program would read it as an entry.
+var WholeTable = &Rule{Name: "whole-table", roles: []layout.Role{layout.Padding},
+	Doc: "An assembler puts no NOP of its own between two items of data, unless --own-padding allows it.",
+	item: func(s *step) *Violation {
+		part := s.span.Part
+		if !part.Own || s.OwnPadding || part.Index == len(s.Items) || !s.Items[part.Index].Kind.IsData() {
+			return nil
+		}
+		if before := s.Previous(s.span); before == nil || !before.Part.Kind.IsData() || s.opensSection(before, s.span) {
+			return nil
+		}
+		return whole("", "it lies between two items of data, and moves the second; if that is on purpose, give --own-padding")
+	}}
 
 // PatchSite is broken by a site that cannot be patched in one store.
 var PatchSite = &Rule{Name: "patch-site", roles: []layout.Role{layout.Padding},

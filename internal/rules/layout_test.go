@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -209,6 +210,11 @@ const layouts = `
 32 0 label:0 op:c3 pointer:0 addr:0 | 90 c3 00000000 b801000000 | branch-target address
 32 0 label:0 patch:3 op:c3 pointer:0 | 0f1f00 909090 c3 03000000 | branch-target address
 32 0 label:0 patch:3 op:c3 pointer:0 | 0f1f00 0f1f00 c3 03000000 |
+64 0 op:fb section:1 op:fc section:0 op:c3 | fb 90 c3 fc | interrupt-shadow STI
+64 0 extern:0:1099511627776 call:0 | 48bc0000000000010000 ffd4 | item-order call
+32 0 label:0 pointer:0 pointer:0 | 00000000 90 00000000 | ?whole-table
+32 0 addr:0 op:c3 label:0 data:0102 | b806000000 c3 90 0102 | ?branch-target address
+32 0 addr:0 op:c3 label:0 data:0102 | b807000000 c3 90 0102 |
 64 0 op:fb section:1 op:c3 | fb 90 c3 |`
 
 func layoutLines() (lines [][]string) {
@@ -251,7 +257,7 @@ func FuzzLayoutReply(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, code []byte) {
 		request, err := layout.ParseRequest(text)
 		var judge Judge
-		if err != nil || request.Op != layout.Layout || judge.Reply(request, layout.Reply{Code: code}) != nil {
+		if err != nil || request.Op != layout.Layout || judge.Reply(request, layout.Reply{Code: code}) != nil || judge.Image().Undecided {
 			return
 		}
 		end, items := 0, 0
@@ -380,10 +386,14 @@ func TestALongBranchIsNotedOnlyIfAShorterWouldReach(t *testing.T) {
 	}
 }
 
-func TestOneAddedNopBeforeManyThatWereAskedForIsFound(t *testing.T) {
-	text := "64 0 op:90 label:0" + strings.Repeat(" op:90", 120) + " jmp:0"
-	if v := verdictOn(t, Options{}, text, bytesOf(strings.Repeat("90", 122)+"eb86")); v != nil {
-		t.Error(v.Message)
+func TestRightCodeWithTooManyReadingsIsUndecided(t *testing.T) {
+	for nops, undecided := range map[int]bool{20: false, 500: true} {
+		request, _ := layout.ParseRequest("layout 64 0 op:90 label:0" + strings.Repeat(" op:90", nops) + " jmp:0")
+		code := binary.LittleEndian.AppendUint32([]byte(strings.Repeat("\x90", nops+2)+"\xe9"), uint32(-nops-5))
+		var judge Judge
+		if v := judge.Reply(request, layout.Reply{Code: code}); v != nil || judge.Image().Undecided != undecided {
+			t.Errorf("%d NOPs: %+v, and undecided is %v", nops, v, judge.Image().Undecided)
+		}
 	}
 }
 

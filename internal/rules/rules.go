@@ -39,7 +39,7 @@ var All = []*Rule{
 	MarkBytes, LeastLength, ExactLength,
 	WholeInstructions, ValidEncoding, JumpTarget, NoEffect, CPUSupport, BundleCrossing, TrapPadding,
 	ZeroFill, TrapFill, JumpIntoNop, BundleStart, JCCErratum, MarkPairing, ListedSite,
-	PatchSite, LockedGroup, InterruptShadow, PrefixPadding, BranchTarget, ItemOrder, SectionAlignment,
+	PatchSite, LockedGroup, InterruptShadow, WholeTable, PrefixPadding, BranchTarget, ItemOrder, SectionAlignment,
 	ExpectedStyle, ManyInstructions, ManyPrefixes, BranchHint, SkippedPatch, LongBranch, UnusedLabel, StrayBytes, ZeroGap, NotUnderstood,
 	SameBoundaries, SameMeaning, DecoderCrash, ModelAgreesWithCPU, ReferenceIsNop, CorpusVector, LostCoverage, MinExamined,
 }

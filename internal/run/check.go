@@ -181,6 +181,9 @@ func (c *Checker) ask(ctx context.Context, requests []layout.Request, count bool
 				c.uses = make([]*panel.Form, 0, min(4*len(requests), 1024))
 			}
 			violation := c.judge.Reply(request, replies[i])
+			if c.judge.Image().Undecided { // It has not passed either.
+				replies[i] = layout.Reply{Status: layout.Skip}
+			}
 			trials[i] = trial{Request: request, reply: replies[i], violation: violation, notes: slices.Clone(c.judge.Notes), uses: c.uses}
 		}
 	}))

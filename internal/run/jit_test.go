@@ -250,6 +250,9 @@ func (a *jit) item(i int) {
 		a.field(int(a.mode)/8, a.addressOf(it.N, i)-a.base)
 	case kind == layout.PointerItem && a.is("a pointer has 32 bits"):
 		a.field(int(a.mode)/8, uint64(uint32(a.addressOf(it.N, i))))
+	case kind == layout.PointerItem && a.items[i-1].Kind == kind && a.is("a NOP between pointers"):
+		a.put(0x90)
+		a.field(int(a.mode)/8, a.addressOf(it.N, i))
 	case kind == layout.PointerItem:
 		a.field(int(a.mode)/8, a.addressOf(it.N, i))
 	case kind == layout.DeltaItem:

@@ -70,6 +70,7 @@ var jitFaults = []jitFault{
 	{"a stored value has 31 bits", rules.ItemOrder, 16},
 	{"a label after a store forgets the immediate", rules.BranchTarget, 32},
 	{"a pointer lacks the base", rules.BranchTarget, 16},
+	{"a NOP between pointers", rules.WholeTable, 32},
 	{"a pointer has 32 bits", rules.BranchTarget, 64},
 	{"a negative delta is refused", rules.TargetError, 64},
 	{"a delta is not sign-extended to 8 bytes", rules.BranchTarget, 64},
