@@ -60,16 +60,19 @@ func TestAVerdictIsTheSameAloneInAnyBatchAndAfterAnyOtherReplies(t *testing.T) {
 
 	for _, options := range []rules.Options{{}, {OwnPadding: true}, {JCC: true}} {
 		alone, wrong := map[layout.Key]string{}, 0
-		describe := func(v *rules.Violation) string {
+		verdict := func(judge *rules.Judge, r request) string {
+			v := judge.Reply(r, replies[r.Key()])
+			if judge.Image().Undecided {
+				return "undecided"
+			}
 			if v == nil {
 				return ""
 			}
 			return fmt.Sprint(v.Rule.Name, v.Cause, v.Item, v.Message)
 		}
 		for _, r := range requests {
-			v := (&rules.Judge{Options: options}).Reply(r, replies[r.Key()])
-			alone[r.Key()] = describe(v)
-			if v != nil {
+			alone[r.Key()] = verdict(&rules.Judge{Options: options}, r)
+			if alone[r.Key()] != "" {
 				wrong++
 			}
 		}
@@ -80,7 +83,7 @@ func TestAVerdictIsTheSameAloneInAnyBatchAndAfterAnyOtherReplies(t *testing.T) {
 		random.Shuffle(len(requests), func(i, j int) { requests[i], requests[j] = requests[j], requests[i] })
 		judge := rules.Judge{Options: options}
 		for _, r := range requests {
-			if got := describe(judge.Reply(r, replies[r.Key()])); got != alone[r.Key()] {
+			if got := verdict(&judge, r); got != alone[r.Key()] {
 				t.Errorf("%s: alone %q, after others %q", r, alone[r.Key()], got)
 			}
 		}
