@@ -151,7 +151,8 @@ var errDecoding = errors.New(`want "LENGTH", "LENGTH nop", "LENGTH effect", "inv
 
 func parseWord(word, rest string) (reply Reply, err error) {
 	var named bool
-	if reply.Status, named = statusNamed(word, Bytes, Yes, No, Skip); !named {
+	reply.Status, named = statusNamed(word, Bytes, Yes, No, Skip)
+	if !named {
 		reply.Code, err = hex.DecodeString(word)
 	}
 	switch {

@@ -65,7 +65,8 @@ var BranchTarget = &Rule{Name: "branch-target",
 			return nil
 		}
 		v := s.spanBreaks("", "a jump to %#x lands inside the instruction %x at %#x", in.Target, in.Code, in.Address)
-		if v.Note = !in.Stale; v.Note {
+		v.Note = !in.Stale
+		if v.Note {
 			v.Message += ", though no padding explains that"
 		}
 		return v

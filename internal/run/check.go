@@ -66,7 +66,8 @@ func (c *Checker) follow(ctx context.Context, plan Plan) *report.Report {
 	var failure error
 	c.target.probe = c.target.Prober(ctx)
 	for requests := range plan(&c.target) {
-		if failure = c.Check(ctx, requests); failure != nil {
+		failure = c.Check(ctx, requests)
+		if failure != nil {
 			break
 		}
 	}

@@ -90,7 +90,8 @@ func (e *Engine) Run(ctx context.Context, stance panel.Stance, work func(context
 	for i := range workers {
 		workers[i].crew = all
 		group.Go(func() {
-			if failures[i] = work(working, &workers[i]); failures[i] != nil {
+			failures[i] = work(working, &workers[i])
+			if failures[i] != nil {
 				stop()
 			}
 		})
