@@ -20,6 +20,8 @@ inputs:
     description: Set to true if the assembler may add NOPs of its own beside a padding
   valid-only:
     description: Set to true if the decoder promises nothing on what faults
+  fail-on:
+    description: Rules whose notes fail the job too, such as long-branch
   baseline:
     description: A JSON report whose findings do not fail the job. It serves both the check and the campaign
   fuzz-time:
@@ -59,6 +61,7 @@ runs:
         NOPDIFF_ORACLES: ${{ inputs.oracles }}
         NOPDIFF_OWN_PADDING: ${{ inputs.own-padding }}
         NOPDIFF_VALID_ONLY: ${{ inputs.valid-only }}
+        NOPDIFF_FAIL_ON: ${{ inputs.fail-on }}
         NOPDIFF_BASELINE: ${{ inputs.baseline }}
         NOPDIFF_FUZZ_TIME: ${{ inputs.fuzz-time }}
         NOPDIFF_STATE: ${{ runner.temp }}/nopdiff-state

@@ -122,6 +122,7 @@ func TestAction(t *testing.T) {
 	if saved, _ := filepath.Glob(dir + "/state/campaign-*.json"); len(saved) != 1 || !strings.Contains(sh.read(outputs), "fuzz-report=") {
 		t.Errorf("the campaign's state is %q", saved)
 	}
+	sh.with("NOPDIFF_TARGETS=reference/single", "NOPDIFF_MODE=64", "NOPDIFF_FAIL_ON=many-instructions").run(1, "many-instructions", script)
 	sh.with("NOPDIFF_TARGETS=reference", "NOPDIFF_MODE=$(echo 64)").run(2, "$(echo 64)", script)
 }
 

@@ -74,7 +74,7 @@ func (r *Report) Accept(old *Report) (*Report, error) {
 	for _, row := range c.rows {
 		replaced := row.Plan == c.plan && row.now != nil
 		if lost, _ := c.loss(row); lost == 0 && !replaced && row.Judged() > 0 {
-			row.Subject.Coverage = []Coverage{*row.Coverage}
+			row.Subject.Coverage = []Coverage{c.kept(row)}
 			next.Earlier = append(next.Earlier, row.Subject)
 		}
 	}
@@ -86,6 +86,16 @@ func (r *Report) Accept(old *Report) (*Report, error) {
 		}))
 	}
 	return &next, nil
+}
+
+// kept is a row of the baseline that the run does not replace. A named request that has failed no longer counts as passed there.
+func (c *comparison) kept(row oldRow) Coverage {
+	kept := *row.Coverage
+	if c.now.namesRequests() && row.Record != nil {
+		kept.Record = new(*row.Record)
+		kept.Record.Accepted = slices.Concat(row.Record.Accepted, row.now.record().allFailing().without(row.Record.Accepted))
+	}
+	return kept
 }
 
 func (r *Report) excuseAll() {
@@ -150,7 +160,7 @@ func (c *comparison) fate(before *Finding) fate {
 		mayLiveOn := before.isReleased() && before.IsOnDecoding() && slices.ContainsFunc(c.now.Findings, func(f Finding) bool {
 			return f.Subject == before.Subject && f.Mode == before.Mode && strings.Contains(f.Message, " wrong length ")
 		})
-		if wasAsked && !fails(witness) && !mayLiveOn {
+		if wasAsked && !fails(witness) && !mayLiveOn && !before.mayBeMisread() {
 			result = passed
 		}
 	}

@@ -12,7 +12,8 @@ import (
 )
 
 // A baseline excuses a finding if it has the same cause, and no case of the finding is known to have passed there.
-// That is known where the baseline had the same list of cases, since a Record names all that did not pass.
+// That is known of every case where the baseline had the same list, since a Record names all that did not pass.
+// Of another list it is known for the probes, the sizes and the short layouts, which a Record names too.
 
 // Baseline is the KnownAs of a finding that an earlier report holds.
 const Baseline = "baseline"
@@ -51,6 +52,7 @@ func compare(now, old *Report) *comparison {
 			c.rows = append(c.rows, oldRow{subject, &row, job, now.row(subject.Name, s.Mode, row.Op)})
 		}
 	}
+	c.findReleasedOps()
 	for _, file := range cmp.Or(old.Scan, new(Scan)).Files {
 		file.Name = c.respell(file.Name)
 		c.files = append(c.files, file)
@@ -76,8 +78,8 @@ func (r *Report) ApplyBaseline(old *Report) {
 		}
 		if at >= 0 && !f.Known && (f.Advisory || !c.showNewCase(f, &accepted[f.Subject][at])) {
 			f.Known, f.KnownAs = true, Baseline
-		} else if at < 0 && f.Fails() && c.predates(f) {
-			f.Known, f.KnownAs, f.Reason = true, Baseline, "it is older than an item of this layout"
+		} else if at < 0 && f.Fails() && c.predates(f) && !c.showNewCase(f, f) {
+			f.Known, f.KnownAs, f.Reason = true, Baseline, "the release that wrote it did not judge such a layout"
 			isOld = true
 		}
 	}
@@ -90,11 +92,39 @@ func (r *Report) ApplyBaseline(old *Report) {
 	if isOld {
 		r.Advice = append(r.Advice, "The baseline is from an older release, and excuses too much: run its command again to renew it with --accept.")
 	}
+	r.Advice = union(r.Advice, slices.Concat(c.strangers(), c.changedLists())...)
 	if r.isPart() {
 		r.Advice = append(r.Advice, "One shard is held only to the causes in the baseline: give --baseline to merge.")
 	}
 	sortFindings(r.Findings)
 	sortFindings(r.Fixed)
+}
+
+// strangers says which subject of the run the baseline knows nothing of.
+func (c *comparison) strangers() (advice []string) {
+	for _, s := range c.now.Subjects {
+		if len(c.rows) > 0 && !slices.ContainsFunc(c.rows, func(row oldRow) bool { return row.Name == s.Name }) {
+			return []string{fmt.Sprintf("The baseline has no subject named %q, so it excuses nothing of that. Its first is %q.", s.Name, c.rows[0].Name)}
+		}
+	}
+	return nil
+}
+
+// changedLists says where the same command has asked other cases than in the baseline.
+func (c *comparison) changedLists() (advice []string) {
+	var ops []string
+	for _, row := range c.rows {
+		if row.Plan == c.plan && row.hasList() && row.Judged() > 0 && row.now.record().List != 0 && !row.hasSameList() {
+			ops = union(ops, row.Op)
+		}
+	}
+	if ops == nil || !c.now.isWhole() {
+		return nil
+	}
+	return []string{
+		"The list of " + strings.Join(ops, " and ") + " cases has changed, so for many only causes were compared.",
+		"Run again with --accept to make the comparison with the baseline exact.",
+	}
 }
 
 func bySubject(findings []Finding) map[string][]Finding {
@@ -139,13 +169,41 @@ func (c *comparison) showNewCase(f, before *Finding) bool {
 		}
 	}
 	if fresh != nil {
-		f.showRequest(fresh)
+		f.showRequest(fresh, "it now hits requests that passed in the baseline")
+		return true
+	}
+	if unlisted := c.unlisted(f); unlisted != nil {
+		f.showRequest(unlisted, "it hits requests that the baseline does not list as failing")
 		return true
 	}
 	// The cases of an oracle are only counted.
 	sameCases := c.now.Command == c.old.Command && c.now.Command != fuzz && c.now.Cases == c.old.Cases
 	return sameCases && len(c.now.Subjects) == 0 && f.showGrowth(before)
 }
+
+// unlisted returns the named requests of a finding that the baseline has neither as failing nor as not judged.
+// Whether they were in its list is not known. A baseline without a list, as that of a campaign, has only causes to go by.
+func (c *comparison) unlisted(f *Finding) Cases {
+	if !c.now.namesRequests() {
+		return nil
+	}
+	hasList, listed := false, Cases(nil)
+	for _, row := range c.rows {
+		if row.Name == f.Subject && row.Mode == f.Mode {
+			hasList = hasList || row.hasList()
+			listed = append(listed, row.record().didNotPass()...)
+		}
+	}
+	if !hasList {
+		return nil
+	}
+	for _, before := range bySubject(c.findings)[f.Subject] {
+		listed = append(listed, before.witnessName())
+	}
+	return c.now.FailingCases()[f.ID].without(listed)
+}
+
+func (row *oldRow) hasList() bool { return row.record().List != 0 && !row.record().isReleased() }
 
 func (row *oldRow) hasSameList() bool {
 	return row.record().List != 0 && row.record().List == row.now.record().List
@@ -154,7 +212,8 @@ func (row *oldRow) hasSameList() bool {
 // passedIn returns those of some cases of the run that a row of the baseline shows to have passed.
 func (c *comparison) passedIn(row oldRow, cases Cases) Cases {
 	record := row.record()
-	didNotPass := slices.Concat(record.allFailing(), record.Skips, record.Drops)
+	didNotPass := record.didNotPass()
+	cases = cases.without(record.Accepted)
 	// Under other rules other cases pass, so the same plan has the last word.
 	overrules := func(other oldRow) bool { return other.now == row.now && other.Plan == c.plan && row.Plan != c.plan }
 	switch {
@@ -166,7 +225,7 @@ func (c *comparison) passedIn(row oldRow, cases Cases) Cases {
 	case record.isReleased():
 		return cases.those(record.passed)
 	case row.Plan == c.plan:
-		return cases.those(record.Beside.lookup()).those(didNotPass.complement())
+		return cases.those(slices.Concat(record.Beside, record.Passing).lookup()).without(didNotPass)
 	}
 	return nil
 }
@@ -181,8 +240,8 @@ func (f *Finding) showGrowth(before *Finding) bool {
 }
 
 // showRequest makes the simplest of some new cases the witness, unless the witness is among them.
-func (f *Finding) showRequest(fresh Cases) {
-	f.Spread = "it now hits requests that passed in the baseline" + fresh.suchAs()
+func (f *Finding) showRequest(fresh Cases, why string) {
+	f.Spread = why + fresh.suchAs()
 	name := fresh.simplest()
 	if name == "" || fresh.lookup()(f.witnessName()) {
 		return
@@ -221,6 +280,15 @@ func (f *Finding) showNewSite(before *Finding) bool {
 		f.moveWitness(place)
 	}
 	return true
+}
+
+// CiteBaseline gives each loss of coverage its command. Only the whole job, held to the baseline in that file, shows one.
+func (r *Report) CiteBaseline(file string) {
+	for i := range r.Findings {
+		if isLoss(r.Findings[i]) {
+			r.Findings[i].Reproduce = r.Job + " --baseline " + shellquote.Join(file)
+		}
+	}
 }
 
 func isLoss(f Finding) bool { return f.Rule == rules.LostCoverage.Name }

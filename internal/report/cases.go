@@ -72,6 +72,12 @@ func (c Cases) those(test func(name string) bool) (some Cases) {
 	return some
 }
 
+// without returns the cases that are not among others.
+func (c Cases) without(others Cases) Cases {
+	isOther := others.lookup()
+	return c.those(func(name string) bool { return !isOther(name) })
+}
+
 // simplest returns the shortest name, or "" if there are only hashes.
 func (c Cases) simplest() (least string) {
 	for _, name := range c {

@@ -23,8 +23,11 @@ type Record struct {
 	Skips   Cases            `json:"skips,omitempty"`
 	Drops   Cases            `json:"drops,omitempty"`
 	Beside  Cases            `json:"beside,omitempty"` // those that are not in the list, whatever became of them
-	// Passing has the first requests that passed. It tells what became of a request that was asked for by name.
+	// Passing names some that passed. The first ones tell what became of a request that was asked for by name.
+	// The short layouts are what two lists mostly share, when a target has learnt another item.
 	Passing Cases `json:"passing,omitempty"`
+	// Accepted has those that a later run with --request saw fail and took into the baseline.
+	Accepted Cases `json:"accepted,omitempty"`
 
 	releasedRecord
 }
@@ -63,7 +66,7 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 
 	switch {
 	case fate.Passed > 0:
-		if len(record.Passing) < mostPassing {
+		if len(record.Passing) < mostPassing || request.Op == layout.Layout && len(name) <= longestName {
 			record.Passing = append(record.Passing, string(name))
 		}
 	case c.isTooLong():
@@ -177,11 +180,14 @@ func (r *Report) StartAnew() {
 
 // trimRecords leaves out what no later run needs.
 func (r *Report) trimRecords() {
-	named := slices.ContainsFunc(r.Scopes, func(scope Scope) bool { return scope.Requests != nil })
+	named := r.namesRequests()
+	isShortLayout := func(name string) bool {
+		return len(name) <= longestName && strings.HasPrefix(name, layout.Layout.String()+" ")
+	}
 	for _, c := range r.rows() {
 		record := c.record()
 		if !named {
-			record.Passing = nil
+			record.Passing = record.Passing.those(isShortLayout)
 		}
 		if c.Judged() == 0 { // the count says as much
 			record.Skips, record.Drops, record.Skipped, c.Items = nil, nil, Set{}, nil
@@ -190,6 +196,12 @@ func (r *Report) trimRecords() {
 		}
 	}
 }
+
+func (r *Report) namesRequests() bool {
+	return slices.ContainsFunc(r.Scopes, func(scope Scope) bool { return scope.Requests != nil })
+}
+
+func (r *Record) didNotPass() Cases { return slices.Concat(r.allFailing(), r.Skips, r.Drops) }
 
 func (r *Record) allFailing() Cases { return slices.Concat(slices.Collect(maps.Values(r.Failing))...) }
 

@@ -91,25 +91,90 @@ func (f *Finding) hadSite(site string) bool {
 	return f.Places.has(key) || f.Places.beyond(key)
 }
 
-// predates reports whether a released baseline is of the same version of an assembler, and never judged some item of a finding's
-// layout. The fault is then no change in the assembler: it is diffrun that has learnt to write that item.
+// findReleasedOps notes the operations of each finding of 1bd53fa, which could span several. Today those may be several findings.
+func (c *comparison) findReleasedOps() {
+	for i := range c.findings {
+		f := &c.findings[i]
+		for _, row := range c.rows {
+			if !row.record().Failed[f.ID].IsZero() {
+				f.releasedOps = append(f.releasedOps, row.Op)
+			}
+		}
+	}
+}
+
+// predates reports whether a finding's layout is one that a released baseline cannot speak for, because
+// that release did not judge such items or sizes. The fault is then no sign of a change in the target.
 func (c *comparison) predates(f *Finding) bool {
 	i := slices.IndexFunc(c.now.Subjects, func(s Subject) bool { return s.Name == f.Subject })
 	witness, err := layout.ParseRequest(f.Request)
-	if i < 0 || err != nil || c.now.Subjects[i].Version == "" {
+	if i < 0 || err != nil || witness.Op != layout.Layout {
 		return false
 	}
-	isSame, judged := false, map[string]bool{}
+	version, isReleased, asked := c.now.Subjects[i].Version, false, map[string]bool{}
 	for _, row := range c.rows {
-		if row.Name != f.Subject || row.Mode != f.Mode || row.Version != c.now.Subjects[i].Version {
+		if row.Name != f.Subject || row.Mode != f.Mode || row.Version != version {
 			continue
 		}
-		isSame = isSame || row.Record == nil || row.Record.isReleased()
+		if row.hasList() && row.Items != nil && row.Plan == c.plan { // it has been renewed
+			return false
+		}
+		isReleased = isReleased || row.Record == nil || row.Record.isReleased() && (row.Items != nil || version != "")
 		for _, item := range row.Items {
-			judged[item.Op] = judged[item.Op] || item.Judged() > 0
+			// An adapter, which has no version, does its own skipping. For an assembler it was diffrun that could not write the item.
+			asked[item.Op] = asked[item.Op] || version == "" || item.Judged() > 0
 		}
 	}
-	return isSame && slices.ContainsFunc(witness.Items, func(item layout.Item) bool { return !judged[item.Kind.String()] })
+	isNew := func(item layout.Item) bool { return !asked[item.Kind.String()] }
+	return isReleased && (slices.ContainsFunc(witness.Items, isNew) || c.needsNewSizes(f, witness) || c.wasMisread(f, witness.Items))
+}
+
+// needsNewSizes reports whether a finding shows only in layouts that are larger than any of 1bd53fa.
+func (c *comparison) needsNewSizes(f *Finding, witness layout.Request) bool {
+	const longestChain = 66 // of jumps that make each other grow
+	record := c.now.row(f.Subject, f.Mode, f.op()).record()
+	cases := record.Failing[f.ID]
+	// A chain does not show in the count of items, but the longer ones are all in a series, beside the list.
+	if cases != nil && cases.without(record.Beside) == nil && countReferences(witness.Items) > longestChain {
+		return true
+	}
+	// A witness may make a long distance of data, where another case does it with an alignment. A file has only the short cases.
+	short := cases.those(func(name string) bool { return len(name) <= longestName })
+	return !slices.ContainsFunc(append(short.Requests(), witness), hasReleasedSizes)
+}
+
+// hasReleasedSizes reports whether a layout is in no way larger than those that 1bd53fa asked.
+func hasReleasedSizes(r layout.Request) bool {
+	const mostItems, mostReferences, largestNumber, largestBoundary = 1024, 320, 1024, 1 << 17
+	isLarge := func(it layout.Item) bool {
+		return max(it.N, len(it.Code)) > largestNumber || it.Boundary > largestBoundary
+	}
+	return len(r.Items) <= mostItems && countReferences(r.Items) <= mostReferences && !slices.ContainsFunc(r.Items, isLarge)
+}
+
+func countReferences(items []layout.Item) (n int) {
+	for _, it := range items {
+		if it.Kind.UsesLabel() {
+			n++
+		}
+	}
+	return n
+}
+
+// mayBeMisread reports whether a released finding may be on a right form of an item that was not known then, such as a MOV for addr.
+func (f *Finding) mayBeMisread() bool { return f.isReleased() && f.Rule == rules.ItemOrder.Name }
+
+// wasMisread reports whether a layout has each kind of item of such a finding, which the run does not make again.
+// The release failed layouts with those items whatever they held, so it does not show that they were right.
+func (c *comparison) wasMisread(f *Finding, items []layout.Item) bool {
+	isMissing := func(it layout.Item) bool { return !layout.Has(items, it.Kind) }
+	return slices.ContainsFunc(c.findings, func(before Finding) bool {
+		if !before.mayBeMisread() || before.Subject != f.Subject || before.Mode != f.Mode {
+			return false
+		}
+		witness, err := layout.ParseRequest(before.Request)
+		return err == nil && !slices.ContainsFunc(witness.Items, isMissing) && IndexOfCause(c.now.Findings, &before) < 0
+	})
 }
 
 // excusesAlike reports whether the cause of a finding on requests or decodings is not at hand.
@@ -134,7 +199,7 @@ func (f *Finding) isAlike(other *Finding) bool {
 	case strings.HasPrefix(f.Rule, "target-"):
 		return f.Rule == other.Rule
 	case f.op() != other.op():
-		return false
+		return f.Rule == other.Rule && (slices.Contains(f.releasedOps, other.op()) || slices.Contains(other.releasedOps, f.op()))
 	case f.op() == layout.Layout.String():
 		// Which of these names a misplaced item depends on the layout around it.
 		misplacing := []string{"item-order", "branch-target", "exact-length", "least-length"}

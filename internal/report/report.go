@@ -138,6 +138,8 @@ type Finding struct {
 	Cause string `json:"cause,omitempty"`
 	// Plan is, in a baseline, that of the earlier run which made the finding.
 	Plan string `json:"plan,omitempty"`
+
+	releasedOps []string // of a finding of 1bd53fa, the operations in which it had cases
 }
 
 // NewFinding returns a finding with one case.

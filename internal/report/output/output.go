@@ -58,6 +58,7 @@ func (o *Output) Judge(r *report.Report) {
 	r.Conclude()
 	if o.baseline != nil {
 		r.ApplyBaseline(o.baseline)
+		r.CiteBaseline(o.BaselineFile)
 	}
 }
 

@@ -214,3 +214,13 @@ func TestAListingShowsWhereAJumpWentAndWhereItShould(t *testing.T) {
 	wantAll(t, written(t, r, "text", Options{}), "0x10  EB 00  jmp:0    -> 0x12, not 0x13  <- here\n", "0x13         label:0\n")
 	wantAll(t, written(t, r, "html", Options{}), `<path class="went" d="M-1 4H-6V15`, `<path class="should" d="M-1 4H-9V25`, "&lt;op&gt;")
 }
+
+func TestTheVerdictCountsDroppedRequests(t *testing.T) {
+	r := &report.Report{
+		Cases: 1_234_567, Findings: []report.Finding{{Known: true, KnownAs: report.Baseline}}, Notes: []report.Finding{{}}, Fixed: []report.Finding{{}},
+		Subjects: []report.Subject{{Coverage: []report.Coverage{{Op: "nop", Passed: 1, Dropped: 1_017_106}}}},
+	}
+	if v := verdictOf(r); v.Word != "OK" || !strings.Contains(v.Detail, "1,017,106 requests dropped") || len("OK: "+v.Detail) > width {
+		t.Errorf("%+v", v)
+	}
+}

@@ -112,10 +112,10 @@ func verdictOf(r *report.Report) verdict {
 	if r.Partial && v.Word != "INCOMPLETE" {
 		parts = append(parts, whyPartial(r)+", so the report is partial")
 	}
-	parts = append(parts, coverageOfScan(r), otherFindingsWords(r), emittedWords(r))
-	if dropped := r.Dropped(); dropped > 0 {
-		parts = append(parts, plural(dropped, "request")+" dropped after too many failures")
+	if dropped := r.Dropped(); dropped > 0 { // this limits what the verdict says, so it comes first
+		parts = append(parts, plural(dropped, "request")+" dropped")
 	}
+	parts = append(parts, coverageOfScan(r), otherFindingsWords(r), emittedWords(r))
 	for _, part := range parts {
 		if longer := joinSome("; ", v.Detail, part); len(v.Word+": "+longer) <= width {
 			v.Detail = longer
