@@ -66,8 +66,9 @@ type Confidence uint8
 
 // The levels of confidence.
 const (
-	Proven  Confidence = iota // every span of a reply; in a binary, what the file states or control flow shows
-	Guessed                   // the bytes may be data or misread, so a fault in them is only a note
+	Proven            Confidence = iota // every span of a reply; in a binary, what the file states or control flow shows
+	Guessed                             // the bytes may be data or misread, so a fault in them is only a note
+	MayFollowFunction                   // the function may end before this fill, so entering it is only a note
 )
 
 // An Entry is how execution comes into trap fill, which it must not.

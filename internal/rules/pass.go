@@ -191,10 +191,16 @@ func (s *step) locate(rule *Rule, v *Violation) {
 	if rule.evenUnreached { // The step makes a note of each fault in padding that execution does not reach.
 		v.Note = false
 	}
-	if s.span.Confidence == layout.Guessed && !rule.Note {
+	if s.span.Confidence != layout.Proven && !rule.Note {
 		v.Note = true
-		v.Message += ", unless these bytes are data"
+		v.Message += doubts[s.span.Confidence]
 	}
+}
+
+// doubts end the message of a fault that rests on a guess.
+var doubts = map[layout.Confidence]string{
+	layout.Guessed:           ", unless these bytes are data",
+	layout.MayFollowFunction: ", unless the function ends before it",
 }
 
 // add records a violation, if there is one. A note becomes a fault here, if the user has asked for that.

@@ -54,6 +54,32 @@ func TestProofAndGuessInDumps(t *testing.T) {
 	}
 }
 
+func TestFillThatMayFollowAFunctionIsANote(t *testing.T) {
+	const unread = "e8fb0f0000 85c0 e8f40f0000 85c0 e8ed0f0000 85c0 e8e60f0000 " // four calls of one function outside the dump
+	for _, test := range []struct{ name, code, want string }{
+		{"fill after a call whose callee cannot be read", unread + "cccccccc 4889f8 4889d6 c3", "(trap-fill@26)"},
+		{"zeros there", unread + "00000000 4889f8 4889d6 c3", "(zero-fill@26)"},
+		{"fill after a callee that is seen to return", "e820000000 85c0 e819000000 85c0 e812000000 85c0 e80b000000 cccccccc 4889f8 4889d6 c3 c3", "trap-fill@26"},
+		{"fill after a branch, before code that may start a function", "0fbae00c 7308 cccccccc 84db 7400 31c0 c3", "(trap-fill@6)"},
+	} {
+		if got := summary(scanCode(t, Options{}, testenv.Hex(test.code))); got != test.want {
+			t.Errorf("%s: got %q, want %q", test.name, got, test.want)
+		}
+	}
+}
+
+// A heading says where a function starts. In a stripped program, many more may follow it.
+func TestAListingStatesNoEndOfAFunction(t *testing.T) {
+	listing, address := "a.out:     file format elf64-x86-64\n\nDisassembly of section .text:\n\n0000000000001000 <.text>:\n", 0x1000
+	for code := range strings.FieldsSeq("e8fb0f0000 85c0 e8f40f0000 85c0 e8ed0f0000 85c0 e8e60f0000 cc cc cc cc 4889f8 4889d6 c3") {
+		listing += fmt.Sprintf("    %x:\t%-21s\tret\n", address, fmt.Sprintf("% x", testenv.Hex(code)))
+		address += len(code) / 2
+	}
+	if got := summary(scanContent(t, Options{}, []byte(listing))); got != "(trap-fill@4122)" {
+		t.Errorf("got %q", got)
+	}
+}
+
 // The jumps of a long dump are not kept in a list.
 func TestStaleJumpsOfALongDump(t *testing.T) {
 	stale, right := testenv.Hex("7405 0f1f4000 b801000000"), bytes.Repeat(testenv.Hex("7400 31c0 4889f8"), 50_000)

@@ -87,8 +87,11 @@ func (s *section) describe(item *codemap.Item, span *layout.Span) bool {
 	if item.Kind == codemap.Trap && item.At >= s.fill.End {
 		s.fill = m.FillAt(item.At)
 	}
-	if item.At == s.fill.EnteredAt {
+	if item.At == s.fill.EnteredAt && span.Entry == layout.NotEntered {
 		span.Entry = s.fill.Entry
+		if s.fill.Guessed {
+			doubtEntry(span)
+		}
 	}
 	reached, continues := s.run.reached, item.At == s.run.end
 	if !continues {
@@ -116,13 +119,24 @@ func (s *section) describe(item *codemap.Item, span *layout.Span) bool {
 	case codemap.Trap:
 		span.Role = layout.TrapFill
 	case codemap.Zeros:
-		span.Role, span.Unreached = layout.Zeros, !m.FallsIntoZeros(item, reached)
+		falls := m.FallsIntoZeros(item, reached)
+		span.Role, span.Unreached = layout.Zeros, falls == codemap.Stops
+		if falls == codemap.Perhaps {
+			doubtEntry(span)
+		}
 		span.BeforeFunction, span.AfterEntryJump = m.PrecedesFunction(item), span.Unreached && m.FollowsEntryJump(item.At)
 	default:
 		return true
 	}
 	s.run.pure, s.run.reached = false, codemap.Stops
 	return true
+}
+
+// doubtEntry marks fill that execution enters only by a guess. A doubt that the bytes are code at all comes first.
+func doubtEntry(span *layout.Span) {
+	if span.Confidence == layout.Proven {
+		span.Confidence = layout.MayFollowFunction
+	}
 }
 
 // closeRun counts a finished run, with the jump that an assembler puts before a long one.

@@ -6,24 +6,32 @@ import (
 	"github.com/nopdiff/nopdiff/oracle/model"
 )
 
-// returns reports whether the rest of the object shows that a call returns. The callee must
-// have a way out. Its other calls must not speak against it, and where that way leads
-// out of sight, most of them must be followed by code that nothing else leads to.
-func (m *Map) returns(call *Item) bool {
+// returns tells whether the rest of the object shows that a call returns. The callee must
+// have a way out, and its other calls must not speak against it. Where that way leads out of
+// sight, most of them must be followed by code that nothing else leads to. Even then it is
+// only a guess (Perhaps), unless the file states the bounds of the calling function.
+func (m *Map) returns(call *Item) Passage {
 	if isPieced(m.Section) {
-		return true
+		return GoesOn
 	}
 	f := m.file
 	to, known := m.destination(&call.Inst, call.At)
 	if !known || call.Inst.Flow() != model.Call || !f.Linked && len(f.maps) > 1 && !f.Dump {
-		return false
+		return Stops
 	}
 	if f.votes == nil {
 		f.countVotes()
 	}
 	votes := f.votes[m.Address+uint64(to)]
 	way := m.wayOut(to)
-	return way == byReturn && votes >= 0 || way == outOfSight && votes > 0
+	seemsTo := way == outOfSight && votes > 0
+	switch {
+	case way == byReturn && votes >= 0, seemsTo && m.isBounded(call.At):
+		return GoesOn
+	case seemsTo:
+		return Perhaps
+	}
+	return Stops
 }
 
 // neverReturns reports a direct call of a function that has no way out.

@@ -90,5 +90,5 @@ func (t *trial) mayRunOn() bool {
 // isBounded reports whether an offset lies in a function whose bounds a toolchain stated.
 func (m *Map) isBounded(at int) bool {
 	_, inside := m.Function(at)
-	return inside && !m.file.Dump
+	return inside && !m.file.Dump && !m.file.OpenEnded
 }

@@ -16,6 +16,7 @@ type Fill struct {
 	object.Span
 	EnteredAt int // where execution enters it by mistake, if it does
 	Entry     layout.Entry
+	Guessed   bool // it is only a guess that its function does not end before it
 }
 
 // FillAt looks at the run of traps that starts at an offset. Execution may
@@ -38,14 +39,22 @@ func (m *Map) FillAt(at int) Fill {
 	end, size := m.nopsFrom(run.End), run.End-at
 	aligns := m.aligned(end, 8) || size == 3 && m.aligned(end, 4)
 	_, inside := m.Function(at)
-	interrupts := m.continuesAfter(run) && (inside || m.targets.has(end))
+	continues := Stops
+	if inside || m.targets.has(end) {
+		continues = m.continuesAfter(run)
+	}
+	interrupts := continues == GoesOn
 	// In code that has breakpoints they also come in rows, which only a long run to a boundary is not.
 	isFill := func() bool { return interrupts && size >= 8 && m.aligned(end, 16) || !m.hasBreakpointNear(at) }
 
 	// A conditional jump over traps is an assertion, as in OpenBSD's retguard.
 	asserts := before.Flow() == model.Branch && int(before.Disp) == size
-	if interrupts && (aligns || size >= 4) && !asserts && target-at > 1 && m.fallsInto(at) && isFill() {
-		return Fill{run, at, layout.FallenInto}
+	if continues != Stops && (aligns || size >= 4) && !asserts && target-at > 1 {
+		// One guess makes a note. Two make nothing.
+		falls := m.fallsInto(at)
+		if (falls == GoesOn || falls == Perhaps && interrupts) && isFill() {
+			return Fill{Span: run, EnteredAt: at, Entry: layout.FallenInto, Guessed: falls != GoesOn || !interrupts}
+		}
 	}
 	unused := at // the traps from here up to the target have no purpose but to fill
 	if mayFall {
@@ -60,7 +69,7 @@ func (m *Map) FillAt(at int) Fill {
 			if !isFill() {
 				break
 			}
-			return Fill{run, target, layout.JumpedInto}
+			return Fill{Span: run, EnteredAt: target, Entry: layout.JumpedInto}
 		}
 		unused, target = target+1, next
 	}
@@ -79,20 +88,24 @@ func (m *Map) hasBreakpointNear(at int) bool {
 	return false
 }
 
-// continuesAfter reports whether the function that holds some fill goes on after it and any NOPs.
+// continuesAfter tells whether the function that holds some fill goes on after it and any NOPs.
 // Where no bounds are known, the next function or a constant may follow instead.
-func (m *Map) continuesAfter(fill object.Span) bool {
+func (m *Map) continuesAfter(fill object.Span) Passage {
 	bounds, _ := m.Function(fill.Start)
 	at := m.nopsFrom(fill.End)
 	if at >= bounds.End || !m.covered.has(at) || m.entries.has(at) || m.entries.has(fill.End) {
-		return false
-	}
-	if m.isBounded(at) {
-		return true
+		return Stops
 	}
 	first, _ := m.Holding(at)
-	isCode := m.targets.has(at) || m.proven.has(first.End) || weight(&first.Inst) >= plausible
-	return isCode && !m.HasPrologue(at) && !m.savesRegisters(at)
+	switch {
+	case m.isBounded(at):
+		return GoesOn
+	case m.HasPrologue(at), m.savesRegisters(at):
+		return Stops
+	case m.targets.has(at), m.proven.has(first.End), weight(&first.Inst) >= plausible:
+		return GoesOn
+	}
+	return Perhaps
 }
 
 // savesRegisters reports the usual start of a function that has no frame pointer: a PUSH, or room on the stack.
@@ -101,22 +114,22 @@ func (m *Map) savesRegisters(at int) bool {
 	return in.Map == 0 && (in.Opcode&0xf8 == 0x50 && in.Opcode&7 >= 3 || in.Opcode|2 == 0x83 && in.ModRM == 0xec)
 }
 
-// fallsInto reports whether execution goes on to an offset from the code before any NOPs there.
-func (m *Map) fallsInto(at int) bool {
+// fallsInto tells whether execution goes on to an offset from the code before any NOPs there.
+func (m *Map) fallsInto(at int) Passage {
 	for limit := at - longestFill; at > limit; {
 		item, ok := m.Holding(at - 1)
 		switch {
 		case !ok || item.Kind == Zeros:
-			return false
+			return Stops
 		case item.Kind.Pads() && item.Kind != Trap && !m.targets.has(item.At):
 			at = item.At
 		case PassageOf(&item.Inst) == Perhaps:
 			return m.returns(&item)
 		default:
-			return PassageOf(&item.Inst) == GoesOn
+			return PassageOf(&item.Inst)
 		}
 	}
-	return false
+	return Stops
 }
 
 // PrecedesFunction reports whether fill that execution does not reach lies between two functions.
@@ -180,14 +193,14 @@ func (m *Map) IsRealTrap(item *Item, reached Passage) bool {
 }
 
 // FallsIntoZeros leaves out the linker's fill after code that never goes on,
-// such as a call of abort, or an impossible case that ends its function.
-func (m *Map) FallsIntoZeros(item *Item, reached Passage) bool {
+// such as a call of abort, or an impossible case that ends its function. Perhaps is a guess that a call returns.
+func (m *Map) FallsIntoZeros(item *Item, reached Passage) Passage {
 	bounds, inside := m.Function(item.At)
 	if reached == Stops || !inside && bounds.Start > 0 && m.trailsFunction(item, bounds) {
-		return false
+		return Stops
 	}
 	if reached == GoesOn || m.isBounded(item.At) {
-		return true
+		return GoesOn
 	}
 	// They follow a call, and may lie in the way of the code that it returns to.
 	end, size := m.nopsFrom(item.End), item.End-item.At
@@ -195,8 +208,13 @@ func (m *Map) FallsIntoZeros(item *Item, reached Passage) bool {
 	_, startsLoop := m.loopAt(end)
 	call, _ := m.before(item.At)
 	throughRegister := call.Flow() == model.IndirectCall && call.ModRM >= 0xc0 // what never returns is called by name
-	return m.continuesAfter(object.Span{Start: item.At, End: item.End}) &&
-		(startsLoop || m.fallsInto(item.At) || aligns && throughRegister)
+	switch {
+	case m.continuesAfter(object.Span{Start: item.At, End: item.End}) != GoesOn:
+		return Stops
+	case startsLoop, aligns && throughRegister:
+		return GoesOn
+	}
+	return m.fallsInto(item.At)
 }
 
 // trailsFunction reports whether zeros are part of the padding at the start of a gap between functions.

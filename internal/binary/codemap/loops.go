@@ -61,7 +61,7 @@ func (m *Map) BarsLoop(trap *Item) bool {
 	switch {
 	case traps == 1 && (!m.aligned(head, 16) || m.hasBreakpointNear(trap.At) || !bounded && trap.Kind != Trap):
 		return false
-	case !m.fallsInto(trap.At) && (!bounded || traps == 1 || trap.Kind != Trap || PassageOf(&before) != Perhaps):
+	case m.fallsInto(trap.At) != GoesOn && (!bounded || traps == 1 || trap.Kind != Trap || PassageOf(&before) != Perhaps):
 		return false
 	}
 	end, ok := m.loopAt(head)

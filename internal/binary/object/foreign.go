@@ -26,20 +26,20 @@ func (e compressedError) Is(target error) bool {
 
 // compressedFormats and otherFormats are known by their first bytes, so that none is taken for a dump.
 var compressedFormats = map[string]string{
-	"\x1f\x8b\x08":         "compressed by gzip",
-	"\xfd7zXZ":             "compressed by xz",
-	"\x28\xb5\x2f\xfd":     "compressed by zstd",
-	"BZh":                  "compressed by bzip2",
-	"\x04\x22\x4d\x18":     "compressed by lz4",
-	"\x02\x21\x4c\x18":     "compressed by lz4",
-	"\x5d\x00\x00\x80\x00": "compressed by lzma",
-	"LZIP\x01":             "compressed by lzip",
-	"\x89LZO\x00":          "compressed by lzop",
-	"PK\x03\x04":           "a compressed zip file",
-	"7z\xbc\xaf\x27\x1c":   "a compressed 7-Zip file",
-	"MSCF\x00":             "a compressed cabinet file",
-	"\xed\xab\xee\xdb":     "a compressed RPM package",
-	"hsqs":                 "a compressed SquashFS image",
+	"\x1f\x8b\x08":       "compressed by gzip",
+	"\xfd7zXZ":           "compressed by xz",
+	"\x28\xb5\x2f\xfd":   "compressed by zstd",
+	"BZh":                "compressed by bzip2",
+	"\x04\x22\x4d\x18":   "compressed by lz4",
+	"\x02\x21\x4c\x18":   "compressed by lz4",
+	"\x5d\x00\x00":       "compressed by lzma", // the rest of the dictionary's size varies with the level
+	"LZIP\x01":           "compressed by lzip",
+	"\x89LZO\x00":        "compressed by lzop",
+	"PK\x03\x04":         "a compressed zip file",
+	"7z\xbc\xaf\x27\x1c": "a compressed 7-Zip file",
+	"MSCF\x00":           "a compressed cabinet file",
+	"\xed\xab\xee\xdb":   "a compressed RPM package",
+	"hsqs":               "a compressed SquashFS image",
 }
 
 var otherFormats = map[string]string{

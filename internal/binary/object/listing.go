@@ -249,6 +249,7 @@ func (d *disassembly) endFile() {
 		return
 	}
 	o := &u.Object
+	o.OpenEnded = true
 	switch {
 	case strings.HasSuffix(u.Format, "86-64"), strings.HasSuffix(u.Format, "86_64"):
 		o.Mode = oracle.Mode64

@@ -26,6 +26,8 @@ type Object struct {
 	Linked bool
 	// Dump is set for raw bytes and JIT code, whose jumps and calls may lead anywhere.
 	Dump bool
+	// OpenEnded is set if each function only reaches up to the next name, and so may be several, as in a listing of a stripped program.
+	OpenEnded bool
 	// JIT is set if each section is one whole function.
 	JIT bool
 	// Entry is the address at which a program starts, or 0.
