@@ -27,8 +27,8 @@ func (c *Claims) Depart(in *Inst, truth, answer *oracle.Result) oracle.Departure
 	switch {
 	case truth.Status != oracle.Accepted:
 	case answer.Status == oracle.Refused:
-		if in.isMPX() && (in.lacksBoundRegister() || in.lacksBoundAddress()) && c.has(mpx, in.Mode) {
-			truth = &faults
+		if in.isMPX() && (in.lacksBoundRegister() || in.lacksBoundAddress()) {
+			truth = &faults // as it does once MPX is on; a decoder that gives only lengths cannot claim that
 		} else if in.Prefixes&REX2 != 0 && !in.prefetchesRegister() && c.has(apx, in.Mode) { // AMD refuses that one anyway
 			withAPX, _ := truth.Answers()
 			truth = &withAPX
