@@ -49,8 +49,12 @@ func TestRightDecodersPass(t *testing.T) {
 		"only 90 and 0F 1F": func(r *reading) {
 			r.say(r.Family() != model.OneByteNop && r.Family() != model.LongNop, Skip)
 		},
-		"every hint is a NOP":         func(r *reading) { r.say(r.Class == oracle.Hint, Nop) },
-		"every assigned hint acts":    func(r *reading) { r.say(r.HintName() != "", Effect) },
+		"every hint is a NOP":      func(r *reading) { r.say(r.Class == oracle.Hint, Nop) },
+		"every assigned hint acts": func(r *reading) { r.say(r.HintName() != "", Effect) },
+		"lengths, with MPX on": func(r *reading) {
+			r.say(r.answer < Invalid, Sized)
+			r.refuse(r.startsWith("\x0f\x1a\x20"))
+		},
 		"UD2 is invalid":              func(r *reading) { r.refuse(r.Is(1, 0x0b)) },
 		"no instruction but padding":  func(r *reading) { r.refuse(r.Family() == model.Outside) },
 		"a jump of 0 changes nothing": func(r *reading) { r.say(r.in(model.DirectJump) && r.Disp == 0 && r.Effect&oracle.CutsIP == 0, Nop) },

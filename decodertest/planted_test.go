@@ -139,6 +139,11 @@ var faults = map[string]fault{
 	"no two CS on a compare":  {64, "refuses prefix padding", true, func(r *reading) { r.refuse(r.sized() && r.prefixes(0x2e) > 1) }},
 	"no segment before VEX":   {64, "refuses prefix padding", true, func(r *reading) { r.refuse(r.Encoding == model.VEX && r.has(model.Segment)) }},
 	"no SS on an ordinary op": {32, "refuses prefix padding", true, func(r *reading) { r.refuse(r.sized() && r.prefixes(0x36) > 0) }},
+	"no REP RET":              {64, "refuses prefix padding", true, func(r *reading) { r.refuse(r.startsWith("\xf3\xc3")) }},
+	"no hint on a near Jcc":   {32, "refuses prefix padding", true, func(r *reading) { r.refuse(r.Map == 1 && r.Opcode>>4 == 8 && r.has(model.Segment)) }},
+	"a second 66 cancels on ADD": {64, missizes, false, func(r *reading) {
+		r.grow(r.sized() && r.Is(0, 0x81) && r.prefixes(0x66) == 2 && r.OperandBits() == 16, 2)
+	}},
 	"a fifth DS is an opcode": {32, "three or more prefixes", true, func(r *reading) { r.accept(r.length > 0 && r.prefixes(0x3e) > 4, 5) }},
 
 	// Long runs of prefixes.

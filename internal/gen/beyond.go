@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/nopdiff/nopdiff/oracle"
@@ -40,6 +41,20 @@ func appendMixedRuns(inputs []oracle.Input, mode oracle.Mode) []oracle.Input {
 						inputs = append(inputs, padded(run[:place]+kinds[i:i+1]+run[place+1:]+body))
 					}
 				}
+			}
+		}
+	}
+	return inputs
+}
+
+// appendRepeatedSizes repeats 66 and 67 on ordinary instructions whose length depends on them. A second one must not cancel the first.
+func appendRepeatedSizes(inputs []oracle.Input, _ oracle.Mode) []oracle.Input {
+	withImmediate := []string{"\x05", "\x68", "\x69\xc0", "\x81\xc0", "\xa9", "\xb8", "\xc7\xc0", "\xf7\xc0"}
+	withAddress := []string{"\xa1", "\x8b\x04", "\x8b\x06", "\x81\x80"}
+	for count := 1; count <= 4; count++ {
+		for _, run := range runs("\x66\x67", count) {
+			for _, body := range slices.Concat(withImmediate, withAddress) {
+				inputs = append(inputs, padded(run+body))
 			}
 		}
 	}

@@ -23,6 +23,25 @@ func DecodeProbes(mode oracle.Mode) (requests []layout.Request) {
 	return requests
 }
 
+// MixedDecodings asks the same bytes in one mode after another, in both orders. Each has
+// another length or meaning in some mode, which shows a decoder that keeps a mode or an answer.
+func MixedDecodings(modes []oracle.Mode) (requests []layout.Request) {
+	if len(modes) < 2 {
+		return nil
+	}
+	backward := slices.Clone(modes)
+	slices.Reverse(backward)
+	for _, order := range [][]oracle.Mode{modes, backward} {
+		for _, code := range []string{"\x0f\x1f\x06", "\x67\x0f\x1f\x06", "\x41\x90", "\x48\x0f\x1f\x00", "\xbb", "\x48\xbb", "\x89\xf6"} {
+			input := padded(code)
+			for _, mode := range order {
+				requests = append(requests, layout.NewDecode(mode, input.Code()))
+			}
+		}
+	}
+	return requests
+}
+
 // NewDecodings is what a decoder or emulator is asked by default: all that real
 // toolchains emit, a thinning of the sweep that keeps each kind of encoding, and what the sweep lacks.
 func NewDecodings(modes []oracle.Mode, shard *report.Shard) *Sweep {
@@ -65,7 +84,7 @@ func NewDecodings(modes []oracle.Mode, shard *report.Shard) *Sweep {
 		add(runs(alphabet, 1), func(inputs []oracle.Input, run []byte) []oracle.Input {
 			return appendLongRuns(appendTruncations(inputs, run, few, mode), string(run), mode)
 		})
-		for _, appendSome := range []func([]oracle.Input, oracle.Mode) []oracle.Input{appendMixedRuns, appendEverySIB, appendEveryByte, appendAfterInvalid} {
+		for _, appendSome := range []func([]oracle.Input, oracle.Mode) []oracle.Input{appendMixedRuns, appendRepeatedSizes, appendEverySIB, appendEveryByte, appendAfterInvalid} {
 			add([]string{""}, func(inputs []oracle.Input, _ []byte) []oracle.Input { return appendSome(inputs, mode) })
 		}
 		whole(runs(kinds, 3), []body{{0x0f, 0x1f, 0x04}})

@@ -56,8 +56,28 @@ var emittedIn = onceForEachMode(func(mode oracle.Mode) []Emitted {
 	for _, sample := range link.Samples(mode) {
 		all = append(all, Emitted{sample.Code, sample.EmittedBy, withoutPadding(sample.Code, mode)})
 	}
-	return append(all, alignedBranchPrefixes(mode)...)
+	return slices.Concat(all, alignedBranchPrefixes(mode), prefixedTransfers(mode))
 })
+
+// prefixedTransfers lists the returns, jumps and calls to which compilers give a prefix that does not change what they do.
+func prefixedTransfers(mode oracle.Mode) (all []Emitted) {
+	if mode == oracle.Mode16 {
+		return nil
+	}
+	add := func(prefix byte, by string, instruction ...byte) {
+		bare := Complete(instruction, mode)
+		all = append(all, Emitted{append([]byte{prefix}, bare...), by, bare})
+	}
+	add(0xf3, "GCC, when it tunes for AMD's K8", 0xc3)
+	add(0x2e, "GCC and Clang, with -mindirect-branch-cs-prefix", 0xe8)
+	for condition := range byte(16) {
+		for _, hint := range []byte{0x2e, 0x3e} {
+			add(hint, "GNU as and GCC, as a branch hint", 0x70|condition)
+			add(hint, "GNU as and GCC, as a branch hint", 0x0f, 0x80|condition)
+		}
+	}
+	return all
+}
 
 // fillsIn lists the instructions that are nothing but padding.
 func fillsIn(mode oracle.Mode) (all []Emitted) {

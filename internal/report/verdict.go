@@ -185,7 +185,8 @@ func (r *Report) refuseGaps() {
 			message = s.Name + ": it replied skip to every request that needs padding, so nothing was checked"
 		}
 		if !r.some(name, func(_ oracle.Mode, c *Coverage) bool { return c.Op != Decode }) {
-			message += "; nor can invalid be judged outside the padding family"
+			message = s.Name + ": nothing was checked, since each request was skipped or cannot be judged: " +
+				"any answer is right for an opcode that does not exist, and invalid counts as skip outside the padding family"
 		}
 		for _, scope := range r.Scopes {
 			if scope.Diagnosis != nil && slices.Contains(scope.Subjects, s.Name) {

@@ -45,13 +45,20 @@ func (e *Engine) Trying(decoders ...*Decoder) *Engine {
 	return e
 }
 
-// Compare puts everything that the feeds give straight before the oracles.
-func (e *Engine) Compare(ctx context.Context, stance panel.Stance, newFeed func() Feed) (*report.Report, error) {
-	return e.Run(ctx, stance, func(ctx context.Context, w *Worker) error { return w.compare(ctx, newFeed()) },
-		func(p *panel.Panel, r *report.Report) error {
-			r.BoundaryDisagreements = new(p.Disagreements())
-			return p.ReportStale(r)
-		})
+// Compare puts everything that the feeds give straight before the oracles. A worker makes each feed once it has judged all of the last.
+func (e *Engine) Compare(ctx context.Context, stance panel.Stance, newFeeds ...func() Feed) (*report.Report, error) {
+	work := func(ctx context.Context, w *Worker) error {
+		for _, newFeed := range newFeeds {
+			if err := w.compare(ctx, newFeed()); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return e.Run(ctx, stance, work, func(p *panel.Panel, r *report.Report) error {
+		r.BoundaryDisagreements = new(p.Disagreements())
+		return p.ReportStale(r)
+	})
 }
 
 func (w *Worker) compare(ctx context.Context, feed Feed) (end error) {

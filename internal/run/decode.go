@@ -32,7 +32,9 @@ func (e *Engine) Decode(ctx context.Context, r *report.Report, targets []Target,
 			trying = trying.With((*panel.Panel).KeepWitnesses)
 		}
 		trying.Jobs = 1 // so that the batches, and what a crash drops of them, are always the same
-		verdict, err := trying.Compare(ctx, panel.Witnesses, func() Feed { return plan.Feed(modes) })
+		verdict, err := trying.Compare(ctx, panel.Witnesses,
+			func() Feed { return plan.Feed(modes) },
+			func() Feed { return d.inOrder(plan.Ordered(modes)) })
 		if err != nil {
 			return err
 		}
@@ -57,13 +59,21 @@ type Decodings struct {
 	Shard *report.Shard
 	Probe bool
 	Feed  func([]oracle.Mode) Feed // of the shard
+	// Ordered gives the requests that are asked last, in one batch and in their order, whatever their modes.
+	Ordered func([]oracle.Mode) []layout.Request
 
 	AsAsked bool // a finding shows one of the candidates, and not a plainer form of it
 }
 
 // DefaultDecodings is the default coverage, or one shard of it.
 func DefaultDecodings(modes []oracle.Mode, shard *report.Shard) Decodings {
-	return Decodings{Modes: modes, Shard: shard, Probe: true, Feed: func(modes []oracle.Mode) Feed {
+	mixed := func(modes []oracle.Mode) []layout.Request {
+		if !shard.Owns(0) {
+			return nil
+		}
+		return gen.MixedDecodings(modes)
+	}
+	return Decodings{Modes: modes, Shard: shard, Probe: true, Ordered: mixed, Feed: func(modes []oracle.Mode) Feed {
 		if modes == nil { // which spares an encoder the making of it
 			return new(gen.List)
 		}
@@ -73,13 +83,15 @@ func DefaultDecodings(modes []oracle.Mode, shard *report.Shard) Decodings {
 
 // ListDecodings is the decode requests among some, or one shard of them.
 func ListDecodings(requests []layout.Request, shard *report.Shard) Decodings {
-	return Decodings{AsAsked: true, Feed: func([]oracle.Mode) Feed {
-		list := new(gen.List)
-		for i, r := range requests {
-			if r.Op == layout.Decode && shard.Owns(int64(i)) {
-				list.Add(r.Mode, []byte(r.Code))
-			}
+	var own []layout.Request
+	for i, r := range requests {
+		if r.Op == layout.Decode && shard.Owns(int64(i)) {
+			own = append(own, layout.NewDecode(r.Mode, []byte(r.Code)))
 		}
-		return list
-	}}
+	}
+	return Decodings{
+		AsAsked: true,
+		Feed:    func([]oracle.Mode) Feed { return new(gen.List) },
+		Ordered: func([]oracle.Mode) []layout.Request { return own },
+	}
 }

@@ -24,6 +24,7 @@ type Decoder struct {
 	mu      sync.Mutex
 	checker *Checker
 	seen    map[experiment]oracle.Result // since experiments ask much again
+	ordered orderedBatch                 // that the cases come from, once it has requests
 }
 
 // An experiment is one input. Its answer in a batch of its own is kept apart, since a target may keep state.
@@ -107,7 +108,11 @@ func (d *Decoder) Respond(batch oracle.Batch, out []oracle.Result) error {
 	requests := requestsOf(batch)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	replies, err := d.ask(requests)
+	ask := d.ask
+	if d.ordered.requests != nil {
+		ask = d.askOrdered
+	}
+	replies, err := ask(requests)
 	for i := range replies {
 		out[i] = resultOf(&replies[i])
 		if out[i].Status == oracle.Abstained || replies[i].Exit != layout.NoFailure {
@@ -198,6 +203,9 @@ func (d *Decoder) CiteHistory(f *report.Finding, before []oracle.Input, witness 
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	earlier := requestsOf(oracle.Batch{Mode: f.Mode, Inputs: before})
+	if at := d.ordered.index(f.Mode, witness, wrong); at >= 0 {
+		earlier = d.ordered.requests[:at]
+	}
 	after, unshrunk := shrinkHistory(d.ctx, &d.target, earlier, layout.NewDecode(f.Mode, witness), func(reply layout.Reply) bool { return resultOf(&reply) == wrong })
 	d.target.citeAfter(f, after)
 	f.Unshrunk = unshrunk
