@@ -18,6 +18,9 @@ type Watch struct {
 	Patience time.Duration   // until its end, or its next sign of progress
 	Progress <-chan struct{} // if set, carries those signs, and is closed when the work is done
 	Leave    time.Duration   // from then until its end
+
+	// Childless says that the program is known to start no others. It then needs no keeper, which costs more than a short run does.
+	Childless bool
 }
 
 // An End is how one run of a program ended.
@@ -36,7 +39,7 @@ func Run(ctx context.Context, cmd *exec.Cmd, watch Watch) (End, error) {
 	}
 	cmd.WaitDelay = 5 * Grace // so that a busy machine loses no output
 	done := make(chan struct{})
-	kill, err := start(cmd, done)
+	kill, err := start(cmd, done, watch.Childless)
 	if err != nil {
 		return End{}, fmt.Errorf("cannot be started: %w", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -30,7 +31,10 @@ func init() {
 	}
 }
 
-func start(cmd *exec.Cmd, done <-chan struct{}) (kill func(), err error) {
+func start(cmd *exec.Cmd, done <-chan struct{}, childless bool) (kill func(), err error) {
+	if childless {
+		return startAlone(cmd)
+	}
 	theirs, ours, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -51,6 +55,22 @@ func start(cmd *exec.Cmd, done <-chan struct{}) (kill func(), err error) {
 		case <-time.After(2 * time.Second):
 		}
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // in case the program stopped or killed its keeper
+	}, nil
+}
+
+// startAlone has the kernel kill the program if we die. The kernel also does that when the thread that
+// started it ends, so the caller keeps that thread until it calls kill, from the same goroutine.
+func startAlone(cmd *exec.Cmd) (kill func(), err error) {
+	runtime.LockOSThread()
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	if err := cmd.Start(); err != nil {
+		runtime.UnlockOSThread()
+		return nil, err
+	}
+	_ = unix.Prlimit(cmd.Process.Pid, unix.RLIMIT_CORE, &unix.Rlimit{}, nil) // It fails only if the program has ended already.
+	return func() {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		runtime.UnlockOSThread()
 	}, nil
 }
 

@@ -7,4 +7,6 @@ import (
 	"os/exec"
 )
 
-func start(*exec.Cmd, <-chan struct{}) (kill func(), err error) { return nil, errors.ErrUnsupported }
+func start(*exec.Cmd, <-chan struct{}, bool) (kill func(), err error) {
+	return nil, errors.ErrUnsupported
+}

@@ -14,7 +14,7 @@ func Shell(line string) *exec.Cmd {
 }
 
 // start can kill only the descendants of a program that still runs.
-func start(cmd *exec.Cmd, done <-chan struct{}) (kill func(), err error) {
+func start(cmd *exec.Cmd, done <-chan struct{}, _ bool) (kill func(), err error) {
 	return func() {
 		select {
 		case <-done:

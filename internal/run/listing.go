@@ -19,7 +19,7 @@ func (c *Checker) listing(t *trial) (lines []report.Line) {
 		if part.Kind == layout.EndItem {
 			continue
 		}
-		l := line(span.At, span.End, part.Item.String())
+		l := line(span.At, span.End, part.String())
 		l.Faulty = part.Index+1 == t.violation.Item && part.Own == t.violation.Own
 		if part.Kind.Refers == layout.GoesTo || part.Kind.Refers == layout.Address {
 			l.Goes = new(part.Holds)

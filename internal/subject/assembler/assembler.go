@@ -120,6 +120,7 @@ var isSetting = regexp.MustCompile(`^[A-Z][A-Z0-9_]*=`).MatchString
 type tool struct {
 	*driver
 	program string // a name on PATH, or an absolute path
+	isUsual bool   // it is the driver's own program, and no wrapper that --tool names
 	flags   []string
 	timeout time.Duration
 	jcc     bool
@@ -129,7 +130,7 @@ type tool struct {
 }
 
 func find(d *driver, options Options) (*tool, error) {
-	t := &tool{driver: d, jcc: options.JCC, program: cmp.Or(options.Tool, d.tool), timeout: cmp.Or(options.Timeout, subject.DefaultTimeout)}
+	t := &tool{driver: d, jcc: options.JCC, isUsual: options.Tool == "", program: cmp.Or(options.Tool, d.tool), timeout: cmp.Or(options.Timeout, subject.DefaultTimeout)}
 	if options.Tool == "" { // the user's own may be a script that is slow to start
 		t.timeout = cmp.Or(options.Timeout, d.defaultTimeout, t.timeout)
 	}

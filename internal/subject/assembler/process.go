@@ -88,7 +88,7 @@ type outcome struct {
 
 // assembleOnce runs the tool on one file of cases. If it fails, no case has an answer.
 func (a *assembler) assembleOnce(ctx context.Context, s setting, cases []*entry, patience time.Duration) (outcome, error) {
-	o, err := a.build(ctx, a.write(s, cases), proc.Watch{Patience: patience}, func(dir string) *exec.Cmd {
+	o, err := a.build(ctx, a.write(s, cases), proc.Watch{Patience: patience, Childless: a.isUsual}, func(dir string) *exec.Cmd {
 		settings, argv := a.commandLine(s, filepath.Join(dir, a.syntax.source), filepath.Join(dir, a.syntax.output))
 		argv = a.shortcut(argv)
 		cmd := exec.Command(argv[0], argv[1:]...)
