@@ -240,6 +240,9 @@ func (l *linkList) eachGap() {
 	for boundary := 256; boundary <= widest; boundary *= 2 {
 		l.gap(link.Static, boundary, boundary-1)
 	}
+	for _, product := range []link.Product{link.PIE, link.Shared} { // these must ask their loader for a boundary above the size of a page
+		l.add(product, layout.Item{Kind: layout.AlignItem, Boundary: widest}, opItem("\xfc"))
+	}
 }
 
 func (l *linkList) gap(product link.Product, boundary, gap int) {

@@ -10,9 +10,12 @@ import (
 
 // A Fault is how linked bytes fail to do what their sequence did.
 type Fault struct {
-	Cause   string // the family of the form; or the kind of symbol, if that is special and only its value is wrong
+	Cause   string // what the sequences share that one fault of a linker breaks
 	At      int    // the offset in the sequence of the instruction at fault
 	Message string
+
+	// Arguable says that the code is right until another module defines a symbol of the same name as a protected one.
+	Arguable bool
 }
 
 // Check compares what the length bytes at an address of the link do with what the sequence must do. The program must not lack its symbols.
@@ -25,30 +28,53 @@ func (s *Sequence) Check(p *Program, address uint64, length int) *Fault {
 		if inst := model.Decode(shown, s.Mode); inst.Length != 0 && inst.Flaw == model.Sound {
 			shown = shown[:inst.Length]
 		}
-		return &Fault{s.Family, at, fmt.Sprintf("% X %v", shown, err)}
+		return &Fault{Cause: s.Family, At: at, Message: fmt.Sprintf("% X %v", shown, err)}
 	}
 
 	given, ok := s.given(&m)
-	want := s.wanted(p)
+	target, _ := p.target(s)
+	want := s.wanted(p, target)
 	isBranch := s.does.operation == opCall || s.does.operation == opJmp
 	switch {
 	case s.Symbol == Weak && want == 0 && isBranch: // a program never takes it, so it may go anywhere
 		want = given
-	case (s.Symbol == Indirect || s.Symbol == Imported) && p.throughStub(given) == want: // a PLT entry may stand for a function
+	case (s.Symbol == Indirect || s.Symbol == Imported) && m.throughStub(given) == want: // a PLT entry may stand for a function
 		want = given
+	}
+	if m.unset != 0 {
+		return &Fault{Cause: "read-only slot", Message: fmt.Sprintf("it needs the word at %#x, which the loader must set but may not write to", m.unset)}
 	}
 	difference := s.compare(m.state, s.after(before, &m, want))
 	if difference == "" && (s.does.value != slotAddress || ok && given == want) {
 		return nil
 	}
-	if s.compare(m.state, s.after(before, &m, given)) != "" {
-		return &Fault{s.Family, 0, "it " + difference}
+	target.Public = true
+	cause, kept := s.cause(code)
+	switch {
+	case kept && s.TLS && m.events != before.events:
+		return &Fault{Cause: cause, Message: "its instructions are unchanged, but the GOT or the PLT does not lead its call to the function that finds the variable"}
+	case s.compare(m.state, s.after(before, &m, given)) != "":
+		return &Fault{Cause: cause, Message: "it " + difference}
+	case !ok:
+		return &Fault{Cause: s.Family, Message: "it gives an address outside the file"}
+	case s.Symbol == Protected && given == s.wanted(p, target):
+		return &Fault{Arguable: true, Message: "its dynamic relocation names a symbol that is not marked as protected, so another module can take the place of that symbol"}
+	default:
+		return &Fault{Cause: cmp.Or(s.specialSymbol(p), cause),
+			Message: fmt.Sprintf("for %s it has %s, not %s", valueNames[s.does.value], p.show(given, s.bits()), p.show(want, s.bits()))}
 	}
-	if !ok {
-		return &Fault{s.Family, 0, "it gives an address outside the file"}
-	}
-	return &Fault{cmp.Or(s.specialSymbol(p), s.Family), 0, fmt.Sprintf("for %s it has %s, not %s", valueNames[s.does.value], p.show(given, s.bits()), p.show(want, s.bits()))}
 }
+
+// cause is that of linked code which runs, but to a wrong result. If the linker has rewritten the instructions, it is their family.
+// If not, the fault is in the entry of the GOT that they use, and all the forms of one model share that.
+func (s *Sequence) cause(code []byte) (cause string, kept bool) {
+	if _, same := s.code.with(s.On).matchAt(code, 0, s.Mode); same {
+		return entryNames[s.Model()], true
+	}
+	return s.Family, false
+}
+
+var entryNames = map[string]string{"": "slot", "gd": "general dynamic slots", "ld": "local dynamic slots", "ie": "initial exec slot", "desc": "descriptor slots"}
 
 func (s *Sequence) bits() int { return cmp.Or(s.does.bits, int(s.Mode)) }
 
@@ -66,8 +92,7 @@ func (s *Sequence) start(p *Program) (start state) {
 }
 
 // wanted is the value that the linker must supply. For a slot's address it is what the slot holds.
-func (s *Sequence) wanted(p *Program) uint64 {
-	target, _ := p.target(s)
+func (s *Sequence) wanted(p *Program, target Target) uint64 {
 	if !s.TLS {
 		if s.does.value == addressTopHalf {
 			return p.address(target) >> 32
@@ -91,7 +116,7 @@ func (s *Sequence) given(m *machine) (uint64, bool) {
 	switch {
 	case s.does.value == slotAddress: // of a 32-bit result, the rest of the address is the file's
 		slot := m.base + cut(result-uint64(s.Addend)-m.base, s.bits())
-		word, ok := m.read(m.wrap(slot), m.wordSize())
+		word, ok := m.fetch(m.wrap(slot), m.wordSize())
 		return cut(word, s.bits()), ok
 	case s.does.operation == opMov:
 		return result, true

@@ -61,8 +61,8 @@ func linkByHand(t *testing.T, s *Sequence, from template) *Program {
 	}
 
 	variable := Target{Value: variableAt}
-	file := File{Mode: s.Mode, BlockSize: blockSize, Segments: []Segment{{codeAt, code}, {gotAt, make([]byte, slots*word)},
-		{finderAt, binary.LittleEndian.AppendUint64([]byte{0x49, 0xbb}, gotAt-finderAt)}},
+	file := File{Mode: s.Mode, BlockSize: blockSize, Segments: []Segment{{Address: codeAt, Bytes: code}, {Address: gotAt, Bytes: make([]byte, slots*word), Writable: true},
+		{Address: finderAt, Bytes: binary.LittleEndian.AppendUint64([]byte{0x49, 0xbb}, gotAt-finderAt)}},
 		Symbols: map[string]uint64{s.Name(): symbolAt, gotFinder: finderAt, getAddrName(s.Mode): getAddrAt},
 		Relocations: []Relocation{
 			{Address: slot(addressSlot), Addend: symbolAt}, {Address: slot(getAddrSlot), Addend: getAddrAt},

@@ -66,6 +66,7 @@ var encodings = func() map[opcode]encoding {
 		all[opcode{0, n<<3 | 5}] = encoding{operation: op, to: inRAX, from: inImmediate}
 		all[opcode{0, 0x81, 1 + n}] = encoding{operation: op, to: inRM, from: inImmediate, evex: evex}
 		all[opcode{0, 0x83, 1 + n}] = encoding{operation: op, to: inRM, from: inImmediate, evex: evex}
+		all[opcode{0, 0x50 + n}] = encoding{operation: opPush, from: inOpcode}
 		all[opcode{0, 0xb8 + n}] = encoding{operation: opMov, to: inOpcode, from: inImmediate}
 	}
 	return all

@@ -67,6 +67,15 @@ type machine struct {
 	state
 	supplied uint64 // the last operand that came from an immediate, an address or memory
 	gone     bool   // it has jumped away
+	unset    uint64 // the address in the link of a word that it has read, and that the loader could not write; or 0
+}
+
+// fetch reads memory at an address of the loaded program.
+func (m *machine) fetch(address uint64, size int) (uint64, bool) {
+	if at, found := m.ReadOnly(m.wrap(address-m.base), size); found {
+		m.unset = at
+	}
+	return m.read(address, size)
 }
 
 var (
@@ -181,7 +190,7 @@ func (m *machine) load(in *instruction, end uint64) (uint64, error) {
 	case segment == fs, segment == gs:
 		return 0, errSegment
 	}
-	word, ok := m.read(address, in.bits/8)
+	word, ok := m.fetch(address, in.bits/8)
 	if !ok {
 		return 0, errors.New("reads outside the file, so its base register, segment or displacement is wrong")
 	}
@@ -214,7 +223,7 @@ func (m *machine) callsRuntime(address uint64) bool {
 	name := getAddrName(m.Mode)
 	own, defined := m.Symbols[name]
 	word := func(pointer Register, n int) uint64 {
-		value, _ := m.read(m.registers[pointer]+uint64(n*m.wordSize()), m.wordSize()) // a stray pointer gives 0, and so a wrong result
+		value, _ := m.fetch(m.registers[pointer]+uint64(n*m.wordSize()), m.wordSize()) // a stray pointer gives 0, and so a wrong result
 		return value
 	}
 	switch {
@@ -240,33 +249,6 @@ func (m *machine) callsRuntime(address uint64) bool {
 var clobberedByCall = map[oracle.Mode][]Register{
 	oracle.Mode32: {rcx, rdx},
 	oracle.Mode64: append([]Register{rcx, rdx, rsi, rdi, 8, 9, 10, 11}, firstRegisters(registerCount)[16:]...),
-}
-
-// throughStub returns where the PLT entry at an address leads: to the first word that it reads and does not push. Any other address leads to itself.
-func (p *Program) throughStub(address uint64) uint64 {
-	const longestEntry = 32
-	m := machine{Program: p}
-	m.registers[rbx] = p.got()
-	for _, stubs := range p.Stubs {
-		start := p.wrap(address - p.base)
-		if start < stubs[0] || start >= stubs[1] {
-			continue
-		}
-		code := p.Bytes(start, int(min(stubs[1]-start, longestEntry)))
-		for at := 0; at < len(code); {
-			inst := model.Decode(code[at:], p.Mode)
-			next := at + int(inst.Length)
-			in, err := takeApart(&inst, code[at:next])
-			if err == nil && in.inMemory() && (in.operation == opJmp || in.operation == opMov) {
-				word, _ := m.load(&in, address+uint64(next))
-				return word
-			} else if inst.Length == 0 || inst.Flow() != model.Straight {
-				break
-			}
-			at = next
-		}
-	}
-	return address
 }
 
 func (p *Program) show(value uint64, bits int) string {

@@ -21,12 +21,27 @@ type File struct {
 	Relocations []Relocation
 	Stubs       [][2]uint64 // the start and end of each part of the PLT
 	BlockSize   uint64      // from the start of a program's TLS block to the thread pointer
+
+	Alignment  uint64    // that a loader gives to a file which can lie anywhere
+	WritesText bool      // the file asks to have every segment writable while it is relocated
+	Symbolic   bool      // the file asks to have its relocations use its own definitions
+	Sealed     [2]uint64 // the start and end of what becomes read-only once the file is loaded
+
+	// Lazy has the relocations that wait for the first call of their function, by the number that its PLT entry must push.
+	Lazy map[uint64]Relocation
 }
+
+// The start-up code of a static program applies the relocations between the two symbols of one of these pairs.
+var (
+	StaticTable            = [2]string{"__rel_iplt_start", "__rel_iplt_end"}
+	StaticTableWithAddends = [2]string{"__rela_iplt_start", "__rela_iplt_end"} //nolint:misspell // ELF's name
+)
 
 // A Segment is bytes at an address.
 type Segment struct {
-	Address uint64
-	Bytes   []byte
+	Address              uint64
+	Bytes                []byte
+	Writable, Executable bool
 }
 
 // A Relocation is a word that the loader must set.
@@ -49,6 +64,7 @@ const (
 	SetThreadOffset                 // its offset from the thread pointer
 	SetNegatedOffset                // the negative of that
 	SetDescriptor                   // two words: a function that gives the offset from the thread pointer, and its argument
+	SetBinder                       // two words: the loader's handle for the file, and its function that applies a lazy relocation
 )
 
 // A Target is the symbol of a relocation. The zero value is the start of the file, or of its TLS block.
@@ -63,27 +79,29 @@ type Target struct {
 type Program struct {
 	File
 	product Product
-	// symbolic says that a library was told to use its own definitions. No other module takes their place then.
-	symbolic bool
-	base     uint64
+	// bindsLocally says that a library was told to use its own definitions. No other module takes their place then.
+	bindsLocally bool
+	base         uint64
+	readOnly     map[uint64]bool // the addresses of the words that the loader must set, but may not write to
 }
 
 // What the loader picks.
 const (
-	threadPointer      = 0x7f3a_6b5c_4000
-	libraryBlock       = 0x1_3440 // below the thread pointer
-	foreignBlock       = 0x2_6880
-	movedTo            = 0x55d4_b700_0000 // aligned to the largest boundary of a layout
-	foreignCode        = 0x7f91_d200_0000
-	indirectResult     = 0x3e00_0000 // added to the address of the function
-	descriptorFunction = 0x7f77_e1f0_0100
+	threadPointer              = 0x7f3a_6b5c_4000
+	libraryBlock               = 0x1_3440 // below the thread pointer
+	foreignBlock               = 0x2_6880
+	movedTo                    = 0x55d4_b700_0000 // aligned to the largest boundary of a layout
+	foreignCode                = 0x7f91_d200_0000
+	indirectResult             = 0x3e00_0000 // added to the address of the function
+	descriptorFunction         = 0x7f77_e1f0_0100
+	binderFunction, fileHandle = 0x7f77_e1f0_0200, 0x7f77_e3a0_0040
 
 	programModule, foreignModule, libraryModule = 1, 3, 7
 )
 
-// Load applies the relocations to the file's segments, in place. With symbolic, the link was told to bind a library's symbols to their own definitions.
-func Load(file File, product Product, symbolic bool) (*Program, error) {
-	p := &Program{File: file, product: product, symbolic: symbolic}
+// Load applies the relocations to the file's segments, in place. With bindsLocally, the link was told to bind a library's symbols to their own definitions.
+func Load(file File, product Product, bindsLocally bool) (*Program, error) {
+	p := &Program{File: file, product: product, bindsLocally: bindsLocally, readOnly: map[uint64]bool{}}
 	if product.movable() {
 		p.base = p.wrap(movedTo)
 	}
@@ -95,12 +113,23 @@ func Load(file File, product Product, symbolic bool) (*Program, error) {
 		}
 		for i, word := range words {
 			copy(place[i*p.wordSize():], binary.LittleEndian.AppendUint64(nil, word)[:p.wordSize()])
+			if !file.WritesText && !p.segment(r.Address, len(place)).Writable {
+				p.readOnly[r.Address+uint64(i*p.wordSize())] = true
+			}
+		}
+	}
+	for _, r := range file.Lazy { // these are written later, when the file's protection is back in force
+		if !p.segment(r.Address, p.wordSize()).Writable || r.Address >= file.Sealed[0] && r.Address < file.Sealed[1] {
+			p.readOnly[r.Address] = true
 		}
 	}
 	return p, nil
 }
 
 func (p *Program) relocate(r Relocation) []uint64 {
+	if p.Symbolic {
+		r.Target.Public = false
+	}
 	module, offset := p.variable(r.Target)
 	fromThread := p.block(module) + offset - p.wrap(threadPointer)
 	switch r.Sets {
@@ -116,12 +145,14 @@ func (p *Program) relocate(r Relocation) []uint64 {
 		return []uint64{fromThread + r.Addend}
 	case SetNegatedOffset:
 		return []uint64{r.Addend - fromThread}
+	case SetBinder:
+		return []uint64{fileHandle, binderFunction}
 	}
 	return []uint64{descriptorFunction, fromThread + r.Addend}
 }
 
 func (p *Program) isForeign(t Target) bool {
-	return t.Undefined || t.Public && p.product == Shared && !p.symbolic
+	return t.Undefined || t.Public && p.product == Shared && !p.bindsLocally
 }
 
 // scatter gives each name its own multiple of 16, below 64 KiB.
@@ -166,14 +197,41 @@ func (p *Program) wrap(value uint64) uint64 { return cut(value, int(p.Mode)) }
 
 func cut(value uint64, bits int) uint64 { return value & (1<<bits - 1) }
 
-// Bytes returns those at an address of the link, or nil if they are not all in one segment.
-func (f *File) Bytes(address uint64, size int) []byte {
+// segment returns the one that has all of some bytes, or the zero value.
+func (f *File) segment(address uint64, size int) Segment {
 	for _, s := range f.Segments {
 		if at := address - s.Address; at <= uint64(len(s.Bytes)) && uint64(size) <= uint64(len(s.Bytes))-at {
-			return s.Bytes[at:][:size:size]
+			return s
 		}
 	}
-	return nil
+	return Segment{}
+}
+
+// Bytes returns those at an address of the link, or nil if they are not all in one segment.
+func (f *File) Bytes(address uint64, size int) []byte {
+	s := f.segment(address, size)
+	if s.Bytes == nil {
+		return nil
+	}
+	return s.Bytes[address-s.Address:][:size:size]
+}
+
+// Executable reports whether the bytes at an address of the link may be run.
+func (f *File) Executable(address uint64, size int) bool { return f.segment(address, size).Executable }
+
+// ReadOnly returns the first of some bytes at which the loader must set a word, but may not write.
+func (p *Program) ReadOnly(address uint64, size int) (uint64, bool) {
+	for at := address; len(p.readOnly) > 0 && at < address+uint64(size); at++ {
+		if p.readOnly[at] {
+			return at, true
+		}
+	}
+	return 0, false
+}
+
+// Keeps reports whether a multiple of a boundary is still one wherever the file is loaded.
+func (p *Program) Keeps(boundary int) bool {
+	return !p.product.movable() || p.Alignment >= uint64(boundary)
 }
 
 // read takes an address of the loaded program. The thread pointer points to itself.

@@ -37,21 +37,47 @@ var UnbrokenSequence = &Rule{Name: "unbroken-sequence",
 		return nil
 	})}
 
-// SameEffect is broken by a sequence that a linker has made into something else.
-var SameEffect = &Rule{Name: "same-effect",
-	Doc: "After linking, a GOT or TLS sequence is whole, valid instructions in the same place, which do the same to the same registers with the same symbol. What they do not need is padding.",
-	reply: ofLink(func(p *pass, result *link.Result) *Violation {
-		// A linker that mistakes one sequence for another starts too early, and so may break the one before it too.
-		for _, s := range slices.Backward(result.Sequences) {
-			section, at := &result.Sections[s.Section], result.Offset(s.Section)+s.At
-			if fault := s.Check(result.Program, section.Address+uint64(s.At), s.End-s.At); fault != nil {
-				return &Violation{Cause: fault.Cause, Offset: at + fault.At, End: at + s.End - s.At,
-					Message: fmt.Sprintf("%s, which %s makes % X, is linked to % X: %s",
-						layout.SequenceItem(s.Sequence), result.Assembler, section.Code[s.At:s.End], p.reply.Code[at:][:s.End-s.At], fault.Message)}
+// LoadableCode is broken by program headers under which right bytes still cannot run.
+var LoadableCode = &Rule{Name: "loadable-code",
+	Doc: "Linked code is in an executable segment, and a loader need not write to it unless the file asks for that.",
+	reply: ofLink(func(_ *pass, result *link.Result) *Violation {
+		for _, section := range result.Sections {
+			if len(section.Code) > 0 && !result.Program.Executable(section.Address, len(section.Code)) {
+				return whole("not executable", "the code at %#x is in a segment that lacks PF_X", section.Address)
+			}
+			if at, found := result.Program.ReadOnly(section.Address, len(section.Code)); found {
+				return whole("not writable", "the code at %#x has a dynamic relocation, but its segment lacks PF_W and the file lacks DT_TEXTREL", at)
 			}
 		}
 		return nil
 	})}
+
+// SameEffect is broken by a sequence that a linker has made into something else.
+var SameEffect = &Rule{Name: "same-effect",
+	Doc:   "After linking, a GOT or TLS sequence is whole, valid instructions in the same place, which do the same to the same registers with the same symbol. What they do not need is padding.",
+	reply: ofLink(func(p *pass, result *link.Result) *Violation { return sequenceAtFault(p, result, false) })}
+
+// ProtectedSymbol notes what matters only to a program that defines a protected symbol of its library again.
+var ProtectedSymbol = &Rule{Name: "protected-symbol", Note: true, unasked: true,
+	Doc:   "A note: a library exports a protected symbol as an ordinary one and refers to it by name, so another module can take its place.",
+	reply: ofLink(func(p *pass, result *link.Result) *Violation { return sequenceAtFault(p, result, true) })}
+
+// sequenceAtFault finds a sequence whose fault is arguable, or one whose fault is not.
+func sequenceAtFault(p *pass, result *link.Result, arguable bool) *Violation {
+	// A linker that mistakes one sequence for another starts too early, and so may break the one before it too.
+	for _, s := range slices.Backward(result.Sequences) {
+		if arguable && s.Symbol != link.Protected {
+			continue
+		}
+		section, at := &result.Sections[s.Section], result.Offset(s.Section)+s.At
+		if fault := s.Check(result.Program, section.Address+uint64(s.At), s.End-s.At); fault != nil && fault.Arguable == arguable {
+			return &Violation{Cause: fault.Cause, Offset: at + fault.At, End: at + s.End - s.At,
+				Message: fmt.Sprintf("%s, which %s makes % X, is linked to % X: %s",
+					layout.SequenceItem(s.Sequence), result.Assembler, section.Code[s.At:s.End], p.reply.Code[at:][:s.End-s.At], fault.Message)}
+		}
+	}
+	return nil
+}
 
 // BytesKept is broken by a linker that writes where it has no business.
 var BytesKept = &Rule{Name: "bytes-kept",
@@ -113,6 +139,10 @@ var LinkedAlignment = &Rule{Name: "linked-alignment",
 			}
 			if address := result.Sections[n].Address; layout.Distance(address, boundary) != 0 {
 				return whole("", "an input section from %s with a boundary of %d is at %#x", result.Assembler, boundary, address)
+			}
+			if !result.Program.Keeps(boundary) {
+				return whole("segment", "an input section has a boundary of %d, but by the p_align of its segments the file may be loaded at any multiple of %d",
+					boundary, result.Program.Alignment)
 			}
 		}
 		return nil

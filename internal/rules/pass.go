@@ -215,7 +215,7 @@ func (p *pass) add(rule *Rule, v *Violation) {
 		p.report(v)
 	case !v.Note && p.fault == nil:
 		p.fault = v
-	case v.Note && p.wantsNotes && !p.hasNote(rule):
+	case v.Note && (p.wantsNotes || rule.unasked) && !p.hasNote(rule):
 		p.notes = append(p.notes, v)
 	}
 }

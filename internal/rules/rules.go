@@ -30,17 +30,19 @@ type Rule struct {
 	evenUnreached bool
 	// ofBinaries says that a note is on binaries alone. The other notes are on replies alone.
 	ofBinaries bool
+	// unasked says that a note is given even without Options.Advise, which is off for a linker since the other notes are about its assembler.
+	unasked bool
 }
 
 // All lists every rule, in the order in which they are tried.
 var All = []*Rule{
 	TargetError, TargetCrash, TargetHang, IsNopAgreement,
-	UnbrokenSequence, SameEffect, BytesKept, LinkedAlignment, FallThrough, GapFill,
+	UnbrokenSequence, LoadableCode, SameEffect, BytesKept, LinkedAlignment, FallThrough, GapFill,
 	MarkBytes, LeastLength, ExactLength,
 	WholeInstructions, ValidEncoding, JumpTarget, NoEffect, CPUSupport, BundleCrossing, TrapPadding,
 	ZeroFill, TrapFill, JumpIntoNop, BundleStart, JCCErratum, MarkPairing, ListedSite,
 	PatchSite, LockedGroup, InterruptShadow, WholeTable, PrefixPadding, BranchTarget, ItemOrder, SectionAlignment,
-	ExpectedStyle, ManyInstructions, ManyPrefixes, BranchHint, SkippedPatch, LongBranch, UnusedLabel, StrayBytes, ZeroGap, NotUnderstood,
+	ExpectedStyle, ManyInstructions, ManyPrefixes, ProtectedSymbol, BranchHint, SkippedPatch, LongBranch, UnusedLabel, StrayBytes, ZeroGap, NotUnderstood,
 	SameBoundaries, SameMeaning, DecoderCrash, ModelAgreesWithCPU, ReferenceIsNop, CorpusVector, LostCoverage, MinExamined,
 }
 

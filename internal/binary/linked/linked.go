@@ -1,4 +1,4 @@
-// Package linked reads an ELF program or shared library as a loader would: its segments, its symbols and its dynamic relocations.
+// Package linked reads an ELF program or shared library as a loader would: by its program headers and its dynamic section.
 package linked
 
 import (
@@ -7,7 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
+	"math/bits"
 	"strings"
 
 	"github.com/nopdiff/nopdiff/internal/link"
@@ -16,6 +16,8 @@ import (
 
 // maxSegment is the most bytes that a segment may have in memory.
 const maxSegment = 256 << 20
+
+const pageSize = 4096
 
 // Read takes apart the content of a file for x86-64 or i386.
 func Read(content []byte) (file link.File, err error) {
@@ -40,7 +42,7 @@ func Read(content []byte) (file link.File, err error) {
 	default:
 		return file, fmt.Errorf("it is %v for %v: want x86-64 or i386", f.Class, f.Machine)
 	}
-	for _, read := range []func() error{r.readSegments, r.readSymbols, r.readSections} {
+	for _, read := range []func() error{r.readSegments, r.readLabels, r.readRelocations} {
 		if err := read(); err != nil {
 			return file, err
 		}
@@ -53,7 +55,7 @@ type reader struct {
 	elf      *elf.File
 	content  []byte
 	settings map[uint32]setting
-	dynamic  []elf.Symbol // without the null symbol
+	tags     map[elf.DynTag]uint64 // of the dynamic section
 }
 
 func (r *reader) slice(offset, size uint64) ([]byte, error) {
@@ -65,10 +67,13 @@ func (r *reader) slice(offset, size uint64) ([]byte, error) {
 
 func (r *reader) readSegments() error {
 	var total uint64
+	r.Alignment = pageSize
 	for _, p := range r.elf.Progs {
 		switch p.Type {
 		case elf.PT_TLS: // the block ends at or below the thread pointer, and keeps its address modulo its alignment
 			r.BlockSize = p.Memsz + (-p.Vaddr-p.Memsz)&(max(p.Align, 1)-1)
+		case elf.PT_GNU_RELRO:
+			r.Sealed = [2]uint64{p.Vaddr &^ (pageSize - 1), (p.Vaddr + p.Memsz) &^ (pageSize - 1)}
 		case elf.PT_LOAD:
 			stored, err := r.slice(p.Off, p.Filesz)
 			if err != nil {
@@ -78,15 +83,19 @@ func (r *reader) readSegments() error {
 			if total > maxSegment {
 				return fmt.Errorf("its segments have over %d MiB", maxSegment>>20)
 			}
-			segment := link.Segment{Address: p.Vaddr, Bytes: make([]byte, p.Memsz)}
+			segment := link.Segment{Address: p.Vaddr, Bytes: make([]byte, p.Memsz), Writable: p.Flags&elf.PF_W != 0, Executable: p.Flags&elf.PF_X != 0}
 			copy(segment.Bytes, stored)
 			r.Segments = append(r.Segments, segment)
+			if bits.OnesCount64(p.Align) == 1 { // a loader ignores any other
+				r.Alignment = max(r.Alignment, p.Align)
+			}
 		}
 	}
 	return nil
 }
 
-func (r *reader) readSymbols() error {
+// readLabels reads what no loader does: the symbol table and the names of the sections, which say where to look.
+func (r *reader) readLabels() error {
 	symbols, err := r.elf.Symbols()
 	if err != nil && !errors.Is(err, elf.ErrNoSymbols) {
 		return err
@@ -97,32 +106,9 @@ func (r *reader) readSymbols() error {
 			r.Symbols[s.Name] = s.Value
 		}
 	}
-	if r.dynamic, err = r.elf.DynamicSymbols(); errors.Is(err, elf.ErrNoSymbols) {
-		return nil
-	}
-	return err
-}
-
-func (r *reader) readSections() error {
-	const packedRelative elf.SectionType = 19 // SHT_RELR
 	for _, s := range r.elf.Sections {
-		if s.Flags&elf.SHF_ALLOC == 0 || s.Type == elf.SHT_NOBITS {
-			continue
-		}
-		table, err := r.slice(s.Offset, s.FileSize)
-		switch {
-		case err != nil:
-		case s.Type == elf.SHT_REL, s.Type == elf.SHT_RELA: //nolint:misspell // ELF's name
-			err = r.readRelocations(table, s.Type != elf.SHT_REL)
-		case s.Type == packedRelative:
-			r.readPacked(table)
-		case strings.HasPrefix(s.Name, ".plt"), s.Name == ".iplt":
+		if strings.HasPrefix(s.Name, ".plt") || s.Name == ".iplt" {
 			r.Stubs = append(r.Stubs, [2]uint64{s.Addr, s.Addr + s.Size})
-		case strings.HasPrefix(s.Name, ".rel"):
-			err = fmt.Errorf("its relocations are packed in the format %v, which is not supported", s.Type)
-		}
-		if err != nil {
-			return fmt.Errorf("section %s: %w", s.Name, err)
 		}
 	}
 	return nil
@@ -138,95 +124,3 @@ func (r *reader) word(from []byte) uint64 {
 }
 
 func (r *reader) wordAt(address uint64) uint64 { return r.word(r.Bytes(address, r.wordSize())) }
-
-// A setting is what a type of relocation does.
-type setting struct {
-	link.Setting
-	noAddend bool
-}
-
-var settings64 = map[uint32]setting{
-	uint32(elf.R_X86_64_64):        {Setting: link.SetAddress},
-	uint32(elf.R_X86_64_RELATIVE):  {Setting: link.SetAddress},
-	uint32(elf.R_X86_64_GLOB_DAT):  {link.SetAddress, true},
-	uint32(elf.R_X86_64_JMP_SLOT):  {link.SetAddress, true},
-	uint32(elf.R_X86_64_IRELATIVE): {Setting: link.SetIndirect},
-	uint32(elf.R_X86_64_DTPMOD64):  {Setting: link.SetModule},
-	uint32(elf.R_X86_64_DTPOFF64):  {Setting: link.SetBlockOffset},
-	uint32(elf.R_X86_64_TPOFF64):   {Setting: link.SetThreadOffset},
-	uint32(elf.R_X86_64_TLSDESC):   {Setting: link.SetDescriptor},
-}
-
-var settings32 = map[uint32]setting{
-	uint32(elf.R_386_32):           {Setting: link.SetAddress},
-	uint32(elf.R_386_RELATIVE):     {Setting: link.SetAddress},
-	uint32(elf.R_386_GLOB_DAT):     {link.SetAddress, true},
-	uint32(elf.R_386_JMP_SLOT):     {link.SetAddress, true},
-	uint32(elf.R_386_IRELATIVE):    {Setting: link.SetIndirect},
-	uint32(elf.R_386_TLS_DTPMOD32): {Setting: link.SetModule},
-	uint32(elf.R_386_TLS_DTPOFF32): {link.SetBlockOffset, true},
-	uint32(elf.R_386_TLS_TPOFF):    {Setting: link.SetThreadOffset},
-	uint32(elf.R_386_TLS_TPOFF32):  {Setting: link.SetNegatedOffset},
-	uint32(elf.R_386_TLS_DESC):     {Setting: link.SetDescriptor},
-}
-
-func (r *reader) readRelocations(table []byte, withAddends bool) error {
-	w, size, typeBits := r.wordSize(), 2*r.wordSize(), 32
-	if withAddends {
-		size += w
-	}
-	if r.Mode == oracle.Mode32 {
-		typeBits = 8
-	}
-	for entry := range slices.Chunk(table[:len(table)/size*size], size) {
-		address, info := r.word(entry), r.word(entry[w:])
-		kind, symbol := uint32(info&(1<<typeBits-1)), info>>typeBits
-		sets, known := r.settings[kind]
-		switch {
-		case kind == 0:
-			continue
-		case !known:
-			return fmt.Errorf("the relocation at %#x has the type %d, which no sequence needs", address, kind)
-		case symbol > uint64(len(r.dynamic)):
-			return fmt.Errorf("the relocation at %#x has no symbol %d", address, symbol)
-		}
-		relocation := link.Relocation{Address: address, Sets: sets.Setting}
-		if symbol != 0 {
-			relocation.Target = target(r.dynamic[symbol-1])
-		}
-		switch {
-		case sets.noAddend:
-		case withAddends:
-			relocation.Addend = r.word(entry[2*w:])
-		case sets.Setting == link.SetDescriptor:
-			relocation.Addend = r.wordAt(address + uint64(w))
-		default:
-			relocation.Addend = r.wordAt(address)
-		}
-		r.Relocations = append(r.Relocations, relocation)
-	}
-	return nil
-}
-
-func target(s elf.Symbol) link.Target {
-	return link.Target{Name: s.Name, Value: s.Value, Undefined: s.Section == elf.SHN_UNDEF, Absolute: s.Section == elf.SHN_ABS,
-		Weak: elf.ST_BIND(s.Info) == elf.STB_WEAK, Indirect: elf.ST_TYPE(s.Info) == elf.STT_GNU_IFUNC,
-		Public: elf.ST_BIND(s.Info) != elf.STB_LOCAL && elf.ST_VISIBILITY(s.Other) == elf.STV_DEFAULT}
-}
-
-// readPacked reads relative relocations. An even word is the address of one, and an odd word has a bit for each word that follows.
-func (r *reader) readPacked(table []byte) {
-	var next uint64
-	for entry := range slices.Chunk(table, r.wordSize()) {
-		bitmap, count := r.word(entry)>>1, int(r.Mode)-1
-		if word := r.word(entry); word&1 == 0 {
-			next, bitmap, count = word, 1, 1
-		}
-		for i := range count {
-			if bitmap>>i&1 != 0 {
-				r.Relocations = append(r.Relocations, link.Relocation{Address: next, Addend: r.wordAt(next)})
-			}
-			next += uint64(r.wordSize())
-		}
-	}
-}

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
+	"github.com/nopdiff/nopdiff/internal/link"
 	"github.com/nopdiff/nopdiff/internal/subject"
 )
 
@@ -41,6 +43,13 @@ func (l *linker) Demonstrate(ctx context.Context, r layout.Request, reply layout
 	add(l.linkCommand(here, e.setting, library != "")...)
 	if reply.Status == layout.Bytes {
 		add("objdump", "-dz", outputFile)
+		// What the loader does shows in no disassembly. A static program has relocations only for an IFUNC.
+		isIndirect := func(s link.Placed) bool { return s.Symbol == link.Indirect }
+		if e.setting.product != link.Static || slices.ContainsFunc(e.sequences, isIndirect) {
+			add("readelf", "-rs", "-ldW", outputFile)
+		} else if reply.Link != nil && !reply.Link.Program.Executable(reply.Link.Address(), len(reply.Code)) {
+			add("readelf", "-lW", outputFile)
+		}
 	}
 	return subject.Demo{File: sourceFile, Source: source, Command: strings.Join(commands, " && ")}, nil
 }

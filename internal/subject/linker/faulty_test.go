@@ -25,7 +25,8 @@ type wrapper struct {
 	from, to string // bytes in the code of the output; ".." is any byte, and in to keeps it, and "+1" adds one
 	flag     string // for ld
 	object   func(path string) error
-	stops    func(source []byte) // instead of linking
+	output   func(*elf.File, []byte) // edits the headers or the tables of a 64-bit file
+	stops    func(source []byte)     // instead of linking
 }
 
 const (
@@ -60,10 +61,20 @@ var wrappers = []wrapper{
 	{name: "code-in-gap", request: "64 0 link:shared align:4 op:fc section:1 align:4 op:fd", breaks: rules.GapFill, from: "fc 0f 1f 00 fd", to: ".. 48 89 c8"},
 	{name: "branch-off-by-one", request: "64 0 label:0 op:fc section:1 op:fd call:0", breaks: rules.BranchTarget, from: "fd e8 ..", to: ".. .. +1"},
 	{name: "aligns-to-16", request: "64 0 align:1024 op:fc section:1 align:1024 op:fd", breaks: rules.LinkedAlignment, object: alignToAtMost16},
+	{name: "no-relocations", request: "64 0 link:pie got:add:rax:local", breaks: rules.SameEffect, output: setTag(elf.DT_RELASZ, 0)},
+	{name: "no-plt-relocations", request: "64 0 link:shared tls:gd:global op:c3", breaks: rules.SameEffect, output: setTag(elf.DT_PLTRELSZ, 0)},
+	{name: "binder-elsewhere", request: "64 0 link:shared tls:gd:global op:c3", breaks: rules.SameEffect, output: setTag(elf.DT_PLTGOT, 0)},
+	{name: "empty-lazy-slots", request: "64 0 link:shared tls:gd:global op:c3", breaks: rules.SameEffect, output: inSection(".got.plt", func(slots []byte) { clear(slots) })},
+	{name: "wrong-lazy-number", request: "64 0 link:shared tls:gd:global op:c3", breaks: rules.SameEffect, output: inSection(".plt", pushNextNumber)},
+	{name: "read-only-got", request: "64 0 link:pie got:add:rax:local", breaks: rules.SameEffect, output: clearFlag(elf.PF_W)},
+	{name: "code-not-executable", request: "64 0 got:call:local", breaks: rules.LoadableCode, output: clearFlag(elf.PF_X)},
+	{name: "segments-aligned-to-pages", request: "64 0 link:pie align:65536 op:fc", breaks: rules.LinkedAlignment, output: alignToPages},
 	{name: "refuses", request: "64 0 tls:ld-large:rbx:local op:c3", breaks: rules.TargetError, stops: stopOn("tlsld(%rip),%rdi\nmovabs", func() { os.Exit(1) })},
 	{name: "dies", request: "64 0 got:cmp-zero:local", breaks: rules.TargetCrash, stops: stopOn("cmpq $0", kill)},
 
 	{name: "unchanged", request: "64 0 got:call:local"},
+	{name: "unused-lazy-number", request: "64 0 link:shared tls:gd:global op:c3", flag: "-znow", output: inSection(".plt", pushNextNumber)},
+	{name: "unprotects", request: "64 0 link:shared tls:desc:protected op:c3", output: inSection(".dynsym", clearVisibility)},
 	{name: "rex-on-call", request: "64 0 got:call:local", from: "f4 67 e8", to: ".. 40"},
 	{name: "trap-after-jump", request: "64 0 got:jmp:local", from: "f4 e9" + field + "90", to: ".. .." + field + "cc"},
 	{name: "nop-for-prefixes", request: "64 0 tls:ld:local op:c3", from: "f4 66 66 66 64 48 8b", to: ".. 0f 1f 00"},
@@ -108,10 +119,13 @@ func (w *wrapper) link(args []string) error {
 	}
 	ld := exec.Command("ld", append(strings.Fields(w.flag), args...)...)
 	ld.Stdout, ld.Stderr = os.Stdout, os.Stderr
-	if err := ld.Run(); err != nil || i < 0 || w.from == "" {
+	if err := ld.Run(); err != nil || i < 0 || w.from == "" && w.output == nil {
 		return err
 	}
 	return editELF(args[len(args)-1], func(f *elf.File, content []byte) {
+		if w.output != nil {
+			w.output(f, content)
+		}
 		for _, s := range f.Sections {
 			if s.Name == ".text" || s.Name == ".init" {
 				replace(content[s.Offset:][:s.Size], strings.Fields(w.from), strings.Fields(w.to))
@@ -163,6 +177,56 @@ func alignToAtMost16(path string) error {
 		}
 	})
 }
+
+func inSection(name string, edit func([]byte)) func(*elf.File, []byte) {
+	return func(f *elf.File, content []byte) {
+		if s := f.Section(name); s != nil {
+			edit(content[s.Offset:][:s.Size])
+		}
+	}
+}
+
+func pushNextNumber(plt []byte) {
+	replace(plt, strings.Fields("68"+field+"e9"), strings.Fields(".. +1"))
+}
+
+func clearVisibility(symbols []byte) {
+	const visibilityAt = 5
+	for symbol := range slices.Chunk(symbols, elf.Sym64Size) {
+		symbol[visibilityAt] = byte(elf.STV_DEFAULT)
+	}
+}
+
+func setTag(tag elf.DynTag, value uint64) func(*elf.File, []byte) {
+	return inSection(".dynamic", func(entries []byte) {
+		for entry := range slices.Chunk(entries, 16) {
+			if binary.LittleEndian.Uint64(entry) == uint64(tag) {
+				binary.LittleEndian.PutUint64(entry[8:], value)
+			}
+		}
+	})
+}
+
+func inLoadHeaders(edit func(header []byte)) func(*elf.File, []byte) {
+	const tableAt, headerSize = 0x20, 56
+	return func(f *elf.File, content []byte) {
+		for i, p := range f.Progs {
+			if p.Type == elf.PT_LOAD {
+				edit(content[int(binary.LittleEndian.Uint64(content[tableAt:]))+i*headerSize:])
+			}
+		}
+	}
+}
+
+func clearFlag(flag elf.ProgFlag) func(*elf.File, []byte) {
+	const flagsAt = 4
+	return inLoadHeaders(func(header []byte) { header[flagsAt] &^= byte(flag) })
+}
+
+var alignToPages = inLoadHeaders(func(header []byte) {
+	const alignmentAt = 48
+	binary.LittleEndian.PutUint64(header[alignmentAt:], 4096)
+})
 
 func stopOn(text string, stop func()) func([]byte) {
 	return func(source []byte) {

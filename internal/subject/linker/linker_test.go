@@ -136,6 +136,41 @@ func TestEachLinkerIsRead(t *testing.T) {
 	}
 }
 
+func TestEachShapeOfPLTIsFollowed(t *testing.T) {
+	for _, name := range []string{"ld/-z ibtplt", "lld/-z retpolineplt", "lld/-z force-ibt"} {
+		for _, mode := range []string{"32", "64"} {
+			expect(t, open(t, name, assembler.Options{}), parse(t, mode+" 0 link:shared tls:gd:global op:c3"), nil)
+		}
+	}
+}
+
+func TestAStaticProgramFindsTheRelocationOfAnIFUNC(t *testing.T) {
+	for _, name := range linker.Names() {
+		expect(t, open(t, name, assembler.Options{}), parse(t, "64 0 got:call:ifunc"), nil)
+	}
+}
+
+func TestAFaultInTheGOTHasOneCauseForAllFormsOfAModel(t *testing.T) {
+	i := slices.IndexFunc(wrappers, func(w wrapper) bool { return w.name == "no-plt-relocations" }) // GNU ld puts those of descriptors there
+	_, violations := judge(t, open(t, "ld", assembler.Options{Tool: wrappers[i].install(t)}),
+		parse(t, "64 0 link:shared tls:desc:local"), parse(t, "64 0 link:shared tls:desc-mov:rcx:local"))
+	if a, b := violations[0], violations[1]; a == nil || b == nil || a.Cause != b.Cause {
+		t.Errorf("%+v and %+v", a, b)
+	}
+}
+
+func TestAProtectedSymbolThatCanBeReplacedIsANote(t *testing.T) {
+	i := slices.IndexFunc(wrappers, func(w wrapper) bool { return w.name == "unprotects" })
+	r := parse(t, wrappers[i].request)
+	for tool, want := range map[string]int{"ld": 0, wrappers[i].install(t): 1} {
+		var j rules.Judge
+		v := j.Reply(r, expect(t, open(t, "ld", assembler.Options{Tool: tool}), r, nil))
+		if v != nil || len(j.Notes) != want || want == 1 && j.Notes[0].Rule != rules.ProtectedSymbol {
+			t.Errorf("%s: %+v, with the notes %+v", tool, v, j.Notes)
+		}
+	}
+}
+
 func TestAnAssemblerThatPadsInsideASequenceIsNamed(t *testing.T) {
 	r := parse(t, "64 0 label:0 nop:8 tls:gd-large:rbx:local jne:0")
 	for _, maker := range assembler.MakerNames {
@@ -168,6 +203,9 @@ func TestADemonstrationRunsInAShellAndShowsTheBytes(t *testing.T) {
 	shell := exec.Command("sh", "-c", demo.Command)
 	shell.Dir = dir
 	output, err := shell.CombinedOutput()
+	if !strings.Contains(string(output), "R_X86_64_TPOFF64") {
+		t.Errorf("%s does not show the dynamic relocation", demo.Command)
+	}
 	if shown := strings.ReplaceAll(string(output), " ", ""); err != nil || !strings.Contains(shown, string(layout.AppendReply(nil, layout.Reply{Code: reply.Code[:7]}))) {
 		t.Errorf("%s: %v\n%s", demo.Command, err, output)
 	}

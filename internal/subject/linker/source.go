@@ -103,6 +103,11 @@ func (l *linker) write(s setting, entries []*entry) string {
 		}
 	}
 	w.Add(strings.Join(definitions, "") + ".globl _start; .text; _start: ret\n")
+	if s.product == link.Static && s.absoluteOrIndirect { // A linker defines the bounds of the IFUNCs' relocations only if something uses them.
+		for _, name := range slices.Concat(link.StaticTable[:], link.StaticTableWithAddends[:]) {
+			w.Add(fmt.Sprintf(".weak %[1]s; .hidden %[1]s; .long %[1]s\n", name))
+		}
+	}
 	return w.String()
 }
 
