@@ -102,6 +102,27 @@ func Shares(witness, r layout.Request) bool {
 	return r.Length >= witness.Length && r.Boundary >= witness.Boundary && r.RightLength() >= witness.RightLength()
 }
 
+// Traits gives the features of a request on which a fault may depend. For a padding those are its length and its
+// boundary. For a layout they are its items, their kinds, and the kinds of each two neighbours.
+func Traits(r layout.Request) map[any]bool {
+	type (
+		length   int
+		boundary int
+	)
+	if r.Op != layout.Layout {
+		return map[any]bool{length(r.RightLength()): true, boundary(r.Boundary): true}
+	}
+	traits := map[any]bool{}
+	for i, it := range r.Items {
+		traits[it] = true
+		traits[it.Kind] = true
+		if i > 0 {
+			traits[[2]*layout.Kind{r.Items[i-1].Kind, it.Kind}] = true
+		}
+	}
+	return traits
+}
+
 // sharesEncoding compares instructions by their flaw, or else by their family.
 func sharesEncoding(witness, r layout.Request) bool {
 	one, other := model.Decode([]byte(witness.Code), r.Mode), model.Decode([]byte(r.Code), r.Mode)

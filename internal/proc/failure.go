@@ -1,7 +1,5 @@
 package proc
 
-import "slices"
-
 // A Failure is one way to make a program fail.
 type Failure[C any] struct {
 	Fault Fault
@@ -17,6 +15,7 @@ type Failure[C any] struct {
 	Always bool // the program ends in this way even with no case, so the first case only stands in
 
 	leastSize int // for TooSlow: a smaller case does not share its cause
+	evidence
 }
 
 // shares reports whether a case would probably fail as a witness does.
@@ -50,15 +49,26 @@ func (j *job[C, A]) blame(batch []int, life Life[A]) {
 		j.giveTime(batch) // a huge case is more often slow than stuck
 		return
 	}
+	if f == nil && life.Fault == Hangs && len(batch) > 1 && j.endsInTwiceTheTime(batch, life) {
+		return // The times of the cases only added up.
+	}
 	if f == nil {
 		f = j.shrink(j.casesOf(batch), life, mostRuns, j.patience)
 	}
-	if f.Fault == Hangs && !j.waitOut(f) {
-		j.giveTime(batch) // that the witness was only late says nothing of the batch
-		return
+	if f.Fault == Hangs {
+		if hangs, _ := j.waitOut(f); !hangs {
+			j.giveTime(batch) // that the witness was only late says nothing of the batch
+			return
+		}
 	}
-	j.charge(f)
+	j.countFailure(f, j.cases[culprit])
 	j.settle(culprit, life, f)
+}
+
+// endsInTwiceTheTime runs a batch again that was silent, which is far cheaper than to shrink it.
+func (j *job[C, A]) endsInTwiceTheTime(batch []int, silent Life[A]) bool {
+	again := j.try(batch, min(j.Timeout, 2*silent.Quiet))
+	return j.err == nil && !j.failed(again)
 }
 
 // known returns the earlier failure that explains why a run failed on a case, or nil.
@@ -69,14 +79,6 @@ func (j *job[C, A]) known(c C, life Life[A]) *Failure[C] {
 		}
 	}
 	return nil
-}
-
-// charge remembers a failure, and takes it from its budget.
-func (j *job[C, A]) charge(f *Failure[C]) {
-	j.spent[f.Fault]++
-	if !slices.Contains(j.witnessed, f) {
-		j.witnessed = append(j.witnessed, f)
-	}
 }
 
 // settle gives a case its failure. If the program failed only after its last answer, the case keeps that answer.

@@ -1,12 +1,19 @@
 package proc
 
+import "time"
+
 // investigate finds the case for which the run of a batch failed, and blames it.
 // It returns how many cases of the batch lie before that one, or half of them if it finds none.
 func (j *job[C, A]) investigate(batch []int, failed Life[A]) int {
+	patience := j.patience
+	if !failed.Silent { // A false suspicion of a hang would lead the search away from the failure.
+		patience = func() time.Duration { return max(j.patience(), j.firstPatience()) }
+	}
+
 	// Usually the cause is a case that has no answer yet, and that fails alone too. So first try those in pieces.
 	answered := failed.answered()
 	rest := batch[answered:]
-	i, life := j.bisect(len(rest), func(from, to int) Life[A] { return j.try(rest[from:to], j.patience()) })
+	i, life := j.bisect(len(rest), func(from, to int) Life[A] { return j.try(rest[from:to], patience()) })
 	if i >= 0 {
 		j.blame(rest[i:i+1], life)
 		return answered + i
@@ -18,7 +25,7 @@ func (j *job[C, A]) investigate(batch []int, failed Life[A]) int {
 	// Otherwise earlier cases matter, or the program failed after it answered the cause.
 	// So bisect again, but start each run with the first case of the batch.
 	i, life = j.bisect(len(batch), func(from, to int) Life[A] {
-		life := j.try(batch[:to], j.patience())
+		life := j.try(batch[:to], patience())
 		life.Answers = life.Answers[from:] // bisect counts the answers from there
 		return life
 	})

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
 )
@@ -59,14 +60,32 @@ func Cause(words string) (how, said string) {
 	return how, strings.TrimSpace(nonWord.ReplaceAllString(said, " "))
 }
 
-// exhausted matches the system's words for a lack of something that any program needs.
-var exhausted = regexp.MustCompile(`(?i).*(no space left on device|disk quota exceeded|read-only file system|file size limit exceeded|` +
-	`too many open files in system|input/output error|cannot fork|fork: (retry: )?resource temporarily unavailable).*`)
+// These match the system's words for a lack of something that any program needs.
+var (
+	noRoom    = regexp.MustCompile(`(?i).*(no space left on device|disk quota exceeded|read-only file system|input/output error).*`)
+	exhausted = regexp.MustCompile(`(?i).*(file size limit exceeded|too many open files in system|cannot fork|fork: (retry: )?resource temporarily unavailable).*`)
+)
 
 // MachineFault returns an error if the words of a failed program show that the machine is to blame, or else nil.
+// A program may say that the disk is full when it is not, so that counts only if we cannot write either.
 func MachineFault(words string) error {
-	if line := exhausted.FindString(words); line != "" {
-		return fmt.Errorf("the machine failed, and not the target: %s", strings.TrimSpace(line))
+	line := exhausted.FindString(words)
+	if complaint := noRoom.FindString(words); complaint != "" && !hasRoom() {
+		line = complaint
 	}
-	return nil
+	if line == "" {
+		return nil
+	}
+	return fmt.Errorf("the machine failed, and not the target: %s", strings.TrimSpace(line))
+}
+
+// hasRoom reports whether the temporary folder takes a file as large as one that a program may have written and removed.
+func hasRoom() bool {
+	file, err := os.CreateTemp("", "nopdiff-room")
+	if err != nil {
+		return false
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(make([]byte, 4<<20))
+	return file.Close() == nil && err == nil
 }

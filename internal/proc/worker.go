@@ -16,8 +16,7 @@ import (
 //     If the program was silent, it makes sure that the witness really hangs (silence.go).
 //  3. It goes on with the cases that are left.
 //
-// Each kind of fault has a budget. Once that is spent, the worker
-// no longer asks the cases that share the cause of a witness.
+// To save time, the worker drops the cases that would very likely fail for a known cause (drop.go).
 type Worker[C, A any] struct {
 	// Timeout is how long the program may be silent. A hang is a silence this long, but for two cases that waitOut names.
 	Timeout time.Duration
@@ -28,6 +27,8 @@ type Worker[C, A any] struct {
 	Simpler func(C) []C
 	// Shares reports whether a case has all that a witness has, so that it would probably fail too.
 	Shares func(witness, c C) bool
+	// Traits gives comparable values that describe a case. Those that all the cases of a failure have narrow what Shares says.
+	Traits func(C) map[any]bool
 	// Size is about how many bytes a case asks for.
 	Size func(C) int
 	// MayRefuse reports whether a refusal is a right answer to a case. Such a refusal costs no budget.
@@ -66,9 +67,6 @@ const (
 	TooSlow       // it would answer a huge case, but not within the timeout
 	faults
 )
-
-// budgets has the number of failures of each kind after which the cases that share their causes are dropped.
-var budgets = [faults]int{Refuses: 16, Dies: 16, Hangs: 4, TooSlow: 1}
 
 // The worker gives up on a program at either of these limits.
 const (
@@ -160,7 +158,7 @@ func (j *job[C, A]) blameNoCase(life Life[A]) {
 }
 
 // nextBatch returns the next n cases to ask, from some index on. On its way it drops those
-// that share a cause whose budget is spent. It returns none if the worker has to give up.
+// that are not worth asking. It returns none if the worker has to give up.
 func (j *job[C, A]) nextBatch(from, n int) (batch []int) {
 	if j.err != nil || len(j.witnessed) >= mostWitnesses || len(j.waitedOut) >= mostWaits {
 		return nil
@@ -169,9 +167,7 @@ func (j *job[C, A]) nextBatch(from, n int) (batch []int) {
 		if j.outcomes[i].settled() {
 			continue
 		}
-		shared := slices.IndexFunc(j.witnessed, func(f *Failure[C]) bool {
-			return j.spent[f.Fault] >= budgets[f.Fault] && j.shares(f, j.cases[i])
-		})
+		shared := slices.IndexFunc(j.witnessed, func(f *Failure[C]) bool { return j.drops(f, j.cases[i]) })
 		if shared >= 0 {
 			j.outcomes[i] = Outcome[C, A]{Failure: j.witnessed[shared], Dropped: true}
 		} else {
@@ -185,8 +181,9 @@ func (j *job[C, A]) nextBatch(from, n int) (batch []int) {
 func (j *job[C, A]) try(batch []int, patience time.Duration) Life[A] {
 	life := j.run(j.casesOf(batch), patience)
 	for n, i := range batch {
-		if !j.outcomes[i].settled() {
+		if !j.outcomes[i].settled() && life.Answers[n] != nil {
 			j.outcomes[i].Answer = life.Answers[n]
+			j.countAnswer(j.cases[i])
 		}
 	}
 	return life
@@ -211,7 +208,10 @@ func (j *job[C, A]) run(cases []C, patience time.Duration) (life Life[A]) {
 	if len(life.Answers) == 0 {
 		life.Answers = make([]*A, len(cases))
 	}
-	if j.err == nil && life.Fault != NoFault {
+	if j.err != nil {
+		life.Fault = NoFault // We cut the run short, so its end says nothing of the program.
+	}
+	if life.Fault != NoFault {
 		j.err = MachineFault(life.Words)
 	}
 	if j.err == nil && !life.Silent && life.complete() && life.Quiet > 0 {

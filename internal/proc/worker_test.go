@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -124,7 +125,7 @@ func TestOnlyWhatSharesACauseIsDroppedAndOnlyAfterTheBudget(t *testing.T) {
 		slices.Reverse(cases)
 		w := newWorker()
 		outcomes, counts := m.ask(t, w, cases)
-		want := map[string]int{"ok": 5000 - 47, "failed": budgets[fault], "dropped": 47 - budgets[fault]}
+		want := map[string]int{"ok": 5000 - 47, "failed": leads[fault], "dropped": 47 - leads[fault]}
 		if f := outcomes[4999-4907].Failure; !maps.Equal(counts, want) || !slices.Equal(f.Witness, []int{307}) || f.Unshrunk || m.clock > 2*timeout {
 			t.Errorf("%v in %v, %+v", counts, m.clock, f)
 		}
@@ -134,6 +135,52 @@ func TestOnlyWhatSharesACauseIsDroppedAndOnlyAfterTheBudget(t *testing.T) {
 		if _, counts = m.ask(t, w, cases); !maps.Equal(counts, want) || m.clock > timeout {
 			t.Errorf("after Forget: %v in %v, so the budget is not new or the hang was waited out again", counts, m.clock)
 		}
+	}
+}
+
+func TestCasesThatWouldBeAnsweredAreNotDropped(t *testing.T) {
+	for name, c := range map[string]struct {
+		isBad   func(int) bool
+		dropped int
+	}{
+		"a trait tells the bad ones":   {func(c int) bool { return c%10 == 3 }, 300 - 16},
+		"nothing tells the bad ones":   {func(c int) bool { return c%11 == 3 }, 0},
+		"a second trait turns up late": {func(c int) bool { return c%10 == 3 && c < 200 || c == 1004 }, 4},
+	} {
+		w := &Worker[int, string]{
+			Timeout: timeout,
+			Shares:  func(witness, c int) bool { return c >= witness },
+			Traits:  func(c int) map[any]bool { return map[any]bool{c % 10: true} },
+		}
+		outcomes, counts := (&model{fault: failsIf(Dies, c.isBad), streams: true}).ask(t, w, upTo(3000))
+		for i, o := range outcomes {
+			if o.Dropped && i%10 != 3 || o.Answer == nil && !o.Dropped && !c.isBad(i) {
+				t.Fatalf("%s: case %d has %+v", name, i, o)
+			}
+		}
+		if counts["dropped"] < c.dropped || c.dropped == 0 && counts["dropped"] > 0 {
+			t.Errorf("%s: %v", name, counts)
+		}
+	}
+}
+
+func TestAFaultThatEndsAtSomeSizeHidesNoFarLargerCase(t *testing.T) {
+	w := newWorker()
+	w.Shares = func(witness, c int) bool { return c >= witness }
+	outcomes, _ := (&model{fault: failsIf(Dies, func(c int) bool { return 100 <= c && c < 200 })}).ask(t, w, upTo(1000))
+	if i := slices.IndexFunc(outcomes[250:], func(o Outcome[int, string]) bool { return o.Answer == nil }); i >= 0 {
+		t.Errorf("case %d has no answer", 250+i)
+	}
+}
+
+func TestARunThatWeCutShortIsNoDeath(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	outcomes, _ := newWorker().Ask(ctx, upTo(2), func(context.Context, []int, time.Duration) (Life[string], error) {
+		cancel()
+		return Life[string]{Answers: []*string{new("ok"), nil}, Fault: Dies, Words: EndedEarly}, ctx.Err()
+	})
+	if outcomes[0].Answer == nil || outcomes[0].Failure != nil || outcomes[1].settled() {
+		t.Errorf("%+v", outcomes)
 	}
 }
 
@@ -171,6 +218,19 @@ func TestAWitnessKeepsTheEarlierCasesThatItNeeds(t *testing.T) {
 	}
 }
 
+func TestADelayDuringTheSearchDoesNotHideADeath(t *testing.T) {
+	m := &model{streams: true, fault: func(earlier []int, c int) Fault {
+		if c == 40 && slices.Contains(earlier, 5) {
+			return Dies
+		}
+		return NoFault
+	}}
+	m.takes = func(c int) time.Duration { return map[bool]time.Duration{true: 100 * time.Millisecond}[c == 41] }
+	if outcomes, counts := m.ask(t, newWorker(), upTo(100)); outcomes[40].Failure == nil {
+		t.Error(counts)
+	}
+}
+
 func TestSlownessIsNoHang(t *testing.T) {
 	for name, takes := range map[string]func(int) time.Duration{
 		"every case":  func(int) time.Duration { return 20 * time.Millisecond },
@@ -185,7 +245,7 @@ func TestSlownessIsNoHang(t *testing.T) {
 func TestAProgramThatIsSlowOnHugeCasesGetsSmallerOnes(t *testing.T) {
 	m := &model{takes: func(c int) time.Duration { return time.Duration(c) * time.Duration(c) / 4 }} // 40 s for 400,000
 	outcomes, counts := m.ask(t, newWorker(), []int{100, 400_000, 200, 300_000, 1_000_000, 50_000})
-	if !maps.Equal(counts, map[string]int{"ok": 3, "dropped": 3}) || outcomes[1].Failure.Fault != TooSlow || m.clock > 4*timeout {
+	if !maps.Equal(counts, map[string]int{"ok": 3, "dropped": 3}) || outcomes[1].Failure.Fault != TooSlow || m.clock > 6*timeout {
 		t.Errorf("%v in %v", counts, m.clock)
 	}
 
@@ -197,12 +257,32 @@ func TestAProgramThatIsSlowOnHugeCasesGetsSmallerOnes(t *testing.T) {
 	}
 }
 
-func TestAFaultOfTheMachineIsAnError(t *testing.T) {
-	_, err := newWorker().Ask(t.Context(), upTo(9), func(context.Context, []int, time.Duration) (Life[string], error) {
-		return Life[string]{Fault: Refuses, Words: "exit status 1\ncan't close case.o: No space left on device"}, nil
-	})
-	if err == nil {
-		t.Error("a full disk was blamed on a case")
+func TestASilenceIsExcusedOnlyIfSmallerCasesExplainIt(t *testing.T) {
+	// Both programs take 3 s for half of the case.
+	for want, takes := range map[Fault]func(int) time.Duration{
+		TooSlow: func(c int) time.Duration { return time.Duration(c) * time.Duration(c) * 3 / 40 },
+		Hangs:   func(c int) time.Duration { return time.Duration(c) * 15 * time.Microsecond },
+	} {
+		w := newWorker()
+		w.Simpler = func(c int) []int { return slices.DeleteFunc([]int{c / 2}, func(s int) bool { return s == 0 }) }
+		m := &model{takes: takes, fault: failsIf(Hangs, func(c int) bool { return c > 300_000 })}
+		if outcomes, _ := m.ask(t, w, []int{100, 400_000}); outcomes[1].Failure.Fault != want {
+			t.Errorf("got %+v, want fault %d", outcomes[1].Failure, want)
+		}
+	}
+}
+
+func TestAFullDiskIsAnErrorOnlyIfWeCannotWriteEither(t *testing.T) {
+	dir := t.TempDir()
+	for folder, isFull := range map[string]bool{dir: false, filepath.Join(dir, "missing"): true} {
+		t.Setenv("TMPDIR", folder)
+		t.Setenv("TMP", folder)
+		_, err := newWorker().Ask(t.Context(), upTo(1), func(context.Context, []int, time.Duration) (Life[string], error) {
+			return Life[string]{Fault: Refuses, Words: "exit status 1\ncan't close case.o: No space left on device"}, nil
+		})
+		if (err != nil) != isFull {
+			t.Errorf("in %s: %v", folder, err)
+		}
 	}
 }
 

@@ -200,7 +200,11 @@ func (r *Report) refuseGaps() {
 	}
 	for i, scope := range r.Scopes {
 		if names := r.unjudged(&r.Scopes[i]); names != nil {
-			r.Errors = append(r.Errors, fmt.Sprintf("%s: it skips or lacks what was named, so nothing was judged of %s", scope.Target, strings.Join(names, ", ")))
+			why := "it skips or lacks what was named"
+			if r.Dropped() > 0 {
+				why = "it is too slow for what was named, fails on requests like it, or lacks it"
+			}
+			r.Errors = append(r.Errors, fmt.Sprintf("%s: %s, so nothing was judged of %s", scope.Target, why, strings.Join(names, ", ")))
 		} else if r.Cases > 0 && !r.checks(scope.Subjects, "", 0) {
 			r.Errors = append(r.Errors, scope.Target+": it takes none of the requests, so nothing was checked")
 		}

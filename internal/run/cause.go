@@ -74,6 +74,9 @@ func symptomOf(t *trial) cause {
 // says what is wrong with some padding, it does not matter which item made the assembler pad.
 func kindsOf(shrunk *trial) []*layout.Kind {
 	kinds, rule := gen.EssentialKinds(shrunk.Items), shrunk.violation.Rule
+	if rule == rules.CPUSupport { // The CPU lacks the instruction wherever it stands.
+		return nil
+	}
 	if symptomOf(shrunk).what == "" && !slices.Contains(onPadding, rule) {
 		return kinds
 	}

@@ -193,12 +193,12 @@ func (c *Checker) ask(ctx context.Context, requests []layout.Request, count bool
 // Report returns the verdict so far. What the oracles got wrong is the panel's to report, after this.
 func (c *Checker) Report(ctx context.Context) (*report.Report, error) {
 	r := &report.Report{Schema: report.Schema}
+	if err := c.reportFindings(ctx, r); err != nil {
+		return nil, err
+	}
 	for mode, p := range c.modes {
 		r.Subjects = append(r.Subjects, p.subject(c.target, mode))
 		r.Cases += p.judged()
-	}
-	if err := c.reportFindings(ctx, r); err != nil {
-		return nil, err
 	}
 	for _, w := range c.notes {
 		r.Notes = append(r.Notes, c.plainFinding(w))

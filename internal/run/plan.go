@@ -19,10 +19,11 @@ type Plan func(*Target) iter.Seq[[]layout.Request]
 
 // feedback is what passes between a checker and the plan that it follows.
 type feedback struct {
-	probe    gen.Prober // asks the target, and neither judges nor counts
-	outcomes []outcome  // of each request of the last batch
-	beside   bool       // the batch is probes or growing sizes, which a baseline keeps beside the list
-	remarks  []string   // of the plan, for the verdict
+	probe      gen.Prober        // asks the target, and neither judges nor counts
+	hungProbes []*layout.Witness // these are findings, since waiting for them may have left no time to meet them again
+	outcomes   []outcome         // of each request of the last batch
+	beside     bool              // the batch is probes or growing sizes, which a baseline keeps beside the list
+	remarks    []string          // of the plan, for the verdict
 }
 
 // An outcome is what a plan may know of a request that it gave.
@@ -186,7 +187,13 @@ func (t *Target) Prober(ctx context.Context) gen.Prober {
 		if asked == nil {
 			return answers
 		}
-		if replies, err := t.Ask(ctx, pick(probes, asked)); err == nil {
+		replies, err := t.Ask(ctx, pick(probes, asked))
+		for _, reply := range replies {
+			if reply.Status == layout.Hang && reply.Witness != nil {
+				t.hungProbes = append(t.hungProbes, reply.Witness)
+			}
+		}
+		if err == nil {
 			for n, i := range asked {
 				answers[i] = answerOf(replies[n].Status)
 			}

@@ -79,7 +79,7 @@ func (c *Checker) reportFindings(ctx context.Context, r *report.Report) error {
 	for what := range c.drops.tooSlow {
 		r.Remarks = append(r.Remarks, c.target.Name()+", "+what+", so it was judged on smaller ones.")
 	}
-	if err := c.addCausesOfDrops(ctx); err != nil {
+	if err := c.addUncountedFailures(ctx); err != nil {
 		return err
 	}
 	all := slices.SortedFunc(maps.Values(c.findings), func(a, b *witness) int { return strings.Compare(a.id, b.id) })
@@ -112,12 +112,12 @@ func (c *Checker) reportFindings(ctx context.Context, r *report.Report) error {
 	return nil
 }
 
-// addCausesOfDrops makes sure that each witness for which requests were dropped is a finding.
-// It may be none yet if the target first failed on a request that does not count, as while another is shrunk.
-func (c *Checker) addCausesOfDrops(ctx context.Context) error {
+// addUncountedFailures makes sure that each witness for which requests were dropped, or on which a probe hung, is a finding.
+// It may be none yet if the target failed only on requests that do not count, as while another is shrunk.
+func (c *Checker) addUncountedFailures(ctx context.Context) error {
 	var trials []trial
 	judge := rules.Judge{Options: c.target.Rules}
-	for w := range c.drops.sharing {
+	for _, w := range slices.AppendSeq(slices.Clone(c.target.hungProbes), maps.Keys(c.drops.sharing)) {
 		t := trial{Request: w.Request, reply: w.Reply}
 		t.reply.Witness = w
 		t.violation = judge.Reply(t.Request, t.reply)
@@ -133,7 +133,11 @@ func (c *Checker) addCausesOfDrops(ctx context.Context) error {
 		if t.explanation != nil {
 			key = t.explanation.cause
 		}
-		if c.findings[key] == nil {
+		switch {
+		case c.findings[key] != nil:
+		case slices.Contains(c.target.hungProbes, t.reply.Witness): // It may be the only case of the run.
+			c.count(t)
+		default:
 			c.findings.add(c.target.Name(), t, t.violation)
 		}
 	}

@@ -27,7 +27,8 @@ type Worker struct {
 // NewWorker returns a worker that shrinks a request only to those that the encoder takes.
 func NewWorker(timeout time.Duration, takes func(layout.Request) bool) *Worker {
 	w := new(Worker)
-	w.Timeout, w.Shares, w.Size = timeout, gen.Shares, gen.Size
+	w.Timeout = timeout
+	w.Shares, w.Traits, w.Size = gen.Shares, gen.Traits, gen.Size
 	w.Simpler = func(r layout.Request) []layout.Request {
 		// A layout that must be written may not shrink to one that may be refused.
 		refusable := mayRefuse(r)

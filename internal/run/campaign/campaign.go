@@ -95,9 +95,17 @@ func Run(ctx context.Context, newFuzzer NewFuzzer, options Options) (*report.Rep
 	if err != nil {
 		return nil, err
 	}
+	casesBefore := st.Report.Cases
 	c := &campaign{options, fuzzer, st, started}
 	if err := c.spend(ctx, timed); err != nil {
 		return nil, err
+	}
+	if ctx.Err() == nil && timed.Err() != nil {
+		r.Partial = false // The probes may have taken all the time, which is no interruption.
+		foundNew := len(notAmong(options.Accepted, r.Findings)) > 0
+		if st.Report.Cases == casesBefore && !foundNew {
+			r.Errors = append(r.Errors, "--time ran out before any case was judged: give the run more")
+		}
 	}
 
 	r.ForgetCases()
@@ -126,7 +134,6 @@ func (c *campaign) spend(ctx, timed context.Context) error {
 	if c.Shard != nil {
 		least *= int64(c.Shard.Count)
 	}
-	casesBefore := st.Report.Cases
 	for units := least; c.Cases == 0 || st.Remaining > 0; {
 		s := span{Seed: c.Seed, First: st.NextUnit, Cases: units * size, RunFrom: st.Report.RunFrom}
 		if c.Cases != 0 {
@@ -142,7 +149,7 @@ func (c *campaign) spend(ctx, timed context.Context) error {
 		}
 		isLate := ctx.Err() == nil && timed.Err() != nil
 		if isLate {
-			c.endLate(part, st.Report.Cases+part.Cases > casesBefore)
+			c.endLate(part)
 		}
 		st.add(part)
 		if part.Partial || len(part.Errors) > 0 || isLate && c.Cases != 0 {
@@ -169,12 +176,9 @@ func (c *campaign) spend(ctx, timed context.Context) error {
 }
 
 // endLate makes a span that the clock has cut short the last one of a whole run.
-func (c *campaign) endLate(part *report.Report, judgedSome bool) {
+func (c *campaign) endLate(part *report.Report) {
 	part.Partial = false
 	part.Remarks = append(part.Remarks, "The time ran out in the middle of some cases, and those that were left were not judged.")
-	if !judgedSome {
-		part.Errors = append(part.Errors, "--time ran out before any case was judged: give the run more")
-	}
 	// A witness that was left half shrunk does not make a second finding of a fault that has one.
 	for i := range part.Findings {
 		f := &part.Findings[i]

@@ -23,14 +23,25 @@ type Encoders struct {
 	repertoires map[string][]*gen.Repertoire // of each target that has been probed
 }
 
-// learn finds out what a target takes, and reports whether it is an encoder at all. It adds what the target skips to a report.
+// learn finds out what a target takes, and reports whether it is an encoder at all. It adds the probes that were skipped or hung to a report.
 func (e *Encoders) learn(ctx context.Context, target *run.Target, shard *report.Shard, r *report.Report) (encodes bool, err error) {
 	if target.IsLinker() {
 		return true, nil
 	}
-	var skipped []layout.Request
+	rows, err := e.Engine.Check(ctx, []run.Target{*target}, func(target *run.Target) iter.Seq[[]layout.Request] {
+		return run.ListPlan(e.probe(ctx, target), shard)(target)
+	})
+	if err != nil {
+		return false, err
+	}
+	r.Join(rows)
+	return slices.ContainsFunc(e.repertoires[target.Name()], func(r *gen.Repertoire) bool { return !r.IsEmpty() }), nil
+}
+
+// probe records the repertoires of a target, and returns the probes that it skipped.
+func (e *Encoders) probe(ctx context.Context, target *run.Target) (skipped []layout.Request) {
 	ask := target.Prober(ctx)
-	repertoires := gen.Learn(e.Modes, func(probes []layout.Request) []gen.Answer {
+	e.repertoires[target.Name()] = gen.Learn(e.Modes, func(probes []layout.Request) []gen.Answer {
 		answers := ask(probes)
 		for i, answer := range answers {
 			if answer == gen.Skipped {
@@ -39,15 +50,7 @@ func (e *Encoders) learn(ctx context.Context, target *run.Target, shard *report.
 		}
 		return answers
 	})
-	e.repertoires[target.Name()] = repertoires
-	if skipped != nil {
-		rows, err := e.Engine.Check(ctx, []run.Target{*target}, run.ListPlan(skipped, shard))
-		if err != nil {
-			return false, err
-		}
-		r.Join(rows)
-	}
-	return slices.ContainsFunc(repertoires, func(r *gen.Repertoire) bool { return !r.IsEmpty() }), nil
+	return skipped
 }
 
 // repertoiresOf gives everything for a target that has not been probed.

@@ -198,10 +198,13 @@ func TestBundlesOfEachSizeShareAFileOfGas(t *testing.T) {
 // The script acts on a JNE right before a CALL, which about one default layout in fifty has.
 func TestHangsAndCrashesAreShrunkAndLoseNoOtherLayout(t *testing.T) {
 	const onPair = `grep -sA1 '^jne' "$in" | grep -q '^call' && `
+	hasPair := func(r layout.Request) bool {
+		return gen.Traits(r)[[2]*layout.Kind{layout.JneItem, layout.CallItem}]
+	}
 	wants := func(r layout.Request) bool {
 		// GNU as has faults of its own in differences.
 		hasDifference := slices.ContainsFunc(r.Items, func(it layout.Item) bool { return it.Kind.Refers == layout.Difference })
-		return isLayout(r) && !hasDifference && (report.Hash(r.ItemsText())%8 == 0 || len(r.Items) <= 12)
+		return isLayout(r) && !hasDifference && (hasPair(r) && len(r.Items) <= 200 || len(r.Items) <= 6)
 	}
 	right := verdict(t, run.Target{Subject: twistedGas(t, "", 0), Wants: wants}, 64)
 	for script, want := range map[string]*rules.Rule{
@@ -209,7 +212,7 @@ func TestHangsAndCrashesAreShrunkAndLoseNoOtherLayout(t *testing.T) {
 	} {
 		t.Run(script, func(t *testing.T) {
 			t.Parallel()
-			r := verdict(t, run.Target{Subject: twistedGas(t, onPair+script, 3*time.Second), Wants: wants}, 64)
+			r := verdict(t, run.Target{Subject: twistedGas(t, onPair+script, time.Second), Wants: wants}, 64)
 			if len(r.Findings) != 1 || r.Cases+r.Dropped() != right.Cases || r.Cases < right.Cases/2 {
 				t.Fatalf("%d of %d cases, findings %+v", r.Cases, right.Cases, r.Findings)
 			}

@@ -10,7 +10,7 @@ import (
 func TestAFaultOfTheMachineIsAnErrorAndNoReply(t *testing.T) {
 	const onNops = `grep -qs '^.nops' "$in" && `
 	for script, want := range map[string]string{
-		onNops + `{ echo "Fatal error: can't write 9 bytes: 'No space left on device'" >&2; exit 1; }`: "No space left",
+		onNops + `{ ln -s /dev/full "${in%/*}/room"; echo "Fatal error: 'No space left on device'" >&2; exit 1; }`: "no space left",
 		onNops + `kill -XFSZ $$`: "file size limit",
 		// This tool does not say why, but nothing else can be written beside its output either.
 		onNops + `{ ln -s /dev/full "${in%/*}/room"; echo 'write failed' >&2; exit 1; }`: "no space left",

@@ -60,7 +60,7 @@ func TestBlamesOneRequest(t *testing.T) {
 			}
 			t.Run(fault+"/"+output, func(t *testing.T) {
 				t.Parallel()
-				odd := ask(t, New("target", command(output, fault), timeout), nops(2000))
+				odd := ask(t, New("target", command(output, fault), timeout), nops(2*culprit))
 				if len(odd) != 1 || odd[culprit].Status != want && (want != layout.Crash || odd[culprit].Exit != layout.FailsAfter) {
 					t.Fatalf("got %d odd replies: %.500s", len(odd), fmt.Sprint(odd))
 				}
@@ -86,7 +86,11 @@ func TestNoFalseAlarm(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if odd := ask(t, New("target", line, timeout), nops(3000)); len(odd) != 0 {
+			requests, limit := nops(3000), timeout
+			if strings.HasPrefix(name, "slow and") { // All the requests together take longer than the timeout.
+				requests, limit = nops(80), 300*time.Millisecond
+			}
+			if odd := ask(t, New("target", line, limit), requests); len(odd) != 0 {
 				t.Errorf("got %d odd replies: %.500s", len(odd), fmt.Sprint(odd))
 			}
 		})
@@ -113,7 +117,7 @@ func TestCrashBeforeAnyReply(t *testing.T) {
 
 func TestCrashThatDoesNotRecur(t *testing.T) {
 	t.Setenv("ONCE", filepath.Join(t.TempDir(), "once"))
-	odd := ask(t, New("target", command("flushed", "flaky"), timeout), nops(2000))
+	odd := ask(t, New("target", command("flushed", "flaky"), timeout), nops(2*culprit))
 	if len(odd) != 1 || !strings.Contains(odd[culprit].Text, "was not seen again") {
 		t.Errorf("got %.500s", fmt.Sprint(odd))
 	}

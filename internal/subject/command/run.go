@@ -64,7 +64,9 @@ func (p *program) run(parent context.Context, requests []layout.Request, patienc
 	}
 	var err error
 	r.End, err = proc.Run(ctx, cmd, watch)
-	r.takeLastLine()
+	if parent.Err() == nil { // Otherwise we may have cut that line short.
+		r.takeLastLine()
+	}
 	r.findFault(p.Timeout)
 	p.stays = p.stays || r.Stayed
 	p.answered = p.answered || r.missing < len(requests)

@@ -30,7 +30,8 @@ func command(output, fault string) string {
 	return fmt.Sprintf("exec '%s' target %s %s", os.Args[0], output, fault)
 }
 
-const culprit = 1300
+// culprit is the request that fails. The replies before it fill the target's buffer once.
+const culprit = 100
 
 func die() {
 	fmt.Fprintln(os.Stderr, "last \x1b[31mwords")
@@ -60,7 +61,7 @@ func target(output, fault string) {
 		var mode, n int
 		_, _ = fmt.Sscan(line, &id, &op, &mode, &n)
 		hit := n == culprit
-		primed = primed || n == 5
+		primed = primed || n == culprit/2
 		switch {
 		case fault == "crash" && hit, fault == "stateful-crash" && hit && primed,
 			fault == "crash-first" && n == 0, fault == "crash-align" && op == "align":
@@ -71,7 +72,7 @@ func target(output, fault string) {
 			os.Exit(0)
 		case fault == "omit" && hit:
 			continue
-		case fault == "slow" && n%10 == 0:
+		case fault == "slow":
 			time.Sleep(5 * time.Millisecond)
 		case fault == "noisy":
 			_, _ = os.Stderr.Write(bytes.Repeat([]byte("noise\n"), 1000))
