@@ -53,7 +53,7 @@ func (j *job[C, A]) blame(batch []int, life Life[A]) {
 		return // The times of the cases only added up.
 	}
 	if f == nil {
-		f = j.shrink(j.casesOf(batch), life, mostRuns, j.patience)
+		f = j.shrink(j.casesOf(batch), life, mostRuns, j.patienceToFind(life.Fault))
 	}
 	if f.Fault == Hangs {
 		if hangs, _ := j.waitOut(f); !hangs {

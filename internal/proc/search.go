@@ -1,14 +1,9 @@
 package proc
 
-import "time"
-
 // investigate finds the case for which the run of a batch failed, and blames it.
 // It returns how many cases of the batch lie before that one, or half of them if it finds none.
 func (j *job[C, A]) investigate(batch []int, failed Life[A]) int {
-	patience := j.patience
-	if !failed.Silent { // A false suspicion of a hang would lead the search away from the failure.
-		patience = func() time.Duration { return max(j.patience(), j.firstPatience()) }
-	}
+	patience := j.patienceToFind(failed.Fault)
 
 	// Usually the cause is a case that has no answer yet, and that fails alone too. So first try those in pieces.
 	answered := failed.answered()

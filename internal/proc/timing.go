@@ -50,6 +50,15 @@ func (w *Worker[C, A]) patience() time.Duration {
 	return w.capped(2*start + growth*work + 2*w.late + slack)
 }
 
+// patienceToFind is for the runs that look for a fault. Unless that is a hang, few of them will be silent, so
+// they can be given more time. A false suspicion would lead the search away from the fault.
+func (w *Worker[C, A]) patienceToFind(fault Fault) func() time.Duration {
+	if fault == Hangs {
+		return w.patience
+	}
+	return func() time.Duration { return max(w.patience(), w.Timeout/16) }
+}
+
 // capped keeps a suspicion well below the timeout. So a program that is merely slow over
 // many cases gets fewer of them, and still has time to spare when the timeout is waited out.
 func (w *Worker[C, A]) capped(patience time.Duration) time.Duration {

@@ -188,6 +188,9 @@ func (r *Report) refuseGaps() {
 			message = s.Name + ": nothing was checked, since each request was skipped or cannot be judged: " +
 				"any answer is right for an opcode that does not exist, and invalid counts as skip outside the padding family"
 		}
+		if r.some(name, func(_ oracle.Mode, c *Coverage) bool { return c.Dropped > 0 }) {
+			message = s.Name + ": it gave no reply in time, so nothing was checked; a longer --timeout or --time may help"
+		}
 		for _, scope := range r.Scopes {
 			if scope.Diagnosis != nil && slices.Contains(scope.Subjects, s.Name) {
 				message += scope.Diagnosis()
