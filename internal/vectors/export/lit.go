@@ -154,6 +154,9 @@ func divergesInLLVM(v *corpus.Vector) bool {
 		}
 	}
 	inst := model.Decode(v.Bytes, v.Mode)
+	if inst.Status == oracle.Sized && v.Culprit != nil {
+		return true // Outside the padding family a decoder may refuse such an oddity, so no divergence would list it.
+	}
 	return llvm.Find(oracle.Refuses, shape.Of(&inst)) != nil || llvm.Find(oracle.Missizes, shape.Of(&inst)) != nil
 }
 
