@@ -99,6 +99,7 @@ func (w workshop) speedups(candidates, running int) {
 	}
 	nops := nopsOfEveryStyle()
 	speedup("`IsNop`", "x86asm", 20, asking(nops, countByIsNop), asking(nops, countByX86asm))
+	w.run("diffrun scan " + libLLVM) // The row has time for one round only, which must not read the file from the disk.
 	speedup("`scan` of libLLVM, CPU time", "`objdump -d`", 20, w.cpu("diffrun scan "+libLLVM), w.cpu("objdump -d "+libLLVM+" > /dev/null"))
 
 	const explain = "diffrun explain - --format json < running.txt > /dev/null"
