@@ -59,7 +59,7 @@ func (image *Image) missesData(reference *Part) bool {
 		return false
 	}
 	next := int(image.entries[label.Part.Index].stop)
-	if !image.item(next).Kind.IsData() {
+	if !image.item(next).Kind.IsData() || image.IsLockedApart(label.Part.Index, next) {
 		return false
 	}
 	data := &image.Spans[image.placed[next]]

@@ -112,6 +112,11 @@ func (image *Image) push(next *Part) *Span {
 	return span
 }
 
+// IsLockedApart reports whether an item lies in a locked group that opens after an earlier item. Padding may move that group away from it.
+func (image *Image) IsLockedApart(earlier, item int) bool {
+	return int(image.entries[item].lock) > earlier
+}
+
 // isLocked does not count own padding before the first bytes of a group: that is what moves the group as a whole.
 func (image *Image) isLocked(part *Part) bool {
 	lock := int(image.entries[part.Index].lock)

@@ -90,13 +90,14 @@ func (p *pass) opensSection(from, to *layout.Span) bool {
 
 // WholeTable is broken by a NOP among data, where a program would read it as an entry.
 var WholeTable = &Rule{Name: "whole-table", roles: []layout.Role{layout.Padding},
-	Doc: "An assembler puts no NOP of its own between two items of data, unless --own-padding allows it.",
+	Doc: "An assembler puts no NOP of its own between two items of data, unless the second starts a locked group or --own-padding allows it.",
 	item: func(s *step) *Violation {
 		part := s.span.Part
 		if !part.Own || s.OwnPadding || part.Index == len(s.Items) || !s.Items[part.Index].Kind.IsData() {
 			return nil
 		}
-		if before := s.Previous(s.span); before == nil || !before.Part.Kind.IsData() || s.opensSection(before, s.span) {
+		before := s.Previous(s.span)
+		if before == nil || !before.Part.Kind.IsData() || s.opensSection(before, s.span) || s.IsLockedApart(before.Part.Index, part.Index) {
 			return nil
 		}
 		return whole("", "it lies between two items of data, and moves the second; if that is on purpose, give --own-padding")

@@ -215,6 +215,11 @@ const layouts = `
 32 0 label:0 pointer:0 pointer:0 | 00000000 90 00000000 | ?whole-table
 32 0 addr:0 op:c3 label:0 data:0102 | b806000000 c3 90 0102 | ?branch-target address
 32 0 addr:0 op:c3 label:0 data:0102 | b807000000 c3 90 0102 |
+32 14 bundles:16 label:0 lock data:010203 unlock addr:0 | 6690 010203 b80e000000 |
+32 14 bundles:16 label:0 lock pointer:0 unlock | 6690 0e000000 |
+32 14 bundles:16 data:01 lock data:010203 unlock | 01 90 010203 |
+32 14 bundles:16 lock label:0 data:010203 unlock addr:0 | 6690 010203 b810000000 |
+32 14 bundles:16 lock label:0 data:010203 unlock addr:0 | 6690 010203 b80e000000 | ?branch-target address
 64 0 op:fb section:1 op:c3 | fb 90 c3 |`
 
 func layoutLines() (lines [][]string) {
