@@ -3,6 +3,7 @@ package fuzz
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/nopdiff/nopdiff/encoder"
 	"github.com/nopdiff/nopdiff/encoder/builder"
@@ -34,8 +35,12 @@ func (h *harness) layout(c fuzzcase.Case) error {
 // mayNotFit reports whether the builder has a reason to refuse valid items.
 func mayNotFit(e *encoder.Encoder, base uint64, items []layout.Item) bool {
 	jcc, bundles := layout.Has(items, layout.JCCItem), layout.Has(items, layout.BundlesItem)
-	most, shadows := 0, 0
+	most, shadows, locked := 0, 0, false
 	for _, it := range items {
+		locked = it.Kind == layout.LockItem || locked && it.Kind != layout.UnlockItem
+		if bundles && (locked || shadows > 0) && leavesTheLayout(it, items) {
+			return true // A far branch can fill a bundle alone, so it may have no room beside what must stay with it.
+		}
 		most += it.MostBytes() + 2*max(items[0].Boundary, items[min(1, len(items)-1)].Boundary, layout.JCCWindow)
 		if inst := model.Decode([]byte(it.Code), oracle.Mode(e.Mode())); it.Kind == layout.OpItem && (inst.Is(0, 0xfb) || inst.Is(0, 0x17) || inst.Is(0, 0x8e) || inst.Is(1, 0xb2)) {
 			shadows++
@@ -45,6 +50,10 @@ func mayNotFit(e *encoder.Encoder, base uint64, items []layout.Item) bool {
 	}
 	nearTheEnd := uint64(most) > uint64(1)<<e.Mode()-1-base
 	return jcc && layout.Has(items, layout.LockItem) || bundles && shadows > 1 || (jcc || bundles) && nearTheEnd
+}
+
+func leavesTheLayout(branch layout.Item, items []layout.Item) bool {
+	return branch.Kind.Branches() && slices.ContainsFunc(items, func(it layout.Item) bool { return it.Kind == layout.ExternItem && it.N == branch.N })
 }
 
 // laidOut judges a layout's code, and has the oracles confirm where each of its instructions ends.
