@@ -49,7 +49,8 @@ func mayNotFit(e *encoder.Encoder, base uint64, items []layout.Item) bool {
 		}
 	}
 	nearTheEnd := uint64(most) > uint64(1)<<e.Mode()-1-base
-	return jcc && layout.Has(items, layout.LockItem) || bundles && shadows > 1 || (jcc || bundles) && nearTheEnd
+	mayGrow := jcc || bundles || layout.Has(items, layout.ExternItem) // by padding, or by a far form
+	return jcc && layout.Has(items, layout.LockItem) || bundles && shadows > 1 || mayGrow && nearTheEnd
 }
 
 func leavesTheLayout(branch layout.Item, items []layout.Item) bool {

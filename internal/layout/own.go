@@ -30,6 +30,15 @@ func (image *Image) mayPad(item, at, end int) bool {
 		return end-at < boundary && Distance(image.Address+uint64(end), boundary) == 0
 	}
 	isJump := func(it *Item) bool { return it.Kind.Branches() || image.opOf(it).Flow() != model.Straight }
+	if image.JCC && image.entries[item].lock != none {
+		// A group moves as a whole, and the start of a window need not be a place where all its jumps are safe.
+		unlock, _ := image.lastKeptOff(item, isJump)
+		for i := item; i < unlock; i++ {
+			if isJump(&image.Items[i]) {
+				return true
+			}
+		}
+	}
 	// An instruction that casts an interrupt shadow must move together with the next.
 	isInstruction := func(it *Item) bool {
 		return (it.role() == Instruction || it.role() == Marker || it.Kind == PatchItem) && CastsShadow(image.opOf(it)) == ""

@@ -217,6 +217,8 @@ const layouts = `
 32 0 addr:0 op:c3 label:0 data:0102 | b807000000 c3 90 0102 |
 32 14 bundles:16 label:0 lock data:010203 unlock addr:0 | 6690 010203 b80e000000 |
 32 14 bundles:16 label:0 lock pointer:0 unlock | 6690 0e000000 |
+64 0 jcc nop:1 lock nop:30 op:c3 unlock | 90 90 0f1f840000000000 0f1f840000000000 0f1f840000000000 660f1f440000 c3 |
+64 0 jcc nop:1 lock nop:30 op:fc unlock | 90 90 0f1f840000000000 0f1f840000000000 0f1f840000000000 660f1f440000 fc | ?exact-length layout nop
 32 14 bundles:16 data:01 lock data:010203 unlock | 01 90 010203 |
 32 14 bundles:16 lock label:0 data:010203 unlock addr:0 | 6690 010203 b810000000 |
 32 14 bundles:16 lock label:0 data:010203 unlock addr:0 | 6690 010203 b80e000000 | ?branch-target address
