@@ -172,6 +172,7 @@ func BenchmarkBuild(b *testing.B) {
 		for _, n := range []int{1000, 100_000} {
 			b.Run(fmt.Sprint(shape.name, "/", n), func(b *testing.B) {
 				layout := newBuilder(b, encoder.Mode64, shape.options)
+				shape.add(layout, n) // A short run would otherwise mostly time the first growth of the slices.
 				for b.Loop() {
 					layout.Reset(layout.e, shape.options)
 					shape.add(layout, n)
