@@ -36,6 +36,23 @@ type Options struct {
 	Maker string // for a linker, the assembler that makes its objects: see OpenMaker
 }
 
+// Command returns the program to run, as a name on PATH or an absolute path, and the user's flags for it.
+// The program is the usual one unless Tool is set. If it is not there, the error is a MissingError with the name and the way to install it.
+func (o Options) Command(name, usual, install string) (program string, flags []string, err error) {
+	flags, err = shellquote.Split(o.Flags)
+	if err != nil {
+		return "", nil, fmt.Errorf("flags %q: %w", o.Flags, err)
+	}
+	program = cmp.Or(o.Tool, usual)
+	if _, err := exec.LookPath(program); err != nil {
+		return "", nil, &MissingError{report.Missing{Name: name, Reason: fmt.Sprintf("%s: %v", program, errors.Unwrap(err)), Install: install}}
+	}
+	if filepath.Base(program) != program {
+		program, err = filepath.Abs(program)
+	}
+	return program, flags, err
+}
+
 // A MissingError says that an assembler is not installed.
 type MissingError struct {
 	Missing report.Missing
@@ -130,23 +147,14 @@ type tool struct {
 }
 
 func find(d *driver, options Options) (*tool, error) {
-	t := &tool{driver: d, jcc: options.JCC, isUsual: options.Tool == "", program: cmp.Or(options.Tool, d.tool), timeout: cmp.Or(options.Timeout, subject.DefaultTimeout)}
+	t := &tool{driver: d, jcc: options.JCC, isUsual: options.Tool == "", timeout: cmp.Or(options.Timeout, subject.DefaultTimeout)}
 	if options.Tool == "" { // the user's own may be a script that is slow to start
 		t.timeout = cmp.Or(options.Timeout, d.defaultTimeout, t.timeout)
 	}
 	var err error
-	t.flags, err = shellquote.Split(options.Flags)
+	t.program, t.flags, err = options.Command(d.name, d.tool, d.install)
 	if err != nil {
-		return nil, fmt.Errorf("flags %q: %w", options.Flags, err)
-	}
-	if _, err := exec.LookPath(t.program); err != nil {
-		return nil, &MissingError{report.Missing{Name: d.name, Reason: fmt.Sprintf("%s: %v", t.program, errors.Unwrap(err)), Install: d.install}}
-	}
-	if filepath.Base(t.program) != t.program {
-		t.program, err = filepath.Abs(t.program)
-		if err != nil {
-			return nil, err
-		}
+		return nil, err
 	}
 	t.shortcut = func(argv []string) []string { return argv }
 	if d.newShortcut != nil && options.Tool == "" { // a tool that the user names may do more than pass its arguments on

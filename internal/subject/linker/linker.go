@@ -5,21 +5,15 @@ package linker
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/kballard/go-shellquote"
-
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/internal/proc"
-	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/subject"
 	"github.com/nopdiff/nopdiff/internal/subject/assembler"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -77,18 +71,11 @@ type tool struct {
 }
 
 func find(d *driver, options assembler.Options) (*tool, error) {
-	t := &tool{driver: d, program: cmp.Or(options.Tool, d.tool), timeout: cmp.Or(options.Timeout, subject.DefaultTimeout)}
+	t := &tool{driver: d, timeout: cmp.Or(options.Timeout, subject.DefaultTimeout)}
 	var err error
-	if t.userFlags, err = shellquote.Split(options.Flags); err != nil {
-		return nil, fmt.Errorf("flags %q: %w", options.Flags, err)
-	}
-	if _, err := exec.LookPath(t.program); err != nil {
-		return nil, &assembler.MissingError{Missing: report.Missing{Name: d.name, Reason: fmt.Sprintf("%s: %v", t.program, errors.Unwrap(err)), Install: d.install}}
-	}
-	if filepath.Base(t.program) != t.program {
-		if t.program, err = filepath.Abs(t.program); err != nil {
-			return nil, err
-		}
+	t.program, t.userFlags, err = options.Command(d.name, d.tool, d.install)
+	if err != nil {
+		return nil, err
 	}
 	t.release = sync.OnceValue(func() string {
 		printed, _, _ := execute(context.Background(), t.timeout, []string{t.program, "--version"})
