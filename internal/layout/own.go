@@ -29,22 +29,34 @@ func (image *Image) mayPad(item, at, end int) bool {
 	reaches := func(boundary int) bool {
 		return end-at < boundary && Distance(image.Address+uint64(end), boundary) == 0
 	}
-	isJump := func(it *Item) bool { return it.Kind.Branches() || image.opOf(it).Flow() != model.Straight }
-	if image.JCC && image.entries[item].lock != none {
-		// A group moves as a whole, and the start of a window need not be a place where all its jumps are safe.
-		unlock, _ := image.lastKeptOff(item, isJump)
-		for i := item; i < unlock; i++ {
-			if isJump(&image.Items[i]) {
-				return true
-			}
-		}
+	// A locked group moves as a whole, and the start of a window need not be a place where all its jumps are safe.
+	if image.JCC && image.isLockedWithJump(item) {
+		return true
 	}
 	// An instruction that casts an interrupt shadow must move together with the next.
 	isInstruction := func(it *Item) bool {
 		return (it.role() == Instruction || it.role() == Marker || it.Kind == PatchItem) && CastsShadow(image.opOf(it)) == ""
 	}
-	return image.JCC && reaches(JCCWindow) && image.wouldReach(item, at, end, isJump) ||
+	return image.JCC && reaches(JCCWindow) && image.wouldReach(item, at, end, image.isJump) ||
 		image.Bundle != 0 && reaches(image.Bundle) && image.wouldReach(item, at, end, isInstruction)
+}
+
+func (image *Image) isJump(it *Item) bool {
+	return it.Kind.Branches() || image.opOf(it).Flow() != model.Straight
+}
+
+// isLockedWithJump reports whether an item lies in a locked group that has a jump from that item on.
+func (image *Image) isLockedWithJump(item int) bool {
+	if image.entries[item].lock == none {
+		return false
+	}
+	unlock, _ := image.lastKeptOff(item, image.isJump) // Inside a group, it stops only at the unlock.
+	for i := item; i < unlock; i++ {
+		if image.isJump(&image.Items[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // wouldReach reports whether the code from an item on may have reached the offset end, had it started at the offset at.
