@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -62,6 +63,9 @@ func TestLongJitdumpIsOneFileInSmallParts(t *testing.T) {
 // A trial's lists have a fixed limit, so the measure is how much more a longer dump takes.
 func TestMemoryOfDenseDumps(t *testing.T) {
 	const size = 1 << 20
+	// A collection or a move to another core would lose a pooled table, and add its size to just one of the two scans.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	path := filepath.Join(t.TempDir(), "dump")
 	allocated := func(code []byte) int64 {
 		if err := os.WriteFile(path, code, 0o666); err != nil {
@@ -81,6 +85,7 @@ func TestMemoryOfDenseDumps(t *testing.T) {
 			dump := func(size int) []byte {
 				return append(bytes.Repeat(testenv.Hex(unit), size/4), testenv.Hex(end)...)
 			}
+			allocated(dump(size)) // This fills the pool.
 			short := allocated(dump(size))
 			if more := allocated(dump(2*size)) - short; more > 3*size {
 				t.Errorf("%s ... %s: %.1f bytes for each of the dump", unit, end, float64(more)/size)
