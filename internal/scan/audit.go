@@ -3,6 +3,7 @@ package scan
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -114,6 +115,11 @@ func (a *audit) place(m *codemap.Map, at int) report.Place {
 // add counts one place of a cause. The first is its witness.
 func (a *audit) add(m *codemap.Map, v *rules.Violation) {
 	const longestWitness = 64
+	// The mode is doubted here, and not for every span, because the question is costly and most files have no fault.
+	if !v.Note && !slices.Contains(a.options.Rules.FailOn, v.Rule.Name) && m.MayBeInAnotherMode(v.Offset) {
+		v.Note = true
+		v.Message += ", unless this code runs in another mode"
+	}
 	c, place := cause{v.Rule, v.Cause, v.Note}, a.place(m, v.Offset)
 	t := a.causes[c]
 	if t == nil {

@@ -42,6 +42,8 @@ type file struct {
 	*object.Object
 	maps  []*Map
 	votes map[uint64]int // on whether the function at an address returns; nil until the first question
+
+	hasModeChange *bool // nil until the first question
 }
 
 // mostRemembered bounds each map by address, and so the memory. No real section comes near it.
