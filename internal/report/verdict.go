@@ -65,8 +65,9 @@ func (r *Report) NarrowScopes() {
 	}
 }
 
-// Unchecked names, for each target, the modes and operations that it was to be checked for and was not.
-func (r *Report) Unchecked() (gaps []string) {
+// Unchecked lists, for each target, the modes and operations that it was to be checked for and was not.
+// The kinds of item that it skipped are a second list.
+func (r *Report) Unchecked() (gaps [][]string) {
 	for _, scope := range r.Scopes {
 		var modes, ops []string
 		var judged []oracle.Mode
@@ -91,14 +92,19 @@ func (r *Report) Unchecked() (gaps []string) {
 				ops = append(ops, name+" in "+ModeNames(missed)+" mode")
 			}
 		}
+		lists := [][]string{append(modes, ops...)}
 		if items := r.uncheckedItems(scope.Subjects); items != nil && !scope.Linker {
-			ops = append(ops, "layouts with "+strings.Join(items, "/"))
+			items[0] = "layouts with " + items[0]
+			lists = append(lists, items)
 		}
-		if gap := strings.Join(append(modes, ops...), ", "); gap != "" && scope.Requests == nil {
-			if len(r.Scopes) > 1 {
-				gap += " of " + scope.Target
+		for _, list := range lists {
+			if len(list) == 0 || scope.Requests != nil {
+				continue
 			}
-			gaps = append(gaps, gap)
+			if len(r.Scopes) > 1 {
+				list[len(list)-1] += " of " + scope.Target
+			}
+			gaps = append(gaps, list)
 		}
 	}
 	return gaps

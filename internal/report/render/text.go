@@ -62,6 +62,9 @@ func writeText(w *bufio.Writer, r *report.Report, options Options) error {
 	for _, line := range slices.Concat(costWords(r), r.Advice, r.Remarks, v.above) {
 		fmt.Fprintln(w, Plain(line))
 	}
+	for _, list := range v.unchecked {
+		fmt.Fprintln(w, strings.Join(wrap(notChecked, list), "\n"))
+	}
 	fmt.Fprintln(w, p.tagged(v.Word+":", v.Detail))
 	return nil
 }

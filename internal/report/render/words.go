@@ -85,8 +85,12 @@ type verdict struct {
 	Word   string // OK, FAIL, ERROR or INCOMPLETE
 	Detail string
 
-	above []string // what the line has no room for, and what was not checked
+	above     []string // what the line has no room for
+	unchecked [][]string
 }
+
+// notChecked heads each list of what a target skipped.
+const notChecked = "not checked:"
 
 // width is that of a terminal.
 const width = 80
@@ -124,7 +128,7 @@ func verdictOf(r *report.Report) verdict {
 		}
 	}
 	if r.Shard == nil && len(r.Errors) == 0 {
-		v.above = append(v.above, each(r.Unchecked(), func(gap string) string { return "not checked: " + gap })...)
+		v.unchecked = r.Unchecked()
 	}
 	return v
 }
@@ -269,7 +273,9 @@ func missingWords(m report.Missing) string {
 
 // remarks lists what a run has to say besides findings and errors.
 func remarks(r *report.Report) []string {
-	return slices.Concat(costWords(r), r.Advice, r.Remarks, verdictOf(r).above,
+	v := verdictOf(r)
+	return slices.Concat(costWords(r), r.Advice, r.Remarks, v.above,
+		each(v.unchecked, func(list []string) string { return notChecked + " " + strings.Join(list, ", ") }),
 		each(r.Stale, func(s report.Stale) string { return "Stale: " + staleWords(s) }),
 		each(r.Missing, func(m report.Missing) string { return "Missing " + missingWords(m) }))
 }
