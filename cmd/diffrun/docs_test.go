@@ -19,12 +19,15 @@ var (
 	consoleBlock  = regexp.MustCompile("(?ms)^```(?:console(?: while=(\\S+))?|\\w+ file=(\\S+))\n(.*?)^```")
 	shellBlock    = regexp.MustCompile("(?ms)^```(?:sh|bash|shell)\n(.*?)^```")
 	inlineUse     = regexp.MustCompile("(?m)(?:`|^)(diffrun [^`\n]+)(?:`|$)")
+	inlineMake    = regexp.MustCompile("`make ([^`\n]+)`")
+	builtInUse    = regexp.MustCompile(`^diffrun (check|fuzz) [a-z]\S*(?: --time \w+)?$`)
+	pythonBlock   = regexp.MustCompile("(?ms)^```python\n(.*?)^```")
 	heading       = regexp.MustCompile(`(?m)^#+ (.*)`)
 	goBlock       = regexp.MustCompile("(?ms)^```go\n(.*?)^```")
 	prompt        = regexp.MustCompile(`(?m)^\$ `)
 	localLink     = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 	releaseNumber = regexp.MustCompile(` \d+(\.\d+)+\b`)
-	anchorOf      = strings.NewReplacer(" ", "-", "`", "", ",", "")
+	anchorOf      = strings.NewReplacer(" ", "-", "`", "", ",", "", "?", "")
 	// Figures and versions in sample output vary with the machine.
 	varying = regexp.MustCompile(`\b\d[\d,.]*\b|\s+`)
 )
@@ -129,8 +132,7 @@ go() {
 	}
 }
 
-// TestManualInlineCommands takes the commands in sentences and in text blocks. They cannot be run, as
-// they name files and programs that only the reader has. So their names and flags must only exist.
+// TestManualInlineCommands takes the commands in sentences and in text blocks.
 func TestManualInlineCommands(t *testing.T) {
 	for file, text := range manual(t) {
 		if file == faultsPage {
@@ -139,10 +141,25 @@ func TestManualInlineCommands(t *testing.T) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
 			for _, use := range inlineUse.FindAllStringSubmatch(consoleBlock.ReplaceAllString(text, ""), -1) {
-				runShell(t, t.TempDir(), use[1]+" --help", false)
+				runShell(t, t.TempDir(), cheapForm(use[1]), false)
+			}
+			for _, use := range inlineMake.FindAllStringSubmatch(text, -1) {
+				runShell(t, "../..", "make -n "+use[1], false)
 			}
 		})
 	}
+}
+
+// cheapForm cuts a check or a campaign of a built-in target down to a request or a few. Any other command may
+// name files that only the reader has, or lack its operands, so its name and flags must only exist.
+func cheapForm(command string) string {
+	switch use := builtInUse.FindStringSubmatch(command); {
+	case use == nil:
+		return command + " --help"
+	case use[1] == "check":
+		return command + " --oracles model --request 'layout 32 0 op:fc'"
+	}
+	return command + " --oracles model --mode 64 --cases 1"
 }
 
 func TestManualFaults(t *testing.T) {
@@ -199,7 +216,6 @@ func compareShown(t *testing.T, command, shown, output string) {
 
 // TestManualGo runs each whole program, and finds each other Go block in the sources, which the tests run.
 func TestManualGo(t *testing.T) {
-	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	sources, err := exec.Command("find", "../../encoder", "../../corpus", "../../fuzz", "../../internal/layout", "-name", "*.go", "-exec", "cat", "{}", "+").Output()
 	if err != nil {
 		t.Fatal(err)
@@ -222,6 +238,22 @@ func TestManualGo(t *testing.T) {
 		}
 	}
 }
+
+func TestManualPythonIsQuoted(t *testing.T) {
+	sources, err := exec.Command("sh", "-c", "cat ../../adapters/*.py").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for file, text := range manual(t) {
+		for _, block := range pythonBlock.FindAllStringSubmatch(text, -1) {
+			if !strings.Contains(squeeze(string(sources)), squeeze(block[1])) {
+				t.Errorf("%s: no adapter has\n%s", file, block[1])
+			}
+		}
+	}
+}
+
+func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func TestManualLinks(t *testing.T) {
 	pages := manual(t)
