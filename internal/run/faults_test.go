@@ -120,11 +120,26 @@ func faults(stop <-chan struct{}) []fault {
 	}
 }
 
+// concerning narrows a check to what a twist may change. Most of the default requests are of
+// four operations that few twists touch, and the name of each that does begins with the operation.
+func concerning(name string) func(request) bool {
+	first, _, _ := strings.Cut(name, " ")
+	return func(r request) bool {
+		switch r.Op {
+		case layout.Trap, layout.Bundle, layout.BundleEnd, layout.JCC:
+			return strings.EqualFold(first, r.Op.String())
+		}
+		return true
+	}
+}
+
 func TestEachFaultIsCaught(t *testing.T) {
-	for _, withCPU := range []bool{false, true} {
-		for i, f := range faults(t.Context().Done()) {
-			fresh := func() run.Target { return plantedEncoder(t, i) }
-			r := checked(t, fresh(), withCPU)
+	for i, f := range faults(nil) {
+		fresh := func() run.Target { return plantedEncoder(t, i) }
+		for _, withCPU := range []bool{false, true} {
+			target := fresh()
+			target.Wants = concerning(f.name)
+			r := checked(t, target, withCPU)
 			if !withCPU {
 				wantFewAndReproduced(t, fresh, r.Findings)
 			}
@@ -174,7 +189,7 @@ func TestUnusualRightEncodersRaiseNoAlarm(t *testing.T) {
 			counter++
 			return reply{Code: binary.LittleEndian.AppendUint32(unhex("0f1f80"), counter)}
 		}),
-		"INT3 as trap":           on(layout.Trap, always, func(r request) reply { return reply{Code: bytes.Repeat([]byte{0xcc}, r.RightLength())} }),
+		"trap padding of INT3":   on(layout.Trap, always, func(r request) reply { return reply{Code: bytes.Repeat([]byte{0xcc}, r.RightLength())} }),
 		"the MSVC mark":          on(layout.IACAStart, always, gives("65c604256f0000006f")),
 		"the plain mark":         on(layout.IACAEnd, always, gives("bbde000000646790")),
 		"IsNop takes fillers":    isNopAlso(starts("6687c0")),
@@ -182,8 +197,10 @@ func TestUnusualRightEncodersRaiseNoAlarm(t *testing.T) {
 		"IsNop knows its own":    on(layout.IsNop, func(r request) bool { return starts("2e")(r.Code) }, says(layout.No)),
 		"skips what it does not": on(layout.Nop, func(r request) bool { return r.Length > 15 }, says(layout.Skip)),
 	} {
+		target := twisted(change)
+		target.Wants = concerning(name)
 		for _, withCPU := range []bool{false, true} {
-			if r := checked(t, twisted(change), withCPU); len(r.Findings) > 0 || r.Cases < 30_000 {
+			if r := checked(t, target, withCPU); len(r.Findings) > 0 || r.Cases < 5000 {
 				t.Errorf("%s (CPU: %v): %d cases, %+v", name, withCPU, r.Cases, r.Findings)
 			}
 		}

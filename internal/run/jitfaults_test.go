@@ -6,7 +6,6 @@ import (
 
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
-	"github.com/nopdiff/nopdiff/internal/panel"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
@@ -105,27 +104,23 @@ var rareJITFaults = []jitFault{
 	{"gives up after 100 passes", rules.BranchTarget, 64},
 }
 
-func checkedJIT(t *testing.T, quirk string, depth gen.Depth, modes ...oracle.Mode) *report.Report {
+// findings returns what the default check finds of a fault.
+func (f jitFault) findings(t *testing.T) []report.Finding {
 	t.Helper()
-	target := jitTarget(quirk)
-	target.Command = "check"
-	target.Depth = depth
-	r, err := run.On(panel.New(nil, nil)).Check(t.Context(), []run.Target{target}, run.DefaultPlan(modes, nil))
-	if err != nil || len(r.Errors) > 0 {
-		t.Fatal(err, r)
+	right, faulty := jitTarget("plain"), jitTarget(f.quirk)
+	faulty.Command = "check"
+	if slices.Contains(rareJITFaults, f) { // Each further series of sizes would shrink another huge layout.
+		return reportOn(t.Context(), t, faulty, firstBatch(changedPart(passedCheck(t, "jit", right, f.mode)))).Findings
 	}
-	return r
+	right.Depth = gen.Quick
+	return reportOn(t.Context(), t, faulty, changedPart(passedCheck(t, "jit", right, f.mode))).Findings
 }
 
 func TestEachFaultOfAJITIsCaught(t *testing.T) {
 	for _, f := range slices.Concat(jitFaults, rareJITFaults) {
 		t.Run(f.quirk, func(t *testing.T) {
 			t.Parallel()
-			depth := gen.Quick
-			if slices.Contains(rareJITFaults, f) {
-				depth = gen.Full
-			}
-			findings := checkedJIT(t, f.quirk, depth, f.mode).Findings
+			findings := f.findings(t)
 			wantFewAndReproduced(t, func() run.Target { return jitTarget(f.quirk) }, findings)
 			if !slices.ContainsFunc(findings, func(found report.Finding) bool { return found.Rule == f.rule.Name }) || len(findings) > 3 {
 				t.Errorf("want at most 3 findings, one of %s; got %d", f.rule.Name, len(findings))
@@ -146,7 +141,9 @@ func TestEachRightFormOfAJITPasses(t *testing.T) {
 	} {
 		t.Run(quirk, func(t *testing.T) {
 			t.Parallel()
-			r := checkedJIT(t, quirk, gen.Quick, modes...)
+			target := jitTarget(quirk)
+			target.Depth = gen.Quick
+			r := reportOn(t.Context(), t, target, run.DefaultPlan(modes, nil))
 			for _, f := range r.Findings {
 				t.Errorf("%s: %.300s, %.200s: %s", f.Rule, f.Request, f.Bytes, f.Message)
 			}

@@ -1,14 +1,13 @@
 package run_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/layout"
-	"github.com/nopdiff/nopdiff/internal/panel"
-	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/internal/rules"
 	"github.com/nopdiff/nopdiff/internal/run"
 	"github.com/nopdiff/nopdiff/internal/subject"
@@ -32,17 +31,6 @@ func toyTarget(h habit, quirk string, known []*layout.Kind) run.Target {
 			return assembleToy(r, h, quirk)
 		},
 	}}
-}
-
-func checkedToy(t *testing.T, h habit, quirk string, known []*layout.Kind, modes ...oracle.Mode) *report.Report {
-	t.Helper()
-	target := toyTarget(h, quirk, known)
-	target.Command = "check"
-	r, err := run.On(panel.New(nil, nil)).Check(t.Context(), []run.Target{target}, run.DefaultPlan(modes, nil))
-	if err != nil || len(r.Errors) > 0 {
-		t.Fatal(err, r)
-	}
-	return r
 }
 
 // A layoutFault is a quirk of the toy that is wrong.
@@ -154,8 +142,11 @@ func TestEachLayoutFaultIsMetOftenAndShrunk(t *testing.T) {
 			if f.basic {
 				known = basicItems
 			}
+			passed := passedCheck(t, fmt.Sprint("toy", f.habit, f.basic), toyTarget(f.habit, "plain", known), f.mode)
+			faulty := toyTarget(f.habit, f.quirk, known)
+			faulty.Command = "check"
+			findings := reportOn(t.Context(), t, faulty, changedPart(passed)).Findings
 			var count int64
-			findings := checkedToy(t, f.habit, f.quirk, known, f.mode).Findings
 			wantFewAndReproduced(t, func() run.Target { return toyTarget(f.habit, f.quirk, known) }, findings)
 			for _, finding := range findings {
 				if finding.Rule == f.rule.Name {
@@ -187,7 +178,7 @@ func TestUnusualRightAssemblersRaiseNoAlarm(t *testing.T) {
 	} {
 		t.Run(c.quirk, func(t *testing.T) {
 			t.Parallel()
-			r := checkedToy(t, c.habit, c.quirk, c.known, 16, 32, 64)
+			r := reportOn(t.Context(), t, toyTarget(c.habit, c.quirk, c.known), run.DefaultPlan([]oracle.Mode{16, 32, 64}, nil))
 			for _, f := range r.Findings {
 				t.Errorf("%s: %s, %s: %s", f.Rule, f.Request, f.Bytes, f.Message)
 			}

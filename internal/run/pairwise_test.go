@@ -1,7 +1,6 @@
 package run_test
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -93,7 +92,7 @@ func withQuirks(assembler func(quirk string) run.Target, faults []pairwise.Fault
 	answerOf := func(quirk string) func(request) reply { return assembler(quirk).Subject.(*subject.Func).Answer }
 	right, withFirst, withLast := answerOf("plain"), answerOf(faults[chosen[0]].Name), answerOf(last)
 	target.Subject.(*subject.Func).Answer = func(r request) reply {
-		if got, want := withLast(r), right(r); got.Status != want.Status || !bytes.Equal(got.Code, want.Code) {
+		if got := withLast(r); !sameReply(got, right(r)) {
 			return got
 		}
 		return withFirst(r)
