@@ -143,7 +143,7 @@ func (m *member) tally(p *Panel, batch oracle.Batch, weights []int64) error {
 		if weights != nil {
 			weight = weights[i]
 		}
-		if results[i].Status != oracle.Abstained {
+		if results[i].Status != oracle.Abstained && p.canCompare(i) {
 			judged += weight
 		}
 		switch {

@@ -121,6 +121,20 @@ func (p *Panel) ask(batch oracle.Batch, tallied bool) (truth []oracle.Result, er
 	return p.truth, nil
 }
 
+// canCompare reports whether an answer on an input of the last batch can be held against anything: the truth, or another answer.
+func (p *Panel) canCompare(i int) bool {
+	if p.truth[i].Status != oracle.Abstained {
+		return true
+	}
+	answers := 0
+	for _, m := range p.members {
+		if !m.predicate && m.results[i].Status != oracle.Abstained {
+			answers++
+		}
+	}
+	return answers > 1
+}
+
 // countDisagreements counts the inputs on which the oracles differ in validity or length.
 func (p *Panel) countDisagreements() {
 	var columns [][]oracle.Result

@@ -75,7 +75,7 @@ type Oracle struct {
 	Name    string `json:"name"`
 	Label   string `json:"label,omitempty"` // "capstone#2" for the second of a name
 	Version string `json:"version"`
-	Judged  int64  `json:"judged"` // instructions on which it did not abstain
+	Judged  int64  `json:"judged"` // instructions on which its answer could be compared with another
 }
 
 // Title gives the oracle's label, or else its name.

@@ -286,7 +286,7 @@ func (r *Report) Conclude() {
 	}
 	r.refuseGaps()
 	if r.BoundaryDisagreements != nil && r.Cases > 0 && !slices.ContainsFunc(r.Oracles, func(o Oracle) bool { return o.Judged > 0 }) {
-		r.Errors = append(r.Errors, "every oracle abstained on every case, so nothing was judged")
+		r.Errors = append(r.Errors, "the oracles abstained, so no case had two answers to compare, and nothing was judged")
 	}
 	r.trimRecords()
 }
