@@ -15,7 +15,7 @@ var (
 	// leads says by how many the failed cases must outnumber the answered ones that resemble them.
 	leads = [faults]int{Refuses: 16, Dies: 16, Hangs: 4}
 	// budgets has the number of failures of each kind that a worker can afford. A restart is cheap, and a silence is not.
-	budgets = [faults]int{Refuses: 256, Dies: 512, Hangs: 16, TooSlow: 1}
+	budgets = [faults]int{Refuses: 256, Dies: 512, Hangs: 8, TooSlow: 1}
 )
 
 // evidence is what the cases so far have shown about a failure.
