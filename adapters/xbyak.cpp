@@ -5,6 +5,7 @@
 #include <iostream>
 #include <sstream>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 #include <xbyak/xbyak.h>
@@ -20,14 +21,15 @@ struct Item {
 
 // Adds an item that Xbyak can aim at a label or at an address, or returns false.
 template <class Target> static bool refer(Xbyak::CodeGenerator &code, const Item &item, Target &to) {
-#define BRANCH(name) if (item.kind == #name) { code.name(to); return true; }
+    const std::string_view kind = item.kind;
+#define BRANCH(name) if (kind == #name) { code.name(to); return true; }
     BRANCH(jmp) BRANCH(call) BRANCH(jo) BRANCH(jno) BRANCH(jb) BRANCH(jae) BRANCH(je) BRANCH(jne) BRANCH(jbe)
     BRANCH(ja) BRANCH(js) BRANCH(jns) BRANCH(jp) BRANCH(jnp) BRANCH(jl) BRANCH(jge) BRANCH(jle) BRANCH(jg)
-    if (item.kind == "jmp-short") code.jmp(to, code.T_SHORT);
-    else if (item.kind == "jmp-near") code.jmp(to, code.T_NEAR);
+    if (kind == "jmp-short") code.jmp(to, code.T_SHORT);
+    else if (kind == "jmp-near") code.jmp(to, code.T_NEAR);
 #ifdef XBYAK64
-    else if (item.kind == "addr") code.lea(code.rax, code.ptr[code.rip + to]);
-    else if (item.kind == "store") code.mov(code.dword[code.rip + to], item.value);
+    else if (kind == "addr") code.lea(code.rax, code.ptr[code.rip + to]);
+    else if (kind == "store") code.mov(code.dword[code.rip + to], item.value);
 #endif
     else return false;
     return true;
@@ -49,7 +51,7 @@ static std::string assemble(size_t base, const std::vector<Item> &items) {
         if (item.kind == "extern") outside[item.n] = reinterpret_cast<const void *>(item.value + shift);
     const auto digit = [](char c) { return c <= '9' ? c - '0' : c - 'a' + 10; };
     for (const Item &item : items) {
-        const std::string &kind = item.kind;
+        const std::string_view kind = item.kind;
         if (kind == "op" || kind == "data")
             for (size_t i = 0; i < item.hex.size(); i += 2) code.db(digit(item.hex[i]) << 4 | digit(item.hex[i + 1]));
         else if (kind == "label") code.L(labels[item.n]);
@@ -84,9 +86,8 @@ static std::string assemble(size_t base, const std::vector<Item> &items) {
         address -= shift;
         std::memcpy(start + at, &address, sizeof address);
     }
-    std::string hex;
-    for (size_t i = 0; i < code.getSize(); i++)
-        for (int half : {start[i] >> 4, start[i] & 15}) hex += "0123456789abcdef"[half];
+    std::string hex(2 * code.getSize(), '0');
+    for (size_t i = 0; i < hex.size(); i++) hex[i] = "0123456789abcdef"[start[i / 2] >> (i % 2 ? 0 : 4) & 15];
     return hex.empty() ? "-" : hex;
 }
 

@@ -37,12 +37,12 @@ const (
 )
 
 var dimensions = []dimension{
-	{"small items", (*draft).manyItems, always, 16, 256, 1024, layout.MaxItems / 4},
-	{"labels", (*draft).manyLabels, canRefer, 2, 256, 1024, layout.MaxItems / 2},
-	{"references to one label", (*draft).manyReferences, canRefer, 2, 256, 1024, layout.MaxItems},
-	{"bytes of data", (*draft).longData, hasKind(layout.DataItem), 16, 1024, 1 << 16, layout.MaxLength},
-	{"bytes between a reference and its label", (*draft).longDistance, canRefer, 256, 1 << 16, 1 << 16, layout.MaxLength},
-	{"jumps that make each other grow", func(d *draft, n int) { d.chain(n, forwards, shortJump) }, canGrow, 1, 64, 64, longestChain},
+	{"small items", (*draft).manyItems, always, 16, 256, 2048, layout.MaxItems / 4},
+	{"labels", (*draft).manyLabels, canRefer, 2, 256, 2048, layout.MaxItems / 2},
+	{"references to one label", (*draft).manyReferences, canRefer, 2, 256, 2048, layout.MaxItems},
+	{"bytes of data", (*draft).longData, hasKind(layout.DataItem), 16, 1024, 1 << 17, layout.MaxLength},
+	{"bytes between a reference and its label", (*draft).longDistance, canRefer, 256, 1 << 16, 1 << 17, layout.MaxLength},
+	{"jumps that make each other grow", func(d *draft, n int) { d.chain(n, forwards, shortJump) }, canGrow, 1, 64, 128, longestChain},
 }
 
 func always(*Repertoire) bool { return true }

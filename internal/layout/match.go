@@ -66,7 +66,7 @@ func (m *matcher) match(image *Image, referee Referee) {
 	size := len(image.Items) + len(image.Code)
 	*m = matcher{
 		Reader: Reader{Image: image, forms: m.forms}, referee: referee,
-		path: append(m.path[:0], visit{ownEnd: none}), steps: m.steps[:0], places: zeroed(m.places, len(image.Items)+1),
+		path: append(slices.Grow(m.path[:0], len(image.Items)+2), visit{ownEnd: none}), steps: m.steps[:0], places: zeroed(m.places, len(image.Items)+1),
 		effortForRight: 1<<17 + 16*size, effortForBroken: 1<<12 + 4*size,
 		best: m.best[:0], bestEnd: position{item: -1},
 	}

@@ -67,6 +67,7 @@ func (im *Imager) Match(referee Referee) {
 	image := &im.image
 	// The spans point to the parts, which therefore must not move: there is room for each item, and for own padding before it.
 	image.parts = slices.Grow(image.parts, 2*len(image.Items)+2)
+	image.Spans = slices.Grow(image.Spans, len(image.Items)+1)
 	if image.Bare {
 		image.addSpan(&Part{Item: &image.Items[0], Form: Form{End: len(image.Code)}})
 		return

@@ -60,6 +60,8 @@ func AppendRequest(dst []byte, r Request) []byte {
 }
 
 func appendItems(dst []byte, items []Item) []byte {
+	const usualItem = 12 // bytes of text. Room is made at once, since append grows a long line by small steps.
+	dst = slices.Grow(dst, usualItem*len(items))
 	for i := range items {
 		if i > 0 {
 			dst = append(dst, ' ')

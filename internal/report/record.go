@@ -40,12 +40,24 @@ const NoCause = "no known cause"
 
 // Count records the fate of one request: the ID of its finding, or "" if it has none.
 func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding string) {
+	var room [2 * longestName]byte
+	name := appendName(room[:0], request)
+	c.countNamed(name, request, reply, finding)
+	c.Record.List += mix(uint64(Hash(name)))
+}
+
+// CountBeside is Count for a request that is not in the list, since the list depends on its reply, or it depends on the replies to others.
+func (c *Coverage) CountBeside(request *layout.Request, reply *layout.Reply, finding string) {
+	name := appendName(nil, request)
+	c.countNamed(name, request, reply, finding)
+	c.Record.Beside = append(c.Record.Beside, stored(string(name)))
+}
+
+func (c *Coverage) countNamed(name []byte, request *layout.Request, reply *layout.Reply, finding string) {
 	if c.Record == nil {
 		c.Record = new(Record)
 	}
-	var room [2 * longestName]byte
-	record, name := c.Record, appendName(room[:0], request)
-	record.List += mix(uint64(Hash(name)))
+	record := c.Record
 	var fate Coverage
 	switch {
 	case finding == NoCause:
@@ -88,14 +100,6 @@ func (c *Coverage) Count(request *layout.Request, reply *layout.Reply, finding s
 		record.Telling++
 	}
 	record.Contexts = union(record.Contexts, request.Context.String())
-}
-
-// CountBeside is Count for a request that is not in the list, since the list depends on its reply, or it depends on the replies to others.
-func (c *Coverage) CountBeside(request *layout.Request, reply *layout.Reply, finding string) {
-	list := c.record().List
-	c.Count(request, reply, finding)
-	c.Record.List = list
-	c.Record.Beside = append(c.Record.Beside, stored(string(appendName(nil, request))))
 }
 
 func (c *Coverage) isTooLong() bool { return c.Failed+c.Skipped+c.Dropped > mostCases }

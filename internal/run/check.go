@@ -155,7 +155,8 @@ func (c *Checker) try(ctx context.Context, requests []layout.Request, count bool
 	if err := c.askAboutOwnNops(ctx, trials); err != nil {
 		return trials, err
 	}
-	if !count && !c.failsOnUnusedLabel() { // A witness that is being shrunk needs no twin.
+	// Twins cost one more start of the target, which a probe, a growing size or a step in shrinking is not worth.
+	if (!count || c.target.beside) && !c.failsOnUnusedLabel() {
 		return trials, nil
 	}
 	failedTwins, err := c.askTwins(ctx, trials)

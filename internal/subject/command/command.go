@@ -65,8 +65,8 @@ func (p *program) greet(ctx context.Context, requests []layout.Request, failed *
 	if failed.flaw != nil {
 		return p.misspeaks(failed)
 	}
-	if len(failed.line) > 0 {
-		what += " after writing " + quote(string(failed.line)) + " with no line end"
+	if failed.line.Len() > 0 {
+		what += " after writing " + quote(failed.line.String()) + " with no line end"
 	}
 	return fmt.Errorf("%q replied to no request: %s%s", p.command, what, diagnosis(failed.stderr.String()))
 }

@@ -26,8 +26,8 @@ type run struct {
 	requests []layout.Request
 	replies  []layout.Reply // that Answers point to
 	missing  int
-	room     int    // for more bytes of replies
-	line     []byte // that has no end yet
+	room     int          // for more bytes of replies
+	line     bytes.Buffer // that has no end yet
 	progress chan struct{}
 	abort    context.CancelCauseFunc
 	stderr   proc.Tail
@@ -43,16 +43,16 @@ func (p *program) run(parent context.Context, requests []layout.Request, patienc
 	defer abort(nil)
 	r := &run{requests: requests, replies: make([]layout.Reply, len(requests)), missing: len(requests), room: spareBytes, progress: make(chan struct{}, 1), abort: abort}
 	r.Answers = make([]*layout.Reply, len(requests))
-	input := make([]byte, 0, usualLine*len(requests))
+	input := bytes.NewBuffer(make([]byte, 0, usualLine*len(requests)))
 	for i, request := range requests {
-		input = append(strconv.AppendInt(input, int64(i+1), 10), ' ')
-		input = append(layout.AppendRequest(input, request), '\n')
+		line := append(strconv.AppendInt(input.AvailableBuffer(), int64(i+1), 10), ' ')
+		input.Write(append(layout.AppendRequest(line, request), '\n'))
 		r.room += 2 * (request.Length + request.Boundary)
 	}
 	cmd := proc.Shell(p.command)
 	// The words of a crash are its cause, so they must not be translated. The rest of the locale is the user's.
 	cmd.Env = append(cmd.Environ(), "LANGUAGE=C")
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), r, &r.stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, r, &r.stderr
 
 	// A sanitizer takes its time over a report at exit. A target that never leaves is waited for once.
 	watch := proc.Watch{Patience: patience, Progress: r.progress, Leave: p.Timeout}
@@ -127,8 +127,8 @@ func (r *run) Write(data []byte) (int, error) {
 // takeStray keeps output that is no reply. A target that goes on writing is not dying, so it is stopped.
 func (r *run) takeStray(piece []byte) {
 	const mostStray = 64 << 10
-	_, _ = r.stray.Write(append(r.line, piece...))
-	r.line = nil
+	_, _ = r.line.WriteTo(&r.stray)
+	_, _ = r.stray.Write(piece)
 	r.room = min(r.room, mostStray) - len(piece)
 	if r.room < 0 {
 		r.abort(r.flaw)
@@ -137,29 +137,29 @@ func (r *run) takeStray(piece []byte) {
 
 // takeLastLine reads output with no line end. That is a whole reply only if it is the last one of a target that ended well.
 func (r *run) takeLastLine() {
-	line := layout.Trim(string(r.line))
+	line := layout.Trim(r.line.String())
 	if r.missing == 1 && !r.Silent && r.Status == 0 {
 		_ = r.record(line) // if it is no reply, it was cut short
 	} else if _, _, err := layout.CutID(line); err != nil {
-		_, _ = r.stray.Write(r.line)
+		_, _ = r.stray.Write(r.line.Bytes())
 	}
 }
 
 // take adds to the current line, and records it if it is whole and not blank.
 func (r *run) take(piece []byte) error {
-	if len(r.line)+len(piece) > layout.MaxLine {
-		return fmt.Errorf("a line is longer than %d bytes: %s", layout.MaxLine, quote(string(r.line)+string(piece)))
+	if r.line.Len()+len(piece) > layout.MaxLine {
+		return fmt.Errorf("a line is longer than %d bytes: %s", layout.MaxLine, quote(r.line.String()+string(piece)))
 	}
 	if piece[len(piece)-1] != '\n' {
-		r.line = append(r.line, piece...)
+		r.line.Write(piece)
 		return nil
 	}
-	if line := layout.Trim(string(r.line) + string(piece)); line != "" {
+	if line := layout.Trim(string(r.line.Bytes()) + string(piece)); line != "" {
 		if err := r.record(line); err != nil {
 			return fmt.Errorf("it wrote %s: %w", quote(line), err)
 		}
 	}
-	r.line = r.line[:0]
+	r.line.Reset()
 	return nil
 }
 
