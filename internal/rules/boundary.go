@@ -40,7 +40,7 @@ var flowNames = [...]string{
 
 // JCCErratum is broken by a jump that Skylake cannot cache.
 var JCCErratum = &Rule{Name: "jcc-erratum",
-	Doc: "With --jcc, no jump, call, return or fused compare and jump crosses or ends on a 32-byte boundary. In a layout, a jump is exempt if it is locked, or follows data, STI or a load of a segment register; and a label or a directive between a compare and its jump makes them count as two.",
+	Doc: "With --jcc, no jump, call, return or fused compare and jump crosses or ends on a 32-byte boundary. In a layout, a jump is exempt if it is locked, or follows data, STI or a load of a segment register. A compare and its jump count as fused only if no other item stands between them, not even a label.",
 	instruction: func(s *step) *Violation {
 		if !s.JCC || s.span.Role != layout.Instruction || s.Flow() == model.Straight {
 			return nil
