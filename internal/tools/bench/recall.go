@@ -11,6 +11,7 @@ import (
 	"log"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,6 +42,7 @@ const (
 	caught       fate = "caught"
 	caughtBySize fate = "caught by its size"
 	missed       fate = "missed"
+	noVerdict    fate = "no verdict" // the check ended in an error or ran out of time, which does not count as caught
 	unchanged    fate = "no change seen"
 )
 
@@ -57,13 +59,9 @@ func (w workshop) recall(names []string) {
 		counts := map[fate]int{}
 		ownCatches := 0
 		for _, e := range edits {
-			edited := fmt.Sprintf("export EDIT=%d; ", e.number)
-			f := w.fateOf(l, edited)
-			if l.ownTests != "" && w.fails(edited+l.ownTests) {
+			f, ownTestsFail := w.try(l, e)
+			if ownTestsFail {
 				ownCatches++
-				if f == unchanged {
-					f = missed
-				}
 			}
 			counts[f]++
 			log.Printf("%s: edit %d of %d: %s: %s", l.name, e.number, edits[len(edits)-1].number, f, e.line)
@@ -113,43 +111,71 @@ func (w workshop) buildWithEdits(l library) (all []edit) {
 	}
 }
 
-// checks are the default one, and that which guards the size of code. Each has a baseline, since a real library has faults of its own.
+// checks run in this order, until one fails. The first two are parts of the default check, which
+// spare most edits the whole of it. Each has a baseline, since a real library has faults of its own.
 var checks = []struct {
-	flags, baseline string
-	fate            fate
-}{{"", "plain.json", caught}, {"--fail-on long-branch", "sizes.json", caughtBySize}}
+	flags string
+	fate  fate
+}{
+	{"--baseline plain.json --mode 64 --ops align", caught},
+	{"--baseline plain.json --mode 64", caught},
+	{"--baseline plain.json", caught},
+	{"--baseline sizes.json --fail-on long-branch", caughtBySize},
+}
 
 // recordOriginal writes the baselines, and keeps the inputs and the unedited library's output for them.
 func (w workshop) recordOriginal(l library) {
-	for _, c := range checks {
-		w.run(fmt.Sprintf("diffrun check %s --oracles model %s --out %s", l.target, c.flags, c.baseline))
-	}
-	w.run(fmt.Sprintf("export RECORD=1; diffrun check %s --oracles model; diffrun fuzz %[1]s --oracles model --ops layout --seed 1 --cases %d", l.target, l.fuzzCases))
+	w.run("export RECORD=1; " + l.diffrun("check", "--out plain.json"))
+	w.run("export RECORD=1; " + l.diffrun("fuzz", fmt.Sprint("--ops layout --seed 1 --cases ", l.fuzzCases)))
+	w.run(l.diffrun("check", "--fail-on long-branch --out sizes.json"))
 	w.run("(" + l.replay + ") > original.out")
-	if w.differs(l, "") || w.failedCheck(l, "") != missed || l.ownTests != "" && w.fails(l.ownTests) {
+	if w.differs(l, "") || w.failedCheck(l, "") != missed || l.ownTests != "" && w.status(l.ownTests) != 0 {
 		log.Panicf("%s fails without any edit", l.name)
 	}
 }
 
-func (w workshop) fateOf(l library, edited string) fate {
-	if !w.differs(l, edited) {
-		return unchanged
+// diffrun is a command on the library. It asks only the model, which alone decides the verdict on an encoder.
+func (l library) diffrun(verb, flags string) string {
+	return fmt.Sprintf("diffrun %s %s --oracles model %s", verb, l.target, flags)
+}
+
+// try gives the fate of an edit, and reports whether the library's own tests catch it.
+func (w workshop) try(l library, e edit) (f fate, ownTestsFail bool) {
+	edited := fmt.Sprintf("export EDIT=%d; ", e.number)
+	ownTestsFail = l.ownTests != "" && w.status(edited+l.ownTests) != 0
+	if !ownTestsFail && !w.differs(l, edited) {
+		return unchanged, false
 	}
-	return w.failedCheck(l, edited)
+	return w.failedCheck(l, edited), ownTestsFail
 }
 
 func (w workshop) differs(l library, edited string) bool {
-	return w.fails(edited + "(" + l.replay + ") | cmp -s - original.out")
+	return w.status(edited+"("+l.replay+") | cmp -s - original.out") != 0
 }
 
-// failedCheck asks only the model, which alone decides the verdict on an encoder.
 func (w workshop) failedCheck(l library, edited string) fate {
 	for _, c := range checks {
-		if w.fails(fmt.Sprintf("%sdiffrun check %s --oracles model %s --baseline %s", edited, l.target, c.flags, c.baseline)) {
+		switch w.status(edited + l.diffrun("check", c.flags)) {
+		case 0:
+		case 1:
 			return c.fate
+		default:
+			return noVerdict
 		}
 	}
 	return missed
 }
 
-func (w workshop) fails(command string) bool { return w.shell(command).Run() != nil }
+// patience is how many seconds one command may take on an edited library, which can be slow on every request.
+const patience = "300"
+
+// status runs a command and returns its exit status. That is neither 0 nor 1 if it ran out of time.
+func (w workshop) status(command string) int {
+	cmd := exec.Command("timeout", "--kill-after=5", patience, "sh", "-c", command)
+	cmd.Dir = w.dir
+	cmd.Env = w.env
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		log.Panic(err)
+	}
+	return cmd.ProcessState.ExitCode()
+}
