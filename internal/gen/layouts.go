@@ -71,6 +71,7 @@ func (l *list) theRest() {
 	l.endOfAddressSpace()
 	l.straddles()
 	l.oneKindOnly()
+	l.estimates()
 
 	// A target with few kinds of item has few layouts to list, so it gets more that are drawn.
 	const least = 10_000

@@ -150,8 +150,27 @@ func (a *jit) fitsByte(i int) bool {
 		return -127 <= distance && distance <= 127
 	case a.is("the short range is checked in 32 bits"):
 		distance = int64(int32(distance))
+	case a.is("a condition is counted short where it is first written long") && distance > 0 && slices.Contains(layout.Conditions[:], kind):
+		return distance < cautiousReach
+	case distance > 0 && kind == layout.JmpItem:
+		distance -= a.miscounted(i + 1)
 	}
 	return distance == int64(int8(distance))
+}
+
+// cautiousReach is how far a short conditional jump goes if the assembler measures with its far form, of 15 bytes.
+const cautiousReach = 127 - 13
+
+// miscounted is how many bytes of item i the jump just before it does not count.
+func (a *jit) miscounted(i int) int64 {
+	switch {
+	case i == len(a.items) || !a.items[i].Kind.Branches():
+	case a.is("a far branch to 4 GiB is counted with a MOV of 32 bits") && a.grown[i] == farForm && a.addressOf(a.items[i].N, i) == 1<<32:
+		return 4
+	case a.is("a condition is counted short where it is first written long") && a.grown[i] == nearForm && a.distance(i) == cautiousReach:
+		return 4
+	}
+	return 0
 }
 
 func (a *jit) fitsWord(i int) bool {

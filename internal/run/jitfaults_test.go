@@ -92,6 +92,8 @@ var rareJITFaults = []jitFault{
 	{"2 GiB ahead is taken to fit", rules.BranchTarget, 64},
 	{"an outside address of 0 looks unbound", rules.BranchTarget, 32},
 	{"the short range is checked in 32 bits", rules.BranchTarget, 64},
+	{"a far branch to 4 GiB is counted with a MOV of 32 bits", rules.BranchTarget, 64},
+	{"a condition is counted short where it is first written long", rules.BranchTarget, 64},
 
 	{"a table of 1,024 fixups", rules.BranchTarget, 64},
 	{"fixups are counted in 15 bits", rules.BranchTarget, 64},
