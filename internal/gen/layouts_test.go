@@ -224,7 +224,7 @@ func TestEachSeriesDoublesUpToItsLimit(t *testing.T) {
 		{length, mostBytes},
 		{func(r layout.Request) int { return placingOf(r).passes }, longestChain + 1},
 	}
-	for i, series := range Everything(oracle.Mode64).Series() {
+	for i, series := range Everything(oracle.Mode64).Series(0) {
 		reached := 0
 		for size, r := range series.Steps {
 			reached = measures[i].of(r)

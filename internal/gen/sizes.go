@@ -86,14 +86,14 @@ type Series struct {
 	Steps iter.Seq2[int, layout.Request] // each size, and its layout
 }
 
-// Series returns the large sizes. Each ends at the protocol's limit, or where the mode has no more room.
-func (r *Repertoire) Series() (all []Series) {
+// Series returns the large sizes. Each ends so many doublings short of the protocol's limit, or where the mode has no more room.
+func (r *Repertoire) Series(spared int) (all []Series) {
 	for _, dim := range dimensions {
 		if !r.Answers(layout.Layout) || !dim.suits(r) {
 			continue
 		}
 		all = append(all, Series{dim.unit, func(yield func(int, layout.Request) bool) {
-			for power := 2 * dim.ordinary; power <= dim.most; power *= 2 {
+			for power := 2 * dim.ordinary; power <= dim.most>>spared; power *= 2 {
 				request, ok := dim.layout(r, power+1)
 				if !ok || !yield(power, request) {
 					return

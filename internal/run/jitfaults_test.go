@@ -134,6 +134,18 @@ func TestEachFaultOfAJITIsCaught(t *testing.T) {
 	}
 }
 
+func TestALimitOfTheNarrowerModeIsCaught(t *testing.T) {
+	t.Parallel()
+	target := jitTarget("32-bit code has a table of 1,500 fixups")
+	target.Subject.(*subject.Func).Accepts = func(r request) bool { // the probes and the large layouts, to save time
+		return r.Op == layout.Layout && (len(r.Items) <= 5 && r.Pos == 4096 || len(r.Items) > 1500 && len(r.Items) < 5000)
+	}
+	findings := reportOn(t.Context(), t, target, run.DefaultPlan([]oracle.Mode{32, 64}, nil)).Findings
+	if len(findings) == 0 || slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Mode != 32 }) {
+		t.Errorf("want findings in 32-bit mode alone; got %d", len(findings))
+	}
+}
+
 func TestEachRightFormOfAJITPasses(t *testing.T) {
 	for quirk, modes := range map[string][]oracle.Mode{
 		"plain": {16, 32, 64}, "always far": {16, 32, 64}, "refuses what is far": {64},

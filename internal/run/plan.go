@@ -79,23 +79,27 @@ func (c *defaultCheck) run(modes []oracle.Mode) {
 		c.ask(batch)
 	}
 	// Layouts come last: they are the likeliest to hang, and a function that hangs is asked nothing more.
-	var widest *gen.Repertoire
+	var widest oracle.Mode
 	for _, r := range repertoires {
 		if c.ended || !r.Answers(layout.Layout) {
 			continue
 		}
 		c.ask(slices.DeleteFunc(r.Layouts(c.Depth), func(request layout.Request) bool { return !c.Asks(request) }))
-		if widest == nil || r.Mode > widest.Mode {
-			widest = r
-		}
+		widest = max(widest, r.Mode)
 	}
-	if c.Depth != gen.Full || widest == nil {
+	if c.Depth != gen.Full {
 		return
 	}
-	// An assembler's tables and buffers serve all its modes, so the large sizes are asked in one.
 	c.beside = true
-	for _, series := range widest.Series() {
-		c.grow(series, widest.Mode)
+	for _, r := range repertoires {
+		// The last two sizes take most of the time, and an assembler's tables mostly serve all its modes. So only one mode gets those.
+		spared := 2
+		if r.Mode == widest {
+			spared = 0
+		}
+		for _, series := range r.Series(spared) {
+			c.grow(series, r.Mode)
+		}
 	}
 }
 
