@@ -16,11 +16,13 @@ install:
 # A missing oracle or assembler is a failure.
 test test-extra: export NOPDIFF_TEST_ALL := 1
 
-# Needs Go and apt alone.
+# Needs Go and apt alone. The compiler and the checks have small heaps, so collecting
+# garbage less often saves a tenth of the time. go vet is a part of make lint.
+test: export GOGC := 400
 test:
 	@ci/setup test
-	go test ./...
-	go test -C examples/assemblers ./...
+	go test -vet=off ./...
+	go test -C examples/assemblers -vet=off ./...
 
 # Needs conda-forge, npm and a browser. Runs the tests with the build tag extra, then
 # those of the assemblers and decoders again on the newest releases.

@@ -63,22 +63,23 @@ func TestShardsMergeToTheWholeReport(t *testing.T) {
 	dir := t.TempDir()
 	diffrun := filepath.Join(dir, "diffrun")
 	sh := shell{t, "..", []string{"DIFFRUN=" + diffrun, "PARALLEL_HOME=" + t.TempDir()}}
-	sh.run(0, "", "go", "build", "-o", diffrun, "./cmd/diffrun")
+	sh.run(0, "", "go", "build", "-ldflags=-s", "-o", diffrun, "./cmd/diffrun")
 	shard := func(job string, i int) string { return filepath.Join(dir, job, fmt.Sprintf("shard-%d.json", i)) }
 
 	for name, job := range map[string]struct {
 		status int
+		shards string
 		args   []string
 	}{
-		"sweep":        {0, []string{"sweep", "--prefixes", "1"}},
-		"fuzz":         {0, []string{"fuzz", "--cases", "100000", "--seed", "7"}},
-		"fuzz-encoder": {0, []string{"fuzz", "reference/v8", "--cases", "20000"}},
-		"check":        {0, []string{"check", "reference/llvm15"}},
-		"findings":     {1, []string{"check", "--ops", "nop", "--exec", zeros}},
+		"sweep":        {0, "8", []string{"sweep", "--prefixes", "1"}},
+		"fuzz":         {0, "8", []string{"fuzz", "--cases", "100000", "--seed", "7"}},
+		"fuzz-encoder": {0, "3", []string{"fuzz", "reference/v8", "--cases", "20000"}},
+		"check":        {0, "3", []string{"check", "reference/llvm15"}},
+		"findings":     {1, "8", []string{"check", "--ops", "nop", "--exec", zeros}},
 	} {
 		args, whole := append(job.args, "--oracles", "model,x86asm"), filepath.Join(dir, name+".json")
 		sh.run(job.status, "", slices.Concat([]string{diffrun}, args, []string{"--out", whole})...)
-		sh.run(job.status, "", append([]string{"ci/shards", "8", filepath.Join(dir, name)}, args...)...)
+		sh.run(job.status, "", append([]string{"ci/shards", job.shards, filepath.Join(dir, name)}, args...)...)
 		if sh.read(filepath.Join(dir, name, "report.json")) != sh.read(whole) {
 			t.Errorf("%s: the merged report differs from the unsharded one", name)
 		}
@@ -134,24 +135,35 @@ func TestFuzzRefusesWhatItCannotDo(t *testing.T) {
 
 // A planted fault is found, becomes a vector, and fails replay until it is fixed.
 func TestTheWholeRound(t *testing.T) {
+	// Go compiles a copy of a package anew. So the round works in a module that has copies only
+	// of what it runs and writes, and takes the rest from the real tree, with overlays for what changes.
+	const module = "github.com/nopdiff/nopdiff"
+	root, _ := filepath.Abs("..")
 	dir := t.TempDir()
-	shell{t, "..", nil}.run(0, "", "cp", "-R", "go.mod", "go.sum", "ci", "cmd", "corpus", "encoder", "fuzz", "internal", "oracle", dir)
-	sh := shell{t, dir, []string{"FUZZ_EXECS=500000", "FUZZ_PACKAGES=./fuzz", "FUZZ_DIR=.fuzz", "FUZZ_VECTORS=corpus/vectors"}}
+	shell{t, root, nil}.run(0, "", "cp", "-R", "go.mod", "go.sum", "ci", "cmd", "fuzz", "corpus/vectors", dir)
+	sh := shell{t, dir, []string{"FUZZ_EXECS=500000", "FUZZ_PACKAGES=./fuzz", "FUZZ_DIR=.fuzz", "FUZZ_VECTORS=vectors"}}
+	sh.run(0, "", "go", "mod", "edit", "-module="+module+"/round", "-require="+module+"@v0.0.0", "-replace="+module+"="+root)
 	replay := []string{"go", "run", "./cmd/diffrun", "corpus", "replay", "reference/v8", "--oracles", "model"}
 
-	source := filepath.Join(dir, "encoder/align.go")
+	source := filepath.Join(root, "encoder/align.go")
 	right := sh.read(source)
 	wrong := regexp.MustCompile(`\) AppendAlign\(.*\{`).ReplaceAllString(right, "$0 if int64(pos)>>54 > 0 { pos++ }") // where no seed is
 	if wrong == right {
 		t.Fatal("there is no AppendAlign to break")
 	}
-	sh.write(source, wrong)
-	sh.run(0, "", replay...)
-	sh.run(1, "1 added", "ci/fuzz", "FuzzAlign")
-	sh.run(1, "align 64 2 ", replay...) // shrunk to the least boundary
-	sh.write(source, right)
-	sh.run(0, "", replay...)
-	sh.with("FUZZ_EXECS=500").run(0, "ok    ./fuzz FuzzAlign", "ci/fuzz", "FuzzAlign")
+	changes := map[string]string{source: wrong}
+	changed := func() shell { return sh.with("GOFLAGS=" + testenv.Overlay(t, changes)) }
+	changed().run(0, "", replay...)
+	changed().run(1, "1 added", "ci/fuzz", "FuzzAlign")
+
+	vectors, _ := filepath.Glob(filepath.Join(dir, "vectors", "*"))
+	for _, file := range vectors {
+		changes[filepath.Join(root, "corpus/vectors", filepath.Base(file))] = sh.read(file)
+	}
+	changed().run(1, "align 64 2 ", replay...) // shrunk to the least boundary
+	delete(changes, source)
+	changed().run(0, "", replay...)
+	changed().with("FUZZ_EXECS=500").run(0, "ok    ./fuzz FuzzAlign", "ci/fuzz", "FuzzAlign")
 }
 
 func TestAParsersCrasherStaysAsASeed(t *testing.T) {

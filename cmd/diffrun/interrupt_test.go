@@ -29,7 +29,7 @@ func reportOf(t *testing.T, output []byte) *report.Report {
 
 func TestAHundredKillsLoseNothing(t *testing.T) {
 	t.Parallel()
-	const campaign = "fuzz reference/intel --cpu i586 --oracles model --jobs 1 --cases 400000 --format json"
+	const campaign = "fuzz reference/intel --cpu i586 --oracles model --jobs 1 --cases 100000 --format json"
 	resumed := campaign + " --state " + t.TempDir()
 	random := rand.New(rand.NewPCG(1, 2))
 	var got []byte

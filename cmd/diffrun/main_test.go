@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -16,7 +17,7 @@ import (
 
 func TestMain(m *testing.M) {
 	registry.ServeIfWorker()
-	testscript.Main(m, map[string]func(){"diffrun": main})
+	testscript.Main(testenv.SystemPython{M: m}, map[string]func(){"diffrun": main})
 }
 
 // TestScripts runs each file of testdata/script as a user would. Scripts have
@@ -35,6 +36,7 @@ func runScripts(t *testing.T, dir string, variables ...string) {
 		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("ROOT", root)
+			env.Setenv("GOGC", os.Getenv("GOGC"))
 			env.Vars = append(env.Vars, variables...)
 			env.Values["t"] = env.T()
 			return nil

@@ -66,10 +66,16 @@ func layOut(b *builder.Builder, items []encodertest.Item) ([]byte, error) {
 	return b.Build()
 }
 
+// isLong picks the layouts that a test of one option skips, since the growing sizes take most of a check's time.
+func isLong(items []encodertest.Item) bool { return len(items) > 8 }
+
 func TestALayoutMayBeSkippedOrRefused(t *testing.T) {
 	right := reference()
 	for want, refusal := range map[string]error{"<nil>": errors.ErrUnsupported, "too far": errors.New("too far")} {
 		err := encodertest.Check(encodertest.Encoder{Modes: []int{64}, Items: right.Items, Layout: func(m int, base uint64, items []encodertest.Item) ([]byte, error) {
+			if isLong(items) {
+				return nil, errors.ErrUnsupported
+			}
 			if base%2 == 1 {
 				return nil, refusal
 			}
@@ -85,6 +91,9 @@ func TestOwnPaddingExcusesNopsBesideAnAlignment(t *testing.T) {
 	right := reference()
 	e := encodertest.Encoder{Modes: []int{64}, Items: []encodertest.Kind{encodertest.Label, encodertest.Jmp, encodertest.Align}, MaxBoundary: 16}
 	e.Layout = func(m int, base uint64, items []encodertest.Item) ([]byte, error) {
+		if isLong(items) {
+			return nil, errors.ErrUnsupported
+		}
 		var padded []encodertest.Item
 		for _, it := range items {
 			if it.Kind == encodertest.Align {

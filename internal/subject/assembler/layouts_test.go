@@ -30,13 +30,16 @@ func parse(t *testing.T, text string) layout.Request {
 }
 
 func TestLayoutsAreRightAndIndependentOfTheirNeighbours(t *testing.T) {
+	sample := slices.DeleteFunc(gen.Default([]oracle.Mode{32, 64}, gen.Quick, isLayout), func(r layout.Request) bool {
+		return report.Hash(r.ItemsText())%8 != 0
+	})
 	for _, name := range append(Names(), "gas/"+gasJCC, "llvm-mc/"+llvmPrefixes, "nasm/smartalign-k8") {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := open(t, name, Options{})[0]
-			requests := slices.DeleteFunc(gen.Default([]oracle.Mode{32, 64}, gen.Quick, isLayout), func(r layout.Request) bool {
+			requests := slices.DeleteFunc(slices.Clone(sample), func(r layout.Request) bool {
 				// Go may hang on an alignment right after a label.
-				return report.Hash(r.ItemsText())%8 != 0 || !subject.Takes(s, r) || name == "go" && labelsAnAlignment(r.Items)
+				return !subject.Takes(s, r) || name == "go" && labelsAnAlignment(r.Items)
 			})
 			replies := ask(t, s, requests...)
 			slices.Reverse(requests)

@@ -87,7 +87,7 @@ func TestRealFaultsAreFound(t *testing.T) {
 			subject: "go", mode: 32, layouts: true, item: "jcxz", rule: rules.PrefixPadding},
 		"a label in a locked group": {command: "llvm-mc -filetype=obj -triple=x86_64 -mc-relax-all in.s -o out",
 			source: ".bundle_align_mode 4; .bundle_lock; cld; L: jmp L; .bundle_unlock", bytes: "fce9faffffff",
-			subject: "llvm-mc/-mc-relax-all", mode: 64, layouts: true, rule: rules.BranchTarget},
+			subject: "llvm-mc/-mc-relax-all", mode: 64, layouts: true, item: "lock", rule: rules.BranchTarget},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/nopdiff/nopdiff/internal/tools/testenv"
 )
 
 // The test binary is also the target. It replies to "nop MODE N" with N in
@@ -23,7 +25,7 @@ func TestMain(m *testing.M) {
 		os.Exit(0)
 	}
 	_ = flag.Set("test.parallel", "12") // these tests mostly wait
-	os.Exit(m.Run())
+	os.Exit(testenv.SystemPython{M: m}.Run())
 }
 
 func command(output, fault string) string {

@@ -1,7 +1,6 @@
 package curate
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -45,9 +44,8 @@ func TestAPlantedFaultGoesRound(t *testing.T) {
 	if !strings.Contains(string(source), call) {
 		t.Fatal("no place to plant the fault")
 	}
-	planted := put("planted.go", strings.Replace(string(source), call, "if r.Length > 700 && r.Length < 3000 { r.Length-- }; "+call, 1))
-	overlay := put("overlay.json", fmt.Sprintf(`{"Replace": {%q: %q}}`, path, planted))
-	for name, flags := range map[string]string{"broken": "-overlay=" + overlay, "fixed": "-overlay="} {
+	planted := strings.Replace(string(source), call, "if r.Length > 700 && r.Length < 3000 { r.Length-- }; "+call, 1)
+	for name, flags := range map[string]string{"broken": testenv.Overlay(t, map[string]string{path: planted}), "fixed": "-overlay="} {
 		build := exec.Command(testenv.Tool(t, "go"), "build", "-ldflags=-s", flags, "-o", filepath.Join(dir, name), "../../../cmd/diffrun")
 		if output, err := build.CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, output)
