@@ -133,8 +133,9 @@ func sharesItems(witness, r layout.Request) bool {
 	if len(witness.Items) > fewItems && len(r.Items) < len(witness.Items) {
 		return false
 	}
-	// The witness may have an alignment for a distance, which counts at twice the length.
-	if Size(r) < Size(witness)/2 || highestLabel(r.Items) < highestLabel(witness.Items)-fewItems {
+	// The witness may have an alignment for a distance, which counts at twice the length. An outside address gives any distance for nothing.
+	isShorter := Size(r) < Size(witness)/2 && !layout.Has(r.Items, layout.ExternItem)
+	if isShorter || highestLabel(r.Items) < highestLabel(witness.Items)-fewItems {
 		return false
 	}
 	kinds := EssentialKinds(witness.Items)
