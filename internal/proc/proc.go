@@ -90,12 +90,6 @@ func (w Watch) follow(ctx context.Context, cmd *exec.Cmd, done <-chan struct{}) 
 	}
 }
 
-// InCLocale makes a tool whose words we read say them in English, and returns cmd.
-func InCLocale(cmd *exec.Cmd) *exec.Cmd {
-	cmd.Env = append(cmd.Environ(), "LC_ALL=C", "LANGUAGE=C")
-	return cmd
-}
-
 // Status is an exit status as a shell gives it: 128+N after signal N.
 type Status int
 

@@ -160,15 +160,13 @@ func find(d *driver, options Options) (*tool, error) {
 	if d.newShortcut != nil && options.Tool == "" { // a tool that the user names may do more than pass its arguments on
 		t.shortcut = d.newShortcut(t.output)
 	}
-	t.release = sync.OnceValue(func() string { return versionNumber.FindString(t.output(d.version...)) })
+	t.release = sync.OnceValue(func() string { return proc.VersionIn(t.output(d.version...)) })
 	return t, nil
 }
 
-var versionNumber = regexp.MustCompile(`\d+(\.\d+)+`)
-
 // output returns what the tool prints, whatever its exit status.
 func (t *tool) output(args ...string) string {
-	printed, _, _ := execute(context.Background(), exec.Command(t.program, args...), proc.Watch{Patience: t.timeout})
+	printed, _, _ := proc.RunTool(context.Background(), exec.Command(t.program, args...), proc.Watch{Patience: t.timeout})
 	return printed
 }
 

@@ -18,8 +18,7 @@ import (
 
 const (
 	maxOutputFile = 256 << 20
-	maxMessages   = 64 << 10 // kept of what a tool prints
-	messageLines  = 6        // shown of that
+	messageLines  = 6 // shown of what a tool prints
 )
 
 // A failure is a tool's refusal of a source file, or its crash or hang on it: the reply to a case that causes it.
@@ -36,22 +35,6 @@ var (
 // says reports whether the tool refused a file in good order, for this reason.
 func (f *failure) says(reason *regexp.Regexp) bool {
 	return f != nil && f.Status == layout.Error && reason.MatchString(f.Text) && !panicked.MatchString(f.Text)
-}
-
-// head keeps the start of what is written to it, which is where assemblers give the cause.
-type head []byte
-
-func (h *head) Write(p []byte) (int, error) {
-	*h = append(*h, p[:min(len(p), maxMessages-len(*h))]...)
-	return len(p), nil
-}
-
-// execute runs a command, and returns what it printed. An error means that it could not be run.
-func execute(ctx context.Context, cmd *exec.Cmd, watch proc.Watch) (string, proc.End, error) {
-	var printed head
-	cmd.Stdout, cmd.Stderr = &printed, &printed
-	end, err := proc.Run(ctx, proc.InCLocale(cmd), watch)
-	return string(printed), end, err
 }
 
 func failed(status layout.Status, what, printed string) *failure {
@@ -117,7 +100,7 @@ func (a *assembler) build(ctx context.Context, source []byte, watch proc.Watch, 
 	if err := os.WriteFile(filepath.Join(dir, a.syntax.source), source, 0o600); err != nil {
 		return o, err
 	}
-	o.printed, o.End, err = execute(ctx, command(dir), watch)
+	o.printed, o.End, err = proc.RunTool(ctx, command(dir), watch)
 	o.printed = strings.ReplaceAll(o.printed, dir+string(filepath.Separator), "") // the same job must give the same report
 	path := filepath.Join(dir, a.syntax.output)
 	switch info, statErr := os.Stat(path); {

@@ -79,12 +79,10 @@ func find(d *driver, options assembler.Options) (*tool, error) {
 	}
 	t.release = sync.OnceValue(func() string {
 		printed, _, _ := execute(context.Background(), t.timeout, []string{t.program, "--version"})
-		return versionNumber.FindString(printed)
+		return proc.VersionIn(printed)
 	})
 	return t, nil
 }
-
-var versionNumber = regexp.MustCompile(`\d+(\.\d+)+`)
 
 // A linker is a tool in one variant, with its assembler.
 type linker struct {

@@ -24,10 +24,7 @@ const (
 	libraryFile   = "lib.so"
 )
 
-const (
-	maxOutputFile = 256 << 20
-	maxMessages   = 4 << 20 // kept of what a tool prints
-)
+const maxOutputFile = 256 << 20
 
 // A folder holds the files of one link. The tools run in the user's folder, where the paths in their flags have a meaning.
 // The empty folder gives the commands of a demonstration.
@@ -62,14 +59,6 @@ func (l *linker) libraryCommand(f folder, mode oracle.Mode, more ...string) []st
 	return slices.Concat([]string{l.program}, emulation(mode), more, []string{"-shared", "-soname", libraryFile, f.path(libraryObject), "-o", f.path(libraryFile)})
 }
 
-// head keeps the start of what is written to it.
-type head []byte
-
-func (h *head) Write(p []byte) (int, error) {
-	*h = append(*h, p[:min(len(p), maxMessages-len(*h))]...)
-	return len(p), nil
-}
-
 // execute runs commands one after another until one fails, and returns what they printed. An error means that they could not be run.
 // They share one shell, because to start a process safely costs more than a small link does.
 func execute(ctx context.Context, patience time.Duration, commands ...[]string) (string, proc.End, error) {
@@ -81,11 +70,7 @@ func execute(ctx context.Context, patience time.Duration, commands ...[]string) 
 		}
 		lines = append(lines, strings.Join(words, " "))
 	}
-	var printed head
-	cmd := proc.Shell(strings.Join(lines, " && "))
-	cmd.Stdout, cmd.Stderr = &printed, &printed
-	end, err := proc.Run(ctx, proc.InCLocale(cmd), proc.Watch{Patience: patience})
-	return string(printed), end, err
+	return proc.RunTool(ctx, proc.Shell(strings.Join(lines, " && ")), proc.Watch{Patience: patience})
 }
 
 // A step is one run of the assembler and the linker.

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 
 	"github.com/nopdiff/nopdiff/internal/panel/known"
+	"github.com/nopdiff/nopdiff/internal/proc"
 	"github.com/nopdiff/nopdiff/internal/report"
 	"github.com/nopdiff/nopdiff/oracle"
 )
@@ -80,7 +80,7 @@ func emulatorFaults() string {
 		check(err)
 		findings := slices.DeleteFunc(diffrun("", "check", e.flag, e.command).Findings, func(f report.Finding) bool { return f.Subject != e.command })
 		text += fmt.Sprintf("\n### %s %s\n\n%d findings with `%s`.\n\n",
-			e.name, regexp.MustCompile(`\d+(\.\d+)+`).Find(version), len(findings), shellquote.Join(e.flag, e.command))
+			e.name, proc.VersionIn(string(version)), len(findings), shellquote.Join(e.flag, e.command))
 		what := func(f report.Finding) string {
 			what, _, _ := strings.Cut(strings.TrimPrefix(f.Message, e.command+" "), ";")
 			if f.EmittedBy != "" {
