@@ -85,7 +85,7 @@ func start(f registrar, target string) *harness {
 	if h := started[target]; h != nil {
 		return h
 	}
-	for _, args := range seeds()[target] {
+	for _, args := range allSeeds()[target] {
 		f.Add(args...)
 	}
 	oracles := openOracles()

@@ -108,7 +108,7 @@ func TestEachTargetCatchesPlantedFaults(t *testing.T) {
 		}
 		return items
 	})
-	sound, all := newHarness(openOracles()), seeds()
+	sound, all := newHarness(openOracles()), allSeeds()
 	for _, fault := range []struct {
 		target, want string
 		plant        func(*harness)

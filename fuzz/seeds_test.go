@@ -9,8 +9,8 @@ import (
 	"github.com/nopdiff/nopdiff/internal/gen"
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
 	"github.com/nopdiff/nopdiff/internal/layout"
-	"github.com/nopdiff/nopdiff/internal/vectors/export"
 	"github.com/nopdiff/nopdiff/internal/vectors/replay"
+	"github.com/nopdiff/nopdiff/internal/vectors/seeds"
 	"github.com/nopdiff/nopdiff/oracle"
 )
 
@@ -47,10 +47,10 @@ type seedbed map[string][][]any
 
 func (s seedbed) add(target string, args []any) { s[target] = append(s[target], args) }
 
-// seeds are the corpus, and the families that it only samples.
-var seeds = sync.OnceValue(func() seedbed {
+// allSeeds are the corpus, and the families that it only samples.
+var allSeeds = sync.OnceValue(func() seedbed {
 	s := seedbed{}
-	export.Seeds(corpus.BuiltIn(), s.add)
+	seeds.Each(corpus.BuiltIn(), s.add)
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, mode := range []oracle.Mode{oracle.Mode64, oracle.Mode32, oracle.Mode16} {
 		s.paddings(mode, random)

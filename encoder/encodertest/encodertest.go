@@ -158,28 +158,32 @@ func Fuzz(f *testing.F, e Encoder, more ...oracle.Oracle) {
 		f.Fatal(err)
 		panic(err) // in OSS-Fuzz's build, F.Fatal returns
 	}
-	oracles, baseline := prepare(f, &target, modes, more), sync.OnceValues(e.baseline)
+	checker := run.NewChecker(target, prepare(f, &target, modes, more))
+	baseline := sync.OnceValues(e.baseline)
 	f.Fuzz(func(t *testing.T, mode, op uint8, length uint32, power uint8, data []byte) {
 		requests := fuzzcase.Request(mode, op, length, power, data).Requests
 		if !target.Asks(requests[0]) {
 			return
 		}
-		checker := run.NewChecker(target, oracles)
-		if err := checker.Check(context.Background(), requests); err != nil {
-			t.Fatal(err)
-		}
-		r, err := checker.Report(context.Background())
-		if err == nil && r.Failing() > 0 {
-			r.Command, r.Recorded = "fuzz", true
-			var known *report.Report
-			if known, err = baseline(); err == nil {
-				err = verdict(r, known)
-			}
-		}
-		if err != nil {
+		if err := fuzzVerdict(checker, requests, baseline); err != nil {
 			t.Fatal(err)
 		}
 	})
+}
+
+// fuzzVerdict returns the error of one execution. It reads the baseline only if something fails.
+func fuzzVerdict(checker *run.Checker, requests []layout.Request, baseline func() (*report.Report, error)) error {
+	r, err := checker.Faults(context.Background(), requests)
+	if err != nil || r == nil || r.Failing() == 0 {
+		return err
+	}
+	known, err := baseline()
+	if err != nil {
+		return err
+	}
+	r.Command = "fuzz"
+	r.Recorded = true
+	return verdict(r, known)
 }
 
 // A registrar is what prepare needs of a testing.F.

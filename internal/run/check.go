@@ -91,10 +91,30 @@ func (c *Checker) Check(ctx context.Context, requests []layout.Request) error {
 		c.forget()
 	}
 	trials, err := c.try(ctx, requests, true)
-	if err == nil || ctx.Err() != nil { // what was answered before the end still counts
-		err = c.explain(ctx, trials)
+	if err != nil && ctx.Err() == nil { // what was answered before the end still counts
+		return err
 	}
-	if err != nil {
+	return c.record(ctx, requests, trials)
+}
+
+// Faults asks and judges some requests apart from all that it was given before. It makes a report only
+// if one of them fails, and returns nil otherwise, so a native fuzz target can call it for each input.
+func (c *Checker) Faults(ctx context.Context, requests []layout.Request) (*report.Report, error) {
+	clear(c.owned)
+	trials, err := c.try(ctx, requests, true)
+	if err != nil || !slices.ContainsFunc(trials, func(t trial) bool { return t.violation != nil }) {
+		return nil, err
+	}
+	alone := NewChecker(c.target, c.panel)
+	if err := alone.record(ctx, requests, trials); err != nil {
+		return nil, err
+	}
+	return alone.Report(ctx)
+}
+
+// record finds the cause of each trial that fails, and counts them all.
+func (c *Checker) record(ctx context.Context, requests []layout.Request, trials []trial) error {
+	if err := c.explain(ctx, trials); err != nil {
 		return err
 	}
 	c.target.outcomes = c.target.outcomes[:0]

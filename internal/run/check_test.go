@@ -143,3 +143,35 @@ func TestTheCPUOverrulesTheModel(t *testing.T) {
 		t.Error(broken)
 	}
 }
+
+func TestFaultsTellsOfEachInputAlone(t *testing.T) {
+	disowns := false
+	target := twisted(func(r request, right func(request) reply) reply {
+		switch {
+		case r.Op == layout.Nop && r.Length >= 20:
+			return reply{Code: nops(19)}
+		case r.Op == layout.IsNop && disowns:
+			return reply{Status: layout.No}
+		}
+		return right(r)
+	})
+	target.Shrink = true
+	checker := run.NewChecker(target, panel.New(nil, nil))
+	faults := func(text string) *report.Report {
+		r, err := checker.Faults(t.Context(), parsed(t, text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return r
+	}
+	for range 2 {
+		if f := only(t, faults("nop 64 300").Findings, rules.ExactLength); f.Request != "nop 64 20" || f.Count != 1 {
+			t.Errorf("%+v", f)
+		}
+		if r := faults("nop 64 3"); r != nil {
+			t.Errorf("a right reply after a wrong one: %+v", r)
+		}
+	}
+	disowns = true // IsNop has said yes to this NOP before, and must still be asked.
+	only(t, faults("nop 64 3").Findings, rules.IsNopAgreement)
+}

@@ -13,10 +13,12 @@ const executions, aboveAllSeeds = 80_000, 20_000
 // as under a plain go test, and with counters only in the code under test.
 func (w workshop) native() {
 	const empty, user = "./internal/tools/bench/testdata/empty", "./internal/tools/bench/testdata/user"
+	const importer = "./internal/tools/bench/testdata/importer"
 	w.run(`sed 's/^package .*/package fuzz/' "$ROOT"/` + empty + `/*_test.go > empty_test.go &&
 		echo "{\"Replace\": {\"$ROOT/fuzz/empty_test.go\": \"$PWD/empty_test.go\"}}" > overlay.json &&
 		go test -C "$ROOT" -c -fuzz . -overlay "$PWD/overlay.json" -o "$PWD/fuzz.test" ./fuzz &&
 		go test -C "$ROOT" -c -fuzz . -o "$PWD/empty.test" ` + empty + ` &&
+		go test -C "$ROOT" -c -fuzz . -o "$PWD/importer.test" ` + importer + ` &&
 		go test -C "$ROOT" -c -fuzz . -o "$PWD/user.test" ` + user + ` &&
 		go test -C "$ROOT" -c -gcflags=-d=libfuzzer -o "$PWD/lean.test" ` + user)
 	built := func(binary, target string) timing {
@@ -36,6 +38,7 @@ func (w workshop) native() {
 	}
 
 	fmt.Println("| target | goal: at least | plain `go test -fuzz` | with fewer counters |\n|---|--:|--:|--:|")
+	row("an empty function that imports `encodertest`", 0, built("importer.test", "FuzzEmpty"))
 	row("`encodertest.Fuzz` in a user's test", 0.4, built("user.test", "FuzzPadding"), built("lean.test", "FuzzPadding"))
 	row("an empty function in package `fuzz`", 0, built("fuzz.test", "FuzzEmpty"))
 	const makeFuzz = `FUZZ_PACKAGES=./fuzz "$ROOT"/ci/fuzz `

@@ -1,7 +1,6 @@
 package testenv
 
 import (
-	"log"
 	"os"
 	"path/filepath"
 	"testing"
@@ -15,13 +14,13 @@ type SystemPython struct{ *testing.M }
 func (tests SystemPython) Run() int {
 	dir, err := os.MkdirTemp("", "python")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer os.RemoveAll(dir)
 	// If the link cannot be made or leads nowhere, the search of the PATH goes on past it.
 	_ = os.Symlink("/usr/bin/python3", filepath.Join(dir, "python3"))
 	if err := os.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH")); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	return tests.M.Run()
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -51,7 +52,7 @@ func Hex(text string) []byte {
 		digits, count, repeats := strings.Cut(word, "*")
 		times := 1
 		if repeats {
-			_, _ = fmt.Sscan(count, &times)
+			times, _ = strconv.Atoi(count)
 		}
 		part, err := hex.DecodeString(strings.Repeat(digits, times))
 		if err != nil {

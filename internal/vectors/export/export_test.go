@@ -14,6 +14,7 @@ import (
 	"github.com/nopdiff/nopdiff/corpus"
 	"github.com/nopdiff/nopdiff/internal/gen/fuzzcase"
 	"github.com/nopdiff/nopdiff/internal/tools/testenv"
+	"github.com/nopdiff/nopdiff/internal/vectors/seeds"
 )
 
 const hostile = "*/ \"\\ ??/\n# RUN: false\n\x1b[31m%s é0"
@@ -134,7 +135,7 @@ int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size) {
 
 func TestEachNativeTargetHasAZipOfPackedSeeds(t *testing.T) {
 	zips := SeedZips(corpus.BuiltIn())
-	for _, target := range append(fuzzcase.Targets(), kitFolder) {
+	for _, target := range append(fuzzcase.Targets(), seeds.KitTarget) {
 		if zips[target+"_seed_corpus.zip"] == nil {
 			t.Errorf("%s has no seeds", target)
 		}
@@ -162,7 +163,7 @@ func TestGoTestRunsTheSeeds(t *testing.T) {
 	run(t, here, testenv.Tool(t, "go"), "test", "-c", "-o", filepath.Join(dir, "fuzz.test"), "../../../fuzz")
 	output := run(t, dir, "./fuzz.test", "-test.v", "-test.run", "^Fuzz/^[0-9a-f]{16}$")
 	for name := range files {
-		if !strings.HasPrefix(name, kitFolder) && !strings.Contains(output, "--- PASS: "+name) {
+		if !strings.HasPrefix(name, seeds.KitTarget) && !strings.Contains(output, "--- PASS: "+name) {
 			t.Errorf("%s did not pass", name)
 		}
 	}

@@ -183,13 +183,13 @@ func (d *decoder) run(stdout, stderr *bytes.Buffer, args ...string) error {
 	cmd.SysProcAttr = ownGroup()
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	err := cmd.Run()
-	var exit *exec.ExitError
+	exit, ran := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
 		return fmt.Errorf("%s did not finish in %v", d.path, patience)
-	case !errors.As(err, &exit):
+	case !ran:
 		return err
 	case !exit.Exited():
 		return fmt.Errorf("%s %w: %w", d.path, errCrashed, err)
