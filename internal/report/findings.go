@@ -62,7 +62,7 @@ func compareWitnesses(a, b *Finding) int {
 }
 
 func sortFindings(list []Finding) {
-	slices.SortFunc(list, func(a, b Finding) int {
+	sortBy(list, func(a, b Finding) int {
 		return cmp.Or(
 			trueFirst(a.Fails(), b.Fails()),
 			trueFirst(a.EmittedBy != "", b.EmittedBy != ""),

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -16,7 +17,7 @@ func (r *Report) Normalize() {
 	r.Schema = Schema
 	r.DistinctCount, _ = r.Distinct.Size()
 	r.Oracles, r.Findings = orEmpty(r.Oracles), orEmpty(r.Findings)
-	slices.SortFunc(r.Oracles, func(a, b Oracle) int {
+	sortBy(r.Oracles, func(a, b Oracle) int {
 		return cmp.Or(
 			compareListed([]string{"model", "cpu"}, a.Name, b.Name),
 			cmp.Compare(a.Label, b.Label),
@@ -33,19 +34,19 @@ func (r *Report) Normalize() {
 	r.Stale = sortedSet(r.Stale, func(a, b Stale) int {
 		return cmp.Or(cmp.Compare(a.Oracle, b.Oracle), cmp.Compare(a.Version, b.Version), cmp.Compare(a.ID, b.ID))
 	})
-	slices.SortFunc(r.Subjects, func(a, b Subject) int {
+	sortBy(r.Subjects, func(a, b Subject) int {
 		return cmp.Or(compareNatural(a.Name, b.Name), cmp.Compare(a.Version, b.Version), cmp.Compare(a.Mode, b.Mode))
 	})
 	for i := range r.Subjects {
 		r.Subjects[i].normalize()
 	}
-	slices.SortFunc(r.Maps, func(a, b Map) int {
+	sortBy(r.Maps, func(a, b Map) int {
 		return cmp.Or(cmp.Compare(a.Oracle, b.Oracle), cmp.Compare(a.Mode, b.Mode))
 	})
 	for i := range r.Maps {
 		m := &r.Maps[i]
 		m.Rows = orEmpty(m.Rows)
-		slices.SortFunc(m.Rows, func(a, b MapRow) int { return cmp.Compare(a.Opcode, b.Opcode) })
+		sortBy(m.Rows, func(a, b MapRow) int { return cmp.Compare(a.Opcode, b.Opcode) })
 	}
 	if r.Scan != nil {
 		r.normalizeScan()
@@ -57,11 +58,11 @@ func CompareOps(a, b string) int { return compareListed(layout.OpNames, a, b) }
 
 func (s *Subject) normalize() {
 	s.Coverage = orEmpty(s.Coverage)
-	slices.SortFunc(s.Coverage, func(a, b Coverage) int { return CompareOps(a.Op, b.Op) })
+	sortBy(s.Coverage, func(a, b Coverage) int { return CompareOps(a.Op, b.Op) })
 	for _, c := range s.Coverage {
 		slices.Sort(c.record().Contexts)
 	}
-	slices.SortFunc(s.Splits, func(a, b Split) int { return cmp.Compare(a.Length, b.Length) })
+	sortBy(s.Splits, func(a, b Split) int { return cmp.Compare(a.Length, b.Length) })
 	s.Styles = sortedSet(s.Styles, compareNatural)
 	if s.Paddings == 0 {
 		s.Styles, s.NaClRefuses, s.Splits = nil, "", nil
@@ -75,9 +76,9 @@ func (s *Scan) normalizeScan() {
 	p := &s.Padding
 	p.ByForm, p.ByLength, p.ByPlace = orEmpty(p.ByForm), orEmpty(p.ByLength), orEmpty(p.ByPlace)
 	largestFirst := func(a, b Share) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Name, b.Name)) }
-	slices.SortFunc(p.ByForm, largestFirst)
-	slices.SortFunc(p.ByPlace, largestFirst)
-	slices.SortFunc(p.ByLength, func(a, b Share) int { return compareNatural(a.Name, b.Name) })
+	sortBy(p.ByForm, largestFirst)
+	sortBy(p.ByPlace, largestFirst)
+	sortBy(p.ByLength, func(a, b Share) int { return compareNatural(a.Name, b.Name) })
 }
 
 func orEmpty[T any](list []T) []T {
@@ -87,9 +88,17 @@ func orEmpty[T any](list []T) []T {
 	return list
 }
 
+// sortBy is slices.SortFunc without a copy of the algorithm for each type. That matters in
+// a user's fuzz test, where each execution pays for all the code that is linked.
+func sortBy[T any](list []T, compare func(a, b T) int) {
+	sort.Slice(list, func(i, j int) bool { return compare(list[i], list[j]) < 0 })
+}
+
 // sortedSet works on a copy, since such lists are often shared.
 func sortedSet[T comparable](list []T, compare func(a, b T) int) []T {
-	return slices.Compact(slices.SortedFunc(slices.Values(list), compare))
+	sorted := slices.Collect(slices.Values(list))
+	sortBy(sorted, compare)
+	return slices.Compact(sorted)
 }
 
 // compareListed puts the listed names first, in the order of the list.
