@@ -115,9 +115,9 @@ func TestManualShellBlocks(t *testing.T) {
 	const guards = `set -e
 make() { command make -n "$@"; }
 go() {
-	case $1 in
-	mod) (cd "$module" && command go mod init example.com/mine && command go "$@") ;;
-	generate | run) GOFLAGS=-n command go "$@" ;;
+	case "$*" in
+	"mod "*) (cd "$module" && command go mod init example.com/mine && command go "$@") ;;
+	"generate "* | "run "* | "test -C examples/"*) GOFLAGS=-n command go "$@" ;;
 	*) command go "$@" ;;
 	esac
 }
@@ -194,6 +194,7 @@ func reproduceFaults(t *testing.T) {
 func runShell(t *testing.T, dir, command string, findings bool) string {
 	cmd := exec.Command("bash", "-c", command)
 	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "ASAN_OPTIONS=symbolize=0") // To name the frames of each crash takes five times as long as the rest.
 	output, err := cmd.CombinedOutput()
 	if err != nil && (!findings || statusOf(err) != 1) {
 		t.Errorf("%s: %v\n%s", command, err, output)

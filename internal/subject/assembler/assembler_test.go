@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -39,7 +40,11 @@ func twisted(t *testing.T, name, script string, timeout time.Duration) subject.S
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "twisted tool")
 	text := "#!/bin/sh\n" + script + "\nexec " + testenv.Tool(t, open(t, name, Options{})[0].(*assembler).program) + " \"$@\"\n"
-	if err := os.WriteFile(path, []byte(text), 0o700); err != nil {
+	// A child that a parallel test started meanwhile would hold the file open, and it could not be run.
+	syscall.ForkLock.RLock()
+	err := os.WriteFile(path, []byte(text), 0o700)
+	syscall.ForkLock.RUnlock()
+	if err != nil {
 		t.Fatal(err)
 	}
 	return open(t, name, Options{Tool: path, Timeout: timeout})[0]
@@ -59,6 +64,7 @@ func ask(t *testing.T, s subject.Subject, requests ...layout.Request) []layout.R
 }
 
 func TestOneOddCaseLosesNoOther(t *testing.T) {
+	t.Parallel()
 	var requests []layout.Request
 	for n := range 16 { // request 2n has n bytes, and so has request 2n+1
 		requests = append(requests, nop(64, n), layout.Request{Op: layout.Align, Mode: 64, Boundary: 16, Pos: uint64(32 - n)})

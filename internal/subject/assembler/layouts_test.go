@@ -30,6 +30,7 @@ func parse(t *testing.T, text string) layout.Request {
 }
 
 func TestLayoutsAreRightAndIndependentOfTheirNeighbours(t *testing.T) {
+	t.Parallel()
 	sample := slices.DeleteFunc(gen.Default([]oracle.Mode{32, 64}, gen.Quick, isLayout), func(r layout.Request) bool {
 		return report.Hash(r.ItemsText())%8 != 0
 	})
@@ -200,6 +201,7 @@ func TestBundlesOfEachSizeShareAFileOfGas(t *testing.T) {
 
 // The script acts on a JNE right before a CALL, which about one default layout in fifty has.
 func TestHangsAndCrashesAreShrunkAndLoseNoOtherLayout(t *testing.T) {
+	t.Parallel()
 	const onPair = `grep -sA1 '^jne' "$in" | grep -q '^call' && `
 	hasPair := func(r layout.Request) bool {
 		return gen.Traits(r)[[2]*layout.Kind{layout.JneItem, layout.CallItem}]
@@ -215,7 +217,7 @@ func TestHangsAndCrashesAreShrunkAndLoseNoOtherLayout(t *testing.T) {
 	} {
 		t.Run(script, func(t *testing.T) {
 			t.Parallel()
-			r := verdict(t, run.Target{Subject: twistedGas(t, onPair+script, time.Second), Wants: wants}, 64)
+			r := verdict(t, run.Target{Subject: twistedGas(t, onPair+script, 300*time.Millisecond), Wants: wants}, 64)
 			if len(r.Findings) != 1 || r.Cases+r.Dropped() != right.Cases || r.Cases < right.Cases/2 {
 				t.Fatalf("%d of %d cases, findings %+v", r.Cases, right.Cases, r.Findings)
 			}
@@ -227,6 +229,7 @@ func TestHangsAndCrashesAreShrunkAndLoseNoOtherLayout(t *testing.T) {
 }
 
 func TestASlowLayoutIsNoHang(t *testing.T) {
+	t.Parallel()
 	s := twistedGas(t, `grep -qs '^call' "$in" && sleep 1`, 4*time.Second)
 	requests := []layout.Request{parse(t, "64 0 label:0 call:0"), parse(t, "64 0 label:0 jmp:0")}
 	if r := verdictOn(t, run.Target{Subject: s}, run.ListPlan(requests, nil)); len(r.Findings) > 0 || r.Cases != 2 {
