@@ -227,7 +227,7 @@ func (a *jit) field(size int, value uint64) {
 	at := len(a.code)
 	switch {
 	case a.is("a table of 1,024 fixups") && a.references > 1024, a.is("fixups are counted in 15 bits") && a.references >= 1<<15,
-		a.is("32-bit code has a table of 1,500 fixups") && a.mode == oracle.Mode32 && a.references > 1500:
+		a.is("32-bit code has a table of 3,000 fixups") && a.mode == oracle.Mode32 && a.references > 3000:
 		value = 0
 	case a.is("a field across two pages is half written") && at/4096 != (at+size-1)/4096:
 		value &= 0xff

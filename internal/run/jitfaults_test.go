@@ -136,9 +136,9 @@ func TestEachFaultOfAJITIsCaught(t *testing.T) {
 
 func TestALimitOfTheNarrowerModeIsCaught(t *testing.T) {
 	t.Parallel()
-	target := jitTarget("32-bit code has a table of 1,500 fixups")
+	target := jitTarget("32-bit code has a table of 3,000 fixups")
 	target.Subject.(*subject.Func).Accepts = func(r request) bool { // the probes and the large layouts, to save time
-		return r.Op == layout.Layout && (len(r.Items) <= 5 && r.Pos == 4096 || len(r.Items) > 1500 && len(r.Items) < 5000)
+		return r.Op == layout.Layout && (len(r.Items) <= 5 && r.Pos == 4096 || len(r.Items) > 3000 && len(r.Items) < 5000)
 	}
 	findings := reportOn(t.Context(), t, target, run.DefaultPlan([]oracle.Mode{32, 64}, nil)).Findings
 	if len(findings) == 0 || slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Mode != 32 }) {
