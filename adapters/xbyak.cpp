@@ -1,5 +1,6 @@
 // A nopdiff target for Xbyak, which writes code for the mode that it is compiled in.
 //   c++ -O2 xbyak.cpp -o xbyak && diffrun check --exec ./xbyak
+// With the argument "grow" it uses Xbyak's AutoGrow mode, which writes each reference at the end.
 #include <cstdio>
 #include <cstring>
 #include <iostream>
@@ -35,14 +36,24 @@ template <class Target> static bool refer(Xbyak::CodeGenerator &code, const Item
     return true;
 }
 
+// In AutoGrow mode, this lets the code grow where it is.
+struct InPlace : Xbyak::Allocator {
+    uint8_t *start;
+    explicit InPlace(uint8_t *start) : start(start) {}
+    uint8_t *alloc(size_t) override { return start; }
+    void free(uint8_t *) override {}
+    bool useProtect() const override { return false; }
+};
+
 // Returns the reply to a layout.
-static std::string assemble(size_t base, const std::vector<Item> &items) {
+static std::string assemble(size_t base, const std::vector<Item> &items, bool grow) {
     // Xbyak writes code where it will run. So it gets an address that every boundary sees
     // as the base, and each absolute address is moved by the difference.
     static uint8_t memory[5 << 20];
     uint8_t *start = memory + (base - reinterpret_cast<size_t>(memory)) % (1 << 20);
     const size_t shift = reinterpret_cast<size_t>(start) - base;
-    Xbyak::CodeGenerator code(4 << 20, start);
+    InPlace allocator(start);
+    Xbyak::CodeGenerator code(grow ? 16 : 4 << 20, grow ? Xbyak::AutoGrow : start, &allocator);
     code.setDefaultJmpNEAR(true); // Xbyak cannot make a forward jump grow
     std::unordered_map<size_t, Xbyak::Label> labels;
     std::unordered_map<size_t, const void *> outside;
@@ -52,6 +63,9 @@ static std::string assemble(size_t base, const std::vector<Item> &items) {
     const auto digit = [](char c) { return c <= '9' ? c - '0' : c - 'a' + 10; };
     for (const Item &item : items) {
         const std::string_view kind = item.kind;
+        const bool needsAddressNow = kind == "jmp-short" || kind == "addr" || kind == "store";
+        if (grow && needsAddressNow && outside.count(item.n)) return "skip";
+        if (grow && kind == "align" && item.n > 4096) return "skip"; // it promises no more than a page
         if (kind == "op" || kind == "data")
             for (size_t i = 0; i < item.hex.size(); i += 2) code.db(digit(item.hex[i]) << 4 | digit(item.hex[i + 1]));
         else if (kind == "label") code.L(labels[item.n]);
@@ -91,7 +105,8 @@ static std::string assemble(size_t base, const std::vector<Item> &items) {
     return hex.empty() ? "-" : hex;
 }
 
-int main() try {
+int main(int argc, char **argv) try {
+    const bool grow = argc > 1 && std::strcmp(argv[1], "grow") == 0;
     std::ios::sync_with_stdio(false);
     std::cin.tie(nullptr);
     for (std::string line; std::getline(std::cin, line);) {
@@ -107,7 +122,7 @@ int main() try {
         if (op != "layout" && in >> text) items.emplace_back(op.append(":").append(text)); // a layout of one item
         for (in >> base; in >> text;) items.emplace_back(text);
         try {
-            text = assemble(base, items);
+            text = assemble(base, items, grow);
         } catch (const Xbyak::Error &error) {
             text = std::string("error ") + error.what();
         }

@@ -65,11 +65,12 @@ func TestShippedAdaptersPass(t *testing.T) {
 		cases        int64  // at least
 		items        string // that it must answer, beside a label
 		faults       []libraryFault
+		variant      string // an argument with which it must pass too
 	}{
 		"adapter.py": {tool: "python3", cases: 9000},
 		"layouts.py": {tool: "python3", cases: 9000, items: "jg:0 loop:0 jcxz:0 jne-near:0 extern:1:0 store:1:7 pointer:0 delta:2:0:1 uleb:0:1 section:1 sleb:1:0"},
 		"adapter.c":  {tool: "cc", cases: 9000},
-		"xbyak.cpp": {tool: "c++", header: "xbyak/xbyak.h", cases: 3000, faults: xbyakFaults,
+		"xbyak.cpp": {tool: "c++", header: "xbyak/xbyak.h", cases: 3000, faults: xbyakFaults, variant: "grow",
 			items: "jg:0 loop:0 jcxz:0 jne-near:0 extern:1:0 store:1:7 pointer:0 patch:5"},
 		"asmjit.cpp": {tool: "c++", header: "asmjit/x86.h", libraries: []string{"-lasmjit"}, cases: 400, faults: asmjitFaults,
 			items: "jg:0 loop:0 jcxz:0 jne-near:0 extern:1:0 store:1:7 pointer:0 delta:2:0:0 section:1 trap:8 op:fc"},
@@ -117,6 +118,13 @@ func TestShippedAdaptersPass(t *testing.T) {
 			})
 			if r.ExitCode() != 0 || r.Cases < adapter.cases {
 				t.Errorf("%d cases, errors %q, findings %+v", r.Cases, r.Errors, r.Findings)
+			}
+			if adapter.variant != "" {
+				variant := engine.Target{Subject: New("variant", shellquote.Join(append(argv, adapter.variant)...), 0), Depth: gen.Quick}
+				r, err := engine.On(panel.New(nil, nil)).Check(t.Context(), []engine.Target{variant}, engine.DefaultPlan([]oracle.Mode{64}, nil))
+				if err != nil || r.ExitCode() != 0 || r.Cases < adapter.cases {
+					t.Errorf("with %s: %v, %+v", adapter.variant, err, r)
+				}
 			}
 			if len(faults) == 0 {
 				return
