@@ -1,6 +1,8 @@
 package main
 
-// xbyak is Debian's, through the shipped adapter. Its package has no tests.
+import "fmt"
+
+// xbyak is Debian's, through the shipped adapter, with a fixed buffer and with one that grows. Its package has no tests.
 var xbyak = library{
 	name:     "xbyak",
 	language: language{chosen: "chosenEdit", fileName: `#line 1 "%s"`},
@@ -24,9 +26,14 @@ var xbyak = library{
 		{after: "void align("},
 	}},
 	build:     `c++ -O1 -w -Iedited -include edited/chosen.h "$ROOT"/adapters/xbyak.cpp -o edited/adapter`,
-	target:    `--exec 'if [ "$RECORD" ]; then tee "$(mktemp edited/input.XXXXXX)" | edited/adapter; else exec edited/adapter; fi' --timeout 2s`,
+	target:    recordingAdapter("fixed") + recordingAdapter("grow") + "--timeout 2s",
 	fuzzCases: 50_000,
-	replay:    `cat edited/input.* | timeout 60 edited/adapter`,
+	replay:    `for buffer in fixed grow; do cat edited/input.$buffer.* | timeout 60 edited/adapter $buffer || exit; done`,
+}
+
+func recordingAdapter(buffer string) string {
+	const flag = `--exec 'if [ "$RECORD" ]; then tee "$(mktemp edited/input.%s.XXXXXX)" | edited/adapter %[1]s; else exec edited/adapter %[1]s; fi' `
+	return fmt.Sprintf(flag, buffer)
 }
 
 // goAssembler is cmd/asm, built from the installed release. It pads no jump in assembly files, so that code is left out.

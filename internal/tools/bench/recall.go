@@ -40,9 +40,10 @@ type fate string
 
 const (
 	caught       fate = "caught"
+	unusable     fate = "caught as unusable" // the library fails on all input, so the check ends in an error
 	caughtBySize fate = "caught by its size"
 	missed       fate = "missed"
-	noVerdict    fate = "no verdict" // the check ended in an error or ran out of time, which does not count as caught
+	outOfTime    fate = "out of time"
 	unchanged    fate = "no change seen"
 )
 
@@ -66,19 +67,20 @@ func (w workshop) recall(names []string) {
 			counts[f]++
 			log.Printf("%s: edit %d of %d: %s: %s", l.name, e.number, edits[len(edits)-1].number, f, e.line)
 			if f != caught {
-				fmt.Fprintf(&survivors, "%s, %s: line %s\n", l.name, f, e.line)
+				fmt.Fprintf(&survivors, "%s, edit %d, %s: line %s\n", l.name, e.number, f, e.line)
 			}
 		}
 		changed := len(edits) - counts[unchanged]
+		catches := counts[caught] + counts[unusable]
 		share := func(n int) string { return fmt.Sprintf("%d (%d%%)", n, 100*n/changed) }
 		verdict, own := "", "not at hand"
-		if 100*counts[caught] < recallGoal*changed {
+		if 100*catches < recallGoal*changed {
 			verdict = " (missed)"
 		}
 		if l.ownTests != "" {
 			own = share(ownCatches)
 		}
-		fmt.Printf("| %s | %d | %d | %s%s | %s | %s |\n", l.name, len(edits), changed, share(counts[caught]), verdict, share(counts[caught]+counts[caughtBySize]), own)
+		fmt.Printf("| %s | %d | %d | %s%s | %s | %s |\n", l.name, len(edits), changed, share(catches), verdict, share(catches+counts[caughtBySize]), own)
 	}
 	fmt.Printf("\n%s", &survivors)
 }
@@ -159,8 +161,10 @@ func (w workshop) failedCheck(l library, edited string) fate {
 		case 0:
 		case 1:
 			return c.fate
+		case 2:
+			return unusable
 		default:
-			return noVerdict
+			return outOfTime
 		}
 	}
 	return missed
@@ -169,7 +173,7 @@ func (w workshop) failedCheck(l library, edited string) fate {
 // patience is how many seconds one command may take on an edited library, which can be slow on every request.
 const patience = "300"
 
-// status runs a command and returns its exit status. That is neither 0 nor 1 if it ran out of time.
+// status runs a command and returns its exit status. That is none of diffrun's if it ran out of time.
 func (w workshop) status(command string) int {
 	cmd := exec.Command("timeout", "--kill-after=5", patience, "sh", "-c", command)
 	cmd.Dir = w.dir
