@@ -154,7 +154,7 @@ func (r *run) take(piece []byte) error {
 		r.line.Write(piece)
 		return nil
 	}
-	if line := layout.Trim(string(r.line.Bytes()) + string(piece)); line != "" {
+	if line := layout.Trim(r.line.String() + string(piece)); line != "" {
 		if err := r.record(line); err != nil {
 			return fmt.Errorf("it wrote %s: %w", quote(line), err)
 		}
