@@ -90,7 +90,7 @@ func (m *matcher) proposeWithMoreOwn(v *visit, c cost) {
 
 // afterOwn returns where own padding ends if it takes one more instruction from an offset, or none if it cannot.
 func (m *matcher) afterOwn(v *visit, at int) int {
-	if !m.hasPlaceForOwn(v.item) {
+	if !m.hasPlaceForOwn(v.item) || at == v.at && m.endsInOwnAndSection() {
 		return none
 	}
 	end := m.afterPadding(at)
@@ -98,6 +98,20 @@ func (m *matcher) afterOwn(v *visit, at int) int {
 		return none
 	}
 	return end
+}
+
+// endsInOwnAndSection reports whether the reading ends in own padding and then the start of a section, with no traps or zeros between.
+// More own padding would only divide one run of NOPs in another way, and a long run has millions of those.
+func (m *matcher) endsInOwnAndSection() bool {
+	for i := len(m.Spans) - 1; i > 0; i-- {
+		span := &m.Spans[i]
+		if span.Part.Kind.Forms == nil {
+			continue
+		}
+		isFilled := span.End > span.At && trapsOrZeros(span.Part.Item, m.Code[span.At])
+		return span.Part.Kind == SectionItem && m.Spans[i-1].Part.Own && !isFilled
+	}
+	return false
 }
 
 // proposeForms proposes each form that the item has at start, if the policy allows own padding up to there.
