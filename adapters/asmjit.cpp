@@ -88,6 +88,8 @@ static bool add(CodeHolder &code, const std::vector<Item> &items) {
     return true;
 }
 
+static bool isPinned(const Item &item) { return item.kind.rfind("jmp-", 0) == 0; }
+
 // Returns the reply to a layout.
 static std::string assemble(int mode, uint64_t base, const std::vector<Item> &items) {
     CodeHolder code;
@@ -100,7 +102,7 @@ static std::string assemble(int mode, uint64_t base, const std::vector<Item> &it
     for (const Section *section : code.sections()) {
         if (section->buffer_size() == 0 && section->offset() % std::max(1U, section->alignment())) return "skip"; // asmjit does not align an empty section
         if (section->buffer_size() == 0) continue;
-        if (section == code.address_table_section()) return "skip"; // a layout has no place for this table of far targets
+        if (section == code.address_table_section() && std::any_of(items.begin(), items.end(), isPinned)) return "skip"; // it cannot pin a far jump
         hex.resize(std::max<size_t>(hex.size(), 2 * (section->offset() + section->buffer_size())), '0');
         for (size_t i = 0; i < 2 * section->buffer_size(); i++)
             hex[2 * section->offset() + i] = "0123456789abcdef"[section->data()[i / 2] >> (i % 2 ? 0 : 4) & 15];

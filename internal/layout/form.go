@@ -21,6 +21,8 @@ type Form struct {
 
 	// A far branch may hold its target as data between its instructions.
 	DataAt, DataEnd int
+
+	pooled stretch // or it may go through a pointer or a veneer that lies elsewhere
 }
 
 // A Range is how far the form of a branch can reach.

@@ -16,6 +16,8 @@ import (
 //	                        jmp over; p: target; over: call [p]
 //	for a condition:        j<opposite> over; <any jump>; over:
 //	for that, LOOP, JCXZ:   j<same> taken; jmp over; taken: <any jump>; over:
+//
+// It may also keep the target after the code: see forms_pool.go.
 
 // The opcodes of a direct branch, before a displacement of a byte or of a word. A branch may lack either.
 type opcodes struct{ short, near string }
@@ -43,18 +45,21 @@ type branchReader func(r *Reader, at int) (Form, bool)
 
 // eachOf makes the forms of a kind from its readers.
 func eachOf(readers ...branchReader) Forms {
-	return func(r *Reader, _ *Item, at int) {
+	return func(r *Reader, it *Item, at int) {
 		for _, read := range readers {
 			if form, ok := read(r, at); ok {
 				r.Offer(form)
 			}
 		}
+		r.offerVeneer(it)
 	}
 }
 
 var (
-	jmpForms  = eachOf((*Reader).jump)
-	callForms = eachOf(callOpcodes.direct, throughRegister(indirectCall), (*Reader).callThenPointer, (*Reader).pointerThenCall)
+	jmpForms  = eachOf((*Reader).jump, throughPool(indirectJump))
+	callForms = eachOf(
+		callOpcodes.direct, throughRegister(indirectCall), (*Reader).callThenPointer, (*Reader).pointerThenCall, throughPool(indirectCall),
+	)
 )
 
 func conditionForms(condition int) Forms {
@@ -103,7 +108,7 @@ func (o opcodes) sized(r *Reader, at int, prefix string, bits int) (Form, bool) 
 	return form, true
 }
 
-// jump reads any form of a jump that is always taken.
+// jump reads any form of a jump that is always taken, and has its target among its own bytes.
 func (r *Reader) jump(at int) (Form, bool) {
 	if form, ok := jmpOpcodes.direct(r, at); ok {
 		return form, true
@@ -117,6 +122,15 @@ func (r *Reader) jump(at int) (Form, bool) {
 // goesTo reports whether a branch goes to an offset in the code.
 func (r *Reader) goesTo(branch Form, offset int) bool {
 	return branch.Holds == (r.Address+uint64(offset))&LastAddress(r.Mode)
+}
+
+// skippedJump reads the jump of any form that lies between a branch's end and its target.
+func (r *Reader) skippedJump(skip Form) (Form, bool) {
+	jump, ok := r.jump(skip.End)
+	if !ok || !r.goesTo(skip, jump.End) {
+		jump, ok = throughPool(indirectJump)(r, skip.End)
+	}
+	return jump, ok && r.goesTo(skip, jump.End)
 }
 
 // thenJump makes one form of a first instruction and the jump that ends its sequence.
@@ -133,8 +147,8 @@ func (o opcodes) overJump(r *Reader, at int) (Form, bool) {
 	if !ok {
 		return Form{}, false
 	}
-	jump, ok := r.jump(skip.End)
-	if !ok || !r.goesTo(skip, jump.End) {
+	jump, ok := r.skippedJump(skip)
+	if !ok {
 		return Form{}, false
 	}
 	return thenJump(skip, jump)
@@ -150,8 +164,8 @@ func (o opcodes) toJump(r *Reader, at int) (Form, bool) {
 	if !ok || skip.Unprefixed != nil || !r.goesTo(taken, skip.End) {
 		return Form{}, false
 	}
-	jump, ok := r.jump(skip.End)
-	if !ok || !r.goesTo(skip, jump.End) {
+	jump, ok := r.skippedJump(skip)
+	if !ok {
 		return Form{}, false
 	}
 	return thenJump(taken, jump)
@@ -159,6 +173,9 @@ func (o opcodes) toJump(r *Reader, at int) (Form, bool) {
 
 // indirect recognises an indirect jump or call that has no prefix but a REX.
 func (r *Reader) indirect(at int, operation byte) (model.Inst, bool) {
+	if !r.Has(at, "\xff") && !r.Has(at+1, "\xff") { // Most branches are direct, and this spares them the decoding.
+		return model.Inst{}, false
+	}
 	inst := r.decode(at)
 	return inst, isLegacy(&inst, 0xff) && inst.ModRM>>3&7 == operation && inst.Prefixes&^model.ActiveREX == 0
 }

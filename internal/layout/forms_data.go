@@ -94,10 +94,3 @@ func lebForms(signed bool) Forms {
 		r.Offer(form)
 	}
 }
-
-// endForms lets the reading end only where the code does.
-func endForms(r *Reader, _ *Item, at int) {
-	if at == len(r.Code) {
-		r.Offer(Form{End: at})
-	}
-}

@@ -32,10 +32,11 @@ type Part struct {
 	Own    bool // it is padding that the assembler added
 	Locked bool // it lies inside a locked group
 
+	poolEnd    int  // the furthest end of a pointer or veneer that the reading has used up to here
 	fallsShort bool // it is a branch that lands before any place where its label could be
 }
 
-// EndItem is the kind of the empty span with which a whole reading ends.
+// EndItem is the kind of the span with which a whole reading ends. That is empty, unless the code ends in a pool.
 var EndItem = &Kind{Name: "the end", Role: Data, Forms: endForms}
 
 var theEnd = Item{Kind: EndItem}
@@ -101,6 +102,10 @@ func (image *Image) push(next *Part) *Span {
 	span := image.addSpan(next)
 	part := span.Part
 	image.placed[part.Index] = int32(part.Place)
+	part.poolEnd = part.pooled.end
+	if part.Place > 0 {
+		part.poolEnd = max(part.poolEnd, image.parts[part.Place-1].poolEnd)
+	}
 	part.Locked = image.isLocked(part)
 	part.fallsShort = part.Kind.Branches() && image.fallsShort(part)
 	span.Pinned = part.Locked

@@ -17,6 +17,9 @@ func (c *Checker) listing(t *trial) (lines []report.Line) {
 	for _, span := range image.Spans {
 		part := span.Part
 		if part.Kind == layout.EndItem {
+			if span.End > span.At {
+				lines = append(lines, line(span.At, span.End, "the pool"))
+			}
 			continue
 		}
 		l := line(span.At, span.End, part.String())
