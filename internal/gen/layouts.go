@@ -60,17 +60,22 @@ func (l *list) theRest() {
 		l.shortLayouts(set)
 	}
 	l.shortEdgesOverEachKind()
-	l.byteDifferences()
+	l.alsoInSections(1, l.byteDifferences, l.edgesAfterGrowth)
 	l.byteDifferencesOverEachKind()
 	l.wordDifferences()
+	if l.has(layout.SectionItem) {
+		l.largeSections()
+	}
 	if l.has(layout.ExternItem) {
-		l.farEdges()
+		l.alsoInSections(2, l.farEdges)
 		l.farEdgesAfterEachKind()
 	}
 	l.addressEdges()
 	l.endOfAddressSpace()
 	l.straddles()
-	l.oneKindOnly()
+	l.outsideBeforeLongCode()
+	l.longAlignments()
+	l.manyOfEachKind()
 	l.estimates()
 
 	// A target with few kinds of item has few layouts to list, so it gets more that are drawn.

@@ -236,28 +236,25 @@ func (l *list) straddles() {
 	}
 }
 
-// oneKindOnly has many references of each kind alone, in each direction, since a kind may have a table of its own.
-func (l *list) oneKindOnly() {
-	const count = 257
-	for _, kind := range l.neighbours() {
-		if isCramped(&layout.Item{Kind: kind, Width: 4}) {
-			continue
+// outsideBeforeLongCode has each reference to an outside address before so much code that a buffer must move, which changes its distance.
+func (l *list) outsideBeforeLongCode() {
+	for _, kind := range l.outsideReferences() {
+		for _, length := range []int{2 * page, 1 << 17} {
+			l.write(func(d *draft) {
+				d.refer(kind, d.extern(d.nearOutside()))
+				d.stride(length)
+			})
 		}
+	}
+}
+
+// longAlignments has each kind of alignment with more padding than 16 bits can count, and a reference across it.
+func (l *list) longAlignments() {
+	for _, kind := range those(l.distinct(), aligns) {
 		l.write(func(d *draft) {
-			top, end := d.here(), d.newLabel()
+			end := d.newLabel()
 			d.use(end)
-			for i := range 2 * count {
-				it := d.drawFields(kind)
-				if kind.UsesLabel() {
-					it.N = []int{end, top}[i%2]
-				}
-				switch {
-				case !kind.UsesLabel():
-					d.item(kind)
-				case !isCramped(&it):
-					d.add(it)
-				}
-			}
+			d.alignAs(kind, 1<<17)
 			d.bind(end)
 		})
 	}

@@ -24,6 +24,9 @@ type jit struct {
 	binder       map[int]int
 	section      []int // of each item
 	references   int   // in this pass
+	passes       int
+	fitAtFirst   []bool   // for a branch, whether a byte reached its label before anything grew
+	pool         []uint64 // the far targets that follow the code
 	err          error
 }
 
@@ -40,18 +43,20 @@ func assembleJIT(r request, quirk string) reply {
 	a.order(r.Items)
 	n := len(a.items)
 	a.starts, a.ends, a.grown = make([]int, n), make([]int, n), make([]int, n)
+	a.fitAtFirst = make([]bool, n)
 	for i, it := range a.items {
 		if it.Kind.Binds {
 			a.binder[a.slot(it.N)] = i
 		}
 	}
-	for passes := 1; ; passes++ {
+	for a.passes = 1; ; a.passes++ {
 		a.emit()
-		if !a.grow() || a.is("gives up after 100 passes") && passes == 100 {
+		if !a.grow() || a.is("gives up after 100 passes") && a.passes == 100 {
 			break
 		}
 	}
 	a.emit()
+	a.putPool()
 	if a.err != nil {
 		return reply{Status: layout.Error, Text: a.err.Error()}
 	}
@@ -111,6 +116,10 @@ func (a *jit) addressOf(label, i int) uint64 {
 	at := a.binder[a.slot(label)]
 	offset := a.starts[at]
 	switch binder := a.items[at]; {
+	case binder.Kind == layout.ExternItem && a.is("an outside address is not mended when the buffer moves") && a.outgrowsAPageAfter(i):
+		return binder.Value + 16
+	case binder.Kind == layout.ExternItem && a.is("a table of 64 outside addresses") && countOf(a.items[:at], layout.ExternItem) >= 64:
+		return 0
 	case binder.Kind == layout.ExternItem && a.is("outside addresses in 32 bits"):
 		return uint64(uint32(binder.Value))
 	case binder.Kind == layout.ExternItem && a.is("outside addresses in 48 bits"):
@@ -119,6 +128,9 @@ func (a *jit) addressOf(label, i int) uint64 {
 		return binder.Value
 	case a.is("offsets of labels in 16 bits"):
 		offset = int(uint16(offset))
+	case a.is("offsets in a later section in 16 bits") && a.section[at] > 0:
+		start := a.starts[slices.Index(a.section, a.section[at])]
+		offset = start + int(uint16(offset-start))
 	case a.is("offsets of labels in 19 bits"):
 		offset %= 1 << 19
 	case a.is("a label in another section keeps its own offset") && a.section[at] != a.section[i]:
@@ -129,6 +141,20 @@ func (a *jit) addressOf(label, i int) uint64 {
 		offset -= 4
 	}
 	return a.base + uint64(offset)
+}
+
+// outgrowsAPageAfter reports whether item i is a call in the first page of code that has more.
+func (a *jit) outgrowsAPageAfter(i int) bool {
+	return a.items[i].Kind == layout.CallItem && a.ends[i] < 4096 && a.ends[len(a.ends)-1] > 4096
+}
+
+func countOf(items []layout.Item, kind *layout.Kind) (n int) {
+	for _, it := range items {
+		if it.Kind == kind {
+			n++
+		}
+	}
+	return n
 }
 
 // distance is that from the end of item i to its label.
@@ -193,8 +219,13 @@ func (a *jit) fitsWord(i int) bool {
 // grow gives a longer form to each item that needs one.
 func (a *jit) grow() (grew bool) {
 	for i, it := range a.items {
+		if a.passes == 1 && it.Kind == layout.JmpShortItem {
+			a.fitAtFirst[i] = a.fitsByte(i)
+		}
 		need := 0
 		switch {
+		case it.Kind == layout.ULEBItem && a.is("a ULEB128 is sized in 4 passes") && a.passes > 4:
+		case it.Kind == layout.LoopItem && a.is("a LOOP is sized in 3 passes") && a.passes > 3:
 		case it.Kind == layout.ULEBItem, it.Kind == layout.SLEBItem:
 			need = len(a.leb(i, 0)) - 1
 		case !it.Kind.UsesLabel():
@@ -211,7 +242,7 @@ func (a *jit) grow() (grew bool) {
 }
 
 func (a *jit) emit() {
-	a.code, a.err, a.references = a.code[:0], nil, 0
+	a.code, a.err, a.references, a.pool = a.code[:0], nil, 0, nil
 	for i := range a.items {
 		start := len(a.code)
 		a.item(i)
@@ -309,7 +340,11 @@ func (a *jit) branch(i int) {
 	switch {
 	case kind == layout.JmpShortItem, kind == layout.JneShortItem:
 		form = shortForm
-		a.refuseUnless(a.fitsByte(i) || a.is("a pinned jump is not checked for range"))
+		isExcused := a.is("a pinned jump is not checked for range") || a.is("a pinned jump is checked before relaxation") && a.fitAtFirst[i]
+		a.refuseUnless(a.fitsByte(i) || isExcused)
+		if a.is("a table of 100 short jumps") && countOf(a.items[:i], layout.JmpShortItem) >= 100 {
+			short = []byte{0x90}
+		}
 	case kind == layout.JmpNearItem && a.is("a near jump is made short"):
 		form = min(form, nearForm)
 	case kind == layout.JmpNearItem, kind == layout.JneNearItem, form == farForm && a.is("refuses what is far"), form == farForm && a.is("only 1 GiB is taken to fit"):
@@ -364,6 +399,12 @@ func (a *jit) far(i int) {
 		a.put(0xb9)
 		a.field(size, target)
 		a.put(0xff, 0xc1|operation)
+	case a.is("far through a pool"), a.is("a pool looks at the low 32 bits"), a.is("a pool has an entry too many"):
+		a.put(0xff, 0x05|operation)
+		a.referToPool(target, 8)
+	case a.is("far through veneers"):
+		a.put(0xe8 + operation>>5)
+		a.referToPool(target, len(veneer)+8)
 	case a.is("far through a pointer") && isCall:
 		a.put(0xff, 0x15, 2, 0, 0, 0, 0xeb, 8)
 		a.field(size, target)
@@ -386,6 +427,37 @@ func (a *jit) far(i int) {
 		a.put(0x49, 0xb9)
 		a.field(size, target)
 		a.put(0x41, 0xff, 0xc1|operation)
+	}
+}
+
+// veneer is a jump through the pointer that follows it.
+const veneer = "\xff\x25\x00\x00\x00\x00"
+
+// poolStart is the first multiple of 8 after the code.
+func (a *jit) poolStart() int { return (a.ends[len(a.ends)-1] + 7) &^ 7 }
+
+// referToPool writes the distance to the entry of a target, which it adds if that is new.
+func (a *jit) referToPool(target uint64, entrySize int) {
+	entry := slices.IndexFunc(a.pool, func(other uint64) bool {
+		return other == target || a.is("a pool looks at the low 32 bits") && uint32(other) == uint32(target)
+	})
+	if entry < 0 {
+		entry = len(a.pool)
+		a.pool = append(a.pool, target)
+	}
+	a.field(4, uint64(a.poolStart()+entry*entrySize-(len(a.code)+4)))
+}
+
+func (a *jit) putPool() {
+	if a.pool != nil && a.is("a pool has an entry too many") {
+		a.pool = append(a.pool, 0)
+	}
+	for _, target := range a.pool {
+		a.put(bytes.Repeat([]byte{0xcc}, max(0, a.poolStart()-len(a.code)))...)
+		if a.is("far through veneers") {
+			a.put([]byte(veneer)...)
+		}
+		a.code = binary.LittleEndian.AppendUint64(a.code, target)
 	}
 }
 
@@ -441,6 +513,7 @@ func (a *jit) delta(i int) {
 	areBound := a.binder[it.N] < i && a.binder[it.Minus] < i
 	switch {
 	case a.is("a delta of bound labels is not checked") && areBound, a.is("a delta of 2 bytes is not checked") && it.Width == 2:
+	case a.is("a delta across sections is not checked") && a.section[a.binder[it.N]] != a.section[a.binder[it.Minus]]:
 	case a.is("a delta is checked by its magnitude"):
 		a.refuseUnless(uint64(max(value, -value))>>bits == 0)
 	case a.is("a negative delta is refused"):

@@ -60,6 +60,7 @@ var jitFaults = []jitFault{
 	{"a far call returns into its pointer", rules.ItemOrder, 64},
 	{"a far jump loses its REX", rules.ItemOrder, 64},
 	{"a low far target is sign-extended", rules.BranchTarget, 64},
+	{"a pool has an entry too many", rules.ItemOrder, 64},
 	{"an address is never far", rules.BranchTarget, 64},
 	{"a label just after an address load is misplaced", rules.BranchTarget, 64},
 
@@ -95,6 +96,16 @@ var rareJITFaults = []jitFault{
 	{"a far branch to 4 GiB is counted with a MOV of 32 bits", rules.BranchTarget, 64},
 	{"a condition is counted short where it is first written long", rules.BranchTarget, 64},
 
+	{"a pinned jump is checked before relaxation", rules.BranchTarget, 64},
+	{"a ULEB128 is sized in 4 passes", rules.ItemOrder, 32},
+	{"a LOOP is sized in 3 passes", rules.BranchTarget, 32},
+	{"a delta across sections is not checked", rules.BranchTarget, 32},
+	{"offsets in a later section in 16 bits", rules.BranchTarget, 32},
+	{"an outside address is not mended when the buffer moves", rules.BranchTarget, 32},
+	{"a pool looks at the low 32 bits", rules.BranchTarget, 64},
+
+	{"a table of 64 outside addresses", rules.BranchTarget, 32},
+	{"a table of 100 short jumps", rules.ItemOrder, 32},
 	{"a table of 1,024 fixups", rules.BranchTarget, 64},
 	{"fixups are counted in 15 bits", rules.BranchTarget, 64},
 	{"labels hash into 1,024 slots", rules.BranchTarget, 64},
@@ -150,6 +161,7 @@ func TestEachRightFormOfAJITPasses(t *testing.T) {
 	for quirk, modes := range map[string][]oracle.Mode{
 		"plain": {16, 32, 64}, "always far": {16, 32, 64}, "refuses what is far": {64},
 		"far through a pointer": {64}, "far through an earlier pointer": {64}, "a low address is a MOV to EAX": {64},
+		"far through a pool": {64}, "far through veneers": {64},
 		"an unsigned delta is refused": {32}, "LEB128 in five bytes or more": {64},
 		"gaps of zeros": {64}, "gaps of traps": {32}, "gaps of NOPs": {16},
 	} {
