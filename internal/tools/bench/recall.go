@@ -40,7 +40,7 @@ type fate string
 
 const (
 	caught       fate = "caught"
-	unusable     fate = "caught as unusable" // the library fails on all input, so the check ends in an error
+	unusable     fate = "caught as unusable" // the check ends in an error, as when the library fails on all input
 	caughtBySize fate = "caught by its size"
 	missed       fate = "missed"
 	outOfTime    fate = "out of time"
