@@ -9,6 +9,7 @@ import (
 	"iter"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"github.com/nopdiff/nopdiff/internal/layout"
 	"github.com/nopdiff/nopdiff/oracle"
@@ -92,16 +93,34 @@ func (r *Repertoire) Series(spared int) (all []Series) {
 		if !r.Answers(layout.Layout) || !dim.suits(r) {
 			continue
 		}
-		all = append(all, Series{dim.unit, func(yield func(int, layout.Request) bool) {
-			for power := 2 * dim.ordinary; power <= dim.most>>spared; power *= 2 {
-				request, ok := dim.layout(r, power+1)
-				if !ok || !yield(power, request) {
-					return
-				}
-			}
-		}})
+		all = append(all, Series{dim.unit, dim.steps(r, dim.most>>spared)})
 	}
 	return all
+}
+
+// steps yields the sizes above the ordinary ones. It writes each on another core, while the one before it is asked.
+func (dim *dimension) steps(r *Repertoire, last int) iter.Seq2[int, layout.Request] {
+	begin := func(power int) (wait func() (layout.Request, bool)) {
+		if power > last {
+			return func() (layout.Request, bool) { return layout.Request{}, false }
+		}
+		write := sync.OnceValues(func() (layout.Request, bool) { return dim.layout(r, power+1) })
+		go write()
+		return write
+	}
+	return func(yield func(int, layout.Request) bool) {
+		next := begin(2 * dim.ordinary)
+		for power := 2 * dim.ordinary; ; power *= 2 {
+			request, ok := next()
+			if !ok {
+				return
+			}
+			next = begin(2 * power)
+			if !yield(power, request) {
+				return
+			}
+		}
+	}
 }
 
 // manyItems has n small items of a few kinds. Each jump is short, and each alignment is an entry in some table.

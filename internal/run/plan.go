@@ -75,16 +75,27 @@ type defaultCheck struct {
 
 func (c *defaultCheck) run(modes []oracle.Mode) {
 	repertoires := gen.Learn(modes, c.askProbes)
+	withLayouts := slices.DeleteFunc(slices.Clone(repertoires), func(r *gen.Repertoire) bool { return !r.Answers(layout.Layout) })
+	firstList := make(chan []layout.Request, 1) // It is written on another core while the paddings are asked. The others would take too much memory.
+	if len(withLayouts) > 0 {
+		go func() { firstList <- withLayouts[0].Layouts(c.Depth) }()
+	}
 	for _, batch := range gen.Paddings(repertoires, c.owns) {
 		c.ask(batch)
 	}
 	// Layouts come last: they are the likeliest to hang, and a function that hangs is asked nothing more.
 	var widest oracle.Mode
-	for _, r := range repertoires {
-		if c.ended || !r.Answers(layout.Layout) {
-			continue
+	for i, r := range withLayouts {
+		var list []layout.Request
+		switch {
+		case c.ended:
+			return
+		case i == 0:
+			list = <-firstList
+		default:
+			list = r.Layouts(c.Depth)
 		}
-		c.ask(slices.DeleteFunc(r.Layouts(c.Depth), func(request layout.Request) bool { return !c.Asks(request) }))
+		c.ask(slices.DeleteFunc(list, func(request layout.Request) bool { return !c.Asks(request) }))
 		widest = max(widest, r.Mode)
 	}
 	if c.Depth != gen.Full {
