@@ -34,6 +34,9 @@ func (r *Reader) offerVeneer(it *Item) {
 	if len(r.forms) == 0 || r.Items[r.of(it.N)].Kind != ExternItem {
 		return
 	}
+	if r.JCC || r.Bundle != 0 { // The rules on boundaries do not see the instructions of a pool.
+		return
+	}
 	branch := r.forms[len(r.forms)-1]
 	offset := branch.Holds - r.Address
 	if branch.Range == Far || offset >= uint64(len(r.Code)) {
@@ -53,9 +56,13 @@ func endForms(r *Reader, _ *Item, at int) {
 	}
 }
 
-// isPoolFrom reports whether the rest of the code is pointers and veneers of the reading, each after at most a gap that aligns it.
+// isPoolFrom reports whether the rest of the code is pointers and veneers of the reading, with at most a gap before and after each.
 func (r *Reader) isPoolFrom(at int) bool {
-	if len(r.parts) == 0 || r.parts[len(r.parts)-1].poolEnd != len(r.Code) {
+	if len(r.parts) == 0 {
+		return false
+	}
+	end := r.parts[len(r.parts)-1].poolEnd
+	if end <= at || !r.isGap(end, len(r.Code)) {
 		return false
 	}
 	var pool []stretch
@@ -65,14 +72,22 @@ func (r *Reader) isPoolFrom(at int) bool {
 		}
 	}
 	slices.SortFunc(pool, func(a, b stretch) int { return a.at - b.at })
-	if pool[0].at < at {
-		return false
-	}
-	for _, used := range pool {
-		if used.at-at > mostPointerGap {
+	for _, used := range slices.Compact(pool) {
+		if !r.isGap(at, used.at) {
 			return false
 		}
-		at = max(at, used.end)
+		at = used.end
 	}
 	return true
+}
+
+// isGap reports whether the bytes between two offsets are few, and are what may also stand before a section: zeros, traps or padding.
+func (r *Reader) isGap(at, end int) bool {
+	if end-at > mostPointerGap {
+		return false
+	}
+	for at >= 0 && at < end {
+		at = r.afterFill(&Item{Kind: SectionItem}, at)
+	}
+	return at == end
 }
