@@ -450,7 +450,7 @@ func (a *jit) referToPool(target uint64, entrySize int) {
 
 func (a *jit) putPool() {
 	if a.pool != nil && a.is("a pool has an entry too many") {
-		a.pool = append(a.pool, 0)
+		a.pool = append(a.pool, 0x1122334455667788)
 	}
 	for _, target := range a.pool {
 		a.put(bytes.Repeat([]byte{0xcc}, max(0, a.poolStart()-len(a.code)))...)
