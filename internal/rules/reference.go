@@ -21,7 +21,7 @@ func missesLabel(s *step) *Violation {
 		minus, _ := s.LabelAddress(part.Minus)
 		return whole("difference", "it holds %s, and label %d less label %d is %d", numberIn(part), part.N, part.Minus, int64(label-minus))
 	}
-	if part.Holds == label {
+	if part.Holds == label && !part.Kind.Branches() {
 		return whole("address", "it gives %#x, and added padding has moved the data of label %d from there, or another item gives another address", label, part.N)
 	}
 	cause, verb := "address", "gives"
