@@ -92,7 +92,7 @@ func (d *draft) anyChain(n int) {
 	if count < 10 && d.oneIn(3) {
 		step = 64 + d.IntN(56)
 	}
-	d.chain(count, inTurn(n, forwards, backwards), step)
+	d.chain(d.jump(), count, inTurn(n, forwards, backwards), step)
 }
 
 // growthOverPadding has jumps that grow before an alignment, whose padding then shrinks or wraps round.

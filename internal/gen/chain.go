@@ -15,9 +15,7 @@ const (
 
 // chain adds jumps of which each must grow only once the next has grown, so that it takes a pass
 // for each. A jump starts about every step bytes. "Next" and all offsets count in the jumps' direction.
-func (d *draft) chain(count, direction, step int) { d.chainOf(d.jump(), count, direction, step) }
-
-func (d *draft) chainOf(kind *layout.Kind, count, direction, step int) {
+func (d *draft) chain(kind *layout.Kind, count, direction, step int) {
 	grown, reach := growth(kind, d.Mode), shortReach
 	if direction == backwards {
 		reach-- // the displacement counts from the far end of the jump

@@ -26,9 +26,11 @@ func (l *list) manyOfEachKind() {
 		l.write(func(d *draft) { d.manyDifferences(it) })
 	}
 	for _, kind := range l.outsideReferences() {
+		// The top bits of a near address must stay, or it would be out of reach or inside the code.
 		l.write(func(d *draft) { d.manyOutside(kind, d.nearOutside(), nearBits(d.Mode)-3) })
 		if l.Mode == oracle.Mode64 {
-			l.write(func(d *draft) { d.manyOutside(kind, 1<<46|1<<45, 47) })
+			const farAddress, addressBits = 1<<46 | 1<<45, 47 // It has two high bits, so it is still far without either.
+			l.write(func(d *draft) { d.manyOutside(kind, farAddress, addressBits) })
 		}
 	}
 }
@@ -55,21 +57,28 @@ func (d *draft) manyOf(kind *layout.Kind) {
 	d.bind(end)
 }
 
-// manyShortReferences adds references that reach only a byte's distance. The first label has as many from each side as can reach it.
+// manyShortReferences adds references that reach only a byte's distance, in groups on both sides of a label.
+// The first group is as large as can reach its label, and the others are small.
 func (d *draft) manyShortReferences(kind *layout.Kind) {
-	for each := shortReach / shortJump; len(d.items) < ofOneKind+len(d.places); each = 2 {
+	references := 0
+	addGroup := func(eachSide int) {
 		label := d.newLabel()
-		for range each {
+		for range eachSide {
 			d.put(kind, label)
 		}
 		d.bind(label)
-		for range each {
+		for range eachSide {
 			d.put(kind, label)
 		}
+		references += 2 * eachSide
+	}
+	addGroup(shortReach / shortJump)
+	for references < ofOneKind {
+		addGroup(2)
 	}
 }
 
-// manyDifferences adds copies of a difference. Its labels are two instructions apart, so that it fits any field.
+// manyDifferences adds copies of a difference. Its labels are two bytes apart, so that it fits any field.
 func (d *draft) manyDifferences(it layout.Item) {
 	it.N, it.Minus = d.newLabel(), d.newLabel()
 	for i := range ofOneKind {
@@ -82,8 +91,8 @@ func (d *draft) manyDifferences(it layout.Item) {
 	}
 }
 
-// manyOutside refers to many outside addresses, and then to the first ones again. Those differ from the very
-// first in just one of so many low bits, so they meet in a cache that looks at only a part of an address.
+// manyOutside refers to many outside addresses. For each of the low bits, one address differs from the first in just that bit.
+// These are referred to a second time at the end, so a cache that looks at only a part of an address mixes them up.
 func (d *draft) manyOutside(kind *layout.Kind, first uint64, bits int) {
 	const count = 258 // Each takes two items, and a table of outside addresses is seldom larger.
 	labels := []int{d.extern(first)}

@@ -21,7 +21,7 @@ func (l *list) edgesAfterGrowth() {
 			}
 		}
 		for _, direction := range []int{forwards, backwards} {
-			l.write(func(d *draft) { d.chainOf(inner, lateGrowth, direction, shortJump) })
+			l.write(func(d *draft) { d.chain(inner, lateGrowth, direction, shortJump) })
 		}
 	}
 	for _, it := range l.differences() {
@@ -31,7 +31,7 @@ func (l *list) edgesAfterGrowth() {
 	}
 }
 
-// growingBranch adds a branch that is sure to grow. Its result adds what must follow for that.
+// growingBranch adds a branch that is sure to grow. Call end afterwards, which binds its label out of a short branch's reach.
 func (d *draft) growingBranch(kind *layout.Kind) (end func()) {
 	label := d.newLabel()
 	d.put(kind, label)
@@ -77,7 +77,7 @@ func (d *draft) differenceAcrossChain(it layout.Item, where stance) {
 	kind := d.jump()
 	d.differenceOver(bothSigns(it)[:1], where, edge-lateGrowth*growth(kind, d.Mode), func(n int) {
 		end := d.at + uint64(n)
-		d.chainOf(kind, lateGrowth, forwards, shortJump)
+		d.chain(kind, lateGrowth, forwards, shortJump)
 		d.stride(int(end - d.at))
 	})
 }

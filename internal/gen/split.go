@@ -5,21 +5,20 @@ package gen
 // to another, or stand in one that does not start at the base, and assemblers have other code for that.
 
 import (
-	"slices"
-
 	"github.com/nopdiff/nopdiff/internal/layout"
 )
 
-// split returns the layout with a new section before each item that cuts picks, or false if the target would not take that.
+// split returns the layout with a new section before each item, or before about a third of them. It returns false if the target would not take that.
 // One instruction goes in front, so that the code itself does not lie in the first section.
-func (l *list) split(request layout.Request, cuts func(i int) bool) (layout.Request, bool) {
+func (l *list) split(request layout.Request, beforeEach bool) (layout.Request, bool) {
 	if l.byLength[1] == nil {
 		return request, false
 	}
 	items := []layout.Item{{Kind: layout.OpItem, Code: l.byLength[1][0].Code}}
 	section := 0
 	for i, it := range request.Items {
-		if (i == 0 || cuts(i)) && section+1 < layout.MaxSections {
+		isCut := i == 0 || beforeEach || l.random.IntN(3) == 0
+		if isCut && section+1 < layout.MaxSections {
 			section++
 			items = append(items, layout.Item{Kind: layout.SectionItem, N: section})
 		}
@@ -30,7 +29,6 @@ func (l *list) split(request layout.Request, cuts func(i int) bool) (layout.Requ
 }
 
 // alsoInSections adds the layouts that some functions write, and for one in so many, the same in sections.
-// Every other one of those is cut before each item, and the rest at random places.
 func (l *list) alsoInSections(oneIn int, writers ...func()) {
 	start := len(l.requests)
 	for _, write := range writers {
@@ -39,18 +37,17 @@ func (l *list) alsoInSections(oneIn int, writers ...func()) {
 	if !l.has(layout.SectionItem) {
 		return
 	}
-	for _, request := range slices.Clone(l.requests[start:]) {
-		if l.random.IntN(oneIn) != 0 || layout.Has(request.Items, layout.SectionItem) {
+	for _, request := range l.requests[start:] {
+		if l.random.IntN(oneIn) != 0 {
 			continue
 		}
-		everywhere := l.random.IntN(2) == 0
-		if split, ok := l.split(request, func(int) bool { return everywhere || l.random.IntN(3) == 0 }); ok {
+		if split, ok := l.split(request, l.random.IntN(2) == 0); ok {
 			l.requests = append(l.requests, split)
 		}
 	}
 }
 
-// largeSections has references from and to a section that starts past 64 KiB, and the same at the end of one that is so long.
+// largeSections has references in both directions between two sections, of which first one and then the other is over 64 KiB long.
 func (l *list) largeSections() {
 	const length = 1<<16 + 1
 	for _, kind := range those(l.distinct(), goesAnywhere) {

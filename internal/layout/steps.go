@@ -90,7 +90,8 @@ func (m *matcher) proposeWithMoreOwn(v *visit, c cost) {
 
 // afterOwn returns where own padding ends if it takes one more instruction from an offset, or none if it cannot.
 func (m *matcher) afterOwn(v *visit, at int) int {
-	if !m.hasPlaceForOwn(v.item) || at == v.at && m.endsInOwnAndSection() {
+	isFirst := at == v.at
+	if !m.hasPlaceForOwn(v.item) || (isFirst && m.endsInOwnAndSection()) {
 		return none
 	}
 	end := m.afterPadding(at)

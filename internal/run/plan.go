@@ -76,7 +76,8 @@ type defaultCheck struct {
 func (c *defaultCheck) run(modes []oracle.Mode) {
 	repertoires := gen.Learn(modes, c.askProbes)
 	withLayouts := slices.DeleteFunc(slices.Clone(repertoires), func(r *gen.Repertoire) bool { return !r.Answers(layout.Layout) })
-	firstList := make(chan []layout.Request, 1) // It is written on another core while the paddings are asked. The others would take too much memory.
+	// The first mode's layouts are written on another core while the paddings are asked. To hold those of all modes would take too much memory.
+	firstList := make(chan []layout.Request, 1)
 	if len(withLayouts) > 0 {
 		go func() { firstList <- withLayouts[0].Layouts(c.Depth) }()
 	}
