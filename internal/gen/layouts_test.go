@@ -238,6 +238,19 @@ func TestEachSeriesDoublesUpToItsLimit(t *testing.T) {
 	}
 }
 
+func TestOnlyTheSeriesHasChainsThatAReleasedBaselineNeverJudged(t *testing.T) {
+	const longestReleased = 66
+	l := &list{Repertoire: Everything(oracle.Mode64)}
+	l.smallSizes(Full)
+	longest := 0
+	for _, r := range l.requests {
+		longest = max(longest, placingOf(r).passes)
+	}
+	if longest < longestReleased-2 || longest > longestReleased {
+		t.Errorf("the longest ordinary chain takes %d passes", longest)
+	}
+}
+
 func TestEachInstructionStandsBeforeAJumpAtAWindow(t *testing.T) {
 	type site struct {
 		code  string

@@ -43,7 +43,8 @@ var dimensions = []dimension{
 	{"references to one label", (*draft).manyReferences, canRefer, 2, 256, 2048, layout.MaxItems},
 	{"bytes of data", (*draft).longData, hasKind(layout.DataItem), 16, 1024, 1 << 17, layout.MaxLength},
 	{"bytes between a reference and its label", (*draft).longDistance, canRefer, 256, 1 << 16, 1 << 17, layout.MaxLength},
-	{"jumps that make each other grow", func(d *draft, n int) { d.chain(d.jump(), n, forwards, shortJump) }, canGrow, 1, 64, 128, longestChain},
+	// A chain of over 65 jumps must stay in the series. That is how a baseline of 1bd53fa tells that it never judged one.
+	{"jumps that make each other grow", func(d *draft, n int) { d.chain(d.jump(), n, forwards, shortJump) }, canGrow, 1, 64, 64, longestChain},
 }
 
 func always(*Repertoire) bool { return true }

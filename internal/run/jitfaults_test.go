@@ -77,7 +77,7 @@ var jitFaults = []jitFault{
 	{"an SLEB128 forgets its sign bit", rules.BranchTarget, 64},
 	{"a LEB128 has two bytes at most", rules.BranchTarget, 32},
 
-	{"8 sections", rules.BranchTarget, 64},
+	{"8 sections", rules.ExactLength, 64},
 	{"sections in the order of their first use", rules.BranchTarget, 64},
 	{"a section that is entered again starts anew", rules.ItemOrder, 32},
 	{"a label in another section keeps its own offset", rules.BranchTarget, 64},
